@@ -1,0 +1,63 @@
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+# Debian's own, since that is where its pytest is installed.
+PYTHON ?= /usr/bin/python3
+JOBS := -j$(shell nproc)
+
+# Code for one architecture lives in a directory named x86_64; every other one builds its portable twin.
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+OTHER_ARCH := $(if $(filter x86_64,$(ARCH)),portable,x86_64)
+sources_in = $(sort $(shell find $(1) -name $(OTHER_ARCH) -prune -o -name '*.c' -print))
+
+PACKAGES := ncursesw libproc2 libdw libelf jansson inih
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
+PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DPFTOP_VERSION='"$(VERSION)"' -I. -Isrc \
+	$(filter -I% -DNCURSES%,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES))) -DNCURSES_WIDECHAR=1
+COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -pthread -MMD -MP
+LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm $(if $(filter x86_64,$(ARCH)),-lZydis) -liberty \
+	-lunistring -lm
+LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread -Wl,--as-needed
+
+SOURCES := $(filter-out src/main.c,$(call sources_in,src collectors ui config))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+.PHONY: all install clean demo
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/pftop
+
+$(BUILD)/pftop: $(BUILD)/src/main.o $(BUILD)/libpftop.a
+	$(LINK) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/libpftop.a: $(OBJECTS)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -c $< -o $@
+
+install: $(BUILD)/pftop
+	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/pftop"
+	install -D -m 644 config/pftop.conf "$(DESTDIR)$(PREFIX)/share/doc/pftop/pftop.conf"
+	install -m 644 README.md docs/*.md "$(DESTDIR)$(PREFIX)/share/doc/pftop"
+
+$(BUILD)/examples/%: examples/%.c
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE $(WARNINGS) -O3 -g -march=native -pthread $< -o $@
+
+demo:
+	@scripts/install-packages.sh build
+	@$(MAKE) --no-print-directory $(JOBS) all $(BUILD)/examples/demo
+	$(BUILD)/pftop -- $(BUILD)/examples/demo $$([ -t 2 ] && echo 30 || echo 5)
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard tests/*.mk tests/*/*.mk)
+-include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

@@ -1,0 +1,49 @@
+/*
+ * Counts with no counters: a helper process times short windows of the target's threads and interprets them, and this
+ * side turns the verified ones into estimates. No call here waits for the helper.
+ */
+#pragma once
+
+#include "collectors/sampled_time.h"
+
+struct replay_options {
+	double budget_percent;	 /* of one core */
+	double sample_frequency; /* of the timer samples, whose interrupts also fall inside windows */
+	bool counters_present;	 /* a PMU gives cycles and instructions, so replay must not add those two */
+};
+
+/* A thread that has used CPU time since the last reading. */
+struct replay_candidate {
+	struct thread_id thread;
+	double user_share; /* user time per elapsed second since then */
+};
+
+struct replay;
+
+/*
+ * Forks the helper, so call it before any thread is started. Never NULL: where replay cannot work, replay_estimate()
+ * says why. The other calls may then come from another thread, one at a time.
+ */
+struct replay *replay_create(const struct replay_options *options);
+/* When this returns, no thread of the target is traced or stopped. */
+void replay_destroy(struct replay *replay);
+
+/*
+ * Replaces the threads to probe. Called about ten times a second, and more often just after the start.
+ * `spare_core` is false where the helper's own CPU time would be taken from the target: a shared quota, or no idle CPU.
+ */
+void replay_set_candidates(struct replay *replay, const struct replay_candidate *candidates, size_t count,
+			   bool spare_core);
+
+/* Readable when replay_receive() has work; -1 if there is no helper. It may change after any call. */
+int replay_descriptor(const struct replay *replay);
+void replay_receive(struct replay *replay, struct locator locator);
+
+/*
+ * Adds the estimated quantities to an interval that already has its threads and times, at all four levels, with
+ * Q_REPLAYED_TIME, its notes, and a gap for each quantity that it cannot give. A thread marked as ended will not be
+ * in a later interval. Returns false if replay cannot work at all.
+ */
+bool replay_estimate(struct replay *replay, const struct sampled_time *times, size_t count, struct profile *interval);
+/* Gives this reason for every quantity that replay would have added. */
+void replay_explain_absence(struct profile *interval, const char *reason);

@@ -1,0 +1,35 @@
+/* What the user asked for. Flags beat the environment, which beats the file. */
+#pragma once
+
+#include "base/error.h"
+#include "model/metric.h"
+
+enum action { ACTION_ATTACH, ACTION_LAUNCH, ACTION_REPORT, ACTION_HELP, ACTION_VERSION };
+enum proginf_level { PROGINF_NO, PROGINF_YES, PROGINF_DETAIL };
+enum count_source { COUNTS_AUTO, COUNTS_COUNTERS, COUNTS_REPLAY };
+enum report_format { FORMAT_PROGINF, FORMAT_JSON };
+
+struct settings {
+	enum action action;
+	ARRAY(pid_t) pids; /* ACTION_ATTACH; no two alike */
+	char **operands;   /* the command or the snapshot files: part of argv, ending in NULL */
+
+	bool batch;
+	double duration; /* 0 for no limit */
+	double delay;
+	double frequency;
+	enum mode mode;
+	enum proginf_level proginf;
+	bool proginf_compat;
+	char *output; /* NULL for none; %p and %r not yet expanded */
+	bool replay;
+	double budget_percent;
+	enum count_source source;
+	enum report_format format;
+	bool color;
+};
+
+/* Reads the file, the environment and the command line. Call settings_deinit() whether or not it succeeds. */
+bool settings_init(struct settings *settings, int argc, char **argv, struct error *error);
+void settings_deinit(struct settings *settings);
+void settings_print_usage(FILE *stream);

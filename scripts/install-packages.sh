@@ -1,0 +1,46 @@
+#!/bin/sh
+# Installs the Debian packages that the named groups need and this machine lacks.
+set -eu
+
+packages_of() {
+	case $1 in
+	build)
+		echo gcc libc6-dev pkgconf libncurses-dev libpfm4-dev libproc2-dev libdw-dev libelf-dev libzydis-dev \
+			libjansson-dev libinih-dev libiberty-dev libunistring-dev uthash-dev
+		;;
+	test) echo libcmocka-dev python3-pytest tmux g++ binutils lld gzip util-linux libopenblas-dev valgrind ;;
+	lint) echo clang-format clang-tidy shellcheck flake8 ;;
+	*)
+		echo "install-packages.sh: no group named $1" >&2
+		exit 2
+		;;
+	esac
+}
+
+if ! command -v dpkg-query >/dev/null; then
+	echo "This is not Debian: install the equivalents of these yourself: $(for group; do packages_of "$group"; done)"
+	exit 0
+fi
+
+missing=
+for group; do
+	wanted=$(packages_of "$group")
+	for package in $wanted; do
+		dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+			missing="$missing $package"
+	done
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing missing packages:$missing"
+as_root=
+if [ "$(id -u)" -ne 0 ]; then
+	if ! command -v sudo >/dev/null; then
+		echo "There is no sudo here. As root, run: apt-get install$missing" >&2
+		exit 1
+	fi
+	as_root=sudo
+fi
+$as_root apt-get -qq update
+# shellcheck disable=SC2086 # one word per package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends $missing

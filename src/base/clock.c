@@ -1,0 +1,21 @@
+#include "base/clock.h"
+
+#include <limits.h>
+#include <math.h>
+
+double clock_seconds(clockid_t clock)
+{
+	struct timespec time;
+
+	return clock_gettime(clock, &time) ? -1 : time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+double clock_now(void)
+{
+	return clock_seconds(CLOCK_MONOTONIC);
+}
+
+int clock_timeout(double deadline)
+{
+	return isinf(deadline) ? -1 : (int)fmin(INT_MAX, fmax(0, ceil((deadline - clock_now()) * 1e3)));
+}

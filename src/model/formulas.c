@@ -1,0 +1,256 @@
+#include "model/formulas.h"
+
+#include <math.h>
+
+#define BYTES_PER_FLOP_CAP 100
+#define MEGABYTE (1024.0 * 1024.0)
+
+static const char no_user_time[] = "no user time";
+static const char no_elapsed_time[] = "no time has passed";
+static const char no_instructions[] = "no instructions";
+static const char no_accesses[] = "no memory accesses";
+
+static struct value of(struct subject s, enum quantity quantity)
+{
+	return profile_value(s.profile, s.row, quantity);
+}
+
+static struct value real_time(struct subject s)
+{
+	return profile_value(s.profile, &s.profile->total, Q_REAL_TIME);
+}
+
+/* A rate needs the quantity's reason, not the time's, when both are missing. */
+static struct value per_user_second(struct subject s, struct value count, double scale)
+{
+	return value_known(count) ? value_scale(value_ratio(count, of(s, Q_USER_TIME), no_user_time), scale) : count;
+}
+
+static struct value per_real_second(struct subject s, struct value count, double scale)
+{
+	return value_scale(value_ratio(count, real_time(s), no_elapsed_time), scale);
+}
+
+static struct value vector_operations(struct subject s)
+{
+	return value_sum(of(s, Q_VECTOR_ELEMENTS), of(s, Q_FMA_ELEMENTS));
+}
+
+static struct value operations(struct subject s)
+{
+	struct value all = of(s, Q_INSTRUCTIONS), vector = of(s, Q_VECTOR_INSTRUCTIONS);
+	struct value scalar = value_sum(all, value_scale(vector, -1));
+
+	/* The vector instructions are among those counted, so their errors move together. */
+	scalar.error = fabs(all.error - vector.error);
+	return value_sum(scalar, vector_operations(s));
+}
+
+struct value formula_mops(struct subject s)
+{
+	return per_user_second(s, operations(s), 1e-6);
+}
+
+struct value formula_mops_real(struct subject s)
+{
+	return per_real_second(s, operations(s), 1e-6);
+}
+
+struct value formula_mflops(struct subject s)
+{
+	return per_user_second(s, of(s, Q_FLOPS), 1e-6);
+}
+
+struct value formula_mflops_real(struct subject s)
+{
+	return per_real_second(s, of(s, Q_FLOPS), 1e-6);
+}
+
+struct value formula_avg_vector_length(struct subject s)
+{
+	return value_ratio(of(s, Q_VECTOR_ELEMENTS), of(s, Q_VECTOR_INSTRUCTIONS), "no vector instructions");
+}
+
+struct value formula_vector_op_ratio(struct subject s)
+{
+	return value_percent(vector_operations(s), operations(s), no_instructions);
+}
+
+struct value formula_cache_miss_time(struct subject s)
+{
+	return value_sum(of(s, Q_L1D_MISS_TIME), of(s, Q_L1I_MISS_TIME));
+}
+
+struct value formula_vector_load_llc_hit_ratio(struct subject s)
+{
+	struct value ratio =
+		value_percent(of(s, Q_VECTOR_LOAD_MEMORY_ELEMENTS), of(s, Q_VECTOR_LOAD_ELEMENTS), "no vector loads");
+
+	ratio.number = 100 - ratio.number;
+	return ratio;
+}
+
+static struct value bytes_per_flop(struct subject s, struct value bytes)
+{
+	struct value flops = of(s, Q_FLOPS);
+
+	if (value_known(bytes) && value_known(flops) && flops.number == 0)
+		return (struct value){.source = source_weaker(bytes.source, flops.source)};
+	struct value ratio = value_ratio(bytes, flops, "no floating-point operations");
+	ratio.number = fmin(ratio.number, BYTES_PER_FLOP_CAP);
+	ratio.error = fmin(ratio.error, BYTES_PER_FLOP_CAP);
+	return ratio;
+}
+
+static struct value bytes_named(struct subject s)
+{
+	return value_sum(of(s, Q_LOAD_BYTES), of(s, Q_STORE_BYTES));
+}
+
+struct value formula_required_bf(struct subject s)
+{
+	return bytes_per_flop(s, bytes_named(s));
+}
+
+struct value formula_required_store_bf(struct subject s)
+{
+	return bytes_per_flop(s, of(s, Q_STORE_BYTES));
+}
+
+struct value formula_required_load_bf(struct subject s)
+{
+	return bytes_per_flop(s, of(s, Q_LOAD_BYTES));
+}
+
+struct value formula_actual_vector_load_bf(struct subject s)
+{
+	return bytes_per_flop(s, of(s, Q_VECTOR_LOAD_MEMORY_BYTES));
+}
+
+struct value formula_avg_cores_used(struct subject s)
+{
+	return per_real_second(s, of(s, Q_USER_TIME), 1);
+}
+
+struct value formula_peak_memory(struct subject s)
+{
+	return value_scale(of(s, Q_PEAK_MEMORY), 1 / MEGABYTE);
+}
+
+struct value formula_locked_memory(struct subject s)
+{
+	return value_scale(of(s, Q_LOCKED_MEMORY), 1 / MEGABYTE);
+}
+
+struct value formula_cpi(struct subject s)
+{
+	return value_ratio(of(s, Q_CYCLES), of(s, Q_INSTRUCTIONS), no_instructions);
+}
+
+struct value formula_clock_ghz(struct subject s)
+{
+	return per_user_second(s, of(s, Q_CYCLES), 1e-9);
+}
+
+struct value formula_throttled_period_ratio(struct subject s)
+{
+	return value_percent(of(s, Q_THROTTLED_PERIODS), of(s, Q_QUOTA_PERIODS), "no quota period has passed");
+}
+
+struct value formula_gb_per_second(struct subject s)
+{
+	return value_scale(value_ratio(bytes_named(s), of(s, Q_CPU_TIME), "no CPU time"), 1e-9);
+}
+
+struct value formula_icache_miss_rate(struct subject s)
+{
+	return value_percent(of(s, Q_L1I_MISS), of(s, Q_INSTRUCTIONS), no_instructions);
+}
+
+struct value formula_dcache_miss_rate(struct subject s)
+{
+	return value_percent(of(s, Q_L1D_MISS), of(s, Q_L1D_ACCESS), no_accesses);
+}
+
+struct value formula_fetch_delay(struct subject s)
+{
+	return value_ratio(of(s, Q_L1I_MISS_STALL), of(s, Q_L1I_MISS), "no instruction-cache misses");
+}
+
+struct value formula_writeback_ratio(struct subject s)
+{
+	return value_percent(of(s, Q_L1D_WRITEBACK), of(s, Q_L1D_ACCESS), no_accesses);
+}
+
+struct value formula_itlb_miss_rate(struct subject s)
+{
+	return value_percent(of(s, Q_ITLB_MISS), of(s, Q_INSTRUCTIONS), no_instructions);
+}
+
+struct value formula_dtlb_miss_rate(struct subject s)
+{
+	return value_percent(of(s, Q_DTLB_MISS), of(s, Q_L1D_ACCESS), no_accesses);
+}
+
+struct value formula_cpu_percent(struct subject s)
+{
+	return per_real_second(s, of(s, Q_CPU_TIME), 100);
+}
+
+struct value formula_miss_percent(struct subject s)
+{
+	return value_percent(formula_cache_miss_time(s), of(s, Q_USER_TIME), no_user_time);
+}
+
+static struct value percent_of_thread_time(struct subject s, struct value time)
+{
+	return value_percent(time, of(s, Q_THREAD_TIME), no_elapsed_time);
+}
+
+/* Few machines report every kind, so this is the sum of those that this one does. */
+struct value formula_throttle_percent(struct subject s)
+{
+	static const enum quantity other_kinds[] = {Q_THERMAL_THROTTLE_TIME, Q_POWER_THROTTLE_TIME};
+	struct value held = of(s, Q_THROTTLED_TIME);
+
+	for (size_t i = 0; i < COUNT_OF(other_kinds); i++) {
+		struct value kind = of(s, other_kinds[i]);
+
+		if (value_known(kind))
+			held = value_known(held) ? value_sum(held, kind) : kind;
+	}
+	return percent_of_thread_time(s, held);
+}
+
+struct value formula_running_percent(struct subject s)
+{
+	return percent_of_thread_time(s, of(s, Q_CPU_TIME));
+}
+
+struct value formula_wait_percent(struct subject s)
+{
+	return percent_of_thread_time(s, of(s, Q_WAIT_TIME));
+}
+
+struct value formula_steal_percent(struct subject s)
+{
+	return percent_of_thread_time(s, of(s, Q_STEAL_TIME));
+}
+
+/* The total's thread time leaves out sleeping threads, so blocked time is not a part of it. */
+struct value formula_blocked_percent(struct subject s)
+{
+	if (s.row == &s.profile->total)
+		return value_missing("known only for one thread at a time");
+	return percent_of_thread_time(s, of(s, Q_BLOCKED_TIME));
+}
+
+struct value formula_spin_percent(struct subject s)
+{
+	return value_percent(of(s, Q_SPIN_TIME), of(s, Q_USER_TIME), no_user_time);
+}
+
+struct value formula_replayed_percent(struct subject s)
+{
+	return value_percent(of(s, Q_REPLAYED_TIME), of(s, Q_USER_TIME), no_user_time);
+}

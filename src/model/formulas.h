@@ -1,0 +1,39 @@
+/* The metrics that are more than one quantity. The metric table is their only caller. */
+#pragma once
+
+#include "model/metric.h"
+
+struct value formula_mops(struct subject s);
+struct value formula_mops_real(struct subject s);
+struct value formula_mflops(struct subject s);
+struct value formula_mflops_real(struct subject s);
+struct value formula_avg_vector_length(struct subject s);
+struct value formula_vector_op_ratio(struct subject s);
+struct value formula_cache_miss_time(struct subject s);
+struct value formula_vector_load_llc_hit_ratio(struct subject s);
+struct value formula_required_bf(struct subject s);
+struct value formula_required_store_bf(struct subject s);
+struct value formula_required_load_bf(struct subject s);
+struct value formula_actual_vector_load_bf(struct subject s);
+struct value formula_avg_cores_used(struct subject s);
+struct value formula_peak_memory(struct subject s);
+struct value formula_locked_memory(struct subject s);
+struct value formula_cpi(struct subject s);
+struct value formula_clock_ghz(struct subject s);
+struct value formula_throttled_period_ratio(struct subject s);
+struct value formula_gb_per_second(struct subject s);
+struct value formula_icache_miss_rate(struct subject s);
+struct value formula_dcache_miss_rate(struct subject s);
+struct value formula_fetch_delay(struct subject s);
+struct value formula_writeback_ratio(struct subject s);
+struct value formula_itlb_miss_rate(struct subject s);
+struct value formula_dtlb_miss_rate(struct subject s);
+struct value formula_cpu_percent(struct subject s);
+struct value formula_miss_percent(struct subject s);
+struct value formula_throttle_percent(struct subject s);
+struct value formula_running_percent(struct subject s);
+struct value formula_wait_percent(struct subject s);
+struct value formula_steal_percent(struct subject s);
+struct value formula_blocked_percent(struct subject s);
+struct value formula_spin_percent(struct subject s);
+struct value formula_replayed_percent(struct subject s);

@@ -1,0 +1,174 @@
+#include "model/merge.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void keep_or_replace(char **held, const char *offered, bool replace)
+{
+	if (offered && (replace || !*held))
+		text_replace(held, offered);
+}
+
+static int ending_severity(const struct run *run)
+{
+	if (run->ending == ENDING_RUNNING)
+		return 0;
+	return run->ending_code ? 2 : 1;
+}
+
+static void merge_run(struct run *into, const struct run *from, enum merge merge)
+{
+	bool later = merge == MERGE_IN_SEQUENCE;
+
+	keep_or_replace(&into->command, from->command, later);
+	keep_or_replace(&into->host, from->host, later);
+	keep_or_replace(&into->cpu_model, from->cpu_model, later);
+	keep_or_replace(&into->kernel, from->kernel, later);
+	keep_or_replace(&into->counts_from, from->counts_from, later);
+	if (!into->pid) {
+		into->pid = from->pid;
+		into->launched = from->launched;
+	}
+	if (ending_severity(from) > ending_severity(into)) {
+		into->ending = from->ending;
+		into->ending_code = from->ending_code;
+	}
+	if (from->start_time && (!into->start_time || from->start_time < into->start_time))
+		into->start_time = from->start_time;
+	into->end_time = fmax(into->end_time, from->end_time);
+	if (!into->frequency)
+		into->frequency = from->frequency;
+	if (from->quota_cpus && (later || !into->quota_cpus))
+		into->quota_cpus = from->quota_cpus;
+}
+
+static void merge_thread_rows(struct profile *profile, struct thread *into, const struct thread *from)
+{
+	tally_merge(&into->tally, &from->tally, MERGE_IN_SEQUENCE);
+	MAP_FOR_EACH (const struct cell, cell, &from->cells) {
+		struct function *function = profile_function(profile, cell->function->name, cell->function->module);
+
+		tally_merge(&thread_cell(into, function)->tally, &cell->tally, MERGE_IN_SEQUENCE);
+	}
+}
+
+static void merge_function(struct profile *into, const struct function *from)
+{
+	struct function *function = profile_function(into, from->name, from->module);
+
+	tally_merge(&function->tally, &from->tally, MERGE_IN_SEQUENCE);
+	MAP_FOR_EACH (const struct site, from_site, &from->sites) {
+		const struct module *module =
+			profile_module(into, from_site->module->path, from_site->module->build_id);
+		struct site *site = function_site(function, module, from_site->offset);
+
+		site->samples += from_site->samples;
+		site->seconds += from_site->seconds;
+	}
+}
+
+static void merge_all_but_timeline(struct profile *into, const struct profile *from, enum merge merge)
+{
+	merge_run(&into->run, &from->run, merge);
+	tally_merge(&into->total, &from->total, merge);
+	MAP_FOR_EACH (const struct function, function, &from->functions)
+		merge_function(into, function);
+	MAP_FOR_EACH (const struct thread, from_thread, &from->threads) {
+		struct thread *thread = profile_thread(into, from_thread->id);
+
+		if (*from_thread->name)
+			text_replace(&thread->name, from_thread->name);
+		if (from_thread->last_cpu >= 0)
+			thread->last_cpu = from_thread->last_cpu;
+		thread->ended |= from_thread->ended;
+		merge_thread_rows(into, thread, from_thread);
+	}
+	MAP_FOR_EACH (const struct note, note, &from->notes)
+		profile_note(into, note->topic, note->warning, note->text);
+	for (size_t i = 0; i < QUANTITY_COUNT; i++)
+		keep_or_replace(&into->gaps[i], from->gaps[i], true);
+}
+
+static int by_cpu_time_descending(const void *a, const void *b)
+{
+	double first = tally_sum(&(*(struct thread *const *)a)->tally, Q_CPU_TIME);
+	double second = tally_sum(&(*(struct thread *const *)b)->tally, Q_CPU_TIME);
+
+	return (first < second) - (first > second);
+}
+
+static void fold_ended_threads(struct profile *profile)
+{
+	ARRAY(struct thread *) ended = {0};
+
+	MAP_FOR_EACH (struct thread, thread, &profile->threads)
+		if (thread->ended && thread->id.tid)
+			*ARRAY_PUSH(ended) = thread;
+	if (ended.count > ENDED_THREAD_LIMIT)
+		qsort(ended.items, ended.count, sizeof(*ended.items), by_cpu_time_descending);
+	for (size_t i = ENDED_THREAD_LIMIT; i < ended.count; i++) {
+		struct thread *others = profile_thread(profile, OTHER_THREADS_ID);
+
+		others->ended = true;
+		merge_thread_rows(profile, others, ended.items[i]);
+		profile_remove_thread(profile, ended.items[i]);
+	}
+	free(ended.items);
+}
+
+static void halve_timeline(struct profile *profile)
+{
+	struct tally *stretches = profile->timeline.items;
+
+	profile->timeline.count /= 2;
+	for (size_t i = 0; i < profile->timeline.count; i++) {
+		stretches[i] = stretches[2 * i];
+		tally_merge(&stretches[i], &stretches[2 * i + 1], MERGE_IN_SEQUENCE);
+		tally_deinit(&stretches[2 * i + 1]);
+	}
+}
+
+/* Once the timeline has been halved, the last stretch grows until it is as long as the others. */
+static bool last_stretch_has_room(const struct profile *profile, const struct profile *interval)
+{
+	size_t count = profile->timeline.count;
+
+	if (count <= TIMELINE_LIMIT / 2)
+		return false;
+	double grown = tally_sum(&profile->timeline.items[count - 1], Q_REAL_TIME) +
+		       tally_sum(&interval->total, Q_REAL_TIME) / 2;
+	return grown < tally_sum(&profile->timeline.items[TIMELINE_LIMIT / 2 - 1], Q_REAL_TIME);
+}
+
+static void extend_timeline(struct profile *profile, const struct profile *interval)
+{
+	if (!last_stretch_has_room(profile, interval)) {
+		if (profile->timeline.count == TIMELINE_LIMIT)
+			halve_timeline(profile);
+		(void)ARRAY_PUSH(profile->timeline);
+	}
+	tally_merge(&profile->timeline.items[profile->timeline.count - 1], &interval->total, MERGE_IN_SEQUENCE);
+}
+
+void profile_append(struct profile *whole, const struct profile *interval)
+{
+	merge_all_but_timeline(whole, interval, MERGE_IN_SEQUENCE);
+	fold_ended_threads(whole);
+	extend_timeline(whole, interval);
+}
+
+void profile_merge(struct profile *into, const struct profile *other)
+{
+	bool copying = !into->total.present;
+
+	merge_all_but_timeline(into, other, MERGE_SIDE_BY_SIDE);
+	/* Separate runs cut their stretches at different moments, so no timeline describes their sum. */
+	ARRAY_FOR_EACH (stretch, into->timeline)
+		tally_deinit(stretch);
+	into->timeline.count = 0;
+	if (copying)
+		ARRAY_FOR_EACH (stretch, other->timeline)
+			tally_merge(ARRAY_PUSH(into->timeline), stretch, MERGE_IN_SEQUENCE);
+}

@@ -1,0 +1,194 @@
+#include "model/profile.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Shares of a row's user time over which a scaled quantity must have been measured. */
+#define COVERAGE_TO_SHOW 0.2
+#define COVERAGE_TO_TRUST 0.9
+/* How far the unmeasured part is allowed to differ from the measured one, in the stated error. */
+#define EXTRAPOLATION_DOUBT 0.5
+#define Z_95 1.96
+
+struct profile *profile_create(void)
+{
+	return allocate(sizeof(struct profile));
+}
+
+void profile_remove_thread(struct profile *profile, struct thread *thread)
+{
+	MAP_FOR_EACH (struct cell, cell, &thread->cells)
+		tally_deinit(&cell->tally);
+	map_clear(&thread->cells);
+	tally_deinit(&thread->tally);
+	free(thread->name);
+	map_remove(&profile->threads, thread);
+}
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	MAP_FOR_EACH (struct thread, thread, &profile->threads)
+		profile_remove_thread(profile, thread);
+	MAP_FOR_EACH (struct function, function, &profile->functions) {
+		free(function->name);
+		free(function->module);
+		tally_deinit(&function->tally);
+		map_clear(&function->sites);
+	}
+	MAP_FOR_EACH (struct module, module, &profile->modules) {
+		free(module->path);
+		free(module->build_id);
+	}
+	MAP_FOR_EACH (struct note, note, &profile->notes) {
+		free(note->topic);
+		free(note->text);
+	}
+	map_clear(&profile->functions);
+	map_clear(&profile->modules);
+	map_clear(&profile->notes);
+	for (size_t i = 0; i < QUANTITY_COUNT; i++)
+		free(profile->gaps[i]);
+	ARRAY_FOR_EACH (stretch, profile->timeline)
+		tally_deinit(stretch);
+	free(profile->timeline.items);
+	tally_deinit(&profile->total);
+	free(profile->run.command);
+	free(profile->run.host);
+	free(profile->run.cpu_model);
+	free(profile->run.kernel);
+	free(profile->run.counts_from);
+	free(profile);
+}
+
+struct thread *profile_thread(struct profile *profile, struct thread_id id)
+{
+	struct thread *thread = map_obtain(&profile->threads, &id, sizeof(id), sizeof(*thread));
+
+	if (!thread->name)
+		*thread = (struct thread){
+			.id = id, .name = string_copy(id.tid ? "" : OTHER_THREADS_NAME), .last_cpu = -1};
+	return thread;
+}
+
+const struct thread *profile_find_thread(const struct profile *profile, struct thread_id id)
+{
+	return map_find(&profile->threads, &id, sizeof(id));
+}
+
+/* Keyed by the clean text, so that a row is the same one after it has been saved and loaded. */
+static void *obtain_by_names(struct map *map, const char *first, const char *second, size_t size)
+{
+	AUTO_FREE char *clean_first = text_clean(first);
+	AUTO_FREE char *clean_second = text_clean(second);
+	AUTO_FREE char *key = string_format("%s\n%s", clean_first, clean_second);
+
+	return map_obtain(map, key, strlen(key), size);
+}
+
+struct function *profile_function(struct profile *profile, const char *name, const char *module)
+{
+	struct function *function = obtain_by_names(&profile->functions, name, module, sizeof(*function));
+
+	if (!function->name) {
+		function->name = text_clean(name);
+		function->module = text_clean(module);
+	}
+	return function;
+}
+
+const struct module *profile_module(struct profile *profile, const char *path, const char *build_id)
+{
+	struct module *module = obtain_by_names(&profile->modules, path, build_id, sizeof(*module));
+
+	if (!module->path) {
+		module->path = text_clean(path);
+		module->build_id = text_clean(build_id);
+	}
+	return module;
+}
+
+struct cell *thread_cell(struct thread *thread, struct function *function)
+{
+	struct cell *cell = map_obtain(&thread->cells, &function, sizeof(function), sizeof(*cell));
+
+	cell->function = function;
+	return cell;
+}
+
+struct site *function_site(struct function *function, const struct module *module, uint64_t offset)
+{
+	const uint64_t key[] = {(uintptr_t)module, offset};
+	struct site *site = map_obtain(&function->sites, key, sizeof(key), sizeof(*site));
+
+	site->module = module;
+	site->offset = offset;
+	return site;
+}
+
+void profile_add_to_thread(struct profile *profile, struct thread *thread, enum quantity quantity, struct amount amount)
+{
+	tally_add(&thread->tally, quantity, amount);
+	tally_add(&profile->total, quantity, amount);
+}
+
+void cell_add(struct cell *cell, enum quantity quantity, struct amount amount)
+{
+	tally_add(&cell->tally, quantity, amount);
+	tally_add(&cell->function->tally, quantity, amount);
+}
+
+void profile_note(struct profile *profile, const char *topic, bool warning, const char *text)
+{
+	struct note *note = obtain_by_names(&profile->notes, topic, "", sizeof(*note));
+
+	text_replace(&note->topic, topic);
+	text_replace(&note->text, text);
+	note->warning = warning;
+}
+
+void profile_gap(struct profile *profile, enum quantity quantity, const char *reason)
+{
+	text_replace(&profile->gaps[quantity], reason);
+}
+
+static const char *reason_for_absence(const struct profile *profile, const struct tally *row, enum quantity quantity)
+{
+	const struct quantity_info *info = quantity_info(quantity);
+
+	if (row != &profile->total && info->whole_run_only)
+		return "known only for the whole program";
+	if (profile->gaps[quantity] && !tally_find(&profile->total, quantity))
+		return profile->gaps[quantity];
+	if (row != &profile->total && info->not_per_function)
+		return "known only for threads that were read while they lived";
+	return "too little evidence";
+}
+
+struct value profile_value(const struct profile *profile, const struct tally *row, enum quantity quantity)
+{
+	const struct amount *amount = tally_find(row, quantity);
+
+	if (!amount)
+		return value_missing(reason_for_absence(profile, row, quantity));
+	/* One interval's sum can be below zero, where it corrects an earlier one. */
+	struct value value = {.number = fmax(amount->sum, 0),
+			      .error = hypot(Z_95 * sqrt(fmax(amount->variance, 0)), amount->doubt),
+			      .source = amount->source};
+	double user_time = tally_sum(row, Q_USER_TIME);
+	if (quantity_info(quantity)->accumulation != ACCUMULATE_SCALED || user_time <= 0)
+		return value;
+
+	double coverage = amount->covered / user_time;
+	if (coverage < COVERAGE_TO_SHOW)
+		return value_missing("too little evidence: measured over less than a fifth of the user time");
+	value = value_scale(value, 1 / coverage);
+	value.error = hypot(value.error, value.number * EXTRAPOLATION_DOUBT * fmax(0, 1 - coverage));
+	if (coverage < COVERAGE_TO_TRUST)
+		value.source = SOURCE_ESTIMATED;
+	return value;
+}

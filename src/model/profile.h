@@ -1,0 +1,118 @@
+/*
+ * Everything that is known about a stretch of a run, as plain data. One interval, a whole run, a loaded snapshot and
+ * a merge of several are all this type. Its strings are its own, and have been through text_clean().
+ */
+#pragma once
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "model/tally.h"
+
+#include <sys/types.h>
+
+/* Rows for the CPU time that no sample covered. Their module is "". */
+#define FUNCTION_KERNEL "[kernel]"
+#define FUNCTION_UNSAMPLED "[unsampled]"
+
+struct thread_id {
+	pid_t pid, tid;
+	uint32_t generation; /* tells apart threads that had the same tid */
+};
+
+/* The row for threads that came and went between two readings, or were folded away after they ended. */
+#define OTHER_THREADS_ID ((struct thread_id){0})
+#define OTHER_THREADS_NAME "[ended threads]"
+
+struct thread {
+	struct thread_id id;
+	char *name;
+	int last_cpu; /* -1 if unknown */
+	bool ended;
+	struct tally tally;
+	struct map cells; /* struct cell */
+};
+
+struct function {
+	char *name, *module;
+	struct tally tally;
+	struct map sites; /* struct site */
+};
+
+/* One function in one thread. */
+struct cell {
+	struct function *function;
+	struct tally tally;
+};
+
+struct module {
+	char *path, *build_id; /* hexadecimal, or "" */
+};
+
+/* The samples at one instruction. */
+struct site {
+	const struct module *module;
+	uint64_t offset; /* in the module's file; the address itself for code with no file */
+	double samples, seconds;
+};
+
+/* A sentence for the user about where figures come from, or what limits them. */
+struct note {
+	char *topic; /* a later note on a topic replaces the earlier one */
+	char *text;
+	bool warning; /* something is withheld, and the text says how to get it; belongs on the first screen */
+};
+
+enum ending { ENDING_RUNNING, ENDING_DETACHED, ENDING_EXITED, ENDING_SIGNALED, ENDING_GONE, ENDING_COUNT };
+
+struct run {
+	char *command, *host, *cpu_model, *kernel; /* each NULL if unknown */
+	char *counts_from;			   /* for the header, as "replay (no PMU)"; NULL if nothing counts */
+	pid_t pid;
+	bool launched;
+	enum ending ending;	     /* ENDING_GONE: it ended, and only its parent knows how */
+	int ending_code;	     /* the exit status or the signal */
+	double start_time, end_time; /* since the epoch; 0 if unknown */
+	double frequency;	     /* of timer samples */
+	double quota_cpus;	     /* the tightest cgroup quota; 0 if there is none */
+};
+
+/* The totals of consecutive stretches. Neighbours are joined as the run grows, so that few remain. */
+#define TIMELINE_LIMIT 240
+
+struct profile {
+	struct run run;
+	struct tally total;
+	struct map threads;	    /* struct thread */
+	struct map functions;	    /* struct function */
+	struct map modules;	    /* struct module */
+	struct map notes;	    /* struct note */
+	char *gaps[QUANTITY_COUNT]; /* why a quantity is missing, where a collector knows */
+	ARRAY(struct tally) timeline;
+};
+
+struct profile *profile_create(void) __attribute__((returns_nonnull));
+void profile_destroy(struct profile *profile); /* accepts NULL */
+
+/* Each of these finds its row or adds an empty one. Rows never move. */
+struct thread *profile_thread(struct profile *profile, struct thread_id id);
+struct function *profile_function(struct profile *profile, const char *name, const char *module);
+struct cell *thread_cell(struct thread *thread, struct function *function);
+const struct module *profile_module(struct profile *profile, const char *path, const char *build_id);
+struct site *function_site(struct function *function, const struct module *module, uint64_t offset);
+
+const struct thread *profile_find_thread(const struct profile *profile, struct thread_id id);
+void profile_remove_thread(struct profile *profile, struct thread *thread);
+
+/*
+ * The total, the threads, the functions and the cells each have a tally of their own, because the kernel knows a
+ * thread better than the sum of its samples does. These two add to a row and to the one that sums it.
+ */
+void profile_add_to_thread(struct profile *profile, struct thread *thread, enum quantity quantity,
+			   struct amount amount);
+void cell_add(struct cell *cell, enum quantity quantity, struct amount amount);
+
+void profile_note(struct profile *profile, const char *topic, bool warning, const char *text);
+void profile_gap(struct profile *profile, enum quantity quantity, const char *reason);
+
+/* A quantity of one of this profile's rows, scaled to the row's whole user time, or the reason why it has none. */
+struct value profile_value(const struct profile *profile, const struct tally *row, enum quantity quantity);

@@ -1,0 +1,71 @@
+#include "model/quantity.h"
+
+#include <strings.h>
+
+static const struct quantity_info quantities[QUANTITY_COUNT] = {
+	[Q_REAL_TIME] = {.key = "real_time", ACCUMULATE_ELAPSED, .whole_run_only = true},
+	[Q_THREAD_TIME] = {.key = "thread_time"},
+	[Q_CPU_TIME] = {.key = "cpu_time"},
+	[Q_USER_TIME] = {.key = "user_time"},
+	[Q_SYSTEM_TIME] = {.key = "system_time"},
+	[Q_WAIT_TIME] = {.key = "wait_time"},
+	[Q_BLOCKED_TIME] = {.key = "blocked_time", .not_per_function = true},
+	[Q_STEAL_TIME] = {.key = "steal_time"},
+	[Q_THROTTLED_TIME] = {.key = "throttled_time"},
+	[Q_THERMAL_THROTTLE_TIME] = {.key = "thermal_throttle_time"},
+	[Q_POWER_THROTTLE_TIME] = {.key = "power_throttle_time"},
+	[Q_POWER_LIMIT_EVENTS] = {.key = "power_limit_events", .whole_run_only = true},
+	[Q_QUOTA_PERIODS] = {.key = "quota_periods", .whole_run_only = true},
+	[Q_THROTTLED_PERIODS] = {.key = "throttled_periods", .whole_run_only = true},
+	[Q_PAGE_FAULTS] = {.key = "page_faults", .not_per_function = true},
+	[Q_MAJOR_FAULTS] = {.key = "major_faults", .not_per_function = true},
+	[Q_CONTEXT_SWITCHES] = {.key = "context_switches", .not_per_function = true},
+	[Q_ACTIVE_THREADS] = {.key = "active_threads", ACCUMULATE_PEAK, .whole_run_only = true},
+	[Q_AVAILABLE_CORES] = {.key = "available_cores", ACCUMULATE_PEAK, .whole_run_only = true},
+	[Q_PEAK_MEMORY] = {.key = "peak_memory", ACCUMULATE_PEAK, .whole_run_only = true},
+	[Q_LOCKED_MEMORY] = {.key = "locked_memory", ACCUMULATE_PEAK, .whole_run_only = true},
+	[Q_SAMPLES] = {.key = "samples"},
+	[Q_SPIN_TIME] = {.key = "spin_time", ACCUMULATE_SCALED},
+	[Q_VECTOR_TIME] = {.key = "vector_time", ACCUMULATE_SCALED},
+	[Q_VECTOR_ARITH_TIME] = {.key = "vector_arith_time", ACCUMULATE_SCALED},
+	[Q_VECTOR_LOAD_TIME] = {.key = "vector_load_time", ACCUMULATE_SCALED},
+	[Q_REPLAYED_TIME] = {.key = "replayed_time"},
+	[Q_CYCLES] = {.key = "cycles", ACCUMULATE_SCALED},
+	[Q_INSTRUCTIONS] = {.key = "instructions", ACCUMULATE_SCALED},
+	[Q_VECTOR_INSTRUCTIONS] = {.key = "vector_instructions", ACCUMULATE_SCALED},
+	[Q_VECTOR_ELEMENTS] = {.key = "vector_elements", ACCUMULATE_SCALED},
+	[Q_VECTOR_LOAD_ELEMENTS] = {.key = "vector_load_elements", ACCUMULATE_SCALED},
+	[Q_FMA_ELEMENTS] = {.key = "fma_elements", ACCUMULATE_SCALED},
+	[Q_FLOPS] = {.key = "flop_count", ACCUMULATE_SCALED},
+	[Q_LOAD_BYTES] = {.key = "load_bytes", ACCUMULATE_SCALED},
+	[Q_STORE_BYTES] = {.key = "store_bytes", ACCUMULATE_SCALED},
+	[Q_CALLS] = {.key = "calls", ACCUMULATE_SCALED},
+	[Q_L1I_MISS_TIME] = {.key = "l1i_miss_time", ACCUMULATE_SCALED},
+	[Q_L1D_MISS_TIME] = {.key = "l1d_miss_time", ACCUMULATE_SCALED},
+	[Q_L2_MISS_TIME] = {.key = "l2_miss_time", ACCUMULATE_SCALED},
+	[Q_PORT_CONFLICT_TIME] = {.key = "port_conflict_time", ACCUMULATE_SCALED},
+	[Q_VECTOR_LOAD_MEMORY_ELEMENTS] = {.key = "vector_load_memory_elements", ACCUMULATE_SCALED},
+	[Q_VECTOR_LOAD_MEMORY_BYTES] = {.key = "vector_load_memory_bytes", ACCUMULATE_SCALED},
+	[Q_L1I_MISS] = {.key = "l1i_miss", ACCUMULATE_SCALED},
+	[Q_L1I_MISS_STALL] = {.key = "l1i_miss_stall", ACCUMULATE_SCALED},
+	[Q_L1D_ACCESS] = {.key = "l1d_access", ACCUMULATE_SCALED},
+	[Q_L1D_MISS] = {.key = "l1d_miss", ACCUMULATE_SCALED},
+	[Q_L1D_WRITEBACK] = {.key = "l1d_writeback", ACCUMULATE_SCALED},
+	[Q_DTLB_ACCESS] = {.key = "dtlb_access", ACCUMULATE_SCALED},
+	[Q_DTLB_MISS] = {.key = "dtlb_miss", ACCUMULATE_SCALED},
+	[Q_ITLB_ACCESS] = {.key = "itlb_access", ACCUMULATE_SCALED},
+	[Q_ITLB_MISS] = {.key = "itlb_miss", ACCUMULATE_SCALED},
+};
+
+const struct quantity_info *quantity_info(enum quantity quantity)
+{
+	return &quantities[quantity];
+}
+
+bool quantity_by_key(const char *key, enum quantity *quantity)
+{
+	for (*quantity = 0; *quantity < QUANTITY_COUNT; ++*quantity)
+		if (!strcasecmp(quantities[*quantity].key, key))
+			return true;
+	return false;
+}

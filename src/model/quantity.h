@@ -1,0 +1,81 @@
+/* What collectors measure. Times are in seconds and sizes in bytes. */
+#pragma once
+
+#include <stdbool.h>
+
+enum quantity {
+	Q_REAL_TIME,
+	Q_THREAD_TIME, /* elapsed time summed over threads; a function gets its thread's by CPU time */
+	Q_CPU_TIME,
+	Q_USER_TIME,
+	Q_SYSTEM_TIME,
+	Q_WAIT_TIME,
+	Q_BLOCKED_TIME,
+	Q_STEAL_TIME,
+	Q_THROTTLED_TIME,
+	Q_THERMAL_THROTTLE_TIME,
+	Q_POWER_THROTTLE_TIME,
+	Q_POWER_LIMIT_EVENTS,
+	Q_QUOTA_PERIODS,
+	Q_THROTTLED_PERIODS,
+	Q_PAGE_FAULTS,
+	Q_MAJOR_FAULTS,
+	Q_CONTEXT_SWITCHES,
+	Q_ACTIVE_THREADS,
+	Q_AVAILABLE_CORES,
+	Q_PEAK_MEMORY,
+	Q_LOCKED_MEMORY,
+
+	Q_SAMPLES,
+	Q_SPIN_TIME,
+	Q_VECTOR_TIME,
+	Q_VECTOR_ARITH_TIME,
+	Q_VECTOR_LOAD_TIME,
+
+	Q_REPLAYED_TIME, /* the user time that verified windows stand for */
+	Q_CYCLES,
+	Q_INSTRUCTIONS,
+	Q_VECTOR_INSTRUCTIONS,
+	Q_VECTOR_ELEMENTS,
+	Q_VECTOR_LOAD_ELEMENTS,
+	Q_FMA_ELEMENTS,
+	Q_FLOPS,
+	Q_LOAD_BYTES,
+	Q_STORE_BYTES,
+	Q_CALLS,
+
+	Q_L1I_MISS_TIME,
+	Q_L1D_MISS_TIME,
+	Q_L2_MISS_TIME,
+	Q_PORT_CONFLICT_TIME,
+	Q_VECTOR_LOAD_MEMORY_ELEMENTS, /* the vector-loaded elements that missed every cache */
+	Q_VECTOR_LOAD_MEMORY_BYTES,
+
+	Q_L1I_MISS,
+	Q_L1I_MISS_STALL, /* cycles */
+	Q_L1D_ACCESS,
+	Q_L1D_MISS,
+	Q_L1D_WRITEBACK,
+	Q_DTLB_ACCESS,
+	Q_DTLB_MISS,
+	Q_ITLB_ACCESS,
+	Q_ITLB_MISS,
+	QUANTITY_COUNT
+};
+
+enum accumulation {
+	ACCUMULATE_SUM,
+	ACCUMULATE_PEAK,
+	ACCUMULATE_ELAPSED, /* a sum over time, but a peak over runs side by side */
+	ACCUMULATE_SCALED,  /* a sum that is measured over part of the user time and scaled up to all of it */
+};
+
+struct quantity_info {
+	const char *key; /* in snapshots */
+	enum accumulation accumulation;
+	bool whole_run_only; /* never known for one thread or function */
+	bool not_per_function;
+};
+
+const struct quantity_info *quantity_info(enum quantity quantity);
+bool quantity_by_key(const char *key, enum quantity *quantity);

@@ -1,0 +1,80 @@
+#include "model/tally.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(QUANTITY_COUNT <= 64, "tally.present has one bit per quantity");
+
+static uint64_t bit_of(enum quantity quantity)
+{
+	return UINT64_C(1) << quantity;
+}
+
+static size_t index_of(const struct tally *tally, enum quantity quantity)
+{
+	return __builtin_popcountll(tally->present & (bit_of(quantity) - 1));
+}
+
+void tally_deinit(struct tally *tally)
+{
+	free(tally->amounts);
+	*tally = (struct tally){0};
+}
+
+static void insert(struct tally *tally, enum quantity quantity, struct amount amount)
+{
+	size_t count = __builtin_popcountll(tally->present), index = index_of(tally, quantity);
+
+	tally->amounts = reallocate(tally->amounts, count + 1, sizeof(amount));
+	memmove(tally->amounts + index + 1, tally->amounts + index, (count - index) * sizeof(amount));
+	tally->amounts[index] = amount;
+	tally->present |= bit_of(quantity);
+}
+
+static void accumulate(struct tally *tally, enum quantity quantity, struct amount amount, enum merge merge)
+{
+	enum accumulation rule = quantity_info(quantity)->accumulation;
+
+	if (!(tally->present & bit_of(quantity))) {
+		insert(tally, quantity, amount);
+		return;
+	}
+	struct amount *held = &tally->amounts[index_of(tally, quantity)];
+	if (rule == ACCUMULATE_PEAK || (rule == ACCUMULATE_ELAPSED && merge == MERGE_SIDE_BY_SIDE)) {
+		if (amount.sum > held->sum)
+			*held = amount;
+		return;
+	}
+	held->sum += amount.sum;
+	held->covered += amount.covered;
+	held->variance += amount.variance;
+	held->doubt += amount.doubt;
+	held->source = source_weaker(held->source, amount.source);
+}
+
+void tally_add(struct tally *tally, enum quantity quantity, struct amount amount)
+{
+	accumulate(tally, quantity, amount, MERGE_IN_SEQUENCE);
+}
+
+void tally_merge(struct tally *into, const struct tally *from, enum merge merge)
+{
+	const struct amount *amount = from->amounts;
+
+	for (uint64_t left = from->present; left; left &= left - 1)
+		accumulate(into, __builtin_ctzll(left), *amount++, merge);
+}
+
+const struct amount *tally_find(const struct tally *tally, enum quantity quantity)
+{
+	return tally->present & bit_of(quantity) ? &tally->amounts[index_of(tally, quantity)] : NULL;
+}
+
+double tally_sum(const struct tally *tally, enum quantity quantity)
+{
+	const struct amount *amount = tally_find(tally, quantity);
+
+	return amount ? amount->sum : 0;
+}

@@ -1,0 +1,35 @@
+/* The quantities of one row: a run, a thread, a function, or a function in one thread. */
+#pragma once
+
+#include "model/quantity.h"
+#include "model/value.h"
+
+#include <stdint.h>
+
+/* Every field adds up, so an error survives merging. */
+struct amount {
+	double sum;
+	double covered;	 /* ACCUMULATE_SCALED only: the row's user time over which the sum was measured */
+	double variance; /* of the sum, from chance */
+	double doubt;	 /* bound on the sum's systematic error */
+	enum source source;
+};
+
+/* Zeroed is empty. Sparse, because most rows hold few quantities. */
+struct tally {
+	uint64_t present;
+	struct amount *amounts;
+};
+
+enum merge { MERGE_IN_SEQUENCE, MERGE_SIDE_BY_SIDE };
+
+void tally_deinit(struct tally *tally);
+void tally_add(struct tally *tally, enum quantity quantity, struct amount amount);
+void tally_merge(struct tally *into, const struct tally *from, enum merge merge);
+const struct amount *tally_find(const struct tally *tally, enum quantity quantity); /* NULL if never added */
+double tally_sum(const struct tally *tally, enum quantity quantity);		    /* 0 if never added */
+
+static inline struct amount amount_from_os(double sum)
+{
+	return (struct amount){.sum = sum, .source = SOURCE_OS};
+}

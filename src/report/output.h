@@ -1,0 +1,12 @@
+/* Saving a profile. A file appears whole or not at all, and an old one survives a failure. */
+#pragma once
+
+#include "base/error.h"
+#include "report/proginf.h"
+
+/* Whether output_write() can be expected to work, asked before the run starts. Leaves nothing behind. */
+bool output_check(const char *pattern, struct error *error);
+/* Expands %p and %r in the pattern. Writes a snapshot, or PROGINF if the name ends in .txt. */
+bool output_write(const char *pattern, const struct profile *profile, struct proginf_style style, struct error *error);
+/* Writes pftop-PID-TIMESTAMP.json in the current directory, never over a file. Returns its name, to free, or NULL. */
+char *output_write_new_snapshot(const struct profile *profile, struct error *error);

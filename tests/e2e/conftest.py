@@ -1,0 +1,38 @@
+"""Fixtures that run pftop and its workloads as an ordinary user, in a directory of their own."""
+import os
+import pathlib
+import shutil
+import tempfile
+
+import pytest
+
+from harness import Bench
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """pftop and the workloads, where an ordinary user can run them even if the checkout is private."""
+    build = pathlib.Path(os.environ.get("PFTOP_BUILD", pathlib.Path(__file__).parents[2] / "build"))
+    with tempfile.TemporaryDirectory(prefix="pftop-bin-") as name:
+        os.chmod(name, 0o755)
+        for path in [build / "pftop", *build.glob("examples/*"), *build.glob("tests/workloads/**/*")]:
+            if path.is_file() and os.access(path, os.X_OK):
+                os.chmod(shutil.copy(path, name), 0o755)
+        yield pathlib.Path(name)
+
+
+@pytest.fixture
+def bench(programs):
+    with tempfile.TemporaryDirectory(prefix="pftop-test-") as name:
+        os.chmod(name, 0o777)
+        bench = Bench(programs, pathlib.Path(name))
+        yield bench
+        bench.end_processes()
+
+
+@pytest.fixture(scope="session")
+def perf_events():
+    """For tests that need timer samples."""
+    paranoid = int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if paranoid > 2:
+        pytest.skip(f"perf_event_paranoid is {paranoid}, which forbids sampling to ordinary users")

@@ -1,0 +1,91 @@
+"""Running programs for a test, and reading what pftop wrote."""
+import json
+import os
+import subprocess
+import time
+
+NOBODY = 65534
+PATIENCE = 120
+
+
+def wait_until(condition, what):
+    """Polls until the condition gives something true, and returns that."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+class Bench:
+    """A working directory, with pftop and the workloads on PATH."""
+
+    def __init__(self, programs, directory):
+        self.programs = programs
+        self.directory = directory
+        self.processes = []
+        self.environment = {"PATH": f"{programs}:/usr/bin:/bin", "HOME": str(directory), "LANG": "C.UTF-8"}
+
+    def start(self, *command, env=None, **options):
+        """Starts a command as an ordinary user, with no terminal. It is ended with the test."""
+        defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+                    "text": True, "cwd": self.directory, "start_new_session": True}
+        if os.geteuid() == 0:
+            defaults.update(user=NOBODY, group=NOBODY, extra_groups=[])
+        process = subprocess.Popen([str(word) for word in command], env={**self.environment, **(env or {})},
+                                   **{**defaults, **options})
+        self.processes.append(process)
+        return process
+
+    def run(self, *command, **options):
+        process = self.start(*command, **options)
+        stdout, stderr = process.communicate(timeout=PATIENCE)
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def measure(self, *arguments, **options):
+        """Runs pftop in batch mode, expects success, and gives its snapshot with the output beside it."""
+        result = self.run("pftop", "-b", "-o", "run.json", *arguments, **options)
+        assert result.returncode == 0, result.stderr
+        return Snapshot(self.directory / "run.json", result.stdout, result.stderr)
+
+    def end_processes(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+            for stream in (process.stdin, process.stdout, process.stderr):
+                if stream:
+                    stream.close()
+
+
+class Row:
+    def __init__(self, data):
+        self.data = data
+
+    def __getitem__(self, key):
+        """A metric's value, or None."""
+        return self.metric(key)["value"]
+
+    def metric(self, key):
+        return self.data["metrics"].get(key, {"value": None})
+
+
+class Snapshot:
+    def __init__(self, path, stdout="", report=""):
+        self.data = json.loads(path.read_text(encoding="utf-8"))
+        self.stdout = stdout
+        self.report = report
+        self.total = Row(self.data["total"])
+        self.threads = [Row(row) for row in self.data["threads"]]
+        self.functions = [Row(row) for row in self.data["functions"]]
+
+    def thread(self, name):
+        return only_row_named(name, self.threads)
+
+    def function(self, name):
+        return only_row_named(name, self.functions)
+
+
+def only_row_named(name, rows):
+    found = [row for row in rows if row.data["name"] == name]
+    assert len(found) == 1, f"{len(found)} rows named {name!r} among {[row.data['name'] for row in rows]}"
+    return found[0]

@@ -1,0 +1,37 @@
+/* The live screen, on /dev/tty. It collects nothing, waits for nothing, and installs no signal handler. */
+#pragma once
+
+#include "base/error.h"
+#include "config/settings.h"
+#include "model/profile.h"
+
+enum screen_request {
+	SCREEN_CARRY_ON,
+	SCREEN_DETACH,	    /* q when attached; d when asked about a launched command */
+	SCREEN_END_COMMAND, /* q, twice, for a launched command */
+	SCREEN_TERMINAL_LOST,
+};
+
+struct screen_sources {
+	const struct profile *whole; /* the run so far; the caller keeps it up to date, and it outlives the screen */
+	int output;		     /* a growing file with what the command wrote to the terminal, to pread; or -1 */
+};
+
+struct screen;
+
+/* Takes over the terminal and draws. On failure the terminal is as it was. */
+struct screen *screen_open(const struct settings *settings, struct screen_sources sources, struct error *error);
+void screen_close(struct screen *screen); /* restores the terminal; accepts NULL */
+
+/* Call after each interval has been appended to `whole`. They come at most a second apart, whatever the delay. */
+void screen_add_interval(struct screen *screen, const struct profile *interval);
+void screen_output_grew(struct screen *screen);
+
+int screen_descriptor(const struct screen *screen);	     /* the terminal, to poll */
+enum screen_request screen_read_keys(struct screen *screen); /* handles all that are waiting */
+void screen_resize(struct screen *screen);		     /* after SIGWINCH */
+void screen_suspend(struct screen *screen);		     /* gives the terminal back, before pftop stops itself */
+void screen_resume(struct screen *screen);
+
+/* The mode that the user last chose, in which the report is printed. */
+enum mode screen_mode(const struct screen *screen);
