@@ -12,7 +12,7 @@ enum report_format { FORMAT_PROGINF, FORMAT_JSON };
 struct settings {
 	enum action action;
 	ARRAY(pid_t) pids; /* ACTION_ATTACH; no two alike */
-	char **operands;   /* the command or the snapshot files: part of argv, ending in NULL */
+	char **operands;   /* the command or the snapshot files: words of argv, ending in NULL */
 
 	bool batch;
 	double duration; /* 0 for no limit */

@@ -1,0 +1,60 @@
+/* The one table from which flags, environment variables, the file's keys and --help all come. */
+#pragma once
+
+#include "config/settings.h"
+
+enum option_id {
+	OPTION_PID,
+	OPTION_BATCH,
+	OPTION_DURATION,
+	OPTION_DELAY,
+	OPTION_FREQUENCY,
+	OPTION_MODE,
+	OPTION_PROGINF,
+	OPTION_PROGINF_COMPAT,
+	OPTION_OUTPUT,
+	OPTION_REPLAY,
+	OPTION_BUDGET,
+	OPTION_SOURCE,
+	OPTION_FORMAT,
+	OPTION_COLOR,
+	OPTION_CONFIG,
+	OPTION_HELP,
+	OPTION_VERSION,
+	OPTION_COUNT
+};
+
+enum option_kind { KIND_SWITCH, KIND_NUMBER, KIND_KEYWORD, KIND_PATH, KIND_PIDS, KIND_COMMAND_LINE };
+enum option_scope { FOR_ANY_ACTION, FOR_MONITORING, FOR_REPORT };
+
+struct keyword {
+	const char *word; /* NULL ends a list */
+	int meaning;
+	bool alias; /* accepted, but not offered */
+};
+
+struct option_info {
+	const char *flag; /* without its dashes; NULL if there is none */
+	char letter;
+	const char *argument; /* its name in --help; NULL if the flag takes none */
+	const char *implied;  /* the value of a flag that takes no argument */
+	const char *variable; /* in the environment; if `variable_implies`, any value acts like the flag */
+	bool variable_implies;
+	const char *key; /* in the file */
+	const char *initial;
+	const char *help;
+	enum option_scope scope;
+
+	enum option_kind kind;
+	size_t field; /* offset in struct settings */
+	const struct keyword *keywords;
+	double least, most;
+	const char *unit; /* may follow a number */
+};
+
+const struct option_info *option_info(enum option_id id);
+/* `origin` starts the message if the text is refused, as in "--delay" or "pftop.conf:3: delay". */
+bool option_set(struct settings *settings, const struct option_info *option, const char *text, const char *origin,
+		struct error *error);
+/* Equal but for ASCII letter case and '_' for '-', in any locale. */
+bool same_word(const char *a, const char *b);
