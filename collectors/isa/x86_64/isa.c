@@ -1,0 +1,103 @@
+#include "collectors/isa/isa.h"
+
+#include "collectors/isa/x86_64/instruction.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define LONGEST_SPIN_LOOP 64
+#define NOWHERE SIZE_MAX
+
+/* What a sweep through the code around a sample found. */
+struct surroundings {
+	size_t previous; /* the instruction that ends at the sample */
+	bool loop_head;	 /* a later branch comes back to the sample, so that branch usually ran last */
+	bool in_spin_loop;
+};
+
+static bool decode_at(struct instruction *instruction, const unsigned char *code, size_t size, size_t offset)
+{
+	return offset < size && instruction_decode(instruction, code + offset, size - offset);
+}
+
+static size_t backward_target(const struct instruction *instruction, size_t offset)
+{
+	const ZydisDecodedOperand *operand = &instruction->operands[0];
+	ZydisInstructionCategory category = instruction->info.meta.category;
+
+	if ((category != ZYDIS_CATEGORY_COND_BR && category != ZYDIS_CATEGORY_UNCOND_BR) ||
+	    operand->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		return NOWHERE;
+	size_t target = offset + instruction->info.length + operand->imm.value.s;
+	return target <= offset ? target : NOWHERE;
+}
+
+/* False unless an instruction begins at `at` when decoding begins at `offset`. */
+static bool sweep(const unsigned char *code, size_t size, size_t offset, size_t at, struct surroundings *found)
+{
+	struct instruction instruction;
+	size_t pause = NOWHERE;
+
+	*found = (struct surroundings){.previous = NOWHERE};
+	while (offset < at + ISA_BYTES_AFTER && decode_at(&instruction, code, size, offset)) {
+		size_t next = offset + instruction.info.length, target = backward_target(&instruction, offset);
+
+		if (offset < at && next > at)
+			return false;
+		if (next == at)
+			found->previous = offset;
+		if (instruction.info.mnemonic == ZYDIS_MNEMONIC_PAUSE)
+			pause = offset;
+		found->loop_head |= target == at;
+		found->in_spin_loop |= target <= MIN(at, pause) && pause != NOWHERE && offset >= at &&
+				       offset - target <= LONGEST_SPIN_LOOP;
+		offset = next;
+	}
+	return offset >= at;
+}
+
+/* These take far longer than a load that hits. */
+static bool is_slow_arithmetic(const struct instruction *instruction)
+{
+	const char *name = ZydisMnemonicGetString(instruction->info.mnemonic);
+
+	return strstr(name, "div") || strstr(name, "sqrt");
+}
+
+static struct sample_class class_of(const struct instruction *instruction)
+{
+	struct instruction_class class = instruction_classify(instruction);
+	bool load = class.load_elements && !is_slow_arithmetic(instruction);
+
+	return (struct sample_class){
+		.known = true,
+		.vector = class.vector,
+		.vector_load = load,
+		.vector_arithmetic = class.arithmetic && !load,
+		.spinning = instruction->info.mnemonic == ZYDIS_MNEMONIC_PAUSE,
+	};
+}
+
+struct sample_class isa_classify_sample(const unsigned char *code, size_t size, size_t at, bool from_entry)
+{
+	struct instruction instruction;
+	struct surroundings found;
+
+	if (!decode_at(&instruction, code, size, at))
+		return (struct sample_class){.known = false};
+	/* From a wrong start, decoding falls into step within a few instructions, so the earliest start is best. */
+	size_t start = from_entry ? 0 : at - MIN(at, ISA_BYTES_BEFORE);
+	while (!sweep(code, size, start, at, &found))
+		start = MAX(start + 1, at - MIN(at, ISA_BYTES_BEFORE));
+
+	struct sample_class class = {.known = true};
+	if (!found.loop_head && decode_at(&instruction, code, size, found.previous))
+		class = class_of(&instruction);
+	class.spinning |= found.in_spin_loop;
+	return class;
+}
+
+const char *isa_unsupported(void)
+{
+	return NULL;
+}
