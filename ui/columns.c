@@ -1,0 +1,189 @@
+#include "ui/columns.h"
+
+#include "ui/width.h"
+
+#define GAP 1
+#define TEXT_GAP 2
+#define NARROWEST_NAME 8
+#define LAST_ESSENTIAL_RANK 3 /* up to here, a column comes before the name's full width */
+#define LAST_RANK 12
+
+/* In their order on the screen. Ranks are for threads and then functions, each in the modes OP, MEM and PIPELINE. */
+/* clang-format off */
+static const struct column columns[] = {
+	{COLUMN_PID, .ranks = {{5, 5, 5}}, .heading = "PID", .help = "The thread's process"},
+	{COLUMN_TID, .ranks = {{4, 4, 4}}, .heading = "TID", .help = "The kernel's id for the thread"},
+	{.metric = METRIC_CPU_PERCENT, .width = 5, .decimals = 1, .ranks = {{2, 3, 3}, {2, 3, 3}}},
+	{.metric = METRIC_CPU_TIME, .width = 6, .decimals = 2, .ranks = {{8, 8, 8}, {4, 6, 7}}},
+	{.metric = METRIC_CPI, .width = 5, .decimals = 2, .ranks = {{3, 5, 2}, {3, 5, 2}}},
+	{.metric = METRIC_VECTOR_OP_RATIO, .width = 5, .decimals = 1, .ranks = {{3, 10, 0}, {3, 9, 0}}},
+	{.metric = METRIC_AVG_VECTOR_LENGTH, .width = 5, .decimals = 1, .ranks = {{9, 0, 0}, {6, 0, 0}}},
+	{.metric = METRIC_VECTOR_TIME, .width = 6, .decimals = 2, .ranks = {{12, 0, 0}, {10, 0, 0}}},
+	{.metric = METRIC_MOPS, .width = 7, .ranks = {{11, 0, 0}, {9, 0, 0}}},
+	{.metric = METRIC_MFLOPS, .width = 7, .ranks = {{8, 11, 0}, {4, 10, 0}}},
+	{.metric = METRIC_INSTRUCTIONS, .width = 6, .ranks = {{12, 0, 10}, {11, 0, 9}}},
+	{.metric = METRIC_CALLS, .width = 6, .ranks = {{0}, {10, 0, 10}}},
+	{.metric = METRIC_MISS_PERCENT, .width = 5, .decimals = 1, .notice = 30, .ranks = {{3, 4, 9}, {3, 4, 8}}},
+	{.metric = METRIC_L1I_MISS_TIME, .width = 6, .decimals = 2, .ranks = {{0, 2, 0}, {0, 2, 0}}},
+	{.metric = METRIC_L1D_MISS_TIME, .width = 6, .decimals = 2, .ranks = {{0, 1, 0}, {0, 1, 0}}},
+	{.metric = METRIC_L2_MISS_TIME, .width = 6, .decimals = 2, .ranks = {{0, 2, 0}, {0, 2, 0}}},
+	{.metric = METRIC_VECTOR_LOAD_LLC_HIT_RATIO, .width = 5, .decimals = 1, .ranks = {{12, 11, 0}, {10, 10, 0}}},
+	{.metric = METRIC_REQUIRED_BF, .width = 5, .decimals = 2, .ranks = {{0, 1, 0}, {0, 1, 0}}},
+	{.metric = METRIC_REQUIRED_LOAD_BF, .width = 6, .decimals = 2, .ranks = {{0, 9, 0}, {0, 8, 0}}},
+	{.metric = METRIC_REQUIRED_STORE_BF, .width = 6, .decimals = 2, .ranks = {{0, 9, 0}, {0, 8, 0}}},
+	{.metric = METRIC_ACTUAL_VECTOR_LOAD_BF, .width = 7, .decimals = 2, .ranks = {{0, 9, 0}, {0, 8, 0}}},
+	{.metric = METRIC_GB_PER_SECOND, .width = 6, .decimals = 1, .ranks = {{12, 8, 0}, {11, 7, 0}}},
+	{.metric = METRIC_ICACHE_MISS_RATE, .width = 6, .decimals = 3, .ranks = {{0, 0, 2}, {0, 0, 2}}},
+	{.metric = METRIC_DCACHE_MISS_RATE, .width = 6, .decimals = 2, .ranks = {{0, 0, 2}, {0, 0, 2}}},
+	{.metric = METRIC_FETCH_DELAY, .width = 5, .decimals = 1, .ranks = {{0, 0, 2}, {0, 0, 2}}},
+	{.metric = METRIC_WRITEBACK_RATIO, .width = 6, .decimals = 2, .ranks = {{0, 0, 2}, {0, 0, 2}}},
+	{.metric = METRIC_ITLB_MISS_RATE, .width = 6, .decimals = 3, .ranks = {{0, 0, 2}, {0, 0, 2}}},
+	{.metric = METRIC_DTLB_MISS_RATE, .width = 6, .decimals = 3, .ranks = {{0, 0, 2}, {0, 0, 2}}},
+	{.metric = METRIC_THROTTLE_PERCENT, .width = 5, .decimals = 1, .notice = 1, .ranks = {{3, 5, 5}, {3, 5, 5}}},
+	{.metric = METRIC_WAIT_PERCENT, .width = 5, .decimals = 1, .notice = 10, .ranks = {{6, 8, 8}, {7, 9, 8}}},
+	{.metric = METRIC_BLOCKED_PERCENT, .width = 5, .decimals = 1, .ranks = {{6, 8, 8}}},
+	{.metric = METRIC_STEAL_PERCENT, .width = 6, .decimals = 1, .notice = 10, .ranks = {{10, 11, 10}, {8, 10, 9}}},
+	{.metric = METRIC_SPIN_PERCENT, .width = 5, .decimals = 1, .notice = 30, .ranks = {{10, 11, 10}, {11, 0, 0}}},
+	{COLUMN_LAST_CPU, .width = 4, .ranks = {{9, 10, 9}}, .heading = "CORE", .help = "The CPU that it last ran on"},
+	{COLUMN_SPLIT, .width = 20, .ranks = {{11, 12, 11}}, .heading = "TIME SPLIT",
+	 .help = "The thread's time: running, waiting for a CPU, throttled and blocked"},
+	{COLUMN_NAME, .ranks = {{1, 1, 1}}, .heading = "THREAD", .help = "The thread's name; faint once it has ended"},
+	{COLUMN_ASIDE, .width = 12, .growth = 1, .ranks = {{7, 7, 7}}, .heading = "HOT FUNCTION",
+	 .help = "The function in which the thread spent most CPU time"},
+	{COLUMN_NAME, .growth = 3, .ranks = {{0}, {1, 1, 1}}, .heading = "FUNCTION",
+	 .help = FUNCTION_KERNEL " and " FUNCTION_UNSAMPLED " hold the CPU time that no sample covered"},
+	{COLUMN_ASIDE, .width = 10, .growth = 1, .ranks = {{0}, {5, 6, 6}}, .heading = "MODULE",
+	 .help = "The program or library that holds the function"},
+};
+/* clang-format on */
+
+_Static_assert(COUNT_OF(columns) <= COLUMN_LIMIT, "a layout can hold every column");
+
+const struct column *column_default_sort(void)
+{
+	const struct column *column = columns;
+
+	while (column->kind != COLUMN_METRIC)
+		column++;
+	return column;
+}
+
+const char *column_heading(const struct column *column)
+{
+	return column->heading ? column->heading : metric_info(column->metric)->column;
+}
+
+const char *column_help(const struct column *column)
+{
+	return column->help ? column->help : metric_info(column->metric)->help;
+}
+
+bool column_is_text(const struct column *column)
+{
+	return column->kind == COLUMN_NAME || column->kind == COLUMN_ASIDE;
+}
+
+const char *column_text(const struct column *column, const struct row *row)
+{
+	if (!column_is_text(column))
+		return NULL;
+	return column->kind == COLUMN_NAME ? row->name : row->aside;
+}
+
+static struct value from_kernel(int number, bool known, const char *reason)
+{
+	return known ? (struct value){.number = number, .source = SOURCE_OS} : value_missing(reason);
+}
+
+struct value column_value(const struct column *column, const struct profile *profile, const struct row *row)
+{
+	static const char several[] = "this row stands for several threads";
+
+	switch (column->kind) {
+	case COLUMN_METRIC:
+		return metric_value(column->metric, profile, row->tally);
+	case COLUMN_SPLIT:
+		return metric_value(METRIC_RUNNING_PERCENT, profile, row->tally);
+	case COLUMN_PID:
+		return from_kernel(row->thread->id.pid, row->thread->id.tid, several);
+	case COLUMN_TID:
+		return from_kernel(row->thread->id.tid, row->thread->id.tid, several);
+	case COLUMN_LAST_CPU:
+		return from_kernel(row->thread->last_cpu, row->thread->last_cpu >= 0, "not seen on a CPU");
+	default:
+		return value_missing("not a number");
+	}
+}
+
+static int gap_before(const struct column *column)
+{
+	return column_is_text(column) || column->kind == COLUMN_SPLIT ? TEXT_GAP : GAP;
+}
+
+static int rank_of(const struct column *column, const struct layout_needs *needs)
+{
+	return column->kind == COLUMN_PID && !needs->several_processes ? 0 : column->ranks[needs->kind][needs->mode];
+}
+
+static int least_width(const struct column *column, const struct layout_needs *needs)
+{
+	bool is_id = column->kind == COLUMN_PID || column->kind == COLUMN_TID;
+
+	return larger(is_id ? needs->id_width : column->width, text_width(column_heading(column)));
+}
+
+/* Fills in each column's width, 0 if it is left out, and returns the width that is spare. */
+static int choose_widths(int *widths, const struct layout_needs *needs)
+{
+	size_t name = 0;
+
+	while (columns[name].kind != COLUMN_NAME || !rank_of(&columns[name], needs))
+		name++;
+	int wanted = larger(needs->name_width, least_width(&columns[name], needs));
+	widths[name] = smaller(wanted, NARROWEST_NAME);
+	int spare = needs->width - widths[name] - TEXT_GAP;
+
+	for (int rank = 1; rank <= LAST_RANK; rank++) {
+		for (size_t i = 0; i < COUNT_OF(columns); i++) {
+			int width = least_width(&columns[i], needs), room = width + gap_before(&columns[i]);
+
+			if (i != name && rank_of(&columns[i], needs) == rank && room <= spare) {
+				widths[i] = width;
+				spare -= room;
+			}
+		}
+		if (rank == LAST_ESSENTIAL_RANK) {
+			int extra = clamp(wanted - widths[name], 0, spare);
+
+			widths[name] += extra;
+			spare -= extra;
+		}
+	}
+	return larger(spare, 0);
+}
+
+void layout_columns(struct layout *layout, struct layout_needs needs)
+{
+	int widths[COUNT_OF(columns)] = {0};
+	int spare = choose_widths(widths, &needs), growth = 0, figures = 0, start = 0;
+
+	for (size_t i = 0; i < COUNT_OF(columns); i++) {
+		growth += widths[i] ? columns[i].growth : 0;
+		figures += widths[i] && !column_is_text(&columns[i]);
+	}
+	/* Where there is plenty, some of it goes between the figures. */
+	int padding = spare >= 2 * figures || (!growth && spare >= figures);
+	spare -= padding * figures;
+
+	layout->count = 0;
+	for (size_t i = 0; i < COUNT_OF(columns); i++) {
+		if (!widths[i])
+			continue;
+		int width = widths[i] + (growth ? spare * columns[i].growth / growth : 0);
+
+		start += layout->count ? gap_before(&columns[i]) : GAP;
+		start += column_is_text(&columns[i]) ? 0 : padding;
+		layout->columns[layout->count++] = (struct placed_column){&columns[i], start, width};
+		start += width;
+	}
+}

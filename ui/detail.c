@@ -1,0 +1,99 @@
+#include "ui/detail.h"
+
+#include "ui/format.h"
+#include "ui/split.h"
+#include "ui/width.h"
+
+#include <string.h>
+
+char *detail_title(const struct row *row)
+{
+	const struct thread *thread = row->thread;
+
+	if (!thread)
+		return string_format("%s%s%s", row->name, *row->aside ? " in " : "", row->aside);
+	if (!thread->id.tid)
+		return string_copy(row->name);
+	AUTO_FREE char *ids = string_format("%s: tid %d, pid %d", row->name, thread->id.tid, thread->id.pid);
+	if (thread->ended || thread->last_cpu < 0)
+		return string_format("%s%s", ids, thread->ended ? ", ended" : "");
+	return string_format("%s, last on CPU %d", ids, thread->last_cpu);
+}
+
+char *detail_with_error(struct value value, enum unit unit)
+{
+	struct figure figure = format_in_text(value, unit);
+
+	if (!value_known(value) || value.error <= 0)
+		return string_copy(figure.text);
+	return string_format("%s %s%s", figure.text, glyph("±", "+-"),
+			     format_in_text((struct value){.number = value.error}, unit).text);
+}
+
+static void draw_errors(struct pen pen, const struct layout *layout, const struct profile *profile,
+			const struct row *row)
+{
+	for (int i = 0; i < layout->count; i++) {
+		const struct column *column = layout->columns[i].column;
+		struct value value = column_value(column, profile, row);
+
+		if (column->kind != COLUMN_METRIC || !value_known(value) || value.error <= 0)
+			continue;
+		AUTO_FREE char *text = detail_with_error(value, metric_info(column->metric)->unit);
+		if (text_width(column_heading(column)) + text_width(text) + 2 > pen_room(&pen))
+			return;
+		pen_print(&pen, STYLE_LABEL, " %s ", column_heading(column));
+		pen_put(&pen, STYLE_PLAIN, text);
+		pen_skip(&pen, 1);
+	}
+}
+
+/* Each reason once, after the columns that it explains. */
+static void draw_reasons(struct pen pen, const struct layout *layout, const struct profile *profile,
+			 const struct row *row)
+{
+	const char *reasons[COLUMN_LIMIT];
+
+	for (int i = 0; i < layout->count; i++) {
+		const struct column *column = layout->columns[i].column;
+
+		reasons[i] = column->kind == COLUMN_METRIC ? column_value(column, profile, row).reason : NULL;
+	}
+	for (int first = 0; first < layout->count; first++) {
+		const char *reason = reasons[first];
+
+		if (!reason)
+			continue;
+		pen_put(&pen, STYLE_FAINT, " no");
+		struct pen names = pen;
+		names.end = larger(pen.end - text_width(reason) - 2, pen.column + pen_room(&pen) / 4);
+		for (int i = first; i < layout->count; i++) {
+			if (reasons[i] && strcmp(reasons[i], reason) == 0) {
+				pen_print(&names, STYLE_LABEL, " %s", column_heading(layout->columns[i].column));
+				reasons[i] = NULL;
+			}
+		}
+		pen.column = names.column;
+		pen_print(&pen, STYLE_FAINT, ": %s", reason);
+		pen_skip(&pen, 1);
+	}
+}
+
+static bool lacks_a_figure(const struct layout *layout, const struct profile *profile, const struct row *row)
+{
+	for (int i = 0; i < layout->count; i++) {
+		const struct column *column = layout->columns[i].column;
+
+		if (column->kind == COLUMN_METRIC && !value_known(column_value(column, profile, row)))
+			return true;
+	}
+	return false;
+}
+
+void detail_draw(struct area area, const struct layout *layout, const struct profile *profile, const struct row *row)
+{
+	split_draw_words(area_pen(area_take_top(&area, 1), 0), profile, row->tally, row->thread);
+	if (lacks_a_figure(layout, profile, row))
+		draw_reasons(area_pen(area_take_top(&area, 1), 0), layout, profile, row);
+	draw_errors(area_pen(area, 0), layout, profile, row);
+}

@@ -1,0 +1,155 @@
+#include "ui/header.h"
+
+#include "model/verdict.h"
+#include "ui/format.h"
+#include "ui/meters.h"
+#include "ui/page.h"
+#include "ui/width.h"
+
+#include <string.h>
+
+#define GAP "   "
+#define NARROWEST_COMMAND 12
+#define WIDTH_FOR_ONE_TITLE_LINE 130
+#define WIDTH_FOR_CHARTS 100
+#define LINES_FOR_CHARTS 30
+#define CHART_LINES 4
+
+static char *describe_process(const struct profile *whole)
+{
+	size_t live = 0;
+
+	MAP_FOR_EACH (const struct thread, thread, &whole->threads)
+		live += !thread->ended && thread->id.tid;
+	struct figure clock = format_clock(tally_sum(&whole->total, Q_REAL_TIME));
+	if (!map_count(&whole->threads))
+		return string_format(GAP "pid %d", whole->run.pid);
+	return string_format(GAP "pid %d" GAP "%zu thread%s" GAP "%s", whole->run.pid, live, live == 1 ? "" : "s",
+			     clock.text);
+}
+
+static char *describe_counts(const struct scene *scene)
+{
+	struct value verified = metric_value(METRIC_REPLAYED_PERCENT, scene->shown, &scene->shown->total);
+	const char *source = scene->whole->run.counts_from;
+
+	if (!source)
+		return string_copy(map_count(&scene->whole->threads) ? "none" : "-");
+	if (!value_known(verified))
+		return string_copy(source);
+	return string_format("%s, %.0f%% verified", source, verified.number);
+}
+
+static void draw_method(struct pen *pen, enum mode mode, const char *counts)
+{
+	pen_put(pen, STYLE_LABEL, "mode ");
+	pen_put(pen, STYLE_STRONG, mode_name(mode));
+	pen_put(pen, STYLE_LABEL, GAP "counts: ");
+	pen_put(pen, STYLE_PLAIN, counts);
+}
+
+static void draw_title(const struct scene *scene, struct area area)
+{
+	const char *command = scene->whole->run.command ? scene->whole->run.command : "";
+	AUTO_FREE char *process = describe_process(scene->whole);
+	AUTO_FREE char *counts = describe_counts(scene);
+	struct pen pen = area_pen(area, 0);
+	int after_command = text_width(process) + 1;
+
+	if (area.width >= WIDTH_FOR_ONE_TITLE_LINE)
+		after_command += (int)strlen(GAP "mode PIPELINE" GAP "counts: ") + text_width(counts);
+	pen_put(&pen, STYLE_TITLE, " pftop  ");
+	int command_width = smaller(text_width(command), larger(pen_room(&pen) - after_command, NARROWEST_COMMAND));
+	struct pen command_pen = pen_take(&pen, command_width);
+	pen_put(&command_pen, STYLE_STRONG, command);
+	pen_put(&pen, STYLE_PLAIN, process);
+	if (area.height > 1)
+		pen = area_pen(area, 1);
+	pen_skip(&pen, area.height > 1 ? 1 : (int)strlen(GAP));
+	draw_method(&pen, scene->mode, counts);
+}
+
+static void list_warnings(struct page *page, const struct profile *whole, bool show)
+{
+	int count = 0;
+
+	MAP_FOR_EACH (const struct note, note, &whole->notes) {
+		count += note->warning;
+		if (note->warning && show)
+			page_define(page, "!", 2, STYLE_NOTICE, note->text);
+	}
+	if (count && !show) {
+		AUTO_FREE char *text = string_format("%d hidden; w shows %s", count, count == 1 ? "it" : "them");
+
+		page_define(page, "!", 2, STYLE_NOTICE, text);
+	}
+}
+
+static void draw_warnings(struct page *page, struct area area)
+{
+	if (area.height < page_length(page)) {
+		struct pen pen = area_pen(area_take_bottom(&area, 1), 0);
+
+		pen_put(&pen, STYLE_ALARM, " ! More at the end of the help: ? then End");
+	}
+	page_draw(page, area);
+}
+
+static int grant(int *left, int wanted)
+{
+	int lines = clamp(wanted, 0, *left);
+
+	*left -= lines;
+	return lines;
+}
+
+void header_draw(const struct scene *scene, struct area *area, int limit, bool show_warnings)
+{
+	struct verdict verdict = verdict_of(scene->shown);
+	struct page warnings = {.width = area->width}, sentence = {.width = area->width};
+
+	list_warnings(&warnings, scene->whole, show_warnings);
+	page_add(&sentence, verdict.held_back ? STYLE_ALARM : STYLE_PLAIN, verdict.text);
+
+	int title_lines = grant(&limit, 1);
+	int warning_lines = grant(&limit, page_length(&warnings));
+	int meter_lines = grant(&limit, 1);
+	int sentence_lines = grant(&limit, page_length(&sentence));
+	title_lines += grant(&limit, area->width < WIDTH_FOR_ONE_TITLE_LINE);
+	bool roomy = limit >= LINES_FOR_CHARTS && area->width >= WIDTH_FOR_CHARTS;
+
+	draw_title(scene, area_take_top(area, title_lines));
+	area_take_top(area, roomy);
+	meters_draw(scene, area_take_top(area, meter_lines + roomy * CHART_LINES));
+	area_take_top(area, roomy);
+	page_draw(&sentence, area_take_top(area, sentence_lines));
+	draw_warnings(&warnings, area_take_top(area, warning_lines));
+	area_take_top(area, roomy);
+	page_deinit(&warnings);
+	page_deinit(&sentence);
+}
+
+static char *describe_scope(const struct scene *scene)
+{
+	double seconds = tally_sum(&scene->shown->total, Q_REAL_TIME);
+
+	if (scene->figures->scope == SCOPE_RECENT)
+		return string_format("recent %.1f s ", seconds);
+	if (scene->figures->scope == SCOPE_WHOLE)
+		return string_copy("whole run ");
+	return string_format("since zero %s ", format_clock(seconds).text);
+}
+
+void header_draw_scope(const struct scene *scene, struct pen *line)
+{
+	const char *paused = scene->figures->paused ? " PAUSED " : "";
+	AUTO_FREE char *scope = describe_scope(scene);
+	int width = text_width(paused) + 1 + text_width(scope);
+	struct pen pen = *line;
+
+	if (width > pen_room(line) * 2 / 3)
+		width = text_width(paused);
+	*line = pen_take(&pen, pen_room(&pen) - width);
+	pen_put(&pen, STYLE_BANNER, paused);
+	pen_print(&pen, STYLE_LABEL, " %s", scope);
+}

@@ -1,0 +1,97 @@
+#include "ui/help.h"
+
+#include "ui/detail.h"
+
+#define INDENT 15
+
+static void add_title(struct page *page, const char *title)
+{
+	if (page_length(page))
+		page_add(page, STYLE_PLAIN, "");
+	page_add(page, STYLE_TITLE, title);
+}
+
+static void add_keys(struct page *page)
+{
+	add_title(page, "Keys");
+	for (enum command command = 0; command < COMMAND_NONE; command++) {
+		const struct binding *binding = binding_of(command);
+
+		if (binding->names)
+			page_define(page, binding->names, INDENT, STYLE_PLAIN, binding->help);
+	}
+}
+
+static void add_value(struct page *page, enum metric_id metric, const struct profile *profile, const struct tally *row)
+{
+	struct value value = metric_value(metric, profile, row);
+	AUTO_FREE char *figure = detail_with_error(value, metric_info(metric)->unit);
+	AUTO_FREE char *text = value_known(value) ? string_format("%s, source: %s", figure, source_name(value.source))
+						  : string_format("missing: %s", value.reason);
+
+	page_define(page, NULL, INDENT, STYLE_LABEL, text);
+}
+
+static void add_columns(struct page *page, const struct table *table, const struct profile *profile)
+{
+	const struct row *row = table_selection(table);
+	AUTO_FREE char *title = string_format("Columns, with the figures of %s", row ? row->name : "the whole program");
+
+	add_title(page, title);
+	for (int i = 0; i < table->layout.count; i++) {
+		const struct column *column = table->layout.columns[i].column;
+
+		page_define(page, column_heading(column), INDENT, STYLE_PLAIN, column_help(column));
+		if (column->kind == COLUMN_METRIC)
+			add_value(page, column->metric, profile, row ? row->tally : &profile->total);
+	}
+}
+
+static void add_header(struct page *page, const struct profile *profile)
+{
+	static const struct {
+		const char *term;
+		enum metric_id metric;
+	} figures[] = {
+		{"CPI", METRIC_CPI}, {"throttled", METRIC_THROTTLE_PERCENT}, {"verified", METRIC_REPLAYED_PERCENT}};
+
+	add_title(page, "Header, for the whole program");
+	page_define(page, "CPU", INDENT, STYLE_PLAIN, "Cores in use, of those that it may run on");
+	page_define(page, "GFLOP/s", INDENT, STYLE_PLAIN, "Billions of floating-point operations per elapsed second");
+	for (size_t i = 0; i < COUNT_OF(figures); i++) {
+		page_define(page, figures[i].term, INDENT, STYLE_PLAIN, metric_info(figures[i].metric)->help);
+		add_value(page, figures[i].metric, profile, &profile->total);
+	}
+}
+
+static void add_sources(struct page *page)
+{
+	static const char *const meanings[SOURCE_COUNT] = {
+		[SOURCE_OS] = "The kernel's accounting",
+		[SOURCE_COUNTED] = "Hardware counters",
+		[SOURCE_SAMPLED] = "A share of timer samples",
+		[SOURCE_EXACT] = "Counted in a second, instrumented run",
+		[SOURCE_ESTIMATED] = "Replay, a cache model, a proxy event or a heavily shared counter",
+	};
+
+	add_title(page, "Marks and sources");
+	page_define(page, "~", INDENT, STYLE_PLAIN, "An estimate");
+	page_define(page, "-", INDENT, STYLE_PLAIN, "Cannot be measured here, or too little evidence yet");
+	page_define(page, glyph("±", "+-"), INDENT, STYLE_PLAIN, "Half the width of a 95% interval");
+	for (enum source source = 0; source < SOURCE_COUNT; source++)
+		page_define(page, source_name(source), INDENT, STYLE_PLAIN, meanings[source]);
+}
+
+void help_compose(struct page *page, int width, const struct scene *scene, const struct table *table)
+{
+	page_restart(page, width);
+	add_keys(page);
+	if (table)
+		add_columns(page, table, scene->shown);
+	add_header(page, scene->shown);
+	add_sources(page);
+	if (map_count(&scene->whole->notes))
+		add_title(page, "Notes on this run");
+	MAP_FOR_EACH (const struct note, note, &scene->whole->notes)
+		page_define(page, note->warning ? "!" : "*", 2, note->warning ? STYLE_NOTICE : STYLE_PLAIN, note->text);
+}

@@ -1,0 +1,8 @@
+/* The help page, made from the key table, the columns in view and the run's notes. */
+#pragma once
+
+#include "ui/page.h"
+#include "ui/table.h"
+
+/* The table may be NULL. */
+void help_compose(struct page *page, int width, const struct scene *scene, const struct table *table);

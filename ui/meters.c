@@ -1,0 +1,149 @@
+#include "ui/meters.h"
+
+#include "ui/format.h"
+#include "ui/width.h"
+
+#include <math.h>
+
+#define GAP 2
+#define FIGURE_WIDTH 5
+#define NARROWEST_HISTORY 6
+#define LEVELS 8
+
+static const struct meter {
+	const char *label, *unit;
+	enum metric_id metric;
+	double factor;
+	int decimals;
+	double least_top; /* so that noise near zero does not fill a chart */
+	enum style style;
+} meters[] = {
+	{"CPU", "", METRIC_CPU_PERCENT, 0.01, 1, 1, STYLE_GOOD},
+	{"GFLOP/s", "", METRIC_MFLOPS_REAL, 0.001, 2, 0.1, STYLE_LABEL},
+	{"CPI", "", METRIC_CPI, 1, 2, 1, STYLE_NOTICE},
+	{"throttled", "%", METRIC_THROTTLE_PERCENT, 1, 0, 100, STYLE_ALARM},
+};
+#define METER_COUNT ((int)COUNT_OF(meters))
+
+static struct value read_meter(const struct meter *meter, const struct profile *profile)
+{
+	return value_scale(metric_value(meter->metric, profile, &profile->total), meter->factor);
+}
+
+/* NaN where it is missing. */
+static double read_stretch(const struct meter *meter, const struct profile *whole, int index)
+{
+	struct profile stretch = {.total = whole->timeline.items[index]};
+	struct value value = read_meter(meter, &stretch);
+
+	return value_known(value) ? value.number : NAN;
+}
+
+static char *describe(const struct meter *meter, const struct scene *scene)
+{
+	struct value value = read_meter(meter, scene->shown);
+	struct value cores = metric_value(METRIC_AVAILABLE_CORES, scene->whole, &scene->whole->total);
+	struct figure figure = format_value(value, UNIT_RATIO, meter->decimals, FIGURE_WIDTH);
+
+	if (meter->metric == METRIC_CPU_PERCENT && value_known(cores))
+		return string_format("%s of %.0f core%s", figure.text, cores.number, cores.number == 1 ? "" : "s");
+	return string_format("%s%s", figure.text, value_known(value) ? meter->unit : "");
+}
+
+static const char *block(int level, bool alone)
+{
+	static const char *const blocks[LEVELS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+	static const char *const ascii[LEVELS] = {"_", ".", ".", "-", "-", "=", "=", "#"};
+
+	/* A full block would touch the line above. */
+	return glyph(blocks[smaller(level, LEVELS - alone) - 1], ascii[smaller(level, LEVELS) - 1]);
+}
+
+/* The latest stretches, newest at the right, scaled to the largest of them. Returns the top of the scale. */
+static double draw_history(const struct meter *meter, const struct profile *whole, struct pen bottom, int height)
+{
+	int count = (int)whole->timeline.count, first = count - pen_room(&bottom);
+	double top = meter->least_top;
+
+	for (int i = larger(first, 0); i < count; i++)
+		top = fmax(top, read_stretch(meter, whole, i));
+	for (int i = first; i < count; i++) {
+		double number = i < 0 ? NAN : read_stretch(meter, whole, i);
+		int level = isnan(number) ? 0 : (int)lround(number / top * height * LEVELS);
+		struct pen pen = pen_take(&bottom, 1);
+
+		if (!level)
+			pen_fill(pen, STYLE_FAINT, isnan(number) ? glyph("·", " ") : block(1, false));
+		for (; level > 0; level -= LEVELS, pen.row--)
+			pen_fill(pen, meter->style, block(level, height == 1));
+	}
+	return top;
+}
+
+static void draw_figure(struct pen *pen, const struct meter *meter, const char *text)
+{
+	pen_print(pen, STYLE_LABEL, "%s ", meter->label);
+	pen_put(pen, STYLE_STRONG, text);
+}
+
+static void draw_charts(const struct scene *scene, struct area area)
+{
+	struct pen figures = area_pen(area, 0), charts = area_pen(area, area.height - 1);
+	int width = area.width / METER_COUNT;
+
+	for (const struct meter *meter = meters; meter < meters + METER_COUNT; meter++) {
+		AUTO_FREE char *text = describe(meter, scene);
+		struct pen figure = pen_take(&figures, width), chart = pen_take(&charts, width);
+
+		pen_skip(&figure, 1);
+		draw_figure(&figure, meter, text);
+		pen_skip(&chart, 1);
+		chart.end = figure.end -= GAP;
+
+		struct value top = {.number = draw_history(meter, scene->whole, chart, area.height - 1)};
+		AUTO_FREE char *scale = string_format(
+			" scale 0-%s", format_value(top, UNIT_RATIO, meter->decimals, FIGURE_WIDTH - 1).text);
+		if (text_width(scale) <= pen_room(&figure))
+			pen_put_right(&figure, STYLE_FAINT, scale);
+	}
+}
+
+/* Room for the usual figure, so that the line holds still while the figures change. */
+static int figure_room(const struct meter *meter, const char *text)
+{
+	return text_width(meter->label) + 1 + larger(text_width(text), *meter->unit ? FIGURE_WIDTH - 1 : FIGURE_WIDTH);
+}
+
+static void draw_line(const struct scene *scene, struct pen pen)
+{
+	int spare = pen_room(&pen) - 1 + GAP;
+
+	for (const struct meter *meter = meters; meter < meters + METER_COUNT; meter++) {
+		AUTO_FREE char *text = describe(meter, scene);
+
+		spare -= figure_room(meter, text) + GAP;
+	}
+	int histories = clamp(spare / (NARROWEST_HISTORY + 1), 0, METER_COUNT);
+	pen_skip(&pen, 1);
+	for (const struct meter *meter = meters; meter < meters + METER_COUNT; meter++) {
+		AUTO_FREE char *text = describe(meter, scene);
+
+		if (figure_room(meter, text) > pen_room(&pen))
+			return;
+		struct pen figure = pen_take(&pen, figure_room(meter, text));
+		draw_figure(&figure, meter, text);
+		if (meter - meters < histories) {
+			pen_skip(&pen, 1);
+			draw_history(meter, scene->whole, pen_take(&pen, spare / histories - 1), 1);
+		}
+		pen_skip(&pen, GAP);
+	}
+}
+
+void meters_draw(const struct scene *scene, struct area area)
+{
+	if (area.height > 1)
+		draw_charts(scene, area);
+	else
+		draw_line(scene, area_pen(area, 0));
+}

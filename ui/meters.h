@@ -1,0 +1,8 @@
+/* The whole program's CPU, GFLOP/s, CPI and throttling, each with its history. */
+#pragma once
+
+#include "ui/canvas.h"
+#include "ui/scene.h"
+
+/* On one line the histories stand beside the figures; with more, they are charts below them. */
+void meters_draw(const struct scene *scene, struct area area);

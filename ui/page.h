@@ -1,0 +1,35 @@
+/* Text wrapped to a width, to draw as it is or to scroll through. */
+#pragma once
+
+#include "base/memory.h"
+#include "ui/canvas.h"
+#include "ui/keys.h"
+
+struct page_line {
+	char *term; /* stands in the indent; may be NULL */
+	char *text;
+	int indent;
+	enum style style;
+};
+
+/* Zeroed is empty. Call page_restart() before adding to it. */
+struct page {
+	ARRAY(struct page_line) lines;
+	int width;
+	int top, height; /* the first line shown, and how many were */
+};
+
+void page_deinit(struct page *page);
+void page_restart(struct page *page, int width); /* drops the lines, but keeps the place */
+void page_add(struct page *page, enum style style, const char *text);
+/* A term, with its text hanging at the indent. */
+void page_define(struct page *page, const char *term, int indent, enum style style, const char *text);
+int page_length(const struct page *page);
+
+void page_draw(struct page *page, struct area area);
+/* Under a heading that says how far the user has scrolled. */
+void page_draw_titled(struct page *page, struct area area, const char *title);
+void page_scroll(struct page *page, enum command command);
+
+/* A bar across the screen with text at each end. The right one is left out if both do not fit. */
+void draw_heading(struct pen pen, const char *left, const char *right);

@@ -1,0 +1,15 @@
+/* What every part of the screen draws from. It is valid for one key or one frame. */
+#pragma once
+
+#include "config/settings.h"
+#include "ui/figures.h"
+
+struct scene {
+	const struct settings *settings;
+	const struct figures *figures;
+	const struct profile *shown; /* the stretch that the user chose */
+	const struct profile *whole; /* like it, frozen during a pause */
+	enum mode mode;
+	int output;
+	off_t output_size;
+};

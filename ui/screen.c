@@ -1,0 +1,124 @@
+#include "ui/screen.h"
+
+#include "base/clock.h"
+#include "ui/frame.h"
+#include "ui/terminal.h"
+
+#include <stdlib.h>
+
+/* A command that floods its output must not cost a frame per write. */
+#define SECONDS_BETWEEN_OUTPUT_FRAMES 0.1
+
+struct screen {
+	struct terminal *terminal;
+	struct canvas canvas;
+	struct session session;
+	double last_frame;
+	bool frame_owed;
+	bool suspended;
+};
+
+/* A terminal that has stopped reading gets no more frames, so that collection goes on. */
+static void draw(struct screen *screen)
+{
+	screen->frame_owed = screen->suspended || !terminal_takes_output(screen->terminal);
+	if (screen->frame_owed)
+		return;
+	frame_draw(&screen->session, canvas_begin(&screen->canvas));
+	canvas_show();
+	screen->last_frame = clock_now();
+}
+
+struct screen *screen_open(const struct settings *settings, struct screen_sources sources, struct error *error)
+{
+	struct terminal *terminal = terminal_open(error);
+
+	if (!terminal)
+		return NULL;
+	struct screen *screen = allocate(sizeof(*screen));
+	screen->terminal = terminal;
+	canvas_init(&screen->canvas, settings->color);
+	session_init(&screen->session, settings, sources);
+	draw(screen);
+	return screen;
+}
+
+void screen_close(struct screen *screen)
+{
+	if (!screen)
+		return;
+	terminal_close(screen->terminal);
+	session_deinit(&screen->session);
+	free(screen);
+}
+
+void screen_add_interval(struct screen *screen, const struct profile *interval)
+{
+	if (figures_add(&screen->session.figures, interval) || screen->frame_owed)
+		draw(screen);
+}
+
+void screen_output_grew(struct screen *screen)
+{
+	const struct session *session = &screen->session;
+
+	/* The first output also makes the view's tab appear. */
+	if (session->figures.paused || (session->views.current->view != &output_view && session->output_size))
+		return;
+	screen->frame_owed = true;
+	if (!session->output_size || clock_now() - screen->last_frame >= SECONDS_BETWEEN_OUTPUT_FRAMES)
+		draw(screen);
+}
+
+int screen_descriptor(const struct screen *screen)
+{
+	return terminal_descriptor(screen->terminal);
+}
+
+enum screen_request screen_read_keys(struct screen *screen)
+{
+	struct input input;
+
+	if (terminal_lost(screen->terminal))
+		return SCREEN_TERMINAL_LOST;
+	while (!screen->suspended && terminal_read(&input)) {
+		enum screen_request request = session_press(&screen->session, input);
+
+		if (request != SCREEN_CARRY_ON) {
+			draw(screen);
+			return request;
+		}
+		if (command_of(input.key) == COMMAND_REDRAW)
+			terminal_reset(screen->terminal);
+		/* The next key may depend on this one's layout, even if it is typed before the frame is shown. */
+		frame_draw(&screen->session, canvas_begin(&screen->canvas));
+	}
+	draw(screen);
+	return SCREEN_CARRY_ON;
+}
+
+void screen_resize(struct screen *screen)
+{
+	if (screen->suspended)
+		return;
+	terminal_reset(screen->terminal);
+	draw(screen);
+}
+
+void screen_suspend(struct screen *screen)
+{
+	terminal_suspend(screen->terminal);
+	screen->suspended = true;
+}
+
+void screen_resume(struct screen *screen)
+{
+	terminal_resume(screen->terminal);
+	screen->suspended = false;
+	draw(screen);
+}
+
+enum mode screen_mode(const struct screen *screen)
+{
+	return screen->session.mode;
+}

@@ -1,0 +1,186 @@
+#include "ui/session.h"
+
+#include "base/text.h"
+#include "report/output.h"
+#include "ui/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unictype.h>
+#include <unistr.h>
+
+void session_init(struct session *session, const struct settings *settings, struct screen_sources sources)
+{
+	*session = (struct session){.settings = settings, .mode = settings->mode, .output = sources.output};
+	figures_init(&session->figures, sources.whole, settings->delay);
+	views_init(&session->views);
+}
+
+void session_deinit(struct session *session)
+{
+	views_deinit(&session->views);
+	figures_deinit(&session->figures);
+	page_deinit(&session->help);
+	free(session->buttons.all.items);
+	free(session->message);
+}
+
+struct scene session_scene(struct session *session)
+{
+	const struct figures *figures = &session->figures;
+	struct stat status;
+
+	if (session->output >= 0 && !figures->paused && fstat(session->output, &status) == 0)
+		session->output_size = status.st_size;
+	return (struct scene){.settings = session->settings,
+			      .figures = figures,
+			      .shown = figures_of(figures, figures->scope),
+			      .whole = figures_of(figures, SCOPE_WHOLE),
+			      .mode = session->mode,
+			      .output = session->output,
+			      .output_size = session->output_size};
+}
+
+static void say(struct session *session, enum style style, const char *text)
+{
+	text_replace(&session->message, text);
+	session->message_style = style;
+}
+
+static void write_snapshot(struct session *session)
+{
+	struct error error;
+	AUTO_FREE char *name = output_write_new_snapshot(session->figures.whole, &error);
+	AUTO_FREE char *text = name ? string_format("Wrote %s", name) : string_format("No snapshot: %s", error.message);
+
+	say(session, name ? STYLE_GOOD : STYLE_ALARM, text);
+}
+
+static enum screen_request quit(struct session *session)
+{
+	if (session->settings->action != ACTION_LAUNCH || session->figures.whole->run.ending != ENDING_RUNNING)
+		return SCREEN_DETACH;
+	session->focus = FOCUS_QUESTION;
+	say(session, STYLE_BANNER, "The command is still running: q ends it, d leaves it running, Esc goes back");
+	return SCREEN_CARRY_ON;
+}
+
+static enum screen_request answer_question(struct session *session, uint32_t key)
+{
+	session->focus = FOCUS_VIEW;
+	if (command_of(key) == COMMAND_QUIT)
+		return SCREEN_END_COMMAND;
+	return key == 'd' ? SCREEN_DETACH : SCREEN_CARRY_ON;
+}
+
+static void edit_filter(struct session *session, struct table *table, uint32_t key)
+{
+	uint8_t text[FILTER_SIZE] = {0};
+	uint8_t *end = mempcpy(text, table->filter, strlen(table->filter));
+
+	if (key == PRESS_ENTER || key == PRESS_ESCAPE)
+		session->focus = FOCUS_VIEW;
+	if (key == PRESS_ESCAPE || key == PRESS_CTRL_U)
+		*text = '\0';
+	else if (key == PRESS_BACKSPACE && end > text)
+		*(uint8_t *)u8_prev(&(ucs4_t){0}, end, text) = '\0';
+	else if (uc_is_print(key))
+		u8_uctomb(end, key, text + sizeof(text) - 1 - end);
+	table_set_filter(table, (const char *)text);
+}
+
+/* Returns false for a command that works the same with the help closed. */
+static bool browse_help(struct session *session, enum command command)
+{
+	int lines;
+
+	if (command == COMMAND_PAUSE) /* Space, as in a pager */
+		command = COMMAND_PAGE_DOWN;
+	if (command_distance(command, 1, &lines)) {
+		page_scroll(&session->help, command);
+		return true;
+	}
+	if (command == COMMAND_CLICK || command == COMMAND_REDRAW)
+		return true;
+	session->focus = FOCUS_VIEW;
+	return command == COMMAND_HELP || command == COMMAND_BACK || command == COMMAND_OPEN || command == COMMAND_QUIT;
+}
+
+static void pass_to_view(struct session *session, const struct scene *scene, enum command command, struct input input)
+{
+	const struct open_view *open = session->views.current;
+	struct table *table = views_table(&session->views, scene);
+
+	if (table && command == COMMAND_FILTER)
+		session->focus = FOCUS_FILTER;
+	else if (table && command == COMMAND_BACK && *table->filter)
+		table_set_filter(table, "");
+	else
+		open->view->obey(open->state, scene, command, input);
+}
+
+static enum screen_request obey(struct session *session, const struct scene *scene, struct input input)
+{
+	struct figures *figures = &session->figures;
+	enum command command = command_of(input.key);
+
+	switch (command) {
+	case COMMAND_HELP:
+		session->focus = FOCUS_HELP;
+		session->help.top = 0;
+		break;
+	case COMMAND_VIEW:
+		if (!views_choose(&session->views, scene, input.key))
+			say(session, STYLE_NOTICE, "That view has nothing to show");
+		break;
+	case COMMAND_NEXT_VIEW:
+	case COMMAND_PREVIOUS_VIEW:
+		views_step(&session->views, scene, command == COMMAND_NEXT_VIEW);
+		break;
+	case COMMAND_MODE:
+		session->mode = (session->mode + 1) % MODE_COUNT;
+		break;
+	case COMMAND_SCOPE:
+		figures_set_scope(figures, figures_next_scope(figures));
+		break;
+	case COMMAND_ZERO:
+		figures_zero(figures);
+		break;
+	case COMMAND_PAUSE:
+		figures_set_paused(figures, !figures->paused);
+		break;
+	case COMMAND_SNAPSHOT:
+		write_snapshot(session);
+		break;
+	case COMMAND_WARNINGS:
+		session->warnings_hidden = !session->warnings_hidden;
+		break;
+	case COMMAND_QUIT:
+		return quit(session);
+	default:
+		pass_to_view(session, scene, command, input);
+	}
+	return SCREEN_CARRY_ON;
+}
+
+enum screen_request session_press(struct session *session, struct input input)
+{
+	struct scene scene = session_scene(session);
+
+	input = buttons_translate(&session->buttons, input);
+	if (!input.key)
+		return SCREEN_CARRY_ON;
+	say(session, STYLE_PLAIN, NULL);
+	if (session->focus == FOCUS_QUESTION)
+		return answer_question(session, input.key);
+	if (session->focus == FOCUS_HELP && browse_help(session, command_of(input.key)))
+		return SCREEN_CARRY_ON;
+	if (session->focus == FOCUS_FILTER && input.key < PRESS_UP) {
+		edit_filter(session, views_table(&session->views, &scene), input.key);
+		return SCREEN_CARRY_ON;
+	}
+	/* An arrow, a click or a function key ends the typing and does what it always does. */
+	session->focus = FOCUS_VIEW;
+	return obey(session, &scene, input);
+}

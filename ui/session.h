@@ -1,0 +1,29 @@
+/* What the user has chosen on the screen, and how keys change it. Needs no terminal. */
+#pragma once
+
+#include "ui/page.h"
+#include "ui/screen.h"
+#include "ui/views.h"
+
+/* What the keys go to. */
+enum focus { FOCUS_VIEW, FOCUS_FILTER, FOCUS_HELP, FOCUS_QUESTION };
+
+struct session {
+	const struct settings *settings;
+	struct figures figures;
+	struct views views;
+	struct page help;
+	struct buttons buttons;
+	enum mode mode;
+	enum focus focus;
+	bool warnings_hidden;
+	int output;
+	off_t output_size; /* as last looked at; it stands still during a pause */
+	char *message;	   /* shown until the next key; may be NULL */
+	enum style message_style;
+};
+
+void session_init(struct session *session, const struct settings *settings, struct screen_sources sources);
+void session_deinit(struct session *session);
+struct scene session_scene(struct session *session);
+enum screen_request session_press(struct session *session, struct input input);

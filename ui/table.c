@@ -1,0 +1,322 @@
+#include "ui/table.h"
+
+#include "ui/width.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unicase.h>
+#include <uninorm.h>
+
+#define FUNCTION_NAME_WIDTH 20
+#define THREAD_NAME_LIMIT 30
+
+static void forget_anchor(struct table *table)
+{
+	free(table->anchor.name);
+	free(table->anchor.module);
+	table->anchor = (struct row_identity){0};
+	table->anchored = false;
+}
+
+void table_deinit(struct table *table)
+{
+	forget_anchor(table);
+	free(table->rows.items);
+	*table = (struct table){0};
+}
+
+int table_length(const struct table *table)
+{
+	return (int)table->rows.count;
+}
+
+const struct row *table_selection(const struct table *table)
+{
+	return table->rows.count ? &table->rows.items[table->selected] : NULL;
+}
+
+void table_select(struct table *table, int index)
+{
+	table->selected = clamp(index, 0, table_length(table) - 1);
+	const struct row *row = table_selection(table);
+	if (!row)
+		return;
+	forget_anchor(table);
+	table->anchored = true;
+	if (row->thread)
+		table->anchor.thread = row->thread->id;
+	else
+		table->anchor =
+			(struct row_identity){.name = string_copy(row->name), .module = string_copy(row->aside)};
+}
+
+static bool is_row(const struct row_identity *identity, const struct row *row)
+{
+	if (row->thread)
+		return memcmp(&row->thread->id, &identity->thread, sizeof(identity->thread)) == 0;
+	return strcmp(row->name, identity->name) == 0 && strcmp(row->aside, identity->module) == 0;
+}
+
+/* While its row is away the selection keeps its place, and it goes back when the row returns. */
+static void find_selection(struct table *table)
+{
+	table->selected = table->anchored ? clamp(table->selected, 0, table_length(table) - 1) : 0;
+	for (int i = 0; table->anchored && i < table_length(table); i++)
+		if (is_row(&table->anchor, &table->rows.items[i]))
+			table->selected = i;
+}
+
+static char *fold_case(const char *text)
+{
+	size_t size;
+
+	return (char *)u8_casefold((const uint8_t *)text, strlen(text) + 1, NULL, UNINORM_NFC, NULL, &size);
+}
+
+static bool is_ascii(const char *text)
+{
+	while (*text && !(*text & 0x80))
+		text++;
+	return !*text;
+}
+
+static bool contains(const char *text, const char *folded_filter)
+{
+	/* Folding is too slow for thousands of names at every key. */
+	if (is_ascii(text))
+		return strcasestr(text, folded_filter);
+	AUTO_FREE char *folded = fold_case(text);
+	return folded && strstr(folded, folded_filter);
+}
+
+static bool passes(const struct row *row, const char *folded_filter)
+{
+	char tid[16];
+
+	if (contains(row->name, folded_filter))
+		return true;
+	if (!row->thread)
+		return contains(row->aside, folded_filter);
+	snprintf(tid, sizeof(tid), "%d", row->thread->id.tid);
+	return strncmp(tid, folded_filter, strlen(folded_filter)) == 0;
+}
+
+static void apply_filter(struct table *table)
+{
+	AUTO_FREE char *folded = fold_case(table->filter);
+	size_t kept = 0;
+
+	table->unfiltered_count = table_length(table);
+	if (!folded || !*folded)
+		return;
+	ARRAY_FOR_EACH (row, table->rows)
+		if (passes(row, folded))
+			table->rows.items[kept++] = *row;
+	table->rows.count = kept;
+}
+
+bool table_sorts_descending(const struct table *table)
+{
+	bool most_first = table->sort->kind == COLUMN_METRIC || table->sort->kind == COLUMN_SPLIT;
+
+	return most_first != table->reversed;
+}
+
+static int compare_numbers(double a, double b)
+{
+	return (a > b) - (a < b);
+}
+
+/* Missing figures go last in either direction. Ties are broken fully, so that equal rows do not swap places. */
+static int compare_rows(const void *first, const void *second, void *descending)
+{
+	const struct row *a = first, *b = second;
+	int order = !!isnan(a->sort_number) - !!isnan(b->sort_number);
+
+	if (order)
+		return order;
+	order = a->sort_text ? strverscmp(a->sort_text, b->sort_text) : compare_numbers(a->sort_number, b->sort_number);
+	if (order)
+		return *(bool *)descending ? -order : order;
+	order = compare_numbers(b->cpu_time, a->cpu_time);
+	if (order)
+		return order;
+	if (a->thread)
+		return compare_numbers(a->thread->id.tid, b->thread->id.tid);
+	order = strcmp(a->name, b->name);
+	return order ? order : strcmp(a->aside, b->aside);
+}
+
+static void sort_rows(struct table *table, const struct profile *profile)
+{
+	bool descending = table_sorts_descending(table);
+
+	ARRAY_FOR_EACH (row, table->rows) {
+		struct value value = column_value(table->sort, profile, row);
+
+		row->sort_text = column_text(table->sort, row);
+		row->sort_number = value_known(value) ? value.number : NAN;
+		row->cpu_time = tally_sum(row->tally, Q_CPU_TIME);
+	}
+	if (table->rows.count)
+		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows, &descending);
+}
+
+/* Returns whether the rows are stale, and if so drops them. */
+static bool begin_listing(struct table *table, const struct scene *scene, enum table_kind kind)
+{
+	if (table->version == scene->figures->version && table->needs.mode == scene->mode)
+		return false;
+	table->version = scene->figures->version;
+	table->rows.count = 0;
+	table->needs.kind = kind;
+	table->needs.mode = scene->mode;
+	if (kind == TABLE_FUNCTIONS)
+		table->needs.name_width = FUNCTION_NAME_WIDTH;
+	if (!table->sort || !table->sort->ranks[kind][scene->mode]) {
+		table->sort = column_default_sort();
+		table->reversed = false;
+	}
+	return true;
+}
+
+static void end_listing(struct table *table, const struct scene *scene)
+{
+	apply_filter(table);
+	sort_rows(table, scene->shown);
+	find_selection(table);
+	layout_columns(&table->layout, table->needs);
+}
+
+void table_set_width(struct table *table, int width)
+{
+	table->needs.width = width;
+	layout_columns(&table->layout, table->needs);
+}
+
+static const char *hottest_function(const struct thread *thread)
+{
+	const char *name = "";
+	double most = 0;
+
+	MAP_FOR_EACH (const struct cell, cell, &thread->cells) {
+		double time = tally_sum(&cell->tally, Q_CPU_TIME);
+
+		if (time > most) {
+			most = time;
+			name = cell->function->name;
+		}
+	}
+	return name;
+}
+
+/* The needs only grow, so that columns hold still while threads come and go. */
+static void make_room_for(struct layout_needs *needs, const struct thread *thread, const struct run *run)
+{
+	needs->name_width = clamp(text_width(thread->name), needs->name_width, THREAD_NAME_LIMIT);
+	needs->id_width = larger(needs->id_width, snprintf(NULL, 0, "%d", larger(thread->id.pid, thread->id.tid)));
+	needs->several_processes |= thread->id.tid && thread->id.pid != run->pid;
+}
+
+void table_list_threads(struct table *table, const struct scene *scene)
+{
+	if (!begin_listing(table, scene, TABLE_THREADS))
+		return;
+	MAP_FOR_EACH (const struct thread, thread, &scene->shown->threads) {
+		*ARRAY_PUSH(table->rows) = (struct row){.tally = &thread->tally,
+							.thread = thread,
+							.name = thread->name,
+							.aside = hottest_function(thread)};
+		make_room_for(&table->needs, thread, &scene->whole->run);
+	}
+	end_listing(table, scene);
+}
+
+static void add_function(struct table *table, const struct function *function, const struct tally *tally)
+{
+	static const enum quantity signs_of_life[] = {Q_CPU_TIME, Q_INSTRUCTIONS, Q_CYCLES, Q_CALLS};
+
+	for (size_t i = 0; i < COUNT_OF(signs_of_life); i++) {
+		if (tally_sum(tally, signs_of_life[i]) > 0) {
+			*ARRAY_PUSH(table->rows) =
+				(struct row){.tally = tally, .name = function->name, .aside = function->module};
+			return;
+		}
+	}
+}
+
+void table_list_functions(struct table *table, const struct scene *scene)
+{
+	if (!begin_listing(table, scene, TABLE_FUNCTIONS))
+		return;
+	MAP_FOR_EACH (const struct function, function, &scene->shown->functions)
+		add_function(table, function, &function->tally);
+	end_listing(table, scene);
+}
+
+void table_list_functions_of(struct table *table, const struct scene *scene, struct thread_id id)
+{
+	const struct thread *thread = profile_find_thread(scene->shown, id);
+
+	if (!begin_listing(table, scene, TABLE_FUNCTIONS))
+		return;
+	if (thread)
+		MAP_FOR_EACH (const struct cell, cell, &thread->cells)
+			add_function(table, cell->function, &cell->tally);
+	end_listing(table, scene);
+}
+
+void table_set_filter(struct table *table, const char *filter)
+{
+	snprintf(table->filter, sizeof(table->filter), "%s", filter);
+	table->version = 0;
+}
+
+/* Choosing the column that it is already sorted by reverses the order. */
+static void sort_by(struct table *table, const struct column *column)
+{
+	table->reversed = column == table->sort && !table->reversed;
+	table->sort = column;
+	table->version = 0;
+}
+
+static void step_sort(struct table *table, int step)
+{
+	const struct layout *layout = &table->layout;
+	int index = step > 0 ? -1 : 0;
+
+	for (int i = 0; i < layout->count; i++)
+		if (layout->columns[i].column == table->sort)
+			index = i;
+	sort_by(table, layout->columns[(index + step + layout->count) % layout->count].column);
+}
+
+static void click(struct table *table, struct input input)
+{
+	int line = input.row - table->heading_line - 1, index = table->layout.count - 1;
+
+	while (index > 0 && input.column < table->layout.columns[index].start)
+		index--;
+	if (line == -1)
+		sort_by(table, table->layout.columns[index].column);
+	else if (line >= 0 && line < table->visible_count && table->top + line < table_length(table))
+		table_select(table, table->top + line);
+}
+
+void table_obey(struct table *table, enum command command, struct input input)
+{
+	int lines;
+
+	if (command_distance(command, table->visible_count, &lines)) {
+		if (abs(lines) > 1)
+			table->top = clamp(table->top + lines, 0, table_length(table));
+		table_select(table, table->selected + lines);
+	} else if (command == COMMAND_SORT_LEFT || command == COMMAND_SORT_RIGHT) {
+		step_sort(table, command == COMMAND_SORT_LEFT ? -1 : 1);
+	} else if (command == COMMAND_REVERSE) {
+		sort_by(table, table->sort);
+	} else if (command == COMMAND_CLICK) {
+		click(table, input);
+	}
+}

@@ -1,0 +1,48 @@
+/* Rows of threads or functions: their filter, order and selection. */
+#pragma once
+
+#include "ui/columns.h"
+#include "ui/keys.h"
+#include "ui/scene.h"
+
+#define FILTER_SIZE 256
+
+/* Rows are rebuilt at every refresh, so the selected one is remembered by what it is. */
+struct row_identity {
+	struct thread_id thread;
+	char *name, *module; /* NULL for a thread */
+};
+
+/* Zeroed is empty, sorted by CPU%. */
+struct table {
+	ARRAY(struct row) rows; /* those that pass the filter; they point into the scene's profile */
+	int unfiltered_count;
+	unsigned long version; /* of the figures that the rows came from; 0 to have them rebuilt */
+	struct layout_needs needs;
+	struct layout layout;
+
+	char filter[FILTER_SIZE];
+	const struct column *sort;
+	bool reversed;
+
+	int selected;
+	bool anchored; /* until the user picks a row, the selection is on the first */
+	struct row_identity anchor;
+
+	int top;			 /* the first row shown */
+	int heading_line, visible_count; /* in the last frame */
+};
+
+void table_deinit(struct table *table);
+/* Each brings the table up to date, which must precede any other use of it in a scene. */
+void table_list_threads(struct table *table, const struct scene *scene);
+void table_list_functions(struct table *table, const struct scene *scene);
+void table_list_functions_of(struct table *table, const struct scene *scene, struct thread_id id);
+
+void table_set_width(struct table *table, int width);
+int table_length(const struct table *table);
+const struct row *table_selection(const struct table *table); /* NULL if there are no rows */
+void table_select(struct table *table, int index);
+bool table_sorts_descending(const struct table *table);
+void table_set_filter(struct table *table, const char *filter);
+void table_obey(struct table *table, enum command command, struct input input);

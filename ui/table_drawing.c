@@ -1,0 +1,141 @@
+#include "ui/table_drawing.h"
+
+#include "ui/detail.h"
+#include "ui/format.h"
+#include "ui/split.h"
+#include "ui/width.h"
+
+#include <stdlib.h>
+
+#define LINES_BEFORE_DETAIL 5 /* that the rows get before the detail gets any */
+#define DETAIL_LINES 4
+#define ALARM_FACTOR 2 /* of a column's notice */
+
+static struct pen cell_pen(struct pen line, const struct placed_column *placed)
+{
+	pen_skip(&line, placed->start);
+	return pen_take(&line, placed->width);
+}
+
+static void draw_headings(const struct table *table, struct pen line)
+{
+	const char *arrow = table_sorts_descending(table) ? glyph("▼", "v") : glyph("▲", "^");
+
+	pen_fill(line, STYLE_HEADING, " ");
+	for (int i = 0; i < table->layout.count; i++) {
+		const struct placed_column *placed = &table->layout.columns[i];
+		bool sorted = placed->column == table->sort;
+		enum style style = sorted ? STYLE_SORTED : STYLE_HEADING;
+		struct pen pen = cell_pen(line, placed);
+
+		pen_fill(pen, style, " ");
+		if (column_is_text(placed->column) || placed->column->kind == COLUMN_SPLIT)
+			pen_put(&pen, style, column_heading(placed->column));
+		else
+			pen_put_right(&pen, style, column_heading(placed->column));
+		pen.end = line.end;
+		if (sorted)
+			pen_put(&pen, style, arrow);
+	}
+}
+
+static enum style style_of_figure(const struct column *column, struct value value)
+{
+	if (!value_known(value) || (value.number == 0 && column->kind == COLUMN_METRIC))
+		return STYLE_FAINT;
+	if (!column->notice || value.number < column->notice)
+		return STYLE_PLAIN;
+	return value.number < ALARM_FACTOR * column->notice ? STYLE_NOTICE : STYLE_ALARM;
+}
+
+static void draw_cell(struct pen pen, const struct column *column, const struct profile *profile, const struct row *row,
+		      bool selected)
+{
+	bool ended = row->thread && row->thread->ended;
+	enum style forced = selected ? STYLE_SELECTED : STYLE_FAINT;
+
+	if (column->kind == COLUMN_SPLIT) {
+		split_draw_bar(pen, profile, row->tally, selected);
+	} else if (column_is_text(column)) {
+		enum style style = column->kind == COLUMN_NAME ? STYLE_STRONG : STYLE_LABEL;
+
+		pen_put(&pen, selected || ended ? forced : style, column_text(column, row));
+	} else {
+		struct value value = column_value(column, profile, row);
+		enum unit unit = column->kind == COLUMN_METRIC ? metric_info(column->metric)->unit : UNIT_RATE;
+
+		pen_put_right(&pen, selected || ended ? forced : style_of_figure(column, value),
+			      format_value(value, unit, column->decimals, pen_room(&pen)).text);
+	}
+}
+
+static const char *reason_for_no_rows(const struct table *table, const struct scene *scene)
+{
+	if (table->unfiltered_count)
+		return "Nothing matches the filter; Esc clears it.";
+	if (!tally_find(&scene->shown->total, Q_REAL_TIME))
+		return "Waiting for the first figures.";
+	if (scene->figures->scope == SCOPE_RECENT)
+		return "Nothing ran here lately; c shows the whole run.";
+	return "Nothing has run here.";
+}
+
+void table_draw(struct table *table, const struct scene *scene, struct area area, bool show_selection)
+{
+	table_set_width(table, area.width);
+	draw_headings(table, area_pen(area_take_top(&area, area.height > 1), 0));
+	table->heading_line = area.top - 1;
+	table->visible_count = area.height;
+	table->top = clamp(table->top, table->selected - area.height + 1, table->selected);
+	table->top = clamp(table->top, 0, table_length(table) - area.height);
+
+	for (int line = 0; line < area.height && table->top + line < table_length(table); line++) {
+		bool selected = show_selection && table->top + line == table->selected;
+		struct pen pen = area_pen(area, line);
+
+		if (selected)
+			pen_fill(pen, STYLE_SELECTED, " ");
+		for (int i = 0; i < table->layout.count; i++)
+			draw_cell(cell_pen(pen, &table->layout.columns[i]), table->layout.columns[i].column,
+				  scene->shown, &table->rows.items[table->top + line], selected);
+	}
+	if (!table_length(table)) {
+		struct pen pen = area_pen(area, 0);
+
+		pen_print(&pen, STYLE_FAINT, " %s", reason_for_no_rows(table, scene));
+	}
+}
+
+void draw_rule(struct pen pen, const char *left, const char *right)
+{
+	int right_width = *right ? text_width(right) + 3 : 0;
+
+	pen_fill(pen, STYLE_FAINT, glyph("─", "-"));
+	struct pen title = pen_take(&pen, pen_room(&pen) - (right_width < pen_room(&pen) / 2 ? right_width : 0));
+	pen_skip(&title, 1);
+	if (*left)
+		pen_print(&title, STYLE_STRONG, " %s ", left);
+	pen_print(&pen, STYLE_PLAIN, " %s ", right);
+}
+
+static char *describe_place(const struct table *table)
+{
+	int position = table_length(table) ? table->selected + 1 : 0;
+
+	if (*table->filter)
+		return string_format("%d of %d (%d in all)", position, table_length(table), table->unfiltered_count);
+	return string_format("%d of %d", position, table_length(table));
+}
+
+void table_draw_with_detail(struct table *table, const struct scene *scene, struct area area)
+{
+	struct area detail = area_take_bottom(&area, clamp(area.height - LINES_BEFORE_DETAIL, 0, DETAIL_LINES));
+	const struct row *row = table_selection(table);
+	AUTO_FREE char *title = row ? detail_title(row) : string_copy("");
+	AUTO_FREE char *place = describe_place(table);
+
+	table_draw(table, scene, area, true);
+	draw_rule(area_pen(area_take_top(&detail, 1), 0), title, place);
+	if (row)
+		detail_draw(detail, &table->layout, scene->shown, row);
+}

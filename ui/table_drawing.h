@@ -1,0 +1,10 @@
+/* A table on the screen. */
+#pragma once
+
+#include "ui/table.h"
+
+void table_draw(struct table *table, const struct scene *scene, struct area area, bool show_selection);
+/* The same, above a few lines on the selected row where there is room for them. */
+void table_draw_with_detail(struct table *table, const struct scene *scene, struct area area);
+/* A line across the screen with text near each end. */
+void draw_rule(struct pen pen, const char *left, const char *right);

@@ -1,0 +1,24 @@
+/* A view is one file behind this table of operations. To add one, list it in views.c. */
+#pragma once
+
+#include "ui/canvas.h"
+#include "ui/keys.h"
+#include "ui/scene.h"
+
+struct table;
+
+struct view {
+	const char *name;
+	char number, letter; /* its keys; the letter may be 0 */
+	size_t state_size;   /* the state starts zeroed */
+	void (*deinit)(void *state);
+	void (*draw)(void *state, const struct scene *scene, struct area area);
+	void (*obey)(void *state, const struct scene *scene, enum command command, struct input input);
+
+	/* These may be NULL. */
+	bool (*is_empty)(const struct scene *scene);
+	struct table *(*table)(void *state, const struct scene *scene); /* the one in use, up to date */
+	bool (*offers)(const void *state, enum command command);	/* COMMAND_OPEN or COMMAND_BACK */
+};
+
+extern const struct view threads_view, functions_view, output_view, report_view;

@@ -1,0 +1,108 @@
+/* Every thread, and inside one, its functions. A tall screen shows those below the threads too. */
+#include "ui/table_drawing.h"
+#include "ui/view.h"
+
+#include <string.h>
+
+#define HEIGHT_FOR_PREVIEW 28
+
+struct threads_state {
+	struct table threads, functions;
+	struct thread_id owner; /* of the functions */
+	bool inside;
+};
+
+static void deinit(void *state)
+{
+	struct threads_state *view = state;
+
+	table_deinit(&view->threads);
+	table_deinit(&view->functions);
+}
+
+static struct table *current_table(void *state, const struct scene *scene)
+{
+	struct threads_state *view = state;
+
+	if (view->inside) {
+		table_list_functions_of(&view->functions, scene, view->owner);
+		return &view->functions;
+	}
+	table_list_threads(&view->threads, scene);
+	return &view->threads;
+}
+
+static void list_functions(struct threads_state *view, const struct scene *scene, const struct thread *thread)
+{
+	if (memcmp(&view->owner, &thread->id, sizeof(view->owner)) != 0) {
+		table_deinit(&view->functions);
+		view->owner = thread->id;
+	}
+	table_list_functions_of(&view->functions, scene, view->owner);
+}
+
+static void draw_owner(const struct threads_state *view, const struct scene *scene, struct area *area)
+{
+	const struct thread *thread = profile_find_thread(scene->whole, view->owner);
+	struct pen pen = area_pen(area_take_top(area, area->height > 2), 0);
+
+	pen_put(&pen, STYLE_LABEL, " Functions of ");
+	pen_put(&pen, STYLE_STRONG, thread ? thread->name : "an ended thread");
+	if (view->owner.tid)
+		pen_print(&pen, STYLE_LABEL, " (tid %d)", view->owner.tid);
+}
+
+static void draw(void *state, const struct scene *scene, struct area area)
+{
+	struct threads_state *view = state;
+	struct table *table = current_table(view, scene);
+	const struct row *row = table_selection(table);
+
+	if (view->inside) {
+		draw_owner(view, scene, &area);
+	} else if (row && area.height >= HEIGHT_FOR_PREVIEW && !functions_view.is_empty(scene)) {
+		struct area preview = area_take_bottom(&area, area.height * 2 / 5);
+
+		area_take_top(&preview, 1);
+		list_functions(view, scene, row->thread);
+		draw_owner(view, scene, &preview);
+		table_draw(&view->functions, scene, preview, false);
+	}
+	table_draw_with_detail(table, scene, area);
+}
+
+static void obey(void *state, const struct scene *scene, enum command command, struct input input)
+{
+	struct threads_state *view = state;
+	struct table *table = current_table(view, scene);
+	const struct row *row = table_selection(table);
+
+	if (command == COMMAND_BACK) {
+		view->inside = false;
+	} else if (command == COMMAND_OPEN && !view->inside && row) {
+		table_select(table, table->selected);
+		list_functions(view, scene, row->thread);
+		view->inside = true;
+	} else {
+		table_obey(table, command, input);
+	}
+}
+
+static bool offers(const void *state, enum command command)
+{
+	const struct threads_state *view = state;
+
+	return command == (view->inside ? COMMAND_BACK : COMMAND_OPEN);
+}
+
+const struct view threads_view = {
+	.name = "Threads",
+	.number = '1',
+	.letter = 't',
+	.state_size = sizeof(struct threads_state),
+	.deinit = deinit,
+	.draw = draw,
+	.obey = obey,
+	.table = current_table,
+	.offers = offers,
+};
