@@ -40,6 +40,17 @@ char *string_format(const char *format, ...)
 	return checked(length < 0 ? NULL : text);
 }
 
+FILE *text_buffer_open(struct text_buffer *buffer)
+{
+	buffer->stream = checked(open_memstream(&buffer->text, &buffer->size));
+	return buffer->stream;
+}
+
+char *text_buffer_close(struct text_buffer *buffer)
+{
+	return checked(fclose(buffer->stream) ? NULL : buffer->text);
+}
+
 void cleanup_free(void *pointer_address)
 {
 	free(*(void **)pointer_address);

@@ -9,6 +9,16 @@ void *reallocate(void *block, size_t count, size_t size) __attribute__((returns_
 char *string_copy(const char *text) __attribute__((returns_nonnull));
 char *string_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* A string that is built by printing to a stream. It must stay where it is until it is closed. */
+struct text_buffer {
+	FILE *stream;
+	char *text;
+	size_t size;
+};
+
+FILE *text_buffer_open(struct text_buffer *buffer) __attribute__((returns_nonnull));
+char *text_buffer_close(struct text_buffer *buffer) __attribute__((returns_nonnull)); /* the string, to free */
+
 void cleanup_free(void *pointer_address);
 void cleanup_close(const int *descriptor);
 void cleanup_fclose(FILE **stream);

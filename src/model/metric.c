@@ -2,6 +2,8 @@
 
 #include "model/formulas.h"
 
+#include <math.h>
+
 /* clang-format off */
 static const struct metric metrics[METRIC_COUNT] = {
 	[METRIC_REAL_TIME] = {
@@ -315,8 +317,8 @@ const struct metric *metric_info(enum metric_id id)
 struct value metric_value(enum metric_id id, const struct profile *profile, const struct tally *row)
 {
 	const struct metric *metric = &metrics[id];
+	struct value value = metric->formula ? metric->formula((struct subject){profile, row})
+					     : profile_value(profile, row, metric->quantity);
 
-	if (metric->formula)
-		return metric->formula((struct subject){profile, row});
-	return profile_value(profile, row, metric->quantity);
+	return !value_known(value) || isfinite(value.number + value.error) ? value : value_missing("out of range");
 }

@@ -166,6 +166,8 @@ static const char *reason_for_absence(const struct profile *profile, const struc
 		return profile->gaps[quantity];
 	if (row != &profile->total && info->not_per_function)
 		return "known only for threads that were read while they lived";
+	if (info->accumulation == ACCUMULATE_SCALED && tally_sum(row, Q_USER_TIME) <= 0)
+		return "no user time";
 	return "too little evidence";
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,7 +57,9 @@ static void accumulate(struct tally *tally, enum quantity quantity, struct amoun
 
 void tally_add(struct tally *tally, enum quantity quantity, struct amount amount)
 {
-	accumulate(tally, quantity, amount, MERGE_IN_SEQUENCE);
+	/* A reading that failed must neither pass for zero nor spoil the sum. */
+	if (isfinite(amount.sum + amount.covered + amount.variance + amount.doubt))
+		accumulate(tally, quantity, amount, MERGE_IN_SEQUENCE);
 }
 
 void tally_merge(struct tally *into, const struct tally *from, enum merge merge)
