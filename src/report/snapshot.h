@@ -6,4 +6,5 @@
 
 /* Returns false with errno set if the stream fails. */
 bool snapshot_write(FILE *stream, const struct profile *profile);
+/* "-" is standard input. Metrics are computed afresh from the amounts; those in the file are for other programs. */
 struct profile *snapshot_read(const char *path, struct error *error);

@@ -1,0 +1,128 @@
+#include "report/output.h"
+
+#include "report/save.h"
+#include "report/snapshot.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+static long mpi_rank(void)
+{
+	static const char *const variables[] = {"MPIRANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+						"SLURM_PROCID"};
+
+	for (size_t i = 0; i < COUNT_OF(variables); i++) {
+		const char *rank = getenv(variables[i]);
+
+		if (rank && *rank)
+			return strtol(rank, NULL, 10);
+	}
+	return 0;
+}
+
+static char *expand(const char *pattern, pid_t pid)
+{
+	struct text_buffer path;
+	FILE *stream = text_buffer_open(&path);
+
+	for (const char *at = pattern; *at; at++) {
+		int code = *at == '%' && at[1] && strchr("pr%", at[1]) ? *++at : 0;
+
+		if (code == 'p' || code == 'r')
+			fprintf(stream, "%ld", code == 'p' ? pid : mpi_rank());
+		else
+			fputc(*at, stream);
+	}
+	return text_buffer_close(&path);
+}
+
+static bool ends_in(const char *path, const char *extension)
+{
+	const char *dot = strrchr(path, '.');
+
+	return dot && !strcasecmp(dot, extension);
+}
+
+static bool check_extension(const char *path, struct error *error)
+{
+	if (ends_in(path, ".csv") || ends_in(path, ".html"))
+		return fail(error, STATUS_USAGE,
+			    "cannot write %s: there is no %s output; end the name in .json or .txt", path,
+			    strrchr(path, '.') + 1);
+	return true;
+}
+
+static const char *remedy_for(int error_number)
+{
+	switch (error_number) {
+	case ENOENT:
+		return "create its directory first";
+	case EISDIR:
+		return "name a file inside it";
+	case ENOSPC:
+	case EDQUOT:
+		return "free some space or use another disk";
+	case EFBIG:
+		return "raise 'ulimit -f'";
+	case ENXIO:
+	case EPIPE:
+		return "keep a reader on it";
+	default:
+		return "choose a place that you can write to";
+	}
+}
+
+static bool cannot_write(const char *path, struct error *error)
+{
+	return fail(error, STATUS_FAILURE, "cannot write %.700s: %m; %s", path, remedy_for(errno));
+}
+
+static bool write_text(FILE *stream, const void *text)
+{
+	return fputs(text, stream) != EOF;
+}
+
+static bool write_snapshot(FILE *stream, const void *profile)
+{
+	return snapshot_write(stream, profile);
+}
+
+bool output_check(const char *pattern, struct error *error)
+{
+	AUTO_FREE char *path = expand(pattern, getpid());
+
+	return check_extension(pattern, error) && (save_check(path) || cannot_write(pattern, error));
+}
+
+bool output_write(const char *pattern, const struct profile *profile, struct proginf_style style, struct error *error)
+{
+	AUTO_FREE char *path = expand(pattern, profile->run.pid);
+	AUTO_FREE char *report = ends_in(path, ".txt") ? proginf_text(profile, style) : NULL;
+	struct content content =
+		report ? (struct content){write_text, report} : (struct content){write_snapshot, profile};
+
+	return check_extension(path, error) && (save(path, content) || cannot_write(path, error));
+}
+
+char *output_write_new_snapshot(const struct profile *profile, struct error *error)
+{
+	char stamp[32];
+	struct tm now;
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &now));
+	for (int attempt = 1;; attempt++) {
+		AUTO_FREE char *suffix = attempt > 1 ? string_format("-%d", attempt) : string_copy("");
+		AUTO_FREE char *name = string_format("pftop-%d-%s%s.json", profile->run.pid, stamp, suffix);
+
+		if (save_new(name, (struct content){write_snapshot, profile}))
+			return string_copy(name);
+		if (errno != EEXIST) {
+			fail(error, STATUS_FAILURE,
+			     "cannot write %s: %m; start pftop in a directory with room to write", name);
+			return NULL;
+		}
+	}
+}

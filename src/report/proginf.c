@@ -1,0 +1,114 @@
+#include "report/proginf.h"
+
+#include "model/verdict.h"
+#include "report/proginf_parts.h"
+#include "report/prose.h"
+
+#include <string.h>
+#include <time.h>
+
+/* A smaller share of CPU time in the row for ended threads may be rounding, and proves no second thread. */
+#define SHARE_THAT_PROVES_A_THREAD 0.05
+
+static bool had_several_threads(const struct profile *profile)
+{
+	double enough = SHARE_THAT_PROVES_A_THREAD * tally_sum(&profile->total, Q_CPU_TIME);
+	size_t count = 0;
+
+	MAP_FOR_EACH (const struct thread, thread, &profile->threads)
+		count += thread->id.tid || tally_sum(&thread->tally, Q_CPU_TIME) > enough;
+	return count > 1 || tally_sum(&profile->total, Q_ACTIVE_THREADS) > 1;
+}
+
+static void print_line(FILE *stream, bool estimate, const char *label, const char *value)
+{
+	fprintf(stream, "%c %-36s: %21s\n", estimate ? '~' : ' ', label, value);
+}
+
+static void print_metric(struct page *page, enum metric_id id)
+{
+	const struct metric *metric = metric_info(id);
+	struct value value = metric_value(id, page->profile, &page->profile->total);
+	AUTO_FREE char *number = string_format("%.*f", metric->unit == UNIT_COUNT ? 0 : 6, value.number);
+
+	note_total_value(page, id, value);
+	print_line(page->stream, value_known(value) && value.source == SOURCE_ESTIMATED, metric->label,
+		   value_known(value) ? number : "n/a");
+}
+
+static void print_block(struct page *page, struct proginf_style style, bool threaded, unsigned block)
+{
+	unsigned unmet = (style.detail ? 0 : IF_DETAIL) | (threaded ? 0 : IF_THREADED);
+
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+		unsigned shown = metric_info(id)->shown;
+
+		if ((shown & 1U << style.mode) && (shown & SECOND_BLOCK) == block && !(shown & unmet) &&
+		    !(style.compat && id == METRIC_LOCKED_MEMORY))
+			print_metric(page, id);
+	}
+}
+
+static void print_date(FILE *stream, const char *label, double seconds)
+{
+	char date[64] = "n/a";
+	struct tm local;
+
+	if (seconds > 0 && localtime_r(&(time_t){(time_t)seconds}, &local))
+		strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Y %Z", &local);
+	print_line(stream, false, label, date);
+}
+
+static char *ending_text(const struct run *run)
+{
+	const char *signal_name = sigabbrev_np(run->ending_code);
+
+	switch (run->ending) {
+	case ENDING_EXITED:
+		return string_format("exited with status %d", run->ending_code);
+	case ENDING_SIGNALED:
+		return signal_name ? string_format("was killed by signal %d (SIG%s)", run->ending_code, signal_name)
+				   : string_format("was killed by signal %d", run->ending_code);
+	case ENDING_DETACHED:
+		return string_copy("was still running when pftop detached");
+	case ENDING_GONE:
+		return string_copy("ended; only its parent knows its status");
+	default:
+		return string_copy("was still running");
+	}
+}
+
+static void print_outcome(const struct page *page)
+{
+	const struct run *run = &page->profile->run;
+	AUTO_FREE char *command = prose_clipped(run->command ? run->command : "", REPORT_WIDTH / 2);
+	AUTO_FREE char *ending = ending_text(run);
+	AUTO_FREE char *verdict = string_format("%s.", verdict_of(page->profile).text);
+	AUTO_FREE char *outcome = *command ? string_format("`%s` (pid %d) %s.", command, run->pid, ending)
+					   : string_format("The target %s.", ending);
+
+	fputc('\n', page->stream);
+	prose_print(page->stream, '*', verdict);
+	prose_print(page->stream, '*', outcome);
+}
+
+char *proginf_text(const struct profile *profile, struct proginf_style style)
+{
+	struct text_buffer text;
+	struct page page = {.stream = text_buffer_open(&text), .profile = profile};
+	bool threaded = had_several_threads(profile);
+
+	fputs("            ********  Program  Information  ********\n", page.stream);
+	print_block(&page, style, threaded, 0);
+	fputc('\n', page.stream);
+	print_date(page.stream, "Start Time (date)", profile->run.start_time);
+	print_date(page.stream, "End Time (date)", profile->run.end_time);
+	fputc('\n', page.stream);
+	print_block(&page, style, threaded, SECOND_BLOCK);
+	print_function_table(&page);
+	if (threaded)
+		print_thread_table(&page);
+	print_outcome(&page);
+	print_notes(&page);
+	return text_buffer_close(&text);
+}

@@ -1,0 +1,20 @@
+/* The sections that follow PROGINF's two blocks. */
+#pragma once
+
+#include "model/metric.h"
+
+struct page {
+	FILE *stream;
+	const struct profile *profile;
+	bool has_estimates;
+	struct map absences; /* what was printed as n/a, by reason */
+};
+
+void print_function_table(struct page *page);
+void print_thread_table(struct page *page);
+
+/* Every printed value passes through one of these, so that the notes can explain it. */
+void note_total_value(struct page *page, enum metric_id metric, struct value value);
+void note_row_value(struct page *page, enum metric_id metric, struct value value);
+/* Ends the page, and releases what it holds. */
+void print_notes(struct page *page);

@@ -1,0 +1,12 @@
+/* Fitting text to the report's width. */
+#pragma once
+
+#include <stdio.h>
+
+#define REPORT_WIDTH 80
+
+int prose_width(const char *text); /* in terminal columns */
+/* A new string of at most that many columns, ending in "..." if it was cut. */
+char *prose_clipped(const char *text, int columns);
+/* Prints a paragraph after a two-column margin. No line breaks inside a command or starts like a PROGINF line. */
+void prose_print(FILE *stream, char bullet, const char *text);

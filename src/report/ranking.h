@@ -1,0 +1,8 @@
+/* A profile's rows, busiest first. Ties go by name, so the order does not depend on how the profile was built. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Each is a new array that ends in NULL. */
+const struct function **functions_by_cpu_time(const struct profile *profile);
+const struct thread **threads_by_cpu_time(const struct profile *profile);

@@ -1,0 +1,17 @@
+/* Putting bytes under a name without ever leaving half a file. Each call returns false with errno set. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct content {
+	bool (*write)(FILE *stream, const void *subject); /* false with errno set */
+	const void *subject;
+};
+
+/* Whether save() can be expected to work. Leaves nothing behind. */
+bool save_check(const char *path);
+/* Replaces a file, through any symbolic links. Writes to a device, a FIFO, a descriptor or "-" in place. */
+bool save(const char *path, struct content content);
+/* Fails with EEXIST rather than replace anything. */
+bool save_new(const char *path, struct content content);

@@ -1,0 +1,228 @@
+#include "report/snapshot.h"
+
+#include "model/metric.h"
+#include "report/ranking.h"
+#include "report/snapshot_format.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define LARGEST_EXACT_INTEGER 0x1p53
+
+/* Rows are written one to a line as they are made, so that a large profile is never held twice. */
+struct writer {
+	FILE *stream;
+	const struct profile *profile;
+	struct map positions; /* of each function and module in its list, by its address */
+	bool in_empty_list, failed;
+};
+
+static json_t *number(double value)
+{
+	bool whole = fabs(value) <= LARGEST_EXACT_INTEGER && value == trunc(value);
+
+	return whole ? json_integer((json_int_t)value) : json_real(value);
+}
+
+static json_t *number_unless_zero(double value)
+{
+	return value ? number(value) : NULL;
+}
+
+static json_t *amounts_json(const struct tally *tally)
+{
+	json_t *amounts = json_object();
+
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+		const struct amount *amount = tally_find(tally, quantity);
+
+		if (amount)
+			json_object_set_new(amounts, quantity_info(quantity)->key,
+					    json_pack("{so so* so* so* ss}", "sum", number(amount->sum), "covered",
+						      number_unless_zero(amount->covered), "variance",
+						      number_unless_zero(amount->variance), "doubt",
+						      number_unless_zero(amount->doubt), "source",
+						      source_name(amount->source)));
+	}
+	return amounts;
+}
+
+static json_t *value_json(struct value value, enum unit unit)
+{
+	if (!value_known(value))
+		return json_pack("{sn ss}", "value", "reason", value.reason);
+	bool has_error = value.error || value.source == SOURCE_ESTIMATED;
+	return json_pack("{so ss so*}", "value", number(unit == UNIT_COUNT ? nearbyint(value.number) : value.number),
+			 "source", source_name(value.source), "error", has_error ? number(value.error) : NULL);
+}
+
+/* The total explains every missing metric; a row explains only these, or reasons would be most of the file. */
+static bool explained_in_rows(enum metric_id id)
+{
+	return id == METRIC_CPU_TIME || id == METRIC_INSTRUCTIONS || id == METRIC_FLOP_COUNT || id == METRIC_CPI ||
+	       id == METRIC_VECTOR_OP_RATIO || id == METRIC_CACHE_MISS_TIME || id == METRIC_THROTTLED_TIME;
+}
+
+static json_t *metrics_json(const struct profile *profile, const struct tally *row)
+{
+	json_t *metrics = json_object();
+
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+		struct value value = metric_value(id, profile, row);
+
+		if (value_known(value) || row == &profile->total || explained_in_rows(id))
+			json_object_set_new(metrics, metric_info(id)->key, value_json(value, metric_info(id)->unit));
+	}
+	return metrics;
+}
+
+static json_t *with_figures(json_t *object, const struct profile *profile, const struct tally *row)
+{
+	json_object_set_new(object, "metrics", metrics_json(profile, row));
+	json_object_set_new(object, "amounts", amounts_json(row));
+	return object;
+}
+
+static json_t *run_json(const struct run *run)
+{
+	return json_pack("{ss? ss? ss? ss? ss? si sb ss si so* so* so* so*}", "command", run->command, "host",
+			 run->host, "cpu_model", run->cpu_model, "kernel", run->kernel, "counts_from", run->counts_from,
+			 "pid", run->pid, "launched", run->launched, "ending", ending_name(run->ending), "ending_code",
+			 run->ending_code, "start_time", number_unless_zero(run->start_time), "end_time",
+			 number_unless_zero(run->end_time), "frequency", number_unless_zero(run->frequency),
+			 "quota_cpus", number_unless_zero(run->quota_cpus));
+}
+
+static json_t *gaps_json(const struct profile *profile)
+{
+	json_t *gaps = json_object();
+
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		if (profile->gaps[quantity])
+			json_object_set_new(gaps, quantity_info(quantity)->key, json_string(profile->gaps[quantity]));
+	return gaps;
+}
+
+static json_int_t *position_of(struct writer *writer, const void *row)
+{
+	return map_obtain(&writer->positions, &row, sizeof(row), sizeof(json_int_t));
+}
+
+static json_t *thread_json(struct writer *writer, const struct thread *thread)
+{
+	json_t *row = json_pack("{si si ss sI so* sb}", "pid", thread->id.pid, "tid", thread->id.tid, "name",
+				thread->name, "generation", (json_int_t)thread->id.generation, "last_cpu",
+				thread->last_cpu < 0 ? NULL : json_integer(thread->last_cpu), "ended", thread->ended);
+	json_t *cells = json_array();
+
+	MAP_FOR_EACH (const struct cell, cell, &thread->cells)
+		json_array_append_new(cells, json_pack("{sI so}", "function", *position_of(writer, cell->function),
+						       "amounts", amounts_json(&cell->tally)));
+	json_object_set_new(with_figures(row, writer->profile, &thread->tally), "cells", cells);
+	return row;
+}
+
+static json_t *function_json(struct writer *writer, const struct function *function)
+{
+	json_t *row = json_pack("{ss ss}", "name", function->name, "module", function->module);
+	json_t *sites = json_array();
+
+	/* An offset is text, because many JSON readers round a 64-bit number. */
+	MAP_FOR_EACH (const struct site, site, &function->sites)
+		json_array_append_new(sites, json_pack("{sI so so so}", "module", *position_of(writer, site->module),
+						       "offset", json_sprintf("0x%" PRIx64, site->offset), "samples",
+						       number(site->samples), "seconds", number(site->seconds)));
+	json_object_set_new(with_figures(row, writer->profile, &function->tally), "sites", sites);
+	return row;
+}
+
+static void write_value(struct writer *writer, json_t *value)
+{
+	writer->failed = writer->failed || json_dumpf(value, writer->stream, JSON_COMPACT | JSON_ENCODE_ANY);
+	json_decref(value);
+}
+
+static void write_member(struct writer *writer, const char *key, json_t *value)
+{
+	fprintf(writer->stream, ",\n\"%s\": ", key);
+	write_value(writer, value);
+}
+
+static void begin_list(struct writer *writer, const char *key)
+{
+	fprintf(writer->stream, ",\n\"%s\": [", key);
+	writer->in_empty_list = true;
+}
+
+static void write_item(struct writer *writer, json_t *item)
+{
+	fputs(writer->in_empty_list ? "\n  " : ",\n  ", writer->stream);
+	writer->in_empty_list = false;
+	write_value(writer, item);
+}
+
+static void end_list(struct writer *writer)
+{
+	fputc(']', writer->stream);
+}
+
+static void write_facts(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+
+	write_member(writer, "written_by", json_string("pftop " PFTOP_VERSION));
+	write_member(writer, "run", run_json(&profile->run));
+	begin_list(writer, "notes");
+	MAP_FOR_EACH (const struct note, note, &profile->notes)
+		write_item(writer,
+			   json_pack("{ss ss sb}", "topic", note->topic, "text", note->text, "warning", note->warning));
+	end_list(writer);
+	write_member(writer, "gaps", gaps_json(profile));
+}
+
+static void write_modules(struct writer *writer)
+{
+	json_int_t position = 0;
+
+	begin_list(writer, "modules");
+	MAP_FOR_EACH (const struct module, module, &writer->profile->modules) {
+		*position_of(writer, module) = position++;
+		write_item(writer, json_pack("{ss ss}", "path", module->path, "build_id", module->build_id));
+	}
+	end_list(writer);
+}
+
+static void write_rows(struct writer *writer)
+{
+	AUTO_FREE const struct function **functions = functions_by_cpu_time(writer->profile);
+
+	for (json_int_t position = 0; functions[position]; position++)
+		*position_of(writer, functions[position]) = position;
+	begin_list(writer, "threads");
+	MAP_FOR_EACH (const struct thread, thread, &writer->profile->threads)
+		write_item(writer, thread_json(writer, thread));
+	end_list(writer);
+	begin_list(writer, "functions");
+	for (size_t i = 0; functions[i]; i++)
+		write_item(writer, function_json(writer, functions[i]));
+	end_list(writer);
+	write_member(writer, "regions", json_array());
+}
+
+bool snapshot_write(FILE *stream, const struct profile *profile)
+{
+	struct writer writer = {.stream = stream, .profile = profile};
+
+	fprintf(stream, "{\"format\": \"%s\", \"version\": %d", SNAPSHOT_FORMAT, SNAPSHOT_VERSION);
+	write_facts(&writer);
+	write_modules(&writer);
+	write_member(&writer, "total", with_figures(json_object(), profile, &profile->total));
+	write_rows(&writer);
+	begin_list(&writer, "timeline");
+	ARRAY_FOR_EACH (stretch, profile->timeline)
+		write_item(&writer, json_pack("{so}", "amounts", amounts_json(stretch)));
+	end_list(&writer);
+	fputs("}\n", stream);
+	map_clear(&writer.positions);
+	return !fflush(stream) && !ferror(stream) && !writer.failed;
+}
