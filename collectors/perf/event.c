@@ -1,0 +1,38 @@
+#include "collectors/perf/event.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int event_open(struct perf_event_attr attributes, pid_t tid, int cpu, int group)
+{
+	attributes.size = sizeof(attributes);
+	attributes.exclude_kernel = 1;
+	attributes.exclude_hv = 1;
+	return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, group, PERF_FLAG_FD_CLOEXEC);
+}
+
+char *event_explain_refusal(int error_number)
+{
+	double paranoid = file_number("/proc/sys/kernel/perf_event_paranoid");
+	const char *const lost = "so there are no functions or counts";
+
+	if (error_number == EACCES && paranoid > 2)
+		return string_format("perf_event_paranoid is %.0f, %s. To get them, run: "
+				     "sudo sysctl kernel.perf_event_paranoid=2",
+				     paranoid, lost);
+	if (error_number == EPERM)
+		return string_format("A system-call filter, as in Docker, forbids perf events, %s. To get them, use: "
+				     "docker run --cap-add PERFMON --cap-add SYS_PTRACE",
+				     lost);
+	if (error_number == EACCES)
+		return string_format("A security policy forbids perf events, %s. To get them, run: sudo pftop", lost);
+	if (error_number == EMFILE)
+		return string_format("pftop is out of descriptors, %s. To get them, raise: ulimit -n", lost);
+	return string_format("This kernel or sandbox has no usable perf events (%s), %s.", strerror(error_number),
+			     lost);
+}

@@ -1,0 +1,111 @@
+#include "collectors/perf/record.h"
+
+#include <string.h>
+#include <sys/sysmacros.h>
+
+struct raw_sample {
+	uint64_t event_id, address;
+	uint32_t pid, tid;
+	uint64_t time, period;
+};
+
+/* The end of every other record. */
+struct raw_trailer {
+	uint32_t pid, tid;
+	uint64_t time, event_id;
+};
+
+struct raw_map {
+	uint32_t pid, tid;
+	uint64_t start, length, offset;
+	uint32_t major, minor;
+	uint64_t inode, inode_generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct raw_fork {
+	uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct raw_lost {
+	uint64_t event_id, lost;
+};
+
+static bool decode_sample(const struct raw_sample *raw, size_t size, struct record *record)
+{
+	if (size < sizeof(*raw))
+		return false;
+	*record = (struct record){.kind = RECORD_SAMPLE,
+				  .time = raw->time,
+				  .event_id = raw->event_id,
+				  .pid = raw->pid,
+				  .tid = raw->tid,
+				  .sample = {.address = raw->address, .period = raw->period}};
+	return true;
+}
+
+static bool decode_map(const struct raw_map *raw, size_t size, struct record *record)
+{
+	if (size <= sizeof(*raw) || !memchr(raw->path, '\0', size - sizeof(*raw)))
+		return false;
+	record->kind = RECORD_MAP;
+	record->map = (struct mapped_file){.tid = raw->tid,
+					   .start = raw->start,
+					   .end = raw->start + raw->length,
+					   .offset = raw->offset,
+					   .device = makedev(raw->major, raw->minor),
+					   .inode = raw->inode,
+					   .path = raw->path};
+	return true;
+}
+
+static bool decode_fork(const struct raw_fork *raw, size_t size, struct record *record)
+{
+	if (size < sizeof(*raw))
+		return false;
+	record->kind = RECORD_FORK;
+	record->pid = raw->pid;
+	record->tid = raw->tid;
+	record->parent_pid = raw->parent_pid;
+	return true;
+}
+
+static bool decode_lost(const struct raw_lost *raw, size_t size, struct record *record)
+{
+	if (size < sizeof(*raw))
+		return false;
+	record->kind = RECORD_LOST;
+	record->lost = raw->lost;
+	return true;
+}
+
+bool record_decode(const struct perf_event_header *raw, struct record *record)
+{
+	const void *body = raw + 1;
+	struct raw_trailer trailer;
+
+	if (raw->size < sizeof(*raw) + sizeof(trailer))
+		return false;
+	size_t size = raw->size - sizeof(*raw);
+	if (raw->type == PERF_RECORD_SAMPLE)
+		return decode_sample(body, size, record);
+
+	size -= sizeof(trailer);
+	memcpy(&trailer, (const char *)body + size, sizeof(trailer));
+	*record = (struct record){
+		.time = trailer.time, .event_id = trailer.event_id, .pid = trailer.pid, .tid = trailer.tid};
+	switch (raw->type) {
+	case PERF_RECORD_MMAP2:
+		return decode_map(body, size, record);
+	case PERF_RECORD_FORK:
+		return decode_fork(body, size, record);
+	case PERF_RECORD_LOST:
+		return decode_lost(body, size, record);
+	case PERF_RECORD_COMM:
+		record->kind = RECORD_EXEC;
+		return raw->misc & PERF_RECORD_MISC_COMM_EXEC;
+	default:
+		return false;
+	}
+}

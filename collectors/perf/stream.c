@@ -1,0 +1,207 @@
+#include "collectors/perf/stream.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collectors/perf/event.h"
+#include "collectors/perf/ring.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+/* With its control page, half of what the kernel lets any user lock for each CPU; replay needs some too. */
+#define RING_BYTES (256 << 10)
+
+struct followed {
+	int descriptor;
+	enum channel channel;
+};
+
+struct pending {
+	struct record record;
+	struct perf_event_header *raw;
+	size_t arrival;
+};
+
+struct stream {
+	ARRAY(struct ring) rings;
+	struct map followed; /* by event ID, which a child's copy of an event also reports */
+	ARRAY(struct pending) pending;
+	size_t arrivals;
+};
+
+static void close_rings(struct stream *stream)
+{
+	ARRAY_FOR_EACH (ring, stream->rings)
+		ring_deinit(ring);
+	stream->rings.count = 0;
+}
+
+static enum ring_status open_rings(struct stream *stream, size_t pages)
+{
+	for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
+		struct ring ring;
+		enum ring_status status = ring_init(&ring, cpu, pages);
+
+		if (status == RING_READY) {
+			*ARRAY_PUSH(stream->rings) = ring;
+		} else if (errno != ENODEV) { /* which is what an offline CPU gives */
+			close_rings(stream);
+			return status;
+		}
+	}
+	return stream->rings.count ? RING_READY : RING_NO_EVENT;
+}
+
+struct stream *stream_create(char **refusal)
+{
+	struct stream *stream = allocate(sizeof(*stream));
+	enum ring_status status = RING_NO_MEMORY;
+
+	for (size_t pages = RING_BYTES / getpagesize(); pages && status == RING_NO_MEMORY; pages /= 2)
+		status = open_rings(stream, pages);
+	if (status == RING_READY)
+		return stream;
+	*refusal = status == RING_NO_EVENT ? event_explain_refusal(errno)
+					   : string_copy("No memory can be locked for samples, so there are no "
+							 "functions or counts. To get them, raise: ulimit -l");
+	stream_destroy(stream);
+	return NULL;
+}
+
+void stream_destroy(struct stream *stream)
+{
+	if (!stream)
+		return;
+	MAP_FOR_EACH (struct followed, followed, &stream->followed)
+		close(followed->descriptor);
+	map_clear(&stream->followed);
+	close_rings(stream);
+	free(stream->rings.items);
+	ARRAY_FOR_EACH (pending, stream->pending)
+		free(pending->raw);
+	free(stream->pending.items);
+	free(stream);
+}
+
+static struct followed *follow_on_cpu(struct stream *stream, const struct ring *ring,
+				      const struct perf_event_attr *attributes, pid_t tid)
+{
+	int descriptor = event_open(*attributes, tid, ring->cpu, -1);
+	uint64_t id;
+
+	if (descriptor < 0)
+		return NULL;
+	if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) || ioctl(descriptor, PERF_EVENT_IOC_ID, &id) ||
+	    (!attributes->enable_on_exec && ioctl(descriptor, PERF_EVENT_IOC_ENABLE, 0))) {
+		close(descriptor);
+		return NULL;
+	}
+	struct followed *followed = map_obtain(&stream->followed, &id, sizeof(id), sizeof(*followed));
+	followed->descriptor = descriptor;
+	return followed;
+}
+
+bool stream_follow(struct stream *stream, enum channel channel, struct perf_event_attr attributes, pid_t tid)
+{
+	struct followed *first = NULL;
+
+	attributes.disabled = 1; /* until it has its ring */
+	attributes.inherit = 1;
+	attributes.sample_type = RECORD_SAMPLE_TYPE;
+	attributes.sample_id_all = 1;
+	attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attributes.use_clockid = 1;
+	attributes.clockid = CLOCK_MONOTONIC;
+	ARRAY_FOR_EACH (ring, stream->rings) {
+		struct followed *followed = follow_on_cpu(stream, ring, &attributes, tid);
+
+		if (!followed) {
+			for (struct followed *next; first; first = next) {
+				next = map_next(first);
+				close(first->descriptor);
+				map_remove(&stream->followed, first);
+			}
+			return false;
+		}
+		followed->channel = channel;
+		first = first ? first : followed;
+	}
+	return true;
+}
+
+struct stream_total stream_total(const struct stream *stream, enum channel channel)
+{
+	struct stream_total total = {0};
+	uint64_t count_and_running[2];
+
+	MAP_FOR_EACH (const struct followed, followed, &stream->followed)
+		if (followed->channel == channel &&
+		    read(followed->descriptor, count_and_running, sizeof(count_and_running)) > 0) {
+			total.count += count_and_running[0];
+			total.running += count_and_running[1];
+		}
+	return total;
+}
+
+size_t stream_ring_count(const struct stream *stream)
+{
+	return stream ? stream->rings.count : 0;
+}
+
+int stream_descriptor(const struct stream *stream, size_t ring)
+{
+	return stream->rings.items[ring].owner;
+}
+
+static void take_records(struct stream *stream, struct ring *ring)
+{
+	for (struct perf_event_header *raw; (raw = ring_take(ring));) {
+		struct record record;
+
+		if (!record_decode(raw, &record)) {
+			free(raw);
+			continue;
+		}
+		if (record.kind == RECORD_SAMPLE) {
+			const struct followed *followed =
+				map_find(&stream->followed, &record.event_id, sizeof(record.event_id));
+
+			record.sample.channel = followed ? followed->channel : CHANNEL_COUNT;
+		}
+		*ARRAY_PUSH(stream->pending) = (struct pending){record, raw, stream->arrivals++};
+	}
+}
+
+static int by_time(const void *first, const void *second)
+{
+	const struct pending *a = first, *b = second;
+
+	if (a->record.time != b->record.time)
+		return a->record.time < b->record.time ? -1 : 1;
+	return a->arrival < b->arrival ? -1 : 1;
+}
+
+void stream_drain(struct stream *stream, void (*receive)(void *context, const struct record *record), void *context)
+{
+	/* A later record waits for the next drain: what led to it may be in a ring that has already been read. */
+	uint64_t horizon = clock_now() * 1e9;
+	size_t first_new = stream->arrivals, kept = 0;
+
+	ARRAY_FOR_EACH (ring, stream->rings)
+		take_records(stream, ring);
+	if (stream->pending.count)
+		qsort(stream->pending.items, stream->pending.count, sizeof(*stream->pending.items), by_time);
+	ARRAY_FOR_EACH (pending, stream->pending) {
+		if (pending->record.time > horizon && pending->arrival >= first_new) {
+			stream->pending.items[kept++] = *pending;
+			continue;
+		}
+		if (pending->record.kind != RECORD_SAMPLE || pending->record.sample.channel != CHANNEL_COUNT)
+			receive(context, &pending->record);
+		free(pending->raw);
+	}
+	stream->pending.count = kept;
+}

@@ -1,0 +1,176 @@
+#include "collectors/sampler.h"
+
+#include "collectors/perf/event.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+void sampler_init(struct sampler *sampler, struct sampler_options options)
+{
+	*sampler = (struct sampler){.options = options, .spaces = address_spaces_create()};
+	sampler->stream = stream_create(&sampler->refusal);
+}
+
+void sampler_deinit(struct sampler *sampler)
+{
+	stream_destroy(sampler->stream);
+	samples_deinit(&sampler->samples);
+	address_spaces_destroy(sampler->spaces);
+	map_clear(&sampler->covered);
+	free(sampler->refusal);
+}
+
+static void mark_covered(struct sampler *sampler, pid_t tid)
+{
+	map_obtain(&sampler->covered, &tid, sizeof(tid), 0);
+}
+
+static bool follow(struct sampler *sampler, pid_t tid, struct counters *counters)
+{
+	const struct perf_event_attr timer = {.type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_TASK_CLOCK,
+					      .sample_period = 1e9 / sampler->options.frequency,
+					      .enable_on_exec = sampler->options.from_exec,
+					      .mmap = 1,
+					      .mmap2 = 1,
+					      .comm = 1,
+					      .comm_exec = 1,
+					      .task = 1};
+
+	mark_covered(sampler, tid);
+	if (stream_follow(sampler->stream, CHANNEL_TIME, timer, tid)) {
+		sampler->followed++;
+		counters_follow(counters, sampler->stream, tid);
+		return true;
+	}
+	if (errno != ESRCH) {
+		sampler->left_out++;
+		sampler->left_out_because = errno;
+	}
+	return false;
+}
+
+/* Where descriptors run short, the threads that have worked hardest should get them. */
+static int by_run_time_descending(const void *first, const void *second)
+{
+	double a = (*(const struct task *const *)first)->latest.run,
+	       b = (*(const struct task *const *)second)->latest.run;
+
+	return (a < b) - (a > b);
+}
+
+void sampler_attach(struct sampler *sampler, const struct tasks *tasks, struct counters *counters)
+{
+	ARRAY(const struct task *) uncovered = {0};
+	struct map processes = {0};
+
+	if (!sampler->stream)
+		return;
+	MAP_FOR_EACH (const struct task, task, &tasks->by_tid)
+		if (!task->ended && !map_find(&sampler->covered, &task->id.tid, sizeof(pid_t)))
+			*ARRAY_PUSH(uncovered) = task;
+	if (uncovered.count)
+		qsort(uncovered.items, uncovered.count, sizeof(*uncovered.items), by_run_time_descending);
+	for (size_t i = 0; i < uncovered.count; i++) {
+		struct thread_id id = uncovered.items[i]->id;
+
+		if (follow(sampler, id.tid, counters))
+			*(struct thread_id *)map_obtain(&processes, &id.pid, sizeof(id.pid), sizeof(id)) = id;
+	}
+	/* Only now, so that whatever is mapped after this reading comes in a record. */
+	MAP_FOR_EACH (const struct thread_id, id, &processes)
+		if (!sampler->options.from_exec)
+			address_spaces_read(sampler->spaces, id->pid, id->tid);
+	map_clear(&processes);
+	free(uncovered.items);
+}
+
+struct drain {
+	struct sampler *sampler;
+	struct tasks *tasks;
+};
+
+static void receive(void *context, const struct record *record)
+{
+	struct drain *drain = context;
+	struct sampler *sampler = drain->sampler;
+
+	switch (record->kind) {
+	case RECORD_SAMPLE:
+		samples_add(&sampler->samples, sampler->spaces, record);
+		break;
+	case RECORD_MAP:
+		address_spaces_map(sampler->spaces, record->pid, &record->map);
+		break;
+	case RECORD_EXEC:
+		address_spaces_exec(sampler->spaces, record->pid);
+		break;
+	case RECORD_FORK:
+		if (drain->tasks->scans <= SAMPLER_ATTACH_SCANS)
+			mark_covered(sampler, record->tid);
+		if (record->pid != record->parent_pid) {
+			address_spaces_fork(sampler->spaces, record->parent_pid, record->pid);
+			processes_add(&drain->tasks->processes, record->pid);
+		}
+		break;
+	case RECORD_LOST:
+		sampler->lost_records += record->lost;
+		sampler->missed_forks = true;
+		break;
+	}
+}
+
+void sampler_drain(struct sampler *sampler, struct tasks *tasks)
+{
+	if (sampler->stream)
+		stream_drain(sampler->stream, receive, &(struct drain){sampler, tasks});
+}
+
+bool sampler_sees_every_fork(const struct sampler *sampler)
+{
+	return sampler->stream && !sampler->left_out && !sampler->missed_forks;
+}
+
+static void explain_missing_samples(const struct sampler *sampler, struct profile *interval)
+{
+	static const enum quantity sampled[] = {Q_VECTOR_TIME, Q_VECTOR_ARITH_TIME, Q_VECTOR_LOAD_TIME, Q_SPIN_TIME};
+	const char *reason = sampler->followed ? isa_unsupported() : SAMPLER_UNAVAILABLE;
+	AUTO_FREE char *note = NULL;
+
+	for (size_t i = 0; reason && i < COUNT_OF(sampled); i++)
+		profile_gap(interval, sampled[i], reason);
+	if (sampler->refusal)
+		note = string_copy(sampler->refusal);
+	else if (sampler->left_out && !sampler->followed)
+		note = event_explain_refusal(sampler->left_out_because);
+	else if (sampler->left_out)
+		note = string_format("Only %u of %u threads are sampled: %s. For all of them, %s", sampler->followed,
+				     sampler->followed + sampler->left_out, strerror(sampler->left_out_because),
+				     sampler->left_out_because == EMFILE ? "raise: ulimit -n" : "run: sudo pftop");
+	if (note)
+		profile_note(interval, "sampling", true, note);
+}
+
+void sampler_report(struct sampler *sampler, const struct tasks *tasks, struct profile *interval)
+{
+	MAP_FOR_EACH (struct thread_samples, thread, &sampler->samples.by_tid)
+		if (thread->tid && !tasks_find(tasks, thread->tid))
+			samples_disown(&sampler->samples, thread);
+	interval->run.frequency = sampler->followed ? sampler->options.frequency : 0;
+	explain_missing_samples(sampler, interval);
+	if (sampler->missed_forks) {
+		AUTO_FREE char *note = string_format("The kernel dropped %.0f records; their time is in %s. A lower "
+						     "--freq or a higher ulimit -l avoids that.",
+						     sampler->lost_records, FUNCTION_UNSAMPLED);
+
+		profile_note(interval, "lost records", false, note);
+	}
+}
+
+void sampler_turn_page(struct sampler *sampler)
+{
+	samples_turn_page(&sampler->samples);
+	address_spaces_sweep(sampler->spaces);
+	sampler->missed_forks = false;
+}

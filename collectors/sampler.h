@@ -1,0 +1,42 @@
+/* Timer samples of the target, with counter samples beside them where there is a PMU. */
+#pragma once
+
+#include "collectors/counters.h"
+#include "collectors/samples.h"
+
+#define SAMPLER_ATTACH_SCANS 3
+#define SAMPLER_UNAVAILABLE "perf events are not available"
+
+struct sampler_options {
+	double frequency;
+	bool from_exec; /* the target is a command that has yet to start */
+};
+
+struct sampler {
+	struct sampler_options options;
+	struct stream *stream; /* NULL where perf events are refused */
+	char *refusal;
+	struct address_spaces *spaces;
+	struct samples samples;
+	struct map covered; /* while attaching: the tids that have events, their own or inherited */
+	unsigned followed, left_out;
+	int left_out_because; /* an errno */
+	double lost_records;
+	bool missed_forks; /* in this interval */
+};
+
+void sampler_init(struct sampler *sampler, struct sampler_options options);
+void sampler_deinit(struct sampler *sampler);
+
+/*
+ * Follows the threads that were there before pftop. Call it after each of the first SAMPLER_ATTACH_SCANS scans: one
+ * created in the meantime has inherited events only if its parent already had them.
+ */
+void sampler_attach(struct sampler *sampler, const struct tasks *tasks, struct counters *counters);
+/* Takes in the records, and tells `tasks` of new processes. */
+void sampler_drain(struct sampler *sampler, struct tasks *tasks);
+/* Whether every new process is sure to show up in a record. */
+bool sampler_sees_every_fork(const struct sampler *sampler);
+/* Disowns the samples of threads that were never read, and adds notes on what is missing. */
+void sampler_report(struct sampler *sampler, const struct tasks *tasks, struct profile *interval);
+void sampler_turn_page(struct sampler *sampler);

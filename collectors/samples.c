@@ -1,0 +1,131 @@
+#include "collectors/samples.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define REMEMBERED_CLASS_LIMIT 20000
+
+/* These wait for other threads or ranks by polling, in more instructions than the one that says so. */
+static bool is_runtime_wait(const char *name)
+{
+	static const char *const prefixes[] = {
+		"gomp_barrier_wait", "gomp_team_barrier_wait", "__kmp_wait",	      "__kmp_hyper_barrier",
+		"kmp_flag_",	     "opal_progress",	       "MPIDI_progress_test", "pthread_spin_lock",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
+static struct sample_class classify(struct address_spaces *spaces, pid_t pid, uint64_t address,
+				    const struct location *location)
+{
+	unsigned char code[ISA_BYTES_BEFORE + ISA_BYTES_AFTER];
+	size_t at, before = MIN(ISA_BYTES_BEFORE, location->into_function);
+	size_t size = address_spaces_read_code(spaces, pid, address, before, ISA_BYTES_AFTER, code, &at);
+
+	if (!size)
+		return (struct sample_class){0};
+	struct sample_class class = isa_classify_sample(code, size, at, at == location->into_function);
+	class.spinning |= is_runtime_wait(location->symbol->name);
+	return class;
+}
+
+/* Only a build ID says that the bytes at an offset are the same ones as last time. */
+static struct sample_class recall_class(struct samples *samples, struct address_spaces *spaces, pid_t pid,
+					uint64_t address, const struct location *location)
+{
+	const uint64_t key[] = {(uintptr_t)location->build_id, location->offset};
+
+	if (!*location->build_id)
+		return classify(spaces, pid, address, location);
+	if (map_count(&samples->classes) >= REMEMBERED_CLASS_LIMIT)
+		map_clear(&samples->classes);
+	struct sample_class *class = map_obtain(&samples->classes, key, sizeof(key), sizeof(*class));
+	if (!class->known)
+		*class = classify(spaces, pid, address, location);
+	return *class;
+}
+
+static struct thread_samples *obtain_thread(struct samples *samples, pid_t tid)
+{
+	struct thread_samples *thread = map_obtain(&samples->by_tid, &tid, sizeof(tid), sizeof(*thread));
+
+	thread->tid = tid;
+	return thread;
+}
+
+static struct hit *obtain_hit(struct thread_samples *thread, uint64_t address, const struct location *location)
+{
+	const uint64_t key[] = {address, (uintptr_t)location->symbol};
+	struct hit *hit = map_obtain(&thread->hits, key, sizeof(key), sizeof(*hit));
+
+	hit->address = address;
+	hit->location = *location;
+	return hit;
+}
+
+static void count(struct thread_samples *thread, struct hit *hit, enum channel channel, double samples, double events)
+{
+	hit->samples[channel] += samples;
+	hit->events[channel] += events;
+	thread->samples[channel] += samples;
+	thread->events[channel] += events;
+}
+
+void samples_add(struct samples *samples, struct address_spaces *spaces, const struct record *record)
+{
+	uint64_t address = record->sample.address;
+	struct location location = address_spaces_locate(spaces, record->pid, address);
+	struct thread_samples *thread = obtain_thread(samples, record->tid);
+	struct hit *hit = obtain_hit(thread, address, &location);
+
+	if (record->sample.channel == CHANNEL_TIME && !hit->samples[CHANNEL_TIME])
+		hit->class = recall_class(samples, spaces, record->pid, address, &location);
+	count(thread, hit, record->sample.channel, 1, record->sample.period);
+}
+
+static void forget(struct samples *samples, struct thread_samples *thread)
+{
+	map_clear(&thread->hits);
+	map_remove(&samples->by_tid, thread);
+}
+
+void samples_disown(struct samples *samples, struct thread_samples *thread)
+{
+	struct thread_samples *others = obtain_thread(samples, 0);
+
+	MAP_FOR_EACH (const struct hit, from, &thread->hits) {
+		struct hit *hit = obtain_hit(others, from->address, &from->location);
+
+		if (from->class.known)
+			hit->class = from->class;
+		for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
+			count(others, hit, channel, from->samples[channel], from->events[channel]);
+	}
+	forget(samples, thread);
+}
+
+const struct thread_samples *samples_of(const struct samples *samples, pid_t tid)
+{
+	static const struct thread_samples none;
+	const struct thread_samples *thread = map_find(&samples->by_tid, &tid, sizeof(tid));
+
+	return thread ? thread : &none;
+}
+
+void samples_turn_page(struct samples *samples)
+{
+	MAP_FOR_EACH (struct thread_samples, thread, &samples->by_tid)
+		forget(samples, thread);
+}
+
+void samples_deinit(struct samples *samples)
+{
+	samples_turn_page(samples);
+	map_clear(&samples->classes);
+}

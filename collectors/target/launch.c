@@ -1,0 +1,105 @@
+#include "collectors/target/launch.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+__attribute__((noreturn)) static void become_command(char **command, const struct inheritance *inheritance,
+						     int terminal, int gate)
+{
+	char go;
+
+	/* Under Yama only ancestors may trace, and replay's helper is a sibling. */
+	prctl(PR_SET_PTRACER, getppid());
+	for (int stream = STDIN_FILENO; terminal >= 0 && stream <= STDERR_FILENO; stream++)
+		if (isatty(stream))
+			dup2(terminal, stream);
+	if (read(gate, &go, 1) != 1)
+		_exit(STATUS_FAILURE);
+	sigaction(SIGCHLD, &inheritance->on_child, NULL);
+	sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
+	execvp(command[0], command);
+	write_all(gate, &errno, sizeof(errno));
+	_exit(STATUS_FAILURE);
+}
+
+bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance, int terminal,
+		 struct error *error)
+{
+	int gate[2];
+
+	*launch = (struct launch){.program = command[0], .gate = -1};
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
+		return fail(error, STATUS_FAILURE, "cannot prepare to start %s: %m; raise ulimit -n", command[0]);
+	pid_t pid = fork();
+	if (!pid) {
+		close(gate[0]);
+		become_command(command, inheritance, terminal, gate[1]);
+	}
+	close(gate[1]);
+	launch->gate = gate[0];
+	if (pid < 0)
+		return fail(error, STATUS_FAILURE, "cannot start %s: %m; check ulimit -u and free memory", command[0]);
+	launch->pid = pid;
+	return true;
+}
+
+void launch_deinit(struct launch *launch)
+{
+	if (launch->gate < 0)
+		return;
+	shutdown(launch->gate, SHUT_WR);
+	close(launch->gate);
+	launch_reap(launch);
+}
+
+bool launch_release(struct launch *launch, struct error *error)
+{
+	int cause;
+
+	if (!write_all(launch->gate, "", 1) || read(launch->gate, &cause, sizeof(cause)) != sizeof(cause)) {
+		close(launch->gate);
+		launch->gate = -1;
+		return true;
+	}
+	if (cause == ENOENT || cause == ENOTDIR)
+		return fail(error, STATUS_NOT_FOUND, "%s: command not found; check its name, its #! line and PATH",
+			    launch->program);
+	return fail(error, STATUS_NOT_EXECUTABLE, "%s: cannot be run: %s; check that it is an executable file",
+		    launch->program, strerror(cause));
+}
+
+bool launch_has_exited(const struct launch *launch)
+{
+	siginfo_t child = {0};
+
+	return !launch->pid || (!waitid(P_PID, launch->pid, &child, WEXITED | WNOHANG | WNOWAIT) && child.si_pid);
+}
+
+void launch_reap(struct launch *launch)
+{
+	struct rusage usage;
+
+	if (launch->pid && wait4(launch->pid, &launch->wait_status, 0, &usage) > 0)
+		launch->peak_bytes = 1024.0 * usage.ru_maxrss;
+	launch->pid = 0;
+}
+
+void launch_signal(const struct launch *launch, int signal_number)
+{
+	if (launch->pid)
+		kill(launch->pid, signal_number);
+}
+
+int launch_exit_status(const struct launch *launch)
+{
+	int status = launch->wait_status;
+
+	return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}

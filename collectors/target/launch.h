@@ -1,0 +1,34 @@
+/* A command that is forked at once but starts only when pftop is ready, so that its first instruction is measured. */
+#pragma once
+
+#include "base/error.h"
+
+#include <signal.h>
+#include <sys/types.h>
+
+/* What pftop was started with, and has since changed for itself. */
+struct inheritance {
+	sigset_t signal_mask;
+	struct sigaction on_child;
+};
+
+struct launch {
+	pid_t pid; /* 0 once it has been waited for */
+	const char *program;
+	int gate; /* a byte sent lets it start; an errno comes back if it cannot */
+	int wait_status;
+	double peak_bytes;
+};
+
+/* `terminal`, unless it is -1, replaces those of the command's standard streams that are terminals. */
+bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance, int terminal,
+		 struct error *error);
+/* A command that was never released ends here. One that runs is left alone. */
+void launch_deinit(struct launch *launch);
+
+bool launch_release(struct launch *launch, struct error *error);
+/* Leaves it a zombie, whose figures can still be read. */
+bool launch_has_exited(const struct launch *launch);
+void launch_reap(struct launch *launch);
+void launch_signal(const struct launch *launch, int signal_number);
+int launch_exit_status(const struct launch *launch); /* after launch_reap(), as a shell gives it */

@@ -1,0 +1,48 @@
+/* The target's processes and threads, as last read from /proc. Plain data that the other collectors read. */
+#pragma once
+
+#include "model/profile.h"
+
+/* What the kernel adds up for a process and the children that it has waited for. */
+enum usage { USAGE_CPU_TIME, USAGE_SYSTEM_TIME, USAGE_FAULTS, USAGE_MAJOR_FAULTS, USAGE_COUNT };
+
+struct process {
+	pid_t pid, parent;
+	unsigned long long began; /* clock ticks since boot: with the pid, its identity */
+	bool ended, gone;	  /* a zombie; no longer even that */
+	bool active;		  /* it is new, or ran between the last two scans */
+	bool main_thread_seen;
+	pid_t live_tid; /* 0 if none was found */
+	double own[USAGE_COUNT], children[USAGE_COUNT];
+	/* Counted while its children lived, and about to turn up again in children[]. */
+	double expected[USAGE_COUNT];
+	bool expecting;
+	double resident_bytes, peak_bytes, locked_bytes;
+};
+
+struct task_reading {
+	double at; /* clock_now() */
+	double run, system, wait;
+	double switches, faults, major_faults;
+};
+
+/* How much of a row's CPU time has gone into intervals, and as what. */
+struct time_book {
+	double cpu, system, sampled;
+	double kernel_system; /* the kernel's own figure, which system follows as far as the samples allow */
+};
+
+struct task {
+	struct thread_id id;
+	char name[64];
+	int last_cpu;
+	bool ended, ran_since_last_scan;
+	double ended_by;	  /* when it was found to have ended */
+	double recent_user_share; /* between the last two scans */
+	struct task_reading reported_up_to, latest;
+	struct time_book book;
+	unsigned first_scan, seen_in_scan;
+};
+
+/* How a quantity grew since the last interval. */
+#define TASK_GROWTH(task, field) ((task)->latest.field - (task)->reported_up_to.field)

@@ -1,0 +1,224 @@
+#include "collectors/tasks/tasks.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "collectors/tasks/thread_reader.h"
+
+#include <math.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A thread is often named by its creator while it sleeps, so a new one's stat is read even if it has not run. */
+#define SCANS_WHILE_NEW 5
+#define CPU_LIMIT 8192
+
+bool tasks_init(struct tasks *tasks)
+{
+	struct task_reading own = {0};
+
+	*tasks = (struct tasks){.started = clock_now(), .scanned = clock_now(), .locked_bytes = NAN};
+	/* With its accounting switched off, an older kernel has the file but fills it with zeros. */
+	tasks->has_schedstat = thread_read_schedstat(getpid(), gettid(), &own) && own.switches > 0;
+	return processes_init(&tasks->processes);
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+	map_clear(&tasks->by_tid);
+	processes_deinit(&tasks->processes);
+}
+
+struct task *tasks_find(const struct tasks *tasks, pid_t tid)
+{
+	return map_find(&tasks->by_tid, &tid, sizeof(tid));
+}
+
+struct scan {
+	struct tasks *tasks;
+	struct process *process;
+};
+
+static struct task *add_task(struct tasks *tasks, struct thread_id id, const struct thread_stat *stat,
+			     struct task_reading reading)
+{
+	struct task *task = map_obtain(&tasks->by_tid, &id.tid, sizeof(id.tid), sizeof(*task));
+
+	if (stat->began >= tasks->processes.started) {
+		double age = clock_seconds(CLOCK_BOOTTIME) - (double)stat->began / sysconf(_SC_CLK_TCK);
+
+		reading = (struct task_reading){.at = fmax(reading.at - age, tasks->started)};
+	}
+	*task = (struct task){.id = id, .first_scan = tasks->scans, .reported_up_to = reading, .latest = reading};
+	return task;
+}
+
+static void store_reading(struct tasks *tasks, struct task *task, struct task_reading reading)
+{
+	double ran = reading.run - task->latest.run, elapsed = reading.at - task->latest.at;
+	double user_fraction = reading.run > 0 ? fmax(0, 1 - reading.system / reading.run) : 1;
+
+	task->recent_user_share = elapsed > 0 ? fmin(1, ran / elapsed) * user_fraction : 0;
+	task->ran_since_last_scan = ran > 0;
+	task->latest = reading;
+	task->seen_in_scan = tasks->scans;
+}
+
+static void end_task(struct task *task)
+{
+	task->ended = true;
+	task->ended_by = clock_now();
+}
+
+static void read_thread(void *context, pid_t tid)
+{
+	struct scan *scan = context;
+	struct tasks *tasks = scan->tasks;
+	pid_t pid = scan->process->pid;
+	struct task *task = tasks_find(tasks, tid);
+	struct task_reading reading = task ? task->latest : (struct task_reading){0};
+	struct thread_stat stat;
+
+	if ((task && task->ended) || (tasks->has_schedstat && !thread_read_schedstat(pid, tid, &reading)))
+		return;
+	reading.at = clock_now();
+	if (task && tasks->has_schedstat && reading.run == task->latest.run &&
+	    tasks->scans > task->first_scan + SCANS_WHILE_NEW && !scan->process->ended) {
+		store_reading(tasks, task, reading);
+		scan->process->live_tid = tid;
+		return;
+	}
+	if (!thread_read_stat(pid, tid, &stat))
+		return;
+	bool exited = strchr("ZX", stat.state);
+	struct thread_id id = {pid, tid, (uint32_t)stat.began};
+	reading.run = tasks->has_schedstat ? reading.run : stat.user + stat.system;
+	reading.system = stat.system;
+	reading.faults = stat.faults;
+	reading.major_faults = stat.major_faults;
+	/* A tid that now belongs to another thread is taken up again once the old one has been reported. */
+	if (task && (id.generation != task->id.generation || reading.run < task->latest.run))
+		return;
+	/* An exited main thread stays listed, but is reported only once. */
+	if (!task && exited && scan->process->main_thread_seen)
+		return;
+	task = task ? task : add_task(tasks, id, &stat, reading);
+	store_reading(tasks, task, reading);
+	memcpy(task->name, stat.name, sizeof(task->name));
+	task->last_cpu = stat.last_cpu;
+	scan->process->main_thread_seen |= tid == pid;
+	if (exited)
+		end_task(task);
+	else
+		scan->process->live_tid = tid;
+}
+
+static void read_memory(struct process *process)
+{
+	char status[4096];
+
+	/* Through a thread that lives, since an exited main thread has no memory. */
+	file_read(status, sizeof(status), "/proc/%d/task/%d/status", process->pid, process->live_tid);
+	process->resident_bytes = 1024 * field_number(status, "VmRSS");
+	process->peak_bytes = 1024 * field_number(status, "VmHWM");
+	process->locked_bytes = 1024 * (field_number(status, "VmLck") + fmax(0, field_number(status, "VmPin")));
+}
+
+static void track_memory(struct tasks *tasks)
+{
+	double resident = 0, locked = NAN;
+
+	MAP_FOR_EACH (struct process, process, &tasks->processes.by_pid) {
+		if (process->active && !process->ended)
+			read_memory(process);
+		if (process->ended || isnan(process->resident_bytes))
+			continue;
+		resident += process->resident_bytes;
+		locked = fmax(0, locked) + process->locked_bytes;
+		tasks->memory_bytes = fmax(tasks->memory_bytes, fmax(resident, process->peak_bytes));
+	}
+	tasks->locked_bytes = fmax(tasks->locked_bytes, locked);
+}
+
+void tasks_scan(struct tasks *tasks)
+{
+	double active = 0;
+
+	tasks->scans++;
+	tasks->scanned = clock_now();
+	/* Before the threads, so that the totals are ahead of their sum only by what really went unseen. */
+	processes_scan(&tasks->processes);
+	MAP_FOR_EACH (struct process, process, &tasks->processes.by_pid)
+		threads_list(process->pid, read_thread, &(struct scan){tasks, process});
+	MAP_FOR_EACH (struct task, task, &tasks->by_tid) {
+		struct scan scan = {tasks, map_find(&tasks->processes.by_pid, &task->id.pid, sizeof(pid_t))};
+
+		/* The listing can skip a live thread while others exit. */
+		if (task->seen_in_scan != tasks->scans && scan.process)
+			read_thread(&scan, task->id.tid);
+		if (task->seen_in_scan != tasks->scans && !task->ended)
+			end_task(task);
+		active += task->seen_in_scan == tasks->scans && task->ran_since_last_scan;
+	}
+	tasks->active_threads = fmax(tasks->active_threads, active);
+	track_memory(tasks);
+}
+
+static void report_available_cores(const struct tasks *tasks, struct profile *interval)
+{
+	cpu_set_t all[CPU_LIMIT / CPU_SETSIZE] = {0}, one[CPU_LIMIT / CPU_SETSIZE];
+
+	MAP_FOR_EACH (const struct task, task, &tasks->by_tid)
+		if ((TASK_GROWTH(task, run) > 0 || task->id.tid == task->id.pid) &&
+		    !sched_getaffinity(task->id.tid, sizeof(one), one))
+			CPU_OR_S(sizeof(all), all, all, one);
+	if (CPU_COUNT_S(sizeof(all), all))
+		tally_add(&interval->total, Q_AVAILABLE_CORES, amount_from_os(CPU_COUNT_S(sizeof(all), all)));
+}
+
+static void report_totals(const struct tasks *tasks, struct profile *interval)
+{
+	const double *now = tasks->processes.total, *before = tasks->reported_total;
+	struct tally *total = &interval->total;
+
+	tally_add(total, Q_PAGE_FAULTS, amount_from_os(now[USAGE_FAULTS] - before[USAGE_FAULTS]));
+	tally_add(total, Q_MAJOR_FAULTS, amount_from_os(now[USAGE_MAJOR_FAULTS] - before[USAGE_MAJOR_FAULTS]));
+	tally_add(total, Q_ACTIVE_THREADS, amount_from_os(tasks->active_threads));
+	if (tasks->memory_bytes > 0)
+		tally_add(total, Q_PEAK_MEMORY, amount_from_os(tasks->memory_bytes));
+	if (!isnan(tasks->locked_bytes))
+		tally_add(total, Q_LOCKED_MEMORY, amount_from_os(tasks->locked_bytes));
+	profile_gap(interval, Q_PEAK_MEMORY, "the process ended before its memory was read");
+	profile_gap(interval, Q_LOCKED_MEMORY, "the process ended before its memory was read");
+	report_available_cores(tasks, interval);
+}
+
+void tasks_report(struct tasks *tasks, struct profile *interval)
+{
+	MAP_FOR_EACH (const struct task, task, &tasks->by_tid) {
+		struct thread *thread = profile_thread(interval, task->id);
+
+		text_replace(&thread->name, task->name);
+		thread->last_cpu = task->last_cpu;
+		thread->ended = task->ended;
+		tally_add(&thread->tally, Q_PAGE_FAULTS, amount_from_os(TASK_GROWTH(task, faults)));
+		tally_add(&thread->tally, Q_MAJOR_FAULTS, amount_from_os(TASK_GROWTH(task, major_faults)));
+		if (tasks->has_schedstat)
+			profile_add_to_thread(interval, thread, Q_CONTEXT_SWITCHES,
+					      amount_from_os(TASK_GROWTH(task, switches)));
+	}
+	report_totals(tasks, interval);
+}
+
+void tasks_turn_page(struct tasks *tasks)
+{
+	MAP_FOR_EACH (struct task, task, &tasks->by_tid) {
+		task->reported_up_to = task->latest;
+		if (task->ended)
+			map_remove(&tasks->by_tid, task);
+	}
+	memcpy(tasks->reported_total, tasks->processes.total, sizeof(tasks->reported_total));
+	tasks->active_threads = tasks->memory_bytes = 0;
+	tasks->locked_bytes = NAN;
+}

@@ -1,0 +1,26 @@
+/* Keeps the readings of every thread and process of the target up to date. */
+#pragma once
+
+#include "collectors/tasks/processes.h"
+
+struct tasks {
+	struct processes processes;
+	struct map by_tid; /* struct task; one that has ended stays until it has been reported */
+	bool has_schedstat;
+	unsigned scans;
+	double started, scanned; /* clock_now() */
+	double reported_total[USAGE_COUNT];
+	/* Peaks since the last interval. */
+	double active_threads, memory_bytes, locked_bytes;
+};
+
+bool tasks_init(struct tasks *tasks);
+void tasks_deinit(struct tasks *tasks);
+
+void tasks_scan(struct tasks *tasks);
+struct task *tasks_find(const struct tasks *tasks, pid_t tid);
+
+/* Adds the threads' rows and all but their CPU and waiting times, which other collectors split up. */
+void tasks_report(struct tasks *tasks, struct profile *interval);
+/* Starts the next interval, once every collector has reported this one. */
+void tasks_turn_page(struct tasks *tasks);

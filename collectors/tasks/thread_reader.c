@@ -1,0 +1,72 @@
+#include "collectors/tasks/thread_reader.h"
+
+#include "base/file.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* As numbered in proc(5). */
+enum { FIRST_NUMBER = 4, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, BEGAN = 22, PROCESSOR = 39 };
+
+bool thread_stat_parse(const char *text, struct thread_stat *stat)
+{
+	/* The name may hold anything, brackets too. */
+	const char *open = strchr(text, '('), *close = strrchr(text, ')');
+	unsigned long long field[PROCESSOR + 1];
+	double tick = 1.0 / sysconf(_SC_CLK_TCK);
+
+	if (!open || !close || close < open || strlen(close) < strlen(") S "))
+		return false;
+	const char *at = close + strlen(") S ");
+	for (int i = FIRST_NUMBER; i <= PROCESSOR; i++) {
+		char *end;
+
+		field[i] = strtoull(at, &end, 10);
+		if (end == at)
+			return false;
+		at = end;
+	}
+	*stat = (struct thread_stat){.state = close[2],
+				     .user = field[USER] * tick,
+				     .system = field[SYSTEM] * tick,
+				     .faults = field[MINOR] + field[MAJOR],
+				     .major_faults = field[MAJOR],
+				     .began = field[BEGAN],
+				     .last_cpu = (int)field[PROCESSOR]};
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
+	return true;
+}
+
+bool thread_read_stat(pid_t pid, pid_t tid, struct thread_stat *stat)
+{
+	char text[1024];
+
+	return file_read(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid) && thread_stat_parse(text, stat);
+}
+
+bool thread_read_schedstat(pid_t pid, pid_t tid, struct task_reading *reading)
+{
+	char text[96], *at = text;
+
+	if (!file_read(text, sizeof(text), "/proc/%d/task/%d/schedstat", pid, tid))
+		return false;
+	reading->run = strtoull(at, &at, 10) * 1e-9;
+	reading->wait = strtoull(at, &at, 10) * 1e-9;
+	reading->switches = strtoull(at, &at, 10);
+	return true;
+}
+
+void threads_list(pid_t pid, void (*visit)(void *context, pid_t tid), void *context)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/task", pid);
+	DIR *directory = opendir(path);
+
+	if (!directory)
+		return;
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (entry->d_name[0] != '.')
+			visit(context, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(directory);
+}

@@ -1,0 +1,21 @@
+/*
+ * One thread's files in /proc. libproc2 is no use here: it lacks schedstat, gives the main thread the whole process's
+ * time, and stops listing threads when one exits.
+ */
+#pragma once
+
+#include "collectors/tasks/task.h"
+
+struct thread_stat {
+	char name[64];
+	char state;
+	double user, system, faults, major_faults;
+	unsigned long long began; /* clock ticks since boot */
+	int last_cpu;
+};
+
+bool thread_stat_parse(const char *text, struct thread_stat *stat);
+bool thread_read_stat(pid_t pid, pid_t tid, struct thread_stat *stat);
+/* Fills in run, wait and switches. */
+bool thread_read_schedstat(pid_t pid, pid_t tid, struct task_reading *reading);
+void threads_list(pid_t pid, void (*visit)(void *context, pid_t tid), void *context);

@@ -1,0 +1,22 @@
+/* Where each thread's time off the CPU went: a quota, the run queue, the hypervisor, or its own sleep. */
+#pragma once
+
+#include "collectors/tasks/tasks.h"
+#include "collectors/throttle/cgroups.h"
+#include "collectors/throttle/cpus.h"
+
+struct throttle {
+	struct cgroups cgroups;
+	struct cpus cpus;
+	struct map memberships; /* by pid; kept until the process's threads have been reported */
+};
+
+/* `root` is put before /proc and /sys, and is "" but in tests. */
+void throttle_init(struct throttle *throttle, const char *root);
+void throttle_deinit(struct throttle *throttle);
+
+void throttle_scan(struct throttle *throttle, const struct tasks *tasks);
+/* Whether CPU time that pftop uses comes out of a quota that the target is under. */
+bool throttle_shared_with_target(struct throttle *throttle);
+/* The interval must have its real time and CPU times, by which a thread's figures are shared among its functions. */
+void throttle_report(struct throttle *throttle, const struct tasks *tasks, struct profile *interval);

@@ -1,0 +1,237 @@
+#include "collection.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collectors/cpu_time.h"
+#include "collectors/replay/replay.h"
+#include "collectors/sampler.h"
+#include "collectors/throttle/throttle.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+struct root {
+	pid_t pid;
+	int exit_notice; /* a pidfd; -1 once it has told, or if the kernel has none */
+};
+
+struct collection {
+	const struct settings *settings;
+	ARRAY(struct root) roots;
+	bool wants_scan;
+	double reported_up_to;
+	struct tasks tasks;
+	struct sampler sampler;
+	struct counters counters;
+	struct cpu_time cpu_time;
+	struct throttle throttle;
+	struct replay *replay;
+	const char *why_no_replay;
+};
+
+static bool launched(const struct collection *collection)
+{
+	return collection->settings->action == ACTION_LAUNCH;
+}
+
+static const char *why_no_replay(const struct collection *collection)
+{
+	if (!collection->sampler.stream)
+		return SAMPLER_UNAVAILABLE;
+	if (!collection->settings->replay)
+		return "replay is off (--no-replay)";
+	if (collection->settings->source == COUNTS_COUNTERS)
+		return collection->counters.present ? "replay is off (--source counters)"
+						    : "no PMU, and replay is off (--source counters)";
+	return NULL;
+}
+
+static void start_collectors(struct collection *collection)
+{
+	const struct settings *settings = collection->settings;
+
+	sampler_init(&collection->sampler, (struct sampler_options){settings->frequency, launched(collection)});
+	if (collection->sampler.stream && settings->source != COUNTS_REPLAY)
+		counters_init(&collection->counters, counter_names, settings->frequency, launched(collection));
+	collection->why_no_replay = why_no_replay(collection);
+	if (!collection->why_no_replay)
+		collection->replay =
+			replay_create(&(struct replay_options){.budget_percent = settings->budget_percent,
+							       .sample_frequency = settings->frequency,
+							       .counters_present = collection->counters.present});
+	throttle_init(&collection->throttle, "");
+}
+
+struct collection *collection_create(const struct settings *settings, const pid_t *pids, size_t count,
+				     struct error *error)
+{
+	struct collection *collection = allocate(sizeof(*collection));
+
+	collection->settings = settings;
+	start_collectors(collection);
+	bool readable = tasks_init(&collection->tasks);
+	for (size_t i = 0; readable && i < count; i++)
+		if (processes_add(&collection->tasks.processes, pids[i]))
+			*ARRAY_PUSH(collection->roots) = (struct root){pids[i], pidfd_open(pids[i], 0)};
+	if (!collection->roots.count) {
+		fail(error, STATUS_FAILURE,
+		     "cannot read /proc/%d; check that the process runs and that /proc is mounted", pids[0]);
+		collection_destroy(collection);
+		return NULL;
+	}
+	collection_scan(collection);
+	collection->reported_up_to = collection->tasks.scanned;
+	return collection;
+}
+
+void collection_destroy(struct collection *collection)
+{
+	if (!collection)
+		return;
+	if (collection->replay)
+		replay_destroy(collection->replay);
+	throttle_deinit(&collection->throttle);
+	cpu_time_deinit(&collection->cpu_time);
+	counters_deinit(&collection->counters);
+	sampler_deinit(&collection->sampler);
+	tasks_deinit(&collection->tasks);
+	ARRAY_FOR_EACH (root, collection->roots)
+		cleanup_close(&root->exit_notice);
+	free(collection->roots.items);
+	free(collection);
+}
+
+bool collection_wait(struct collection *collection, int other, double deadline)
+{
+	const struct stream *stream = collection->sampler.stream;
+	size_t rings = stream_ring_count(stream), count = 0;
+	AUTO_FREE struct pollfd *waits = allocate((collection->roots.count + rings + 2) * sizeof(*waits));
+
+	ARRAY_FOR_EACH (root, collection->roots)
+		waits[count++].fd = root->exit_notice;
+	for (size_t ring = 0; ring < rings; ring++)
+		waits[count++].fd = stream_descriptor(stream, ring);
+	waits[count++].fd = collection->replay ? replay_descriptor(collection->replay) : -1;
+	waits[count++].fd = other;
+	for (size_t i = 0; i < count; i++)
+		waits[i].events = POLLIN;
+	poll(waits, count, clock_timeout(deadline));
+
+	for (size_t i = 0; i < collection->roots.count; i++)
+		if (waits[i].revents) {
+			close(waits[i].fd);
+			collection->roots.items[i].exit_notice = -1;
+			collection->wants_scan = true;
+		}
+	return waits[count - 1].revents;
+}
+
+static struct location locate(void *spaces, pid_t pid, uint64_t address)
+{
+	return address_spaces_locate(spaces, pid, address);
+}
+
+void collection_receive(struct collection *collection)
+{
+	/* The rings first, as they may tell of the library in which a window ran. */
+	sampler_drain(&collection->sampler, &collection->tasks);
+	if (collection->replay)
+		replay_receive(collection->replay, (struct locator){locate, collection->sampler.spaces});
+}
+
+bool collection_wants_scan(const struct collection *collection)
+{
+	return collection->wants_scan;
+}
+
+static void offer_threads_to_replay(struct collection *collection)
+{
+	ARRAY(struct replay_candidate) candidates = {0};
+	cpu_set_t own_cpus;
+	double load = 0;
+
+	MAP_FOR_EACH (const struct task, task, &collection->tasks.by_tid)
+		if (!task->ended && task->recent_user_share > 0) {
+			*ARRAY_PUSH(candidates) = (struct replay_candidate){task->id, task->recent_user_share};
+			load += task->recent_user_share;
+		}
+	bool idle_cpu = sched_getaffinity(0, sizeof(own_cpus), &own_cpus) || load + 0.5 < CPU_COUNT(&own_cpus);
+	replay_set_candidates(collection->replay, candidates.items, candidates.count,
+			      idle_cpu && !throttle_shared_with_target(&collection->throttle));
+	free(candidates.items);
+}
+
+void collection_scan(struct collection *collection)
+{
+	struct tasks *tasks = &collection->tasks;
+	/* A launched command is one thread until it is released, and all the rest inherit from that. */
+	bool attaching = tasks->scans < (launched(collection) ? 1 : SAMPLER_ATTACH_SCANS);
+
+	if ((attaching && !launched(collection)) || !sampler_sees_every_fork(&collection->sampler))
+		processes_find_descendants(&tasks->processes);
+	tasks_scan(tasks);
+	if (attaching) {
+		sampler_drain(&collection->sampler, tasks);
+		sampler_attach(&collection->sampler, tasks, &collection->counters);
+	}
+	counters_scan(&collection->counters, tasks);
+	throttle_scan(&collection->throttle, tasks);
+	if (collection->replay)
+		offer_threads_to_replay(collection);
+	collection->wants_scan = false;
+}
+
+/* A launched command's run ends with the command, as under time(1). An attached one lasts while any process does. */
+bool collection_target_ended(const struct collection *collection)
+{
+	MAP_FOR_EACH (const struct process, process, &collection->tasks.processes.by_pid)
+		if (!process->ended && (!launched(collection) || process->pid == collection->roots.items[0].pid))
+			return false;
+	return true;
+}
+
+static void report_counts(struct collection *collection, struct profile *interval)
+{
+	bool counting = collection->counters.present, replaying = false;
+
+	if (collection->replay)
+		replaying = replay_estimate(collection->replay, collection->cpu_time.sampled.items,
+					    collection->cpu_time.sampled.count, interval);
+	else
+		replay_explain_absence(interval, collection->why_no_replay);
+	if (counting)
+		counters_report(&collection->counters, collection->sampler.stream, &collection->tasks,
+				&collection->sampler.samples, interval);
+	profile_gap(interval, Q_PORT_CONFLICT_TIME, "no counter for port conflicts is in use");
+
+	const char *replay_label = collection->settings->source == COUNTS_REPLAY ? "replay" : "replay (no PMU)";
+	if (counting)
+		text_replace(&interval->run.counts_from, replaying ? "counters and replay" : "counters");
+	else
+		text_replace(&interval->run.counts_from, replaying ? replay_label : "none");
+}
+
+struct profile *collection_interval(struct collection *collection)
+{
+	struct profile *interval = profile_create();
+	struct tasks *tasks = &collection->tasks;
+	double to_epoch = clock_seconds(CLOCK_REALTIME) - clock_now();
+
+	interval->run.start_time = collection->reported_up_to + to_epoch;
+	interval->run.end_time = tasks->scanned + to_epoch;
+	tally_add(&interval->total, Q_REAL_TIME, amount_from_os(tasks->scanned - collection->reported_up_to));
+	collection->reported_up_to = tasks->scanned;
+
+	tasks_report(tasks, interval);
+	sampler_report(&collection->sampler, tasks, interval);
+	cpu_time_report(&collection->cpu_time, tasks, &collection->sampler.samples, interval);
+	throttle_report(&collection->throttle, tasks, interval);
+	report_counts(collection, interval);
+
+	sampler_turn_page(&collection->sampler);
+	tasks_turn_page(tasks);
+	return interval;
+}

@@ -1,0 +1,22 @@
+/* All the collectors for one target, and the order in which they turn their readings into an interval. */
+#pragma once
+
+#include "config/settings.h"
+
+struct collection;
+
+/* Attaches to the processes, or to a launched command that is waiting to start. Call it before any thread exists. */
+struct collection *collection_create(const struct settings *settings, const pid_t *pids, size_t count,
+				     struct error *error);
+void collection_destroy(struct collection *collection); /* accepts NULL */
+
+/* Returns when there is something to take in, `other` is readable or the deadline has come. True if `other` is. */
+bool collection_wait(struct collection *collection, int other, double deadline);
+/* Takes in what the rings and replay have ready. */
+void collection_receive(struct collection *collection);
+/* Whether a process has ended since the last scan, whose figures may soon be gone. */
+bool collection_wants_scan(const struct collection *collection);
+void collection_scan(struct collection *collection);
+bool collection_target_ended(const struct collection *collection);
+/* A new profile of the time from the last interval to the last scan. */
+struct profile *collection_interval(struct collection *collection);

@@ -1,0 +1,102 @@
+#include "feed.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define FIRST_INTERVAL_SECONDS 0.3
+/* A thread's figures vanish with it, so it is read several times an interval, as far as that stays cheap. */
+#define SCAN_SECONDS 0.1
+#define SCAN_SHARE_OF_CPU 0.005
+/* At first scans come sooner, for replay to have threads to probe, and whatever they cost. */
+#define FIRST_SCAN_SECONDS 0.02
+#define STARTUP_SECONDS 0.5
+
+enum { CONSUMER, PRODUCER };
+
+static double seconds_to_next_scan(double age, double cost)
+{
+	if (age < STARTUP_SECONDS)
+		return fmax(cost, fmin(SCAN_SECONDS, FIRST_SCAN_SECONDS + age / 2));
+	return fmax(SCAN_SECONDS, cost / SCAN_SHARE_OF_CPU);
+}
+
+static double timed_scan(struct collection *collection)
+{
+	double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+
+	collection_scan(collection);
+	return clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
+}
+
+static void *collect(void *argument)
+{
+	struct feed *feed = argument;
+	struct collection *collection = feed->collection;
+	double start = clock_now(), end = feed->duration > 0 ? start + feed->duration : INFINITY;
+	double next_scan = start + FIRST_SCAN_SECONDS;
+	double next_interval = start + fmin(FIRST_INTERVAL_SECONDS, feed->interval_seconds);
+
+	for (bool last = false; !last;) {
+		last = collection_wait(collection, feed->sockets[PRODUCER], fmin(end, fmin(next_scan, next_interval)));
+		collection_receive(collection);
+
+		double now = clock_now();
+		last |= now >= end;
+		if (!last && now < fmin(next_scan, next_interval) && !collection_wants_scan(collection))
+			continue;
+		next_scan = now + seconds_to_next_scan(now - start, timed_scan(collection));
+		if (collection_target_ended(collection)) {
+			last = true;
+			collection_receive(collection);
+		}
+		if (last || now >= next_interval) {
+			struct profile *interval = collection_interval(collection);
+
+			write_all(feed->sockets[PRODUCER], &interval, sizeof(interval));
+			next_interval += feed->interval_seconds;
+			if (next_interval < now + feed->interval_seconds / 2)
+				next_interval = now + feed->interval_seconds;
+		}
+	}
+	shutdown(feed->sockets[PRODUCER], SHUT_WR);
+	return NULL;
+}
+
+bool feed_start(struct feed *feed, struct collection *collection, const struct settings *settings, struct error *error)
+{
+	/* At most a second, and a whole number of them to a refresh. */
+	*feed = (struct feed){.collection = collection,
+			      .interval_seconds = settings->delay / ceil(settings->delay),
+			      .duration = settings->duration};
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, feed->sockets))
+		return fail(error, STATUS_FAILURE, "cannot start collecting: %m; raise ulimit -n");
+	errno = pthread_create(&feed->thread, NULL, collect, feed);
+	return !errno || fail(error, STATUS_FAILURE, "cannot start a thread: %m; check ulimit -u");
+}
+
+int feed_descriptor(const struct feed *feed)
+{
+	return feed->sockets[CONSUMER];
+}
+
+void feed_stop(struct feed *feed)
+{
+	shutdown(feed->sockets[CONSUMER], SHUT_WR);
+}
+
+struct profile *feed_next(struct feed *feed)
+{
+	struct profile *interval;
+
+	if (read(feed->sockets[CONSUMER], &interval, sizeof(interval)) == sizeof(interval))
+		return interval;
+	pthread_join(feed->thread, NULL);
+	close(feed->sockets[CONSUMER]);
+	close(feed->sockets[PRODUCER]);
+	return NULL;
+}

@@ -1,0 +1,37 @@
+#include "monitor.h"
+#include "report/command.h"
+
+#include <locale.h>
+#include <stdlib.h>
+
+static bool act(struct settings *settings, int *status, struct error *error)
+{
+	switch (settings->action) {
+	case ACTION_HELP:
+		settings_print_usage(stdout);
+		return true;
+	case ACTION_VERSION:
+		puts("pftop " PFTOP_VERSION);
+		return true;
+	case ACTION_REPORT:
+		return report_command(settings, error);
+	default:
+		return monitor_run(settings, status, error);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct settings settings;
+	struct error error;
+	int status = EXIT_SUCCESS;
+
+	/* Only the screen follows the locale, and only in how it encodes text. */
+	setlocale(LC_CTYPE, "");
+	if (!settings_init(&settings, argc, argv, &error) || !act(&settings, &status, &error)) {
+		error_print(&error);
+		status = error.status;
+	}
+	settings_deinit(&settings);
+	return status;
+}

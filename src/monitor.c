@@ -1,0 +1,316 @@
+#include "monitor.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "collectors/target/attach.h"
+#include "collectors/target/capture.h"
+#include "feed.h"
+#include "model/merge.h"
+#include "report/command.h"
+#include "report/output.h"
+#include "run_facts.h"
+#include "signals.h"
+#include "ui/screen.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* How long a command that was told to end is still measured, before the report is given without it. */
+#define GRACE_SECONDS 2.0
+
+struct monitor {
+	struct settings *settings;
+	int signals;
+	struct launch launch; /* its pid is 0 when attached */
+	struct capture capture;
+	struct collection *collection;
+	struct feed feed;
+	struct screen *screen;
+	struct profile *whole;
+	bool measuring;
+	double stop_at;
+	bool leave_command; /* running, and do not wait for it */
+	bool end_command;   /* even if it ignores being asked */
+	bool forward_input;
+};
+
+static bool has_terminal(void)
+{
+	AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+	const char *type = getenv("TERM");
+
+	return terminal >= 0 && tcgetpgrp(terminal) == getpgrp() && type && *type && strcmp(type, "dumb") != 0;
+}
+
+/* Called once the command has been forked, so that it gets none of this. */
+static void adapt_own_process(void)
+{
+	static const int limits[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK};
+	struct rlimit limit;
+
+	for (size_t i = 0; i < COUNT_OF(limits); i++)
+		if (!getrlimit(limits[i], &limit))
+			setrlimit(limits[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+	/* libdw would otherwise ask a server about the target's binaries. */
+	unsetenv("DEBUGINFOD_URLS");
+}
+
+static bool prepare_target(struct monitor *monitor, bool with_screen, struct error *error)
+{
+	struct settings *settings = monitor->settings;
+	struct inheritance inheritance;
+
+	monitor->signals = signals_open(&inheritance);
+	if (monitor->signals < 0)
+		return fail(error, STATUS_FAILURE, "cannot watch for signals: %m; raise ulimit -n");
+	ARRAY_FOR_EACH (pid, settings->pids)
+		if (!attach_check(pid, error))
+			return false;
+	if (settings->action != ACTION_LAUNCH)
+		return true;
+	if (with_screen && !capture_init(&monitor->capture, error))
+		return false;
+	bool forked = launch_init(&monitor->launch, settings->operands, &inheritance, monitor->capture.slave, error);
+	capture_close_slave(&monitor->capture);
+	return forked;
+}
+
+static bool start(struct monitor *monitor, struct error *error)
+{
+	const struct settings *settings = monitor->settings;
+	bool with_screen = !settings->batch && has_terminal(), launching = settings->action == ACTION_LAUNCH;
+
+	if ((settings->output && !output_check(settings->output, error)) ||
+	    !prepare_target(monitor, with_screen, error))
+		return false;
+	adapt_own_process();
+
+	const pid_t *pids = launching ? &monitor->launch.pid : settings->pids.items;
+	run_describe(&monitor->whole->run, settings, pids[0]);
+	if (with_screen) {
+		monitor->screen =
+			screen_open(settings, (struct screen_sources){monitor->whole, monitor->capture.spool}, error);
+		if (!monitor->screen)
+			return false;
+	}
+	monitor->collection = collection_create(settings, pids, launching ? 1 : settings->pids.count, error);
+	monitor->measuring = monitor->collection && (!launching || launch_release(&monitor->launch, error)) &&
+			     feed_start(&monitor->feed, monitor->collection, settings, error);
+	return monitor->measuring;
+}
+
+static void stop_within(struct monitor *monitor, double seconds)
+{
+	monitor->stop_at = fmin(monitor->stop_at, clock_now() + seconds);
+}
+
+static void close_screen(struct monitor *monitor)
+{
+	if (monitor->screen)
+		monitor->settings->mode = screen_mode(monitor->screen);
+	screen_close(monitor->screen);
+	monitor->screen = NULL;
+	capture_print_spool(&monitor->capture);
+}
+
+static void suspend(struct monitor *monitor, bool with_command)
+{
+	if (monitor->screen)
+		screen_suspend(monitor->screen);
+	if (with_command)
+		launch_signal(&monitor->launch, SIGTSTP);
+	signals_suspend();
+	if (with_command)
+		launch_signal(&monitor->launch, SIGCONT);
+	if (monitor->screen)
+		screen_resume(monitor->screen);
+}
+
+/* A launched command gets each signal once, and decides for itself what it means. */
+static void pass_on(struct monitor *monitor, struct caught_signal caught)
+{
+	bool asks_to_end = caught.number != SIGUSR1 && caught.number != SIGUSR2;
+	/* With no screen the keyboard is the command's, and Ctrl-C may be a key like any other to it. */
+	bool commands_key = caught.from_terminal && caught.number != SIGHUP && !monitor->screen;
+
+	if (!caught.from_terminal)
+		launch_signal(&monitor->launch, caught.number);
+	if (asks_to_end && !commands_key)
+		stop_within(monitor, GRACE_SECONDS);
+}
+
+static void handle_signal(struct monitor *monitor, struct caught_signal caught)
+{
+	switch (caught.number) {
+	case SIGWINCH:
+		if (monitor->screen)
+			screen_resize(monitor->screen);
+		break;
+	case SIGTSTP:
+		suspend(monitor, !caught.from_terminal);
+		break;
+	case SIGCHLD:
+		if (monitor->launch.pid && launch_has_exited(&monitor->launch))
+			stop_within(monitor, 0);
+		break;
+	default:
+		if (monitor->launch.pid)
+			pass_on(monitor, caught);
+		else
+			stop_within(monitor, 0);
+	}
+}
+
+static void handle_keys(struct monitor *monitor)
+{
+	switch (screen_read_keys(monitor->screen)) {
+	case SCREEN_CARRY_ON:
+		break;
+	case SCREEN_DETACH:
+		monitor->leave_command = true;
+		stop_within(monitor, 0);
+		break;
+	case SCREEN_END_COMMAND:
+		monitor->end_command = true;
+		launch_signal(&monitor->launch, SIGTERM);
+		launch_signal(&monitor->launch, SIGCONT);
+		stop_within(monitor, GRACE_SECONDS);
+		break;
+	case SCREEN_TERMINAL_LOST:
+		close_screen(monitor);
+		stop_within(monitor, monitor->launch.pid ? GRACE_SECONDS : 0);
+		break;
+	}
+}
+
+static void handle_output(struct monitor *monitor)
+{
+	if (!capture_pump(&monitor->capture)) {
+		close_screen(monitor);
+		fputs("pftop: no room to keep the command's output, so the screen has closed; set TMPDIR\n", stderr);
+	} else if (monitor->screen) {
+		screen_output_grew(monitor->screen);
+	}
+}
+
+static void handle_interval(struct monitor *monitor)
+{
+	struct profile *interval = feed_next(&monitor->feed);
+
+	monitor->measuring = interval;
+	if (!interval)
+		return;
+	profile_append(monitor->whole, interval);
+	if (monitor->screen)
+		screen_add_interval(monitor->screen, interval);
+	profile_destroy(interval);
+}
+
+static void handle_events(struct monitor *monitor)
+{
+	enum { SIGNALS, KEYS, OUTPUT, INPUT, INTERVALS };
+	bool takes_input = monitor->forward_input && monitor->capture.master >= 0;
+	struct pollfd waits[] = {
+		[SIGNALS] = {.fd = monitor->signals, .events = POLLIN},
+		[KEYS] = {.fd = monitor->screen ? screen_descriptor(monitor->screen) : -1, .events = POLLIN},
+		[OUTPUT] = {.fd = monitor->capture.master, .events = POLLIN},
+		[INPUT] = {.fd = takes_input ? STDIN_FILENO : -1, .events = POLLIN},
+		[INTERVALS] = {.fd = monitor->measuring ? feed_descriptor(&monitor->feed) : -1, .events = POLLIN},
+	};
+
+	poll(waits, COUNT_OF(waits), monitor->measuring ? clock_timeout(monitor->stop_at) : -1);
+	for (struct caught_signal caught; waits[SIGNALS].revents && signals_next(monitor->signals, &caught);)
+		handle_signal(monitor, caught);
+	if (waits[KEYS].revents)
+		handle_keys(monitor);
+	if (waits[OUTPUT].revents)
+		handle_output(monitor);
+	if (waits[INPUT].revents)
+		monitor->forward_input = capture_forward_input(&monitor->capture);
+	if (waits[INTERVALS].revents)
+		handle_interval(monitor);
+	if (monitor->measuring && clock_now() >= monitor->stop_at) {
+		feed_stop(&monitor->feed);
+		monitor->stop_at = INFINITY;
+	}
+}
+
+static void detach(struct monitor *monitor)
+{
+	struct run *run = &monitor->whole->run;
+	struct launch *launch = &monitor->launch;
+
+	run->ending = collection_target_ended(monitor->collection) ? ENDING_GONE : ENDING_DETACHED;
+	collection_destroy(monitor->collection);
+	monitor->collection = NULL;
+	if (monitor->end_command)
+		launch_signal(launch, SIGKILL);
+	if (!launch->pid || !(monitor->end_command || run->ending == ENDING_GONE || launch_has_exited(launch)))
+		return;
+	launch_reap(launch);
+	run->ending = WIFSIGNALED(launch->wait_status) ? ENDING_SIGNALED : ENDING_EXITED;
+	run->ending_code =
+		run->ending == ENDING_SIGNALED ? WTERMSIG(launch->wait_status) : WEXITSTATUS(launch->wait_status);
+	tally_add(&monitor->whole->total, Q_PEAK_MEMORY, amount_from_os(launch->peak_bytes));
+}
+
+/* The file comes first, as a terminal that is stuck or lost must not cost it. */
+static bool report(struct monitor *monitor, struct error *error)
+{
+	const struct settings *settings = monitor->settings;
+
+	if (monitor->screen)
+		monitor->settings->mode = screen_mode(monitor->screen);
+	bool saved =
+		!settings->output || output_write(settings->output, monitor->whole, proginf_style_of(settings), error);
+	close_screen(monitor);
+	if (settings->proginf != PROGINF_NO) {
+		AUTO_FREE char *text = proginf_text(monitor->whole, proginf_style_of(settings));
+
+		write_all(STDERR_FILENO, text, strlen(text));
+	}
+	return saved;
+}
+
+static int wait_for_command(struct monitor *monitor)
+{
+	if (monitor->launch.pid && monitor->leave_command)
+		return EXIT_SUCCESS;
+	monitor->forward_input = isatty(STDIN_FILENO);
+	while (!launch_has_exited(&monitor->launch))
+		handle_events(monitor);
+	launch_reap(&monitor->launch);
+	return launch_exit_status(&monitor->launch);
+}
+
+bool monitor_run(struct settings *settings, int *status, struct error *error)
+{
+	struct monitor monitor = {.settings = settings,
+				  .signals = -1,
+				  .launch = {.gate = -1},
+				  .capture = CAPTURE_NONE,
+				  .whole = profile_create(),
+				  .stop_at = INFINITY};
+	bool succeeded = start(&monitor, error);
+
+	if (succeeded) {
+		while (monitor.measuring)
+			handle_events(&monitor);
+		detach(&monitor);
+		succeeded = report(&monitor, error);
+		*status = wait_for_command(&monitor);
+	}
+	close_screen(&monitor);
+	collection_destroy(monitor.collection);
+	launch_deinit(&monitor.launch);
+	capture_deinit(&monitor.capture);
+	profile_destroy(monitor.whole);
+	cleanup_close(&monitor.signals);
+	return succeeded;
+}

@@ -1,0 +1,41 @@
+#include "run_facts.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "collectors/tasks/processes.h"
+
+#include <argz.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+static char *joined(char **words)
+{
+	char *text;
+	size_t size;
+
+	if (argz_create(words, &text, &size))
+		return NULL;
+	argz_stringify(text, size, ' ');
+	return text;
+}
+
+void run_describe(struct run *run, const struct settings *settings, pid_t pid)
+{
+	char cpuinfo[2048];
+	struct utsname system;
+
+	run->pid = pid;
+	run->launched = settings->action == ACTION_LAUNCH;
+	AUTO_FREE char *command = run->launched ? joined(settings->operands) : process_command_line(pid);
+	text_replace(&run->command, command);
+	uname(&system);
+	text_replace(&run->host, system.nodename);
+	text_replace(&run->kernel, system.release);
+
+	file_read(cpuinfo, sizeof(cpuinfo), "/proc/cpuinfo");
+	char *model = strstr(cpuinfo, "model name\t: ");
+	if (model)
+		*strchrnul(model, '\n') = '\0';
+	text_replace(&run->cpu_model, model ? strchr(model, ':') + 2 : system.machine);
+}

@@ -1,0 +1,194 @@
+#include "symbols/address_spaces.h"
+
+#include "symbols/perf_map.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+
+#define MODULE_ANONYMOUS "[anonymous]"
+
+struct mapping {
+	uint64_t start, end, offset;
+	struct binary *binary; /* NULL for generated code */
+};
+
+struct space {
+	pid_t pid;
+	bool gone;
+	ARRAY(struct mapping) mappings; /* oldest first; a later one hides what it overlaps */
+	struct perf_map perf_map;
+};
+
+struct address_spaces {
+	struct map by_pid;
+	struct names names;
+	struct binaries binaries;
+};
+
+struct address_spaces *address_spaces_create(void)
+{
+	struct address_spaces *spaces = allocate(sizeof(*spaces));
+
+	spaces->binaries.names = &spaces->names;
+	return spaces;
+}
+
+static void forget(struct address_spaces *spaces, struct space *space)
+{
+	ARRAY_FOR_EACH (mapping, space->mappings)
+		if (mapping->binary)
+			binary_release(&spaces->binaries, mapping->binary);
+	free(space->mappings.items);
+	perf_map_deinit(&space->perf_map);
+	map_remove(&spaces->by_pid, space);
+}
+
+void address_spaces_destroy(struct address_spaces *spaces)
+{
+	MAP_FOR_EACH (struct space, space, &spaces->by_pid)
+		forget(spaces, space);
+	binaries_deinit(&spaces->binaries);
+	names_deinit(&spaces->names);
+	free(spaces);
+}
+
+static struct space *find_space(const struct address_spaces *spaces, pid_t pid)
+{
+	return map_find(&spaces->by_pid, &pid, sizeof(pid));
+}
+
+static struct space *obtain_space(struct address_spaces *spaces, pid_t pid)
+{
+	struct space *space = map_obtain(&spaces->by_pid, &pid, sizeof(pid), sizeof(*space));
+
+	space->pid = pid;
+	return space;
+}
+
+void address_spaces_map(struct address_spaces *spaces, pid_t pid, const struct mapped_file *mapped)
+{
+	struct space *space = obtain_space(spaces, pid);
+	struct mapping added = {mapped->start, mapped->end, mapped->offset, binary_acquire(&spaces->binaries, mapped)};
+	size_t kept = 0;
+
+	ARRAY_FOR_EACH (old, space->mappings) {
+		if (old->start < added.start || old->end > added.end)
+			space->mappings.items[kept++] = *old;
+		else if (old->binary)
+			binary_release(&spaces->binaries, old->binary);
+	}
+	space->mappings.count = kept;
+	*ARRAY_PUSH(space->mappings) = added;
+}
+
+/* "start-end r-xp offset major:minor inode path" */
+static bool parse_executable_mapping(char *line, struct mapped_file *mapped)
+{
+	mapped->start = strtoull(line, &line, 16);
+	mapped->end = strtoull(line + 1, &line, 16);
+	if (strlen(line) < strlen(" r-xp ") || line[3] != 'x')
+		return false;
+	mapped->offset = strtoull(line + strlen(" r-xp "), &line, 16);
+	unsigned device_major = strtoul(line, &line, 16);
+	unsigned device_minor = strtoul(line + 1, &line, 16);
+	mapped->device = makedev(device_major, device_minor);
+	mapped->inode = strtoull(line, &line, 10);
+	*strchrnul(line, '\n') = '\0';
+	mapped->path = line + strspn(line, " ");
+	return true;
+}
+
+void address_spaces_read(struct address_spaces *spaces, pid_t pid, pid_t tid)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/task/%d/maps", pid, tid);
+	AUTO_FCLOSE FILE *maps = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	struct mapped_file mapped = {.tid = tid};
+
+	while (maps && getline(&line, &capacity, maps) > 0)
+		if (parse_executable_mapping(line, &mapped))
+			address_spaces_map(spaces, pid, &mapped);
+}
+
+void address_spaces_exec(struct address_spaces *spaces, pid_t pid)
+{
+	struct space *space = find_space(spaces, pid);
+
+	if (space)
+		forget(spaces, space);
+}
+
+void address_spaces_fork(struct address_spaces *spaces, pid_t parent, pid_t child)
+{
+	address_spaces_exec(spaces, child); /* the pid may have been another process's */
+
+	const struct space *original = obtain_space(spaces, parent);
+	struct space *copy = obtain_space(spaces, child);
+	ARRAY_FOR_EACH (mapping, original->mappings) {
+		*ARRAY_PUSH(copy->mappings) = *mapping;
+		if (mapping->binary)
+			binary_share(mapping->binary);
+	}
+}
+
+void address_spaces_sweep(struct address_spaces *spaces)
+{
+	MAP_FOR_EACH (struct space, space, &spaces->by_pid) {
+		if (space->gone)
+			forget(spaces, space);
+		else
+			space->gone = kill(space->pid, 0) && errno == ESRCH;
+	}
+}
+
+static const struct mapping *find_mapping(const struct space *space, uint64_t address)
+{
+	for (size_t i = space ? space->mappings.count : 0; i--;)
+		if (address >= space->mappings.items[i].start && address < space->mappings.items[i].end)
+			return &space->mappings.items[i];
+	return NULL;
+}
+
+struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address)
+{
+	struct space *space = find_space(spaces, pid);
+	const struct mapping *mapping = find_mapping(space, address);
+	struct location location = {.build_id = "", .offset = address, .into_function = UINT64_MAX};
+
+	if (mapping && mapping->binary)
+		return binary_locate(&spaces->binaries, mapping->binary, address - mapping->start + mapping->offset);
+
+	const struct jit_function *generated = mapping ? perf_map_find(&space->perf_map, pid, address) : NULL;
+	location.path = mapping ? MODULE_ANONYMOUS : SYMBOL_UNKNOWN;
+	location.symbol = names_symbol(&spaces->names, generated ? generated->name : SYMBOL_UNKNOWN, location.path);
+	if (generated)
+		location.into_function = address - generated->start;
+	return location;
+}
+
+size_t address_spaces_read_code(struct address_spaces *spaces, pid_t pid, uint64_t address, size_t before, size_t after,
+				unsigned char *code, size_t *at)
+{
+	const struct mapping *mapping = find_mapping(find_space(spaces, pid), address);
+
+	*at = 0;
+	if (!mapping)
+		return 0;
+	*at = MIN(before, address - mapping->start);
+	uint64_t first = address - *at;
+	size_t wanted = *at + MIN(after, mapping->end - address);
+	ssize_t size = mapping->binary
+			       ? binary_read(mapping->binary, code, wanted, first - mapping->start + mapping->offset)
+			       : -1;
+	if (size < 0)
+		size = process_vm_readv(pid, &(struct iovec){code, wanted}, 1, &(struct iovec){(void *)first, wanted},
+					1, 0);
+	return size > (ssize_t)*at ? (size_t)size : 0;
+}

@@ -1,0 +1,25 @@
+/* What each process has mapped where. Told of changes in time order, it never gives a sample an old name. */
+#pragma once
+
+#include "symbols/binary.h"
+
+struct address_spaces;
+
+struct address_spaces *address_spaces_create(void);
+void address_spaces_destroy(struct address_spaces *spaces);
+
+/* For a process that was running before pftop looked. `tid` is any thread of it that still lives. */
+void address_spaces_read(struct address_spaces *spaces, pid_t pid, pid_t tid);
+void address_spaces_map(struct address_spaces *spaces, pid_t pid, const struct mapped_file *mapped);
+void address_spaces_fork(struct address_spaces *spaces, pid_t parent, pid_t child);
+void address_spaces_exec(struct address_spaces *spaces, pid_t pid);
+/* Forgets the processes that were already gone at the previous call, whose last records have come since. */
+void address_spaces_sweep(struct address_spaces *spaces);
+
+struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address);
+/*
+ * Reads up to `before` bytes of code ahead of the address and up to `after` from it on, within its mapping.
+ * Returns how many in all, with the address's own index in *at.
+ */
+size_t address_spaces_read_code(struct address_spaces *spaces, pid_t pid, uint64_t address, size_t before, size_t after,
+				unsigned char *code, size_t *at);

@@ -1,0 +1,205 @@
+#include "symbols/function_table.h"
+
+#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PREFER_UNWIND_ENTRY = -1000, PREFER_STUBS = -999 };
+
+static void add_range(struct function_table *table, uint64_t start, uint64_t size, const char *name, int preference)
+{
+	/* "@@GLIBC_2.14" names a version, not another function. */
+	char *own_name = name ? string_format("%.*s", (int)strcspn(name, "@"), name) : NULL;
+
+	*ARRAY_PUSH(table->ranges) = (struct function_range){
+		.start = start, .end = start + size, .name = own_name, .preference = preference};
+}
+
+static void read_segments(struct function_table *table, Elf *elf)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+		if (header.p_type == PT_LOAD && (header.p_flags & PF_X))
+			*ARRAY_PUSH(table->segments) =
+				(struct segment){header.p_offset, header.p_filesz, header.p_vaddr};
+}
+
+static void read_build_id(struct function_table *table, Dwfl_Module *module)
+{
+	const unsigned char *bytes;
+	GElf_Addr address;
+	int length = dwfl_module_build_id(module, &bytes, &address);
+
+	if (length <= 0)
+		return;
+	table->build_id = reallocate(table->build_id, 2 * length + 1, 1);
+	for (int i = 0; i < length; i++)
+		snprintf(table->build_id + 2 * i, 3, "%02x", bytes[i]);
+}
+
+/* Of `malloc` and `__libc_malloc`, people know the first. */
+static int preference_of(const char *name, const GElf_Sym *symbol)
+{
+	int underscores = (int)strspn(name, "_");
+
+	return 100 * (symbol->st_size > 0) + 10 * (GELF_ST_BIND(symbol->st_info) != STB_LOCAL) -
+	       (underscores < 9 ? underscores : 9);
+}
+
+static void read_symbols(struct function_table *table, Dwfl_Module *module, GElf_Addr bias)
+{
+	int count = dwfl_module_getsymtab(module);
+
+	for (int i = 1; i < count; i++) {
+		GElf_Sym symbol;
+		GElf_Addr address;
+		GElf_Word section;
+		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
+
+		if (!name || !*name || section == SHN_UNDEF)
+			continue;
+		int type = GELF_ST_TYPE(symbol.st_info);
+		bool assembly_entry = type == STT_NOTYPE && GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
+		if (type == STT_FUNC || type == STT_GNU_IFUNC || assembly_entry)
+			add_range(table, address - bias, symbol.st_size, name, preference_of(name, &symbol));
+	}
+}
+
+/* Compilers for 64-bit Linux all write an entry's start as a 32-bit offset from itself, and then its length. */
+static void read_unwind_entries(struct function_table *table, Elf *elf, Elf_Scn *section, uint64_t section_address)
+{
+	const unsigned char *identity = (const unsigned char *)elf_getident(elf, NULL);
+	Elf_Data *data = elf_getdata(section, NULL);
+	Dwarf_CFI_Entry entry;
+	int32_t start_and_length[2];
+
+	if (!data || !data->d_buf)
+		return;
+	for (Dwarf_Off at = 0, next; !dwarf_next_cfi(identity, data, true, at, &next, &entry); at = next) {
+		if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < (ptrdiff_t)sizeof(start_and_length))
+			continue;
+		memcpy(start_and_length, entry.fde.start, sizeof(start_and_length));
+		uint64_t field = section_address + (entry.fde.start - (const uint8_t *)data->d_buf);
+		if (start_and_length[1] > 0)
+			add_range(table, field + start_and_length[0], start_and_length[1], NULL, PREFER_UNWIND_ENTRY);
+	}
+}
+
+static void read_sections(struct function_table *table, Elf *elf)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return;
+	for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+
+		if (name && !strcmp(name, ".eh_frame"))
+			read_unwind_entries(table, elf, section, header.sh_addr);
+		else if (name && !strncmp(name, ".plt", 4))
+			add_range(table, header.sh_addr, header.sh_size, "[plt]", PREFER_STUBS);
+	}
+}
+
+static int by_start_then_preference(const void *first, const void *second)
+{
+	const struct function_range *a = first, *b = second;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	if (a->preference != b->preference)
+		return b->preference - a->preference;
+	return a->name && b->name ? strcmp(a->name, b->name) : 0;
+}
+
+/* A symbol with no size reaches as far as its unwind entry or, lacking one, to whatever starts next. */
+static void keep_outermost_ranges(struct function_table *table)
+{
+	struct function_range *last = NULL;
+
+	ARRAY_FOR_EACH (range, table->ranges) {
+		if (last && last->end == last->start)
+			last->end = range->start == last->start ? range->end : range->start;
+		if (last && (range->start < last->end || range->start == last->start)) {
+			free(range->name);
+			continue;
+		}
+		last = last ? last + 1 : table->ranges.items;
+		*last = *range;
+	}
+	table->ranges.count = last ? last + 1 - table->ranges.items : 0;
+}
+
+static void read_module(struct function_table *table, Dwfl_Module *module)
+{
+	GElf_Addr bias;
+	Elf *elf = dwfl_module_getelf(module, &bias);
+
+	if (!elf)
+		return;
+	read_segments(table, elf);
+	read_build_id(table, module);
+	read_symbols(table, module, bias);
+	read_sections(table, elf);
+	if (table->ranges.count)
+		qsort(table->ranges.items, table->ranges.count, sizeof(*table->ranges.items), by_start_then_preference);
+	keep_outermost_ranges(table);
+}
+
+void function_table_init(struct function_table *table, int file, const char *path, const char *root)
+{
+	AUTO_FREE char *search = string_format(":.debug:/usr/lib/debug:%s/usr/lib/debug", root);
+	const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+					  .find_debuginfo = dwfl_standard_find_debuginfo,
+					  .debuginfo_path = &search};
+	Dwfl *session = dwfl_begin(&callbacks);
+	int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
+	Dwfl_Module *module = session && copy >= 0 ? dwfl_report_elf(session, path, path, copy, 0, true) : NULL;
+
+	*table = (struct function_table){.build_id = string_copy("")};
+	if (module && !dwfl_report_end(session, NULL, NULL))
+		read_module(table, module);
+	/* The session owns the descriptor only once it has a module. */
+	if (!module && copy >= 0)
+		close(copy);
+	dwfl_end(session);
+}
+
+void function_table_deinit(struct function_table *table)
+{
+	ARRAY_FOR_EACH (range, table->ranges)
+		free(range->name);
+	free(table->ranges.items);
+	free(table->segments.items);
+	free(table->build_id);
+}
+
+bool function_table_address(const struct function_table *table, uint64_t file_offset, uint64_t *address)
+{
+	ARRAY_FOR_EACH (segment, table->segments)
+		if (file_offset - segment->offset < segment->size) {
+			*address = file_offset - segment->offset + segment->address;
+			return true;
+		}
+	return false;
+}
+
+struct function_range *function_table_floor(const struct function_table *table, uint64_t address)
+{
+	size_t low = 0, high = table->ranges.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (table->ranges.items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &table->ranges.items[low - 1] : NULL;
+}

@@ -1,0 +1,32 @@
+/* Which function lies where in one ELF file, from its symbols, its debug file or its unwind entries. */
+#pragma once
+
+#include "base/memory.h"
+#include "symbols/symbol.h"
+
+#include <stdbool.h>
+
+struct function_range {
+	uint64_t start, end;	     /* addresses in the file's own layout */
+	char *name;		     /* as the linker spells it; NULL where only an unwind entry is known */
+	const struct symbol *symbol; /* the caller's, to remember its answer */
+	int preference;		     /* among names for one address */
+};
+
+struct segment {
+	uint64_t offset, size, address;
+};
+
+struct function_table {
+	ARRAY(struct function_range) ranges; /* sorted, and never overlapping */
+	ARRAY(struct segment) segments;
+	char *build_id;
+};
+
+/* Debug files are sought beside `path` and under `root`/usr/lib/debug. A file that is not ELF gives an empty table. */
+void function_table_init(struct function_table *table, int file, const char *path, const char *root);
+void function_table_deinit(struct function_table *table);
+
+bool function_table_address(const struct function_table *table, uint64_t file_offset, uint64_t *address);
+/* The last range that starts at or before the address, which may end before it too; or NULL. */
+struct function_range *function_table_floor(const struct function_table *table, uint64_t address);
