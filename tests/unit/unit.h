@@ -20,3 +20,6 @@
 		if (!(fabs(got_ - wanted_) <= allowed_))                                                               \
 			fail_msg("%s is %.12g, not %.12g +- %g", #actual, got_, wanted_, allowed_);                    \
 	} while (0)
+
+/* The parameter of a test that has no fixture. */
+#define UNUSED_STATE void **state __attribute__((unused))
