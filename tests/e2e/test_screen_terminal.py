@@ -1,0 +1,165 @@
+"""The terminal is shared with a shell and a launched command, and is always given back."""
+import os
+import random
+import signal
+
+import pytest
+
+from harness import Snapshot, wait_until
+from terminal import Terminal, start_subject
+
+REPORT = "Program  Information"
+UNTIL_TOLD = "while [ -e running ]; do sleep 0.05; done"
+
+
+@pytest.fixture
+def terminal(bench):
+    (bench.directory / "running").touch()
+    return Terminal(bench)
+
+
+def start_pftop(terminal, arguments):
+    """Returns its pid once the screen is up."""
+    terminal.enter(f"sh -c 'echo $$ >pid; exec \"$@\"' - pftop {arguments}")
+    terminal.wait_for("[1 Threads]", "TID")
+    return int((terminal.bench.directory / "pid").read_text())
+
+
+def launch(terminal, script, redirections=""):
+    (terminal.bench.directory / "script").write_text(script)
+    return start_pftop(terminal, f"-- sh script {redirections}")
+
+
+def release_command(bench):
+    (bench.directory / "running").unlink()
+
+
+def has_ended(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as stat:
+            return stat.read().rpartition(")")[2].split()[0] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def assert_restored(terminal, modes):
+    terminal.wait_for_shell()
+    assert terminal.flag("cursor_flag")
+    assert not terminal.flag("mouse_any_flag")
+    assert not terminal.flag("keypad_cursor_flag")
+    assert terminal.ask_shell("stty -g") == modes
+
+
+@pytest.mark.parametrize("ending", ["q", "C-c", "SIGTERM", "target"])
+def test_every_ending_restores_the_terminal_and_reports(bench, terminal, ending):
+    subject = start_subject(bench)
+    modes = terminal.ask_shell("stty -g")
+    pid = start_pftop(terminal, f"-p {subject.pid}")
+    assert terminal.flag("alternate_on")
+    if ending == "SIGTERM":
+        os.kill(pid, signal.SIGTERM)
+    elif ending == "target":
+        subject.kill()
+    else:
+        terminal.press(ending)
+    assert_restored(terminal, modes)
+    assert REPORT in terminal.history()
+    assert ending == "target" or subject.poll() is None
+
+
+@pytest.mark.parametrize("launched", [False, True])
+def test_suspending_and_resuming(bench, terminal, launched):
+    modes = terminal.ask_shell("stty -g")
+    start_pftop(terminal, "-- screen_subject" if launched else f"-p {start_subject(bench).pid}")
+    for view, columns in [("[7 Report]", 100), ("[1 Threads]", 80)]:
+        terminal.press("C-z")
+        assert_restored(terminal, modes)
+        terminal.resize(columns, 24)
+        terminal.enter("fg")
+        terminal.wait(lambda text: len(text.split("recent")[0].splitlines()[-1]) > columns - 20 and "Quit" in text,
+                      "the screen at its new size")
+        terminal.press(view[1])
+        terminal.wait_for(view)
+    release_command(bench)
+    assert_restored(terminal, modes)
+
+
+def test_the_screen_comes_back_after_sigstop(bench, terminal):
+    modes = terminal.ask_shell("stty -g")
+    os.kill(start_pftop(terminal, f"-p {start_subject(bench).pid}"), signal.SIGSTOP)
+    terminal.wait_for("Stopped")
+    terminal.enter(f"stty {modes}; fg")  # as most shells do by themselves
+    terminal.wait_for_absence("Stopped")
+    terminal.press("7")
+    terminal.wait_for("[7 Report]")
+
+
+@pytest.mark.parametrize("hangup_ignored", [False, True])
+def test_a_lost_terminal_ends_the_run_with_its_file_written(bench, terminal, hangup_ignored):
+    subject = start_subject(bench)
+    if hangup_ignored:
+        terminal.enter("trap '' HUP")
+    pid = start_pftop(terminal, f"-o run.json -p {subject.pid}")
+    terminal.wait_for("busy")
+    terminal.server.kill()
+    wait_until(lambda: has_ended(pid), "pftop to end")
+    assert Snapshot(bench.directory / "run.json").thread("busy")["cpu_time"] > 0
+    assert subject.poll() is None
+
+
+def test_an_unknown_terminal_type_gets_one_line(bench, terminal):
+    modes = terminal.ask_shell("stty -g")
+    assert terminal.ask_shell(f"TERM=no-such pftop -p {start_subject(bench).pid} 2>error; echo $?") == "125"
+    [line] = (bench.directory / "error").read_text().splitlines()
+    assert "'no-such' is unknown" in line
+    assert_restored(terminal, modes)
+
+
+def test_redirected_input_and_output_pass_byte_for_byte(bench, terminal):
+    data = b"q\n\r\n\003\004" + random.Random(1).randbytes(1 << 20)
+    (bench.directory / "in").write_bytes(data)
+    launch(terminal, f"cat; {UNTIL_TOLD}; exit 7", "<in >out")
+    terminal.press("7")
+    terminal.wait_for("[7 Report]")
+    release_command(bench)
+    terminal.wait_for_shell()
+    assert terminal.ask_shell("echo $?") == "7"
+    assert (bench.directory / "out").read_bytes() == data
+
+
+def test_terminal_output_is_shown_and_then_printed_in_full(bench, terminal):
+    launch(terminal, rf"seq -f 'line %g.' 300; printf '\033[31mred\033[0m\tend\n' >&2; {UNTIL_TOLD}; echo last")
+    terminal.wait_for("6 Output")
+    assert "line 300." not in terminal.text()
+    terminal.press("6")
+    terminal.wait_for("line 300.", "red     end")
+    terminal.press("Home")
+    terminal.wait_for("line 1.")
+    release_command(bench)
+    terminal.wait_for_shell()
+    printed = [line.rstrip() for line in terminal.history().split(REPORT)[0].splitlines()]
+    start = printed.index("line 1.")
+    assert printed[start:start + 302] == [f"line {n}." for n in range(1, 301)] + ["red     end", "last"]
+
+
+def test_q_twice_ends_the_command(bench, terminal):
+    launch(terminal, f"echo $$ >command; echo started; {UNTIL_TOLD}")
+    terminal.wait_for("6 Output")
+    terminal.press("q")
+    terminal.wait_for("q ends it")
+    terminal.press("Escape")
+    terminal.wait_for_absence("q ends it")
+    terminal.press("q", "q")
+    terminal.wait_for_shell()
+    assert has_ended(int((bench.directory / "command").read_text()))
+    assert REPORT in terminal.history()
+
+
+def test_d_leaves_a_command_that_can_still_write(bench, terminal):
+    launch(terminal, f"{UNTIL_TOLD}; seq 100000 && echo finished && touch wrote")
+    terminal.press("q", "d")
+    terminal.wait(lambda text: REPORT in text, "the report", read=terminal.history)
+    assert not terminal.flag("alternate_on")
+    release_command(bench)
+    wait_until((bench.directory / "wrote").exists, "the command's writes to succeed")
+    terminal.wait_for("finished")
