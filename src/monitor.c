@@ -152,6 +152,10 @@ static void handle_signal(struct monitor *monitor, struct caught_signal caught)
 		if (monitor->screen)
 			screen_resize(monitor->screen);
 		break;
+	case SIGCONT:
+		if (monitor->screen)
+			screen_resume(monitor->screen);
+		break;
 	case SIGTSTP:
 		suspend(monitor, !caught.from_terminal);
 		break;

@@ -14,7 +14,8 @@ static bool is_ignored(int number)
 
 int signals_open(struct inheritance *inheritance)
 {
-	static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGWINCH, SIGCHLD};
+	static const int handled[] = {SIGINT,  SIGTERM, SIGHUP,	 SIGQUIT,  SIGUSR1,
+				      SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH, SIGCHLD};
 	sigset_t wanted;
 
 	/* If it were ignored, the kernel would throw away the command's exit status. */

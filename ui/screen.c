@@ -54,7 +54,12 @@ void screen_close(struct screen *screen)
 
 void screen_add_interval(struct screen *screen, const struct profile *interval)
 {
-	if (figures_add(&screen->session.figures, interval) || screen->frame_owed)
+	bool due = figures_add(&screen->session.figures, interval);
+
+	/* A shell sends no signal when it brings a running job to the foreground. */
+	if (screen->suspended)
+		screen_resume(screen);
+	else if (due || screen->frame_owed)
 		draw(screen);
 }
 
@@ -72,7 +77,7 @@ void screen_output_grew(struct screen *screen)
 
 int screen_descriptor(const struct screen *screen)
 {
-	return terminal_descriptor(screen->terminal);
+	return screen->suspended ? -1 : terminal_descriptor(screen->terminal);
 }
 
 enum screen_request screen_read_keys(struct screen *screen)
@@ -113,8 +118,11 @@ void screen_suspend(struct screen *screen)
 
 void screen_resume(struct screen *screen)
 {
+	/* Touching the terminal after `bg` or `kill %1` would stop pftop again, and a launched command with it. */
+	screen->suspended = terminal_in_background(screen->terminal);
+	if (screen->suspended)
+		return;
 	terminal_resume(screen->terminal);
-	screen->suspended = false;
 	draw(screen);
 }
 

@@ -27,11 +27,11 @@ void screen_close(struct screen *screen); /* restores the terminal; accepts NULL
 void screen_add_interval(struct screen *screen, const struct profile *interval);
 void screen_output_grew(struct screen *screen);
 
-int screen_descriptor(const struct screen *screen);	     /* the terminal, to poll */
+int screen_descriptor(const struct screen *screen);	     /* the terminal, to poll; -1 in the background */
 enum screen_request screen_read_keys(struct screen *screen); /* handles all that are waiting */
 void screen_resize(struct screen *screen);		     /* after SIGWINCH */
 void screen_suspend(struct screen *screen);		     /* gives the terminal back, before pftop stops itself */
-void screen_resume(struct screen *screen);
+void screen_resume(struct screen *screen); /* also after SIGCONT; waits for the foreground by itself */
 
 /* The mode that the user last chose, in which the report is printed. */
 enum mode screen_mode(const struct screen *screen);

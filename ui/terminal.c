@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <termios.h>
+#include <unistd.h>
 
 /* How long the rest of a key's escape sequence may trail its first byte. */
 #define ESCAPE_MILLISECONDS 20
@@ -120,6 +121,13 @@ void terminal_reset(struct terminal *terminal)
 int terminal_descriptor(const struct terminal *terminal)
 {
 	return fileno(terminal->stream);
+}
+
+bool terminal_in_background(const struct terminal *terminal)
+{
+	pid_t owner = tcgetpgrp(terminal_descriptor(terminal));
+
+	return owner > 0 && owner != getpgrp();
 }
 
 static int poll_now(const struct terminal *terminal, short events)

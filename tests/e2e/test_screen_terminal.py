@@ -84,6 +84,23 @@ def test_suspending_and_resuming(bench, terminal, launched):
     assert_restored(terminal, modes)
 
 
+def test_in_the_background_it_runs_on_and_leaves_the_terminal_alone(bench, terminal):
+    modes = terminal.ask_shell("stty -g")
+    pid = start_pftop(terminal, "-- screen_subject")
+    terminal.press("C-z")
+    terminal.wait_for_shell()
+    terminal.enter("bg")
+    assert terminal.ask_shell("stty -g") == modes
+    terminal.enter("fg")
+    terminal.wait_for("[1 Threads]")
+    terminal.press("C-z")
+    terminal.wait_for_shell()
+    terminal.enter("bg")
+    release_command(bench)
+    wait_until(lambda: has_ended(pid), "pftop to end in the background")
+    assert REPORT in terminal.history()
+
+
 def test_the_screen_comes_back_after_sigstop(bench, terminal):
     modes = terminal.ask_shell("stty -g")
     os.kill(start_pftop(terminal, f"-p {start_subject(bench).pid}"), signal.SIGSTOP)
