@@ -7,11 +7,20 @@
 
 bool fail(struct error *error, enum exit_status status, const char *format, ...)
 {
+	const int kept_at_each_end = sizeof(error->message) / 2 - 2;
 	va_list arguments;
+	char *whole;
 
 	va_start(arguments, format);
-	vsnprintf(error->message, sizeof(error->message), format, arguments);
+	int length = vasprintf(&whole, format, arguments);
 	va_end(arguments);
+	AUTO_FREE char *text = length < 0 ? string_copy(format) : whole;
+	/* A long name loses its middle, so that the cause and the remedy after it stay. */
+	if (length >= (int)sizeof(error->message))
+		snprintf(error->message, sizeof(error->message), "%.*s...%.*s", kept_at_each_end, text,
+			 kept_at_each_end, text + length - kept_at_each_end);
+	else
+		snprintf(error->message, sizeof(error->message), "%s", text);
 	error->status = status;
 	return false;
 }

@@ -20,10 +20,9 @@ static struct value real_time(struct subject s)
 	return profile_value(s.profile, &s.profile->total, Q_REAL_TIME);
 }
 
-/* A rate needs the quantity's reason, not the time's, when both are missing. */
 static struct value per_user_second(struct subject s, struct value count, double scale)
 {
-	return value_known(count) ? value_scale(value_ratio(count, of(s, Q_USER_TIME), no_user_time), scale) : count;
+	return value_scale(value_ratio(count, of(s, Q_USER_TIME), no_user_time), scale);
 }
 
 static struct value per_real_second(struct subject s, struct value count, double scale)

@@ -38,7 +38,7 @@ struct value value_sum(struct value a, struct value b)
 struct value value_ratio(struct value numerator, struct value denominator, const char *reason_if_zero)
 {
 	if (!value_known(numerator) || !value_known(denominator))
-		return value_known(denominator) ? numerator : denominator;
+		return value_known(numerator) ? denominator : numerator;
 	double ratio = numerator.number / denominator.number;
 	if (denominator.number <= 0 || !isfinite(ratio))
 		return value_missing(reason_if_zero);

@@ -68,8 +68,8 @@ static enum cause largest_outside_cause(const struct profile *profile, struct va
 static struct verdict blame_quota(const struct profile *profile, struct value share)
 {
 	if (profile->run.quota_cpus > 0)
-		return say(true, "Held back by a cgroup quota of %.3g CPUs: throttled %s%.0f%% of the time",
-			   profile->run.quota_cpus, mark(share), share.number);
+		return say(true, "Held back by a cgroup quota of %.3g CPU%s: throttled %s%.0f%% of the time",
+			   profile->run.quota_cpus, profile->run.quota_cpus == 1 ? "" : "s", mark(share), share.number);
 	return say(true, "Held back by an outer cgroup's quota: throttled %s%.0f%% of the time", mark(share),
 		   share.number);
 }

@@ -146,6 +146,8 @@ static void what_was_not_measured_has_a_reason(UNUSED_STATE)
 		assert_false(value_known(total_of(profile, id)));
 	profile_gap(profile, Q_FLOPS, "ptrace is forbidden");
 	assert_string_equal(total_of(profile, METRIC_MFLOPS).reason, "ptrace is forbidden");
+	assert_string_equal(total_of(profile, METRIC_MFLOPS_REAL).reason, "ptrace is forbidden");
+	assert_string_equal(total_of(profile, METRIC_MISS_PERCENT).reason, "no user time");
 	profile_destroy(profile);
 }
 
