@@ -91,11 +91,11 @@ static bool take_operand(struct settings *settings, struct command_line *line, c
 	else if (numbers && follows_pid) /* as from -p $(pgrep name) */
 		*ARRAY_PUSH(line->flags) = (struct flag){OPTION_PID, word};
 	else if (numbers)
-		return fail(error, STATUS_USAGE, "'%.200s' is not a pftop command; to attach, use 'pftop -p %.200s'",
-			    word, word);
+		return fail(error, STATUS_USAGE, "'%s' is not a pftop command; to attach, use 'pftop -p %s'", word,
+			    word);
 	else
-		return fail(error, STATUS_USAGE, "'%.200s' is not a pftop command; to run it, use 'pftop -- %.200s'",
-			    word, word);
+		return fail(error, STATUS_USAGE, "'%s' is not a pftop command; to run it, use 'pftop -- %s'", word,
+			    word);
 	return true;
 }
 

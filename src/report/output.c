@@ -77,7 +77,7 @@ static const char *remedy_for(int error_number)
 
 static bool cannot_write(const char *path, struct error *error)
 {
-	return fail(error, STATUS_FAILURE, "cannot write %.700s: %m; %s", path, remedy_for(errno));
+	return fail(error, STATUS_FAILURE, "cannot write %s: %m; %s", path, remedy_for(errno));
 }
 
 static bool write_text(FILE *stream, const void *text)

@@ -30,8 +30,10 @@ void note_total_value(struct page *page, enum metric_id metric, struct value val
 
 void note_row_value(struct page *page, enum metric_id metric, struct value value)
 {
+	/* What the whole run lacks is explained once, for its own line. */
+	if (!value_known(value) && !value_known(metric_value(metric, page->profile, &page->profile->total)))
+		return;
 	struct absence *absence = note_value(page, value);
-
 	if (absence)
 		absence->in_rows[metric] = true;
 }
@@ -65,7 +67,7 @@ static void print_sources(const struct page *page)
 	fputs("Sources: the kernel's accounting for CPU time, waits and memory", stream);
 	if (samples > 0)
 		fprintf(stream, "; %.0f timer sample%s for functions and vector time", samples, samples > 1 ? "s" : "");
-	if (profile->run.counts_from)
+	if (profile->run.counts_from && tally_find(&profile->total, Q_INSTRUCTIONS))
 		fprintf(stream, "; %s for counts", profile->run.counts_from);
 	if (value_known(verified))
 		fprintf(stream, ", verified for %.0f%% of user time", verified.number);
@@ -110,14 +112,15 @@ static void print_absence(const struct page *page, const struct absence *absence
 
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		if (absence->in_total[id]) {
-			fputs(ftell(stream) ? ", " : "No ", stream);
+			fputs(ftell(stream) ? ", " : "n/a for ", stream);
 			print_name(stream, id);
 		}
-	/* A reason that holds for the whole run needs no repeating for its rows. */
-	for (enum metric_id id = 0; id < METRIC_COUNT && (columns || !ftell(stream)); id++)
-		if (absence->in_rows[id])
-			fprintf(stream, "%s%s", columns++ ? ", " : "No ", metric_info(id)->column);
-	fprintf(stream, "%s: %s", columns ? " in some rows" : "", absence->reason);
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+		if (absence->in_rows[id]) {
+			fputs(ftell(stream) ? ", " : "n/a for ", stream);
+			fprintf(stream, "%s%s", columns++ ? "" : "some rows' ", metric_info(id)->column);
+		}
+	fprintf(stream, ": %s", absence->reason);
 	finish_note(page, &note);
 }
 

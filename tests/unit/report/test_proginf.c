@@ -69,7 +69,7 @@ static void lines_have_the_exact_layout(UNUSED_STATE)
 	assert_holds(text, "\n  Thermal Throttling (sec)            :                   n/a\n");
 	assert_holds(text, "\n\n  Start Time (date)                   : Mon Feb 19 04:43:34 2018 JST\n  End Time");
 	assert_holds(text, "inst. count +-2.0%");
-	assert_holds(text, "power throttling, thermal throttling: no sensor\n");
+	assert_holds(text, "n/a for power throttling, thermal throttling: no sensor\n");
 }
 
 static void assert_first_block(struct proginf_style style, int threads, const char *expected)
