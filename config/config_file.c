@@ -97,7 +97,7 @@ static bool apply_pair(const struct reading *reading, const char *section, const
 				    "%s: the quotes do not enclose the value; close or remove them", origin);
 		return option_set(reading->settings, option, bare, origin, reading->error);
 	}
-	return refuse_key(origin, name, reading->error);
+	return check_ascii(name, origin, reading->error) && refuse_key(origin, name, reading->error);
 }
 
 static int on_pair(void *context, const char *section, const char *name, const char *value)

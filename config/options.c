@@ -1,5 +1,6 @@
 #include "config/options.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,6 +105,16 @@ bool same_word(const char *a, const char *b)
 	for (; *a && folded(*a) == folded(*b); a++)
 		b++;
 	return !*a && !*b;
+}
+
+bool check_ascii(const char *text, const char *origin, struct error *error)
+{
+	for (; *text; text++)
+		if (!isascii((unsigned char)*text))
+			return fail(error, STATUS_USAGE,
+				    "%s has a non-ASCII character, such as a pasted space or quote; type it again",
+				    origin);
+	return true;
 }
 
 /* The values that an option takes, as "op, mem or pipeline" or "1 to 20000". */
@@ -212,9 +223,9 @@ bool option_set(struct settings *settings, const struct option_info *option, con
 	switch (option->kind) {
 	case KIND_SWITCH:
 	case KIND_KEYWORD:
-		return set_keyword(field, option, word, origin, error);
+		return check_ascii(word, origin, error) && set_keyword(field, option, word, origin, error);
 	case KIND_NUMBER:
-		return set_number(field, option, word, origin, error);
+		return check_ascii(word, origin, error) && set_number(field, option, word, origin, error);
 	case KIND_PATH:
 		return set_path(field, text, origin, error);
 	case KIND_PIDS:

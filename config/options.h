@@ -34,16 +34,16 @@ struct keyword {
 };
 
 struct option_info {
-	const char *flag; /* without its dashes; NULL if there is none */
-	char letter;
+	const char *flag;     /* without its dashes; NULL if there is none */
 	const char *argument; /* its name in --help; NULL if the flag takes none */
 	const char *implied;  /* the value of a flag that takes no argument */
 	const char *variable; /* in the environment; if `variable_implies`, any value acts like the flag */
-	bool variable_implies;
-	const char *key; /* in the file */
+	const char *key;      /* in the file */
 	const char *initial;
 	const char *help;
 	enum option_scope scope;
+	char letter;
+	bool variable_implies;
 
 	enum option_kind kind;
 	size_t field; /* offset in struct settings */
@@ -56,5 +56,7 @@ const struct option_info *option_info(enum option_id id);
 /* `origin` starts the message if the text is refused, as in "--delay" or "pftop.conf:3: delay". */
 bool option_set(struct settings *settings, const struct option_info *option, const char *text, const char *origin,
 		struct error *error);
+/* Refuses text with a character that may only look right, such as a no-break space. */
+bool check_ascii(const char *text, const char *origin, struct error *error);
 /* Equal but for ASCII letter case and '_' for '-', in any locale. */
 bool same_word(const char *a, const char *b);

@@ -10,22 +10,21 @@ enum count_source { COUNTS_AUTO, COUNTS_COUNTERS, COUNTS_REPLAY };
 enum report_format { FORMAT_PROGINF, FORMAT_JSON };
 
 struct settings {
-	enum action action;
 	ARRAY(pid_t) pids; /* ACTION_ATTACH; no two alike */
 	char **operands;   /* the command or the snapshot files: words of argv, ending in NULL */
-
-	bool batch;
-	double duration; /* 0 for no limit */
+	char *output;	   /* NULL for none; %p and %r not yet expanded */
+	double duration;   /* 0 for no limit */
 	double delay;
 	double frequency;
+	double budget_percent;
+	enum action action;
 	enum mode mode;
 	enum proginf_level proginf;
-	bool proginf_compat;
-	char *output; /* NULL for none; %p and %r not yet expanded */
-	bool replay;
-	double budget_percent;
 	enum count_source source;
 	enum report_format format;
+	bool batch;
+	bool proginf_compat;
+	bool replay;
 	bool color;
 };
 

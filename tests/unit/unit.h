@@ -22,4 +22,4 @@
 	} while (0)
 
 /* The parameter of a test that has no fixture. */
-#define UNUSED_STATE void **state __attribute__((unused))
+#define UNUSED_STATE void **state __attribute__((unused)) /* NOLINT(bugprone-macro-parentheses) */

@@ -195,6 +195,8 @@ static void bad_files_name_the_line_and_the_cause(UNUSED_STATE)
 	assert_file("no-replay = yes\n", false, "write 'replay = no'");
 	assert_file("pid = 1\n", false, "give --pid on the command line");
 	assert_file("mode = \"mem\n", false, "a.conf:1: 'mode': the quotes");
+	assert_file("mode =\u00a0mem\n", false, "a.conf:1: 'mode' has a non-ASCII character");
+	assert_file("mode\u00a0= mem\n", false, "has a non-ASCII character");
 	assert_file("mode =\n", false, "a.conf:1: 'mode': '' is not a choice");
 	assert_file("[other]\nmode = mem\n", false, "a.conf:2: 'mode' is in the unknown section [other]");
 }

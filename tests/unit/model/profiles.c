@@ -61,8 +61,7 @@ static const char *random_name(unsigned *seed)
 		"line\nbreak\033[2J",
 		"計算する関数の名前がとても長くて列に収まらない場合の例",
 		"broken\xff\xc3",
-		"std::vector<double, std::allocator<double> >::_M_realloc_insert<double const&>(iterator, double "
-		"const&)",
+		"std::vector<double, std::allocator<double> >::_M_realloc_insert(iterator, double const&)",
 		FUNCTION_KERNEL,
 	};
 
