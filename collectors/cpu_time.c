@@ -109,14 +109,18 @@ static void add_split(struct cpu_time *cpu_time, struct profile *interval, struc
 		      (struct amount){.sum = user - split.sampled, .source = SOURCE_SAMPLED});
 }
 
-/* A thread's files vanish with it, so only its samples tell what it ran after its last reading. */
-static void add_last_stretch(struct task *task, const struct thread_samples *samples)
+static void mark_as_partly_sampled(struct tally *row)
 {
-	double unexplained = sampled_seconds(samples) - (TASK_GROWTH(task, run) - TASK_GROWTH(task, system));
-	double stretch = fmax(0, fmin(unexplained, task->ended_by - task->latest.at));
+	tally_add(row, Q_CPU_TIME, (struct amount){.source = SOURCE_SAMPLED});
+	tally_add(row, Q_USER_TIME, (struct amount){.source = SOURCE_SAMPLED});
+}
 
-	task->latest.run += stretch;
-	task->latest.at += stretch;
+/* A thread's files vanish with it, so only its samples tell what it ran after its last reading. */
+static void add_last_stretch(struct task *task, struct thread *thread)
+{
+	task->latest.run += task->sampled_since_reading;
+	task->latest.at += task->sampled_since_reading;
+	mark_as_partly_sampled(&thread->tally);
 }
 
 static void report_other_threads(struct cpu_time *cpu_time, const double *kernel_total,
@@ -145,14 +149,17 @@ void cpu_time_report(struct cpu_time *cpu_time, struct tasks *tasks, const struc
 	cpu_time->sampled.count = 0;
 	MAP_FOR_EACH (struct task, task, &tasks->by_tid) {
 		const struct thread_samples *own = samples_of(samples, task->id.tid);
+struct thread *thread = profile_thread(interval, task->id);
 
-		if (task->ended)
-			add_last_stretch(task, own);
+		if (task->ended && task->sampled_since_reading > 0) add_last_stretch(task, thread);
 		struct split split =
 			book_time(&task->book, TASK_GROWTH(task, run), TASK_GROWTH(task, system), sampled_seconds(own));
 		cpu_time->threads_cpu += split.cpu;
 		cpu_time->threads_system += split.system;
-		add_split(cpu_time, interval, profile_thread(interval, task->id), split, own);
+		add_split(cpu_time, interval, thread, split, own);
 	}
 	report_other_threads(cpu_time, tasks->processes.total, samples_of(samples, 0), interval);
+	/* So it is with the total, if the target's own parent took its last figures away. */
+	if (!map_count(&tasks->processes.by_pid) && interval->run.frequency > 0)
+		mark_as_partly_sampled(&interval->total);
 }

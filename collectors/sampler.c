@@ -91,6 +91,12 @@ struct drain {
 	struct tasks *tasks;
 };
 
+static void note_sample(struct task *task, const struct record *record)
+{
+	if (task && record->sample.channel == CHANNEL_TIME && record->time * 1e-9 > task->latest.at)
+		task->sampled_since_reading += record->sample.period * 1e-9;
+}
+
 static void receive(void *context, const struct record *record)
 {
 	struct drain *drain = context;
@@ -99,6 +105,7 @@ static void receive(void *context, const struct record *record)
 	switch (record->kind) {
 	case RECORD_SAMPLE:
 		samples_add(&sampler->samples, sampler->spaces, record);
+note_sample(tasks_find(drain->tasks, record->tid), record);
 		break;
 	case RECORD_MAP:
 		address_spaces_map(sampler->spaces, record->pid, &record->map);

@@ -6,14 +6,25 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/param.h>
 #include <unistd.h>
+
+/* Left for /proc, the target's binaries and the report, however many threads want events. */
+#define RESERVED_DESCRIPTORS 128
 
 int event_open(struct perf_event_attr attributes, pid_t tid, int cpu, int group)
 {
 	attributes.size = sizeof(attributes);
 	attributes.exclude_kernel = 1;
 	attributes.exclude_hv = 1;
-	return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, group, PERF_FLAG_FD_CLOEXEC);
+	int event = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, group, PERF_FLAG_FD_CLOEXEC);
+	long limit = sysconf(_SC_OPEN_MAX);
+	if (event >= limit - MIN(RESERVED_DESCRIPTORS, limit / 2)) {
+		close(event);
+		errno = EMFILE;
+		return -1;
+	}
+	return event;
 }
 
 char *event_explain_refusal(int error_number)

@@ -37,7 +37,7 @@ struct task {
 	char name[64];
 	int last_cpu;
 	bool ended, ran_since_last_scan;
-	double ended_by;	  /* when it was found to have ended */
+	double sampled_since_reading; /* seconds: all that is known of its last stretch, if it ends */
 	double recent_user_share; /* between the last two scans */
 	struct task_reading reported_up_to, latest;
 	struct time_book book;

@@ -13,6 +13,8 @@
 /* A thread is often named by its creator while it sleeps, so a new one's stat is read even if it has not run. */
 #define SCANS_WHILE_NEW 5
 #define CPU_LIMIT 8192
+/* A running thread's time is brought up to date at each tick: once a second on a CPU that is isolated from them. */
+#define LATE_ACCOUNTING_SECONDS 1.1
 
 bool tasks_init(struct tasks *tasks)
 {
@@ -62,13 +64,25 @@ static void store_reading(struct tasks *tasks, struct task *task, struct task_re
 	task->recent_user_share = elapsed > 0 ? fmin(1, ran / elapsed) * user_fraction : 0;
 	task->ran_since_last_scan = ran > 0;
 	task->latest = reading;
-	task->seen_in_scan = tasks->scans;
+	task->sampled_since_reading = 0;
+task->seen_in_scan = tasks->scans;
 }
 
-static void end_task(struct task *task)
+/* When another thread calls exec, it takes over the main thread's tid, and brings its own totals. */
+static void follow_takeover(struct task *task, struct task_reading reading)
 {
-	task->ended = true;
-	task->ended_by = clock_now();
+	double ran = reading.run - task->latest.run;
+
+	if (ran >= 0 && ran <= reading.at - task->latest.at + LATE_ACCOUNTING_SECONDS)
+		return;
+	task->reported_up_to = (struct task_reading){.at = task->reported_up_to.at,
+						     .run = reading.run - TASK_GROWTH(task, run),
+						     .system = reading.system - TASK_GROWTH(task, system),
+						     .wait = reading.wait - TASK_GROWTH(task, wait),
+						     .switches = reading.switches - TASK_GROWTH(task, switches),
+						     .faults = reading.faults - TASK_GROWTH(task, faults),
+						     .major_faults = reading.major_faults - TASK_GROWTH(task, major_faults)};
+	task->latest = reading;
 }
 
 static void read_thread(void *context, pid_t tid)
@@ -98,8 +112,9 @@ static void read_thread(void *context, pid_t tid)
 	reading.faults = stat.faults;
 	reading.major_faults = stat.major_faults;
 	/* A tid that now belongs to another thread is taken up again once the old one has been reported. */
-	if (task && (id.generation != task->id.generation || reading.run < task->latest.run))
-		return;
+	if (task && id.generation != task->id.generation)
+ return;
+ if (task && tid == pid) follow_takeover(task, reading);
 	/* An exited main thread stays listed, but is reported only once. */
 	if (!task && exited && scan->process->main_thread_seen)
 		return;
@@ -109,7 +124,7 @@ static void read_thread(void *context, pid_t tid)
 	task->last_cpu = stat.last_cpu;
 	scan->process->main_thread_seen |= tid == pid;
 	if (exited)
-		end_task(task);
+		task->ended = true;
 	else
 		scan->process->live_tid = tid;
 }
@@ -157,8 +172,7 @@ void tasks_scan(struct tasks *tasks)
 		/* The listing can skip a live thread while others exit. */
 		if (task->seen_in_scan != tasks->scans && scan.process)
 			read_thread(&scan, task->id.tid);
-		if (task->seen_in_scan != tasks->scans && !task->ended)
-			end_task(task);
+		task->ended |= task->seen_in_scan != tasks->scans;
 		active += task->seen_in_scan == tasks->scans && task->ran_since_last_scan;
 	}
 	tasks->active_threads = fmax(tasks->active_threads, active);

@@ -1,0 +1,91 @@
+"""CPU time agrees with the kernel's, and is given to the right threads and functions."""
+import pytest
+
+pytestmark = pytest.mark.usefixtures("perf_events")
+
+
+def rusage(text):
+    user, system = map(float, text.splitlines()[-1].split())
+    return user, system
+
+
+def assert_rows_add_up(run):
+    for rows in (run.threads, run.functions):
+        assert sum(row["cpu_time"] for row in rows) == pytest.approx(run.total["cpu_time"], abs=1e-3)
+    assert run.total["user_time"] + run.total["system_time"] == pytest.approx(run.total["cpu_time"])
+
+
+@pytest.mark.parametrize("shape", ["kernel-heavy", "thread-churn", "process-churn", "thread-execs"])
+def test_total_is_that_of_getrusage(bench, shape):
+    run = bench.measure("--", "shapes", shape)
+    assert run.total["cpu_time"] == pytest.approx(sum(rusage(run.stdout)), rel=0.03)
+    assert run.total.metric("cpu_time")["source"] == "os"
+    assert_rows_add_up(run)
+
+
+def test_two_functions_get_75_and_25_percent(bench):
+    run = bench.measure("--", "shapes", "split")
+    total = run.total["cpu_time"]
+    assert total == pytest.approx(sum(rusage(run.stdout)), rel=0.03)
+    assert 100 * run.function("three_quarters")["cpu_time"] / total == pytest.approx(75, abs=3)
+    assert 100 * run.function("one_quarter")["cpu_time"] / total == pytest.approx(25, abs=3)
+    assert run.function("one_quarter").metric("cpu_time")["source"] == "sampled"
+
+
+def test_kernel_time_has_a_row_of_its_own(bench):
+    run = bench.measure("--", "shapes", "kernel-heavy")
+    _, system = rusage(run.stdout)
+    assert system > 0.5
+    assert run.function("[kernel]")["cpu_time"] == pytest.approx(system, abs=0.05)
+    assert run.function("early_work")["cpu_time"] == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("shape, function, seconds",
+                         [("thread-churn", "brief_work", 100 * 0.005), ("process-churn", "child_work", 4 * 0.4)])
+def test_threads_that_live_milliseconds_get_function_names(bench, shape, function, seconds):
+    run = bench.measure("--", "shapes", shape)
+    # Each loses the part of a period that follows its last sample, on each CPU that it ran on.
+    assert 0.45 * seconds < run.function(function)["cpu_time"] < 1.1 * seconds
+    assert len(run.threads) < 300
+
+
+def test_children_that_nobody_waits_for_are_counted(bench):
+    run = bench.measure("--", "shapes", "unwaited-children")
+    assert run.total["cpu_time"] == pytest.approx(4 * 0.4, rel=0.1)
+    assert_rows_add_up(run)
+
+
+@pytest.mark.parametrize("shape", ["generations", "main-exits-first"])
+def test_attaching_follows_threads_and_processes_present_and_future(bench, shape):
+    target = bench.start_until_ready("shapes", shape)
+    monitor = bench.attach(target.pid)
+    output, _ = target.communicate("go\n")
+    run = bench.finish(monitor)
+    for name in ("early", "late", "child"):
+        assert run.thread(name)["cpu_time"] == pytest.approx(0.5, abs=0.1)
+        assert run.function(f"{name}_work")["cpu_time"] == pytest.approx(0.5, abs=0.1)
+    assert run.thread("child").data["pid"] != run.thread("late").data["pid"] == target.pid
+    assert run.total["cpu_time"] == pytest.approx(sum(rusage(output)), rel=0.05)
+    assert_rows_add_up(run)
+
+
+def test_attaching_finds_children_that_are_already_there(bench):
+    shell = bench.start_until_ready("sh", "-c", "shapes generations; true")
+    monitor = bench.attach(shell.pid)
+    shell.communicate("go\n")
+    assert bench.finish(monitor).function("early_work")["cpu_time"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_peak_and_locked_memory(bench):
+    run = bench.measure("--", "shapes", "memory")
+    assert 100 <= run.total["peak_memory_mb"] < 140
+    assert run.total["locked_memory_mb"] == 32 / 1024
+    assert run.total["page_faults"] >= 100 / 2  # if every page were a huge one
+
+
+def test_an_idle_program_is_blocked(bench):
+    run = bench.measure("--", "sleep", "1")
+    assert run.total["real_time"] >= 1
+    assert run.thread("sleep")["blocked_time"] >= 0.99
+    assert run.total["cpu_time"] < 0.05
+    assert run.total["flop_count"] is None

@@ -1,0 +1,133 @@
+"""A target does not notice pftop, and pftop reports however the run ends."""
+import os
+import pathlib
+import signal
+import subprocess
+
+import pytest
+
+from harness import PATIENCE, Snapshot, wait_until
+
+TITLE = "Program  Information"
+
+
+@pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 7", 7), ("kill -KILL $$", 128 + 9)])
+def test_exit_status_is_the_commands(bench, script, status):
+    result = bench.run("pftop", "--", "sh", "-c", script)
+    assert result.returncode == status
+    assert TITLE in result.stderr
+
+
+@pytest.mark.parametrize("command, status", [("no-such-command", 127), ("./data", 126), ("/tmp", 126)])
+def test_a_command_that_cannot_start(bench, command, status):
+    (bench.directory / "data").write_text("")
+    result = bench.run("pftop", "--", command)
+    assert result.returncode == status
+    assert result.stderr.count("\n") == 1 and command in result.stderr
+
+
+def test_input_and_output_pass_unchanged(bench):
+    data = os.urandom(1 << 20)
+    process = bench.start("pftop", "--", "cat", stdin=subprocess.PIPE, text=False)
+    assert process.communicate(data, timeout=PATIENCE)[0] == data
+
+
+def test_the_command_inherits_what_it_would_without_pftop(bench):
+    show = "grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; ulimit -Sn; ulimit -Sl; env | sort"
+
+    def seen_by(*prefix):
+        return bench.run("prlimit", "--nofile=200:", "--memlock=65536:", "env", "--ignore-signal=HUP,CHLD",
+                         "--block-signal=USR1", "DEBUGINFOD_URLS=file:///none", *prefix, "bash", "-c", show)
+
+    alone, measured = seen_by(), seen_by("pftop", "--")
+    assert (measured.returncode, measured.stdout) == (0, alone.stdout)
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "USR1"])
+def test_a_signal_to_pftop_reaches_the_command(bench, name):
+    script = f"trap 'echo got; exit 3' {name}; echo ready; while :; do sleep 0.05; done"
+    monitor = bench.start_until_ready("pftop", "-o", "run.json", "--", "sh", "-c", script)
+    monitor.send_signal(signal.Signals[f"SIG{name}"])
+    output, report = monitor.communicate(timeout=PATIENCE)
+    assert (monitor.returncode, output) == (3, "got\n")
+    assert TITLE in report and (bench.directory / "run.json").exists()
+
+
+def test_after_the_duration_a_command_runs_on_and_is_waited_for(bench):
+    monitor = bench.start("pftop", "-t", "0.2", "-o", "run.json", "--", "sh", "-c", "read line; exit $line",
+                          stdin=subprocess.PIPE)
+    wait_until((bench.directory / "run.json").exists, "the snapshot")
+    assert monitor.poll() is None
+    monitor.communicate("5\n", timeout=PATIENCE)
+    assert monitor.returncode == 5
+    assert Snapshot(bench.directory / "run.json").data["run"]["ending"] == "detached"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_attached_target_runs_on_after_a_signal_to_pftop(bench, number):
+    target = bench.start_until_ready("shapes", "generations")
+    monitor = bench.attach(target.pid)
+    monitor.send_signal(number)
+    assert TITLE in bench.finish(monitor).report
+    target.communicate("go\n", timeout=PATIENCE)
+    assert target.returncode == 0
+
+
+def test_a_stopped_target_stays_stopped_and_a_killed_one_is_reported(bench):
+    target = bench.start("sh", "-c", "while :; do :; done")
+    target.send_signal(signal.SIGSTOP)
+
+    def stopped():
+        return "\nState:\tT" in pathlib.Path(f"/proc/{target.pid}/status").read_text()
+
+    wait_until(stopped, "the stop")
+    assert bench.measure("-t", "0.3", "-p", target.pid).total["cpu_time"] < 0.01
+    assert stopped()
+    monitor = bench.attach(target.pid)
+    target.kill()
+    assert bench.finish(monitor).data["run"]["ending"] == "gone"
+
+
+def test_several_pids(bench):
+    targets = [bench.start("sleep", "600") for _ in range(2)]
+    run = bench.measure("-t", "0.2", "-p", ",".join(str(target.pid) for target in targets))
+    assert {row.data["pid"] for row in run.threads} >= {target.pid for target in targets}
+
+
+def assert_refused(result, cause):
+    assert result.returncode == 125
+    assert result.stderr.count("\n") == 1 and cause in result.stderr and ";" in result.stderr
+
+
+def test_a_missing_pid(bench):
+    target = bench.start("true")
+    os.waitid(os.P_PID, target.pid, os.WEXITED | os.WNOWAIT)
+    assert_refused(bench.run("pftop", "-p", target.pid), "already exited")
+    target.wait()
+    assert_refused(bench.run("pftop", "-p", target.pid), "no process")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can start a process as another user")
+def test_a_forbidden_pid(bench):
+    target = bench.start("sleep", "600", user=0, group=0)
+    assert_refused(bench.run("pftop", "-p", target.pid), "sudo")
+
+
+@pytest.mark.parametrize("errno, remedy", [(1, "--cap-add PERFMON"), (13, "sudo")])
+def test_without_perf_events_proc_still_gives_times(bench, errno, remedy):
+    result = bench.run("forbid", "perf_event_open", errno, "pftop", "-o", "run.json", "--", "shapes", "process-churn")
+    run = Snapshot(bench.directory / "run.json")
+    assert result.returncode == 0 and remedy in result.stderr
+    assert run.total["cpu_time"] == pytest.approx(sum(map(float, result.stdout.split())), rel=0.03)
+    assert {row.data["name"] for row in run.functions} <= {"[kernel]", "[unsampled]"}
+    for key in ("instructions", "vector_time", "cpi"):
+        assert run.total[key] is None and "perf events" in run.total.metric(key)["reason"]
+
+
+def test_few_descriptors_go_to_the_busiest_threads(bench, perf_events):
+    target = bench.start_until_ready("shapes", "crowd")
+    monitor = bench.attach(target.pid, under=["prlimit", "--nofile=256", "--memlock=65536"])
+    target.communicate("go\n")
+    run = bench.finish(monitor)
+    assert "of 601 threads" in run.report and "ulimit -n" in run.report
+    assert run.function("late_work")["cpu_time"] == pytest.approx(0.5, abs=0.1)

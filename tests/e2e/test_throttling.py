@@ -1,0 +1,83 @@
+"""Throttling and waiting, against the gaps that the threads see in their own clocks."""
+import os
+import pathlib
+import signal
+
+import pytest
+
+from harness import wait_until
+
+pytestmark = pytest.mark.usefixtures("perf_events")
+
+
+def make_group_with_quota(name):
+    """A group limited to 40% of one CPU, or None."""
+    v1, v2 = pathlib.Path("/sys/fs/cgroup/cpu"), pathlib.Path("/sys/fs/cgroup")
+    if os.access(v1 / "cpu.cfs_quota_us", os.W_OK):
+        (v1 / name).mkdir()
+        (v1 / name / "cpu.cfs_quota_us").write_text("40000")
+        return v1 / name
+    controllers = v2 / "cgroup.subtree_control"
+    if os.access(controllers, os.W_OK) and "cpu" in controllers.read_text().split():
+        (v2 / name).mkdir()
+        (v2 / name / "cpu.max").write_text("40000 100000")
+        return v2 / name
+    return None
+
+
+@pytest.fixture
+def group_under_quota(bench):
+    """A group with no quota of its own, whose parent has one."""
+    parent = make_group_with_quota(f"pftop-test-{os.getpid()}")
+    if not parent:
+        pytest.skip("making a cgroup with a quota needs root and a writable cpu controller")
+    child = parent / "child"
+    child.mkdir()
+    yield child
+    bench.end_processes()
+    wait_until(lambda: not (child / "cgroup.procs").read_text(), "the group to empty")
+    child.rmdir()
+    parent.rmdir()
+
+
+def watch(bench, target):
+    """The run, and for each busy thread the time that it lost in long gaps and in all."""
+    monitor = bench.attach(target.pid)
+    target.stdin.write("go\n")
+    target.stdin.flush()
+    lines = [target.stdout.readline().split() for _ in range(2)]
+    monitor.send_signal(signal.SIGINT)
+    return bench.finish(monitor), {name: (float(long_gaps), float(lost)) for name, long_gaps, lost in lines}
+
+
+def one_cpu():
+    return ["taskset", "-c", min(os.sched_getaffinity(0))]
+
+
+@pytest.mark.parametrize("under", [[], one_cpu()], ids=["any CPU", "sharing a CPU"])
+def test_a_quota_on_the_parent_group(bench, group_under_quota, under):
+    target = bench.start_until_ready(*under, "held_back", "4")
+    (group_under_quota / "cgroup.procs").write_text(str(target.pid))
+    run, truth = watch(bench, target)
+    if min(long_gaps for long_gaps, _ in truth.values()) < 2:
+        pytest.skip("the machine is so busy that the threads hardly reach their quota")
+    for name, (long_gaps, lost) in truth.items():
+        assert run.thread(name)["throttled_time"] == pytest.approx(long_gaps, rel=0.1)
+        assert run.thread(name)["throttled_time"] + run.thread(name)["wait_time"] == pytest.approx(lost, rel=0.1)
+    both = sum(long_gaps for long_gaps, _ in truth.values())
+    assert run.function("busy_work")["throttled_time"] == pytest.approx(both, rel=0.1)
+    assert run.thread("sleeper")["throttled_time"] == 0
+    assert run.thread("sleeper")["blocked_time"] == pytest.approx(run.total["real_time"], rel=0.02)
+    assert run.total["throttled_period_ratio"] > 75
+    assert "quota of 0.4 CPUs" in run.report
+
+
+def test_sharing_a_cpu_is_waiting_and_not_throttling(bench):
+    run, truth = watch(bench, bench.start_until_ready(*one_cpu(), "held_back", "3"))
+    if run.total["throttled_period_ratio"] is not None:
+        pytest.skip("the tests themselves run under a quota")
+    for name, (_, lost) in truth.items():
+        assert run.thread(name)["wait_time"] + run.thread(name)["steal_time"] == pytest.approx(lost, rel=0.1)
+        assert run.thread(name)["throttled_time"] in (0, None)
+    assert run.total["available_cores"] == 1
+    assert "busy CPUs" in run.report
