@@ -149,9 +149,10 @@ void cpu_time_report(struct cpu_time *cpu_time, struct tasks *tasks, const struc
 	cpu_time->sampled.count = 0;
 	MAP_FOR_EACH (struct task, task, &tasks->by_tid) {
 		const struct thread_samples *own = samples_of(samples, task->id.tid);
-struct thread *thread = profile_thread(interval, task->id);
+		struct thread *thread = profile_thread(interval, task->id);
 
-		if (task->ended && task->sampled_since_reading > 0) add_last_stretch(task, thread);
+		if (task->ended && task->sampled_since_reading > 0)
+			add_last_stretch(task, thread);
 		struct split split =
 			book_time(&task->book, TASK_GROWTH(task, run), TASK_GROWTH(task, system), sampled_seconds(own));
 		cpu_time->threads_cpu += split.cpu;

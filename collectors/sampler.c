@@ -105,7 +105,7 @@ static void receive(void *context, const struct record *record)
 	switch (record->kind) {
 	case RECORD_SAMPLE:
 		samples_add(&sampler->samples, sampler->spaces, record);
-note_sample(tasks_find(drain->tasks, record->tid), record);
+		note_sample(tasks_find(drain->tasks, record->tid), record);
 		break;
 	case RECORD_MAP:
 		address_spaces_map(sampler->spaces, record->pid, &record->map);

@@ -5,8 +5,8 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Left for /proc, the target's binaries and the report, however many threads want events. */

@@ -38,7 +38,7 @@ struct task {
 	int last_cpu;
 	bool ended, ran_since_last_scan;
 	double sampled_since_reading; /* seconds: all that is known of its last stretch, if it ends */
-	double recent_user_share; /* between the last two scans */
+	double recent_user_share;     /* between the last two scans */
 	struct task_reading reported_up_to, latest;
 	struct time_book book;
 	unsigned first_scan, seen_in_scan;

@@ -65,7 +65,7 @@ static void store_reading(struct tasks *tasks, struct task *task, struct task_re
 	task->ran_since_last_scan = ran > 0;
 	task->latest = reading;
 	task->sampled_since_reading = 0;
-task->seen_in_scan = tasks->scans;
+	task->seen_in_scan = tasks->scans;
 }
 
 /* When another thread calls exec, it takes over the main thread's tid, and brings its own totals. */
@@ -75,13 +75,14 @@ static void follow_takeover(struct task *task, struct task_reading reading)
 
 	if (ran >= 0 && ran <= reading.at - task->latest.at + LATE_ACCOUNTING_SECONDS)
 		return;
-	task->reported_up_to = (struct task_reading){.at = task->reported_up_to.at,
-						     .run = reading.run - TASK_GROWTH(task, run),
-						     .system = reading.system - TASK_GROWTH(task, system),
-						     .wait = reading.wait - TASK_GROWTH(task, wait),
-						     .switches = reading.switches - TASK_GROWTH(task, switches),
-						     .faults = reading.faults - TASK_GROWTH(task, faults),
-						     .major_faults = reading.major_faults - TASK_GROWTH(task, major_faults)};
+	task->reported_up_to =
+		(struct task_reading){.at = task->reported_up_to.at,
+				      .run = reading.run - TASK_GROWTH(task, run),
+				      .system = reading.system - TASK_GROWTH(task, system),
+				      .wait = reading.wait - TASK_GROWTH(task, wait),
+				      .switches = reading.switches - TASK_GROWTH(task, switches),
+				      .faults = reading.faults - TASK_GROWTH(task, faults),
+				      .major_faults = reading.major_faults - TASK_GROWTH(task, major_faults)};
 	task->latest = reading;
 }
 
@@ -113,8 +114,9 @@ static void read_thread(void *context, pid_t tid)
 	reading.major_faults = stat.major_faults;
 	/* A tid that now belongs to another thread is taken up again once the old one has been reported. */
 	if (task && id.generation != task->id.generation)
- return;
- if (task && tid == pid) follow_takeover(task, reading);
+		return;
+	if (task && tid == pid)
+		follow_takeover(task, reading);
 	/* An exited main thread stays listed, but is reported only once. */
 	if (!task && exited && scan->process->main_thread_seen)
 		return;

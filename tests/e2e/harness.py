@@ -48,6 +48,23 @@ class Bench:
         assert result.returncode == 0, result.stderr
         return Snapshot(self.directory / "run.json", result.stdout, result.stderr)
 
+    def start_until_ready(self, *command):
+        """Starts a command that prints "ready", and may then wait for a line."""
+        process = self.start(*command, stdin=subprocess.PIPE)
+        assert process.stdout.readline() == "ready\n"
+        return process
+
+    def attach(self, pid, under=()):
+        """Returns a pftop that has begun to measure the process: it then has its second thread."""
+        monitor = self.start(*under, "pftop", "-b", "-o", "run.json", "-p", pid)
+        wait_until(lambda: monitor.poll() is not None or len(os.listdir(f"/proc/{monitor.pid}/task")) > 1, "pftop")
+        return monitor
+
+    def finish(self, monitor):
+        stdout, stderr = monitor.communicate(timeout=PATIENCE)
+        assert monitor.returncode == 0, stderr
+        return Snapshot(self.directory / "run.json", stdout, stderr)
+
     def end_processes(self):
         for process in self.processes:
             process.kill()

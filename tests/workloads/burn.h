@@ -43,6 +43,8 @@ static inline void print_rusage(void)
 	getrusage(RUSAGE_SELF, &self);
 	getrusage(RUSAGE_CHILDREN, &children);
 	printf("%f %f\n",
-	       self.ru_utime.tv_sec + children.ru_utime.tv_sec + (self.ru_utime.tv_usec + children.ru_utime.tv_usec) * 1e-6,
-	       self.ru_stime.tv_sec + children.ru_stime.tv_sec + (self.ru_stime.tv_usec + children.ru_stime.tv_usec) * 1e-6);
+	       self.ru_utime.tv_sec + children.ru_utime.tv_sec +
+		       (self.ru_utime.tv_usec + children.ru_utime.tv_usec) * 1e-6,
+	       self.ru_stime.tv_sec + children.ru_stime.tv_sec +
+		       (self.ru_stime.tv_usec + children.ru_stime.tv_usec) * 1e-6);
 }
