@@ -9,12 +9,12 @@
 
 #define FULL_TIME 0.99
 
-const char *const counter_names[COUNTER_COUNT] = {"PERF_COUNT_HW_CPU_CYCLES", "PERF_COUNT_HW_INSTRUCTIONS"};
-
 static const struct {
+	const char *event; /* as libpfm4 names it */
 	enum channel channel;
 	enum quantity quantity;
-} roles[COUNTER_COUNT] = {{CHANNEL_CYCLES, Q_CYCLES}, {CHANNEL_INSTRUCTIONS, Q_INSTRUCTIONS}};
+} roles[COUNTER_COUNT] = {{"PERF_COUNT_HW_CPU_CYCLES", CHANNEL_CYCLES, Q_CYCLES},
+			  {"PERF_COUNT_HW_INSTRUCTIONS", CHANNEL_INSTRUCTIONS, Q_INSTRUCTIONS}};
 
 struct group_reading {
 	uint64_t members, enabled, running, counts[COUNTER_COUNT];
@@ -72,13 +72,13 @@ static bool counters_advance(const struct counters *counters)
 	return advance;
 }
 
-void counters_init(struct counters *counters, const char *const names[COUNTER_COUNT], double frequency, bool from_exec)
+void counters_init(struct counters *counters, double frequency, bool from_exec)
 {
 	*counters = (struct counters){.frequency = frequency, .from_exec = from_exec};
 	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
 		struct encoding encoding;
 
-		if (!encoding_of(names[counter], &encoding))
+		if (!encoding_of(roles[counter].event, &encoding))
 			return;
 		counters->events[counter] = (struct perf_event_attr){
 			.type = encoding.type, .config = encoding.config, .config1 = encoding.config1};

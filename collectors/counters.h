@@ -18,11 +18,8 @@ struct counters {
 	struct stream_total reported[CHANNEL_COUNT];
 };
 
-/* libpfm4's names for the counters. */
-extern const char *const counter_names[COUNTER_COUNT];
-
-/* Leaves `present` false unless the events open and advance. Tests pass the names of software events. */
-void counters_init(struct counters *counters, const char *const names[COUNTER_COUNT], double frequency, bool from_exec);
+/* Leaves `present` false unless the events open and advance. */
+void counters_init(struct counters *counters, double frequency, bool from_exec);
 void counters_deinit(struct counters *counters);
 
 /* For a thread that was there at the start; those that it creates inherit. */

@@ -7,7 +7,7 @@
 
 #define SMALL 1000	 /* doubles: fits the first-level cache */
 #define LARGE (32 << 20) /* links: 256 MB, more than the last-level cache holds */
-#define KEEP_APART __attribute__((noipa))
+#define KEEP_APART __attribute__((noinline))
 
 static atomic_bool finished;
 

@@ -9,6 +9,7 @@ packages_of() {
 			libjansson-dev libinih-dev libiberty-dev libunistring-dev uthash-dev
 		;;
 	test) echo libcmocka-dev python3-pytest tmux g++ binutils lld gzip util-linux libopenblas-dev valgrind ;;
+	pmu) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3-pytest pkgconf ;;
 	lint) echo clang-format clang-tidy shellcheck flake8 ;;
 	*)
 		echo "install-packages.sh: no group named $1" >&2

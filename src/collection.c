@@ -55,7 +55,7 @@ static void start_collectors(struct collection *collection)
 
 	sampler_init(&collection->sampler, (struct sampler_options){settings->frequency, launched(collection)});
 	if (collection->sampler.stream && settings->source != COUNTS_REPLAY)
-		counters_init(&collection->counters, counter_names, settings->frequency, launched(collection));
+		counters_init(&collection->counters, settings->frequency, launched(collection));
 	collection->why_no_replay = why_no_replay(collection);
 	if (!collection->why_no_replay)
 		collection->replay =

@@ -29,8 +29,24 @@ const struct symbol *names_symbol(struct names *names, const char *name, const c
 	return symbol;
 }
 
-char *demangle(const char *name)
+/* A compiler's specialised copy of a function is still that function to the person who wrote it. */
+static char *without_clone_suffix(const char *name)
 {
+	static const char *const suffixes[] = {".constprop.", ".isra.", ".lto_priv.", ".llvm."};
+	char *bare = string_copy(name);
+
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+		for (char *suffix; (suffix = strstr(bare, suffixes[i]));) {
+			const char *rest = strchrnul(suffix + strlen(suffixes[i]), '.');
+
+			memmove(suffix, rest, strlen(rest) + 1);
+		}
+	return bare;
+}
+
+char *demangle(const char *linker_name)
+{
+	AUTO_FREE char *name = without_clone_suffix(linker_name);
 	static const char fortran_separator[] = "_MOD_";
 	char *readable = cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_RET_DROP);
 	const char *separator = strncmp(name, "__", 2) ? NULL : strstr(name + 2, fortran_separator);

@@ -15,4 +15,4 @@ void names_deinit(struct names *names);
 const char *names_string(struct names *names, const char *text);
 const struct symbol *names_symbol(struct names *names, const char *name, const char *module);
 /* A new string: a C++, Rust or Fortran linker name as its source spells it, and any other unchanged. */
-char *demangle(const char *name);
+char *demangle(const char *linker_name);

@@ -1,0 +1,21 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The guest's first process: runs pftop as an ordinary user, and prints each snapshot between markers.
+/bin/busybox --install -s /bin
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+chmod 1777 /tmp
+echo 'user:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
+
+as_user() {
+	su user -c "cd /tmp && $2"
+	echo "BEGIN $1"
+	cat "/tmp/$1.json"
+	echo "END $1"
+}
+
+as_user launched 'pftop -b -o launched.json -- known_loops'
+# shellcheck disable=SC2016 # for the user's shell to expand
+as_user attached 'sleep 1 | known_loops wait & sleep 0.3; pftop -b -o attached.json -p $!'
+poweroff -f

@@ -1,0 +1,195 @@
+/* Against stand-ins for /proc and /sys, since a machine has only one cgroup version and may have no thermal files. */
+#include "tests/unit/unit.h"
+
+#include "collectors/throttle/throttle.h"
+#include "model/verdict.h"
+#include "tests/unit/base/scratch.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PID 100
+#define V2_MOUNT "30 24 0:26 / /cg rw,nosuid shared:4 - cgroup2 cgroup2 rw\n"
+#define THERMAL "sys/devices/system/cpu/cpu0/thermal_throttle/"
+
+struct scene {
+	struct tasks tasks;
+	struct throttle throttle;
+	struct profile *interval;
+};
+
+static void put(const char *path, const char *text)
+{
+	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+		AUTO_FREE char *directory = string_format("%.*s", (int)(slash - path), path);
+
+		mkdir(directory, 0700);
+	}
+	scratch_write(path, text);
+}
+
+static void begin(struct scene *scene, const char *mounts, const char *memberships)
+{
+	pid_t pid = PID;
+
+	put("proc/self/mountinfo", mounts);
+	put("proc/100/cgroup", memberships);
+	put("proc/stat", "cpu  0 0 0 0 0 0 0 0\ncpu0 0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0 0\nintr 0\n");
+	*scene = (struct scene){.tasks.has_schedstat = true, .interval = profile_create()};
+	*(struct process *)map_obtain(&scene->tasks.processes.by_pid, &pid, sizeof(pid), sizeof(struct process)) =
+		(struct process){.pid = pid, .live_tid = pid, .active = true};
+	throttle_init(&scene->throttle, ".");
+	throttle_scan(&scene->throttle, &scene->tasks);
+	tally_add(&scene->interval->total, Q_REAL_TIME, amount_from_os(1));
+}
+
+/* A thread's second. */
+static struct thread *add_thread(struct scene *scene, pid_t tid, int cpu, double run, double wait)
+{
+	struct task *task = map_obtain(&scene->tasks.by_tid, &tid, sizeof(tid), sizeof(*task));
+
+	*task = (struct task){.id = {PID, tid, 0}, .last_cpu = cpu, .latest = {.at = 1, .run = run, .wait = wait}};
+	return profile_thread(scene->interval, task->id);
+}
+
+static void report(struct scene *scene)
+{
+	throttle_scan(&scene->throttle, &scene->tasks);
+	throttle_report(&scene->throttle, &scene->tasks, scene->interval);
+}
+
+static void end(struct scene *scene)
+{
+	throttle_deinit(&scene->throttle);
+	map_clear(&scene->tasks.by_tid);
+	map_clear(&scene->tasks.processes.by_pid);
+	profile_destroy(scene->interval);
+}
+
+static void v2_quota_of_an_ancestor_is_split_from_the_wait(void **state)
+{
+	struct scene scene;
+
+	(void)state;
+	put("cg/cpu.stat", "usage_usec 1\n");
+	put("cg/pod/cpu.stat", "nr_periods 5\nnr_throttled 5\nthrottled_usec 9000000\n");
+	put("cg/pod/cpu.max", "40000 100000\n");
+	put("cg/pod/app/cpu.stat", "usage_usec 1\n");
+	begin(&scene, V2_MOUNT, "0::/pod/app\n");
+	put("cg/pod/cpu.stat", "nr_periods 15\nnr_throttled 14\nthrottled_usec 9600000\n");
+	struct thread *first = add_thread(&scene, 101, 0, 0.2, 0.8), *second = add_thread(&scene, 102, 0, 0.2, 0.8);
+	struct thread *sleeper = add_thread(&scene, 103, 0, 0, 0);
+	struct function *hot = profile_function(scene.interval, "hot", "app");
+	cell_add(thread_cell(first, hot), Q_CPU_TIME, amount_from_os(0.15));
+	cell_add(thread_cell(first, profile_function(scene.interval, "cold", "app")), Q_CPU_TIME, amount_from_os(0.05));
+	cell_add(thread_cell(second, hot), Q_CPU_TIME, amount_from_os(0.2));
+	report(&scene);
+
+	assert_near(tally_sum(&first->tally, Q_THROTTLED_TIME), 0.6, 1e-9);
+	assert_near(tally_sum(&second->tally, Q_WAIT_TIME), 0.2, 1e-9);
+	assert_near(tally_sum(&hot->tally, Q_THROTTLED_TIME), 0.75 * 0.6 + 0.6, 1e-9);
+	assert_near(tally_sum(&sleeper->tally, Q_THROTTLED_TIME), 0, 0);
+	assert_near(tally_sum(&sleeper->tally, Q_BLOCKED_TIME), 1, 1e-9);
+	assert_near(tally_sum(&scene.interval->total, Q_THROTTLED_PERIODS), 9, 0);
+	assert_string_equal(verdict_of(scene.interval).text,
+			    "Held back by a cgroup quota of 0.4 CPUs: throttled 60% of the time");
+	end(&scene);
+}
+
+static void a_quota_outside_the_container_shows_in_the_local_file(void **state)
+{
+	struct scene scene;
+
+	(void)state;
+	put("cg/cpu.stat", "nr_periods 0\nnr_throttled 0\nthrottled_usec 0\n");
+	put("cg/cpu.stat.local", "throttled_usec 0\n");
+	begin(&scene, V2_MOUNT, "0::/\n");
+	put("cg/cpu.stat.local", "throttled_usec 1000000\n");
+	struct thread *first = add_thread(&scene, 101, 0, 0.5, 0.5), *second = add_thread(&scene, 102, 1, 0.5, 0.5);
+	report(&scene);
+
+	assert_near(tally_sum(&first->tally, Q_THROTTLED_TIME), 0.5, 1e-9);
+	assert_near(tally_sum(&second->tally, Q_WAIT_TIME), 0, 1e-9);
+	end(&scene);
+}
+
+static void v1_wins_on_a_mixed_system_and_its_mount_may_be_a_subtree(void **state)
+{
+	struct scene scene;
+
+	(void)state;
+	put("v1/cpu.stat", "nr_periods 1\nnr_throttled 0\nthrottled_time 0\n");
+	put("v1/cpu.cfs_quota_us", "150000\n");
+	put("v1/cpu.cfs_period_us", "100000\n");
+	begin(&scene,
+	      V2_MOUNT "31 24 0:27 / /set rw - cgroup cgroup rw,cpuset\n"
+		       "32 24 0:28 /docker/abc /v1 rw - cgroup cgroup rw,cpu,cpuacct\n",
+	      "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n0::/\n");
+	put("v1/cpu.stat", "nr_periods 11\nnr_throttled 10\nthrottled_time 250000000\n");
+	struct thread *thread = add_thread(&scene, 101, 0, 0.7, 0.3);
+	report(&scene);
+
+	assert_near(tally_sum(&thread->tally, Q_THROTTLED_TIME), 0.25, 1e-9);
+	assert_near(scene.interval->run.quota_cpus, 1.5, 0);
+	end(&scene);
+}
+
+static void what_the_machine_does_not_report_is_missing_and_not_zero(void **state)
+{
+	static const enum quantity missing[] = {Q_THROTTLED_TIME, Q_THERMAL_THROTTLE_TIME, Q_POWER_THROTTLE_TIME};
+	struct scene scene;
+
+	(void)state;
+	begin(&scene, "", "0::/\n");
+	add_thread(&scene, 101, 0, 0.5, 0.5);
+	report(&scene);
+
+	for (size_t i = 0; i < COUNT_OF(missing); i++) {
+		assert_null(tally_find(&scene.interval->total, missing[i]));
+		assert_non_null(scene.interval->gaps[missing[i]]);
+	}
+	assert_near(tally_sum(&scene.interval->total, Q_WAIT_TIME), 0.5, 0);
+	end(&scene);
+}
+
+static void steal_and_heat_go_to_the_threads_on_that_cpu(void **state)
+{
+	struct scene scene;
+	long second = sysconf(_SC_CLK_TCK);
+	AUTO_FREE char *stat = string_format("cpu  0 0 0 0 0 0 0 0\ncpu0 %ld 0 0 0 0 0 0 %ld\ncpu1 %ld 0 0 0 0 0 0 0\n",
+					     second * 8 / 10, second * 2 / 10, second);
+
+	(void)state;
+	put(THERMAL "core_throttle_total_time_ms", "1000\n");
+	put(THERMAL "package_throttle_total_time_ms", "1000\n");
+	put(THERMAL "core_power_limit_count", "1\n");
+	begin(&scene, "", "0::/\n");
+	put("proc/stat", stat);
+	put(THERMAL "core_throttle_total_time_ms", "1100\n");
+	put(THERMAL "package_throttle_total_time_ms", "1500\n");
+	put(THERMAL "core_power_limit_count", "4\n");
+	struct thread *affected = add_thread(&scene, 101, 0, 0.4, 0), *elsewhere = add_thread(&scene, 102, 1, 1, 0);
+	report(&scene);
+
+	assert_near(tally_sum(&affected->tally, Q_STEAL_TIME), 0.2 * 0.4 / 0.8, 1e-9);
+	assert_near(tally_sum(&affected->tally, Q_THERMAL_THROTTLE_TIME), 0.5 * 0.4, 1e-9);
+	assert_int_equal(tally_find(&affected->tally, Q_STEAL_TIME)->source, SOURCE_ESTIMATED);
+	assert_near(tally_sum(&elsewhere->tally, Q_STEAL_TIME) + tally_sum(&elsewhere->tally, Q_THERMAL_THROTTLE_TIME),
+		    0, 0);
+	assert_near(tally_sum(&scene.interval->total, Q_POWER_LIMIT_EVENTS), 3, 0);
+	end(&scene);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(v2_quota_of_an_ancestor_is_split_from_the_wait),
+		scratch_test(a_quota_outside_the_container_shows_in_the_local_file),
+		scratch_test(v1_wins_on_a_mixed_system_and_its_mount_may_be_a_subtree),
+		scratch_test(what_the_machine_does_not_report_is_missing_and_not_zero),
+		scratch_test(steal_and_heat_go_to_the_threads_on_that_cpu),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
