@@ -57,16 +57,19 @@ static void add_class_times(struct profile *interval, struct thread *thread, str
 	}
 }
 
-static void add_hit(struct profile *interval, struct thread *thread, const struct hit *hit, double seconds)
+static void add_hit(struct profile *interval, struct thread *thread, const struct hit *hit, double share,
+		    double thread_seconds)
 {
+	double seconds = share * thread_seconds;
 	const struct location *location = &hit->location;
 	struct function *function = profile_function(interval, location->symbol->name, location->symbol->module);
 	struct site *site =
 		function_site(function, profile_module(interval, location->path, location->build_id), location->offset);
 	struct cell *cell = thread_cell(thread, function);
 	struct amount samples = {.sum = hit->samples[CHANNEL_TIME], .source = SOURCE_SAMPLED};
-	/* As if samples fell at random, which overstates the error of a function that has most of them. */
-	struct amount time = {.sum = seconds, .variance = seconds * seconds / samples.sum, .source = SOURCE_SAMPLED};
+	/* Binomial, and taken per instruction, which errs on the wide side for a function. */
+	struct amount time = {
+		.sum = seconds, .variance = seconds * seconds * (1 - share) / samples.sum, .source = SOURCE_SAMPLED};
 
 	site->samples += samples.sum;
 	site->seconds += seconds;
@@ -98,11 +101,11 @@ static void add_split(struct cpu_time *cpu_time, struct profile *interval, struc
 	MAP_FOR_EACH (const struct hit, hit, &samples->hits) {
 		if (!hit->events[CHANNEL_TIME])
 			continue;
-		double seconds = split.sampled * hit->events[CHANNEL_TIME] / samples->events[CHANNEL_TIME];
-		add_hit(interval, thread, hit, seconds);
-		if (seconds > 0)
-			*ARRAY_PUSH(cpu_time->sampled) =
-				(struct sampled_time){thread->id, hit->address, hit->location.symbol, seconds};
+		double share = hit->events[CHANNEL_TIME] / samples->events[CHANNEL_TIME];
+		add_hit(interval, thread, hit, share, split.sampled);
+		if (split.sampled > 0)
+			*ARRAY_PUSH(cpu_time->sampled) = (struct sampled_time){
+				thread->id, hit->address, hit->location.symbol, share * split.sampled};
 	}
 	add_remainder(interval, thread, FUNCTION_KERNEL, Q_SYSTEM_TIME, amount_from_os(split.system));
 	add_remainder(interval, thread, FUNCTION_UNSAMPLED, Q_USER_TIME,

@@ -88,8 +88,10 @@ bool record_decode(const struct perf_event_header *raw, struct record *record)
 	if (raw->size < sizeof(*raw) + sizeof(trailer))
 		return false;
 	size_t size = raw->size - sizeof(*raw);
+	/* A counter's interrupt can come late, when its thread has already entered the kernel. */
 	if (raw->type == PERF_RECORD_SAMPLE)
-		return decode_sample(body, size, record);
+		return (raw->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL &&
+		       decode_sample(body, size, record);
 
 	size -= sizeof(trailer);
 	memcpy(&trailer, (const char *)body + size, sizeof(trailer));

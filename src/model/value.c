@@ -42,6 +42,9 @@ struct value value_ratio(struct value numerator, struct value denominator, const
 	double ratio = numerator.number / denominator.number;
 	if (denominator.number <= 0 || !isfinite(ratio))
 		return value_missing(reason_if_zero);
+	/* Its interval would have no upper end. */
+	if (denominator.error >= denominator.number)
+		return value_missing("too little evidence");
 	return (struct value){.number = ratio,
 			      .error = hypot(numerator.error, ratio * denominator.error) / denominator.number,
 			      .source = source_weaker(numerator.source, denominator.source)};

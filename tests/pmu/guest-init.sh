@@ -9,7 +9,7 @@ chmod 1777 /tmp
 echo 'user:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
 
 as_user() {
-	su user -c "cd /tmp && $2"
+	su user -c "cd /tmp; $2"
 	echo "BEGIN $1"
 	cat "/tmp/$1.json"
 	echo "END $1"
