@@ -95,6 +95,15 @@ static bool stands_for_uncovered_time(const struct function *function)
 	       (!strcmp(function->name, FUNCTION_KERNEL) || !strcmp(function->name, FUNCTION_UNSAMPLED));
 }
 
+/* Code with no symbol is called module+offset, which says the module already. */
+static const char *module_to_print(const struct function *function)
+{
+	size_t length = strlen(function->module);
+
+	return !strncmp(function->name, function->module, length) && function->name[length] == '+' ? ""
+												   : function->module;
+}
+
 void print_function_table(struct page *page)
 {
 	AUTO_FREE const struct function **functions = functions_by_cpu_time(page->profile);
@@ -105,7 +114,7 @@ void print_function_table(struct page *page)
 		print_heading(page, "Hottest functions", "FUNCTION (MODULE)");
 	for (const struct function **at = functions; *at; at++) {
 		if (stands_for_uncovered_time(*at) || named++ < FUNCTION_ROWS)
-			print_row(page, &(*at)->tally, (*at)->name, (*at)->module);
+			print_row(page, &(*at)->tally, (*at)->name, module_to_print(*at));
 		else
 			add_to_rest(&rest, &(*at)->tally);
 	}

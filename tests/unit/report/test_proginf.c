@@ -121,7 +121,7 @@ static void function_rows_add_up_to_the_total(UNUSED_STATE)
 	double seconds = 0, share = 0;
 
 	for (int i = 1; i <= 20; i++) {
-		AUTO_FREE char *name = string_format("f%d", i);
+		AUTO_FREE char *name = string_format("%s%d", i % 2 ? "a.out+0x" : "f", i);
 
 		tally_add(&profile_function(profile, i == 1 ? FUNCTION_KERNEL : name, i == 1 ? "" : "a.out")->tally,
 			  Q_CPU_TIME, amount_from_os(i));
@@ -129,6 +129,7 @@ static void function_rows_add_up_to_the_total(UNUSED_STATE)
 	}
 	AUTO_FREE char *text = report_of(profile, detailed);
 	assert_holds(text, "(MODULE)\n    20.000    9.5    n/a    n/a     n/a    n/a   n/a  f20 (a.out)\n");
+	assert_holds(text, "  a.out+0x19\n");
 	assert_holds(text, "  [kernel]\n");
 	assert_holds(text, "  [9 more]\n");
 	for (char *line = strchr(strstr(text, "(MODULE)"), '\n'); line[1] != '\n'; line = strchr(line, '\n')) {
