@@ -56,7 +56,7 @@ static const struct rule element_rules[] = {
 	{"@(pmov[sz]xbw|pmov?(s|us)wb|*16|punpck?wd|pack?swb|pmaddwd|pdpwssd*|phminposuw)", 2},
 	{"@(*8|punpck?bw|*sadbw|pmaddubsw|pdpbusd*|pcmp?str?|maskmovdqu|pmovb2m|pmovm2b)", 1},
 	{"pmovw2m", 2},
-	{"pmovd2m", 4},
+	{"@(pmovd2m|pcmpd)", 4},
 	{"@(*pd|!(p*)sd|*q)", 8},
 	{"@(*ps|*ss|*d)", 4},
 	{"@(*[ps]h|*w)", 2},

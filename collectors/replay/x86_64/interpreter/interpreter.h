@@ -139,6 +139,7 @@ struct window_result {
 	size_t page_count;
 
 	/* Only for WINDOW_VERIFIED. */
+	bool exact; /* not even floating-point data or words that other threads write differed at the end */
 	struct work total;
 	const struct executed_block *blocks;
 	size_t block_count;

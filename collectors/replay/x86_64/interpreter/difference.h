@@ -1,0 +1,41 @@
+/* How the sandbox's state differs from the one at the window's end. */
+#pragma once
+
+#include "collectors/replay/x86_64/interpreter/pages.h"
+
+#define REMEMBERED_BYTES 32
+
+/* A byte of a page's copy that differs. */
+struct odd_byte {
+	const unsigned char *at;
+	unsigned char value, expected;
+};
+
+/* From worst to most harmless. Zeroed is an exact match. */
+struct difference {
+	/* Registers, and words that replay has changed, which hold the wrong integer. */
+	unsigned wrong;
+	/* Words that replay has left alone: another thread wrote them, or replay has not got that far. */
+	unsigned unexplained;
+	/* Floating-point values, which a page that was read late can spoil without changing the path. */
+	bool data;
+
+	bool unexplained_on_stack;
+	unsigned wrong_byte_count, unexplained_byte_count;
+	struct odd_byte wrong_bytes[REMEMBERED_BYTES], unexplained_bytes[REMEMBERED_BYTES];
+};
+
+struct comparison {
+	struct pages *pages;
+	const struct machine_state *end;
+	unsigned ignored_registers; /* a bit for each */
+	bool data_is_wrong;
+	uint64_t pages_compared;
+};
+
+/* Stops counting once more than `most_wrong` are wrong. */
+void difference_measure(struct difference *difference, struct comparison *comparison, unsigned most_wrong);
+/* Negative if the first is the closer match. */
+int difference_order(const struct difference *first, const struct difference *second);
+/* Whether a register that holds this may be carrying a floating-point number. */
+bool looks_like_a_float(uint64_t value);

@@ -1,0 +1,287 @@
+#include "collectors/replay/x86_64/interpreter/assist.h"
+#include "collectors/replay/x86_64/interpreter/counts.h"
+#include "collectors/replay/x86_64/interpreter/match.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define MAX_ATTEMPTS 4
+#define STRING_BYTES_PER_INSTRUCTION 32
+/* Leaving the sandbox takes as long as hundreds of instructions, so exits have a limit of their own. */
+#define INSTRUCTIONS_PER_EXIT 32
+#define FREE_EXITS 16384
+/* A state that repeats slowly shows only far beyond a match. Some windows are checked that far, and all after a find.
+ */
+#define THOROUGH_EVERY 32
+#define WARY_WINDOWS 32
+#define KEEP_GOING WINDOW_OUTCOME_COUNT
+
+struct interpreter {
+	struct sandbox *sandbox;
+	struct pages pages;
+	struct code_cache cache;
+	struct stream stream;
+	struct counts counts;
+	uint64_t windows_matched;
+	unsigned wary_windows;
+};
+
+struct attempt {
+	struct interpreter *interpreter;
+	const struct window *window;
+	struct window_result *result;
+	struct match match;
+	struct waypoint_passage waypoints[MAX_WAYPOINTS];
+	uint64_t exits, string_bytes;
+};
+
+struct interpreter *interpreter_create(void)
+{
+	struct interpreter *interpreter = allocate(sizeof(*interpreter));
+
+	interpreter->sandbox = interpreter->pages.sandbox = sandbox_obtain();
+	if (interpreter->sandbox && code_cache_init(&interpreter->cache, interpreter->sandbox, &interpreter->pages))
+		return interpreter;
+	free(interpreter);
+	return NULL;
+}
+
+void interpreter_destroy(struct interpreter *interpreter)
+{
+	if (!interpreter)
+		return;
+	counts_deinit(&interpreter->counts);
+	code_cache_deinit(&interpreter->cache);
+	pages_deinit(&interpreter->pages);
+	free(interpreter);
+}
+
+static uint64_t progress(const struct attempt *attempt)
+{
+	return attempt->interpreter->sandbox->instructions + attempt->string_bytes / STRING_BYTES_PER_INSTRUCTION;
+}
+
+static bool may_go_on(const struct attempt *attempt)
+{
+	return progress(attempt) < attempt->match.horizon &&
+	       attempt->exits + attempt->match.comparison.pages_compared <
+		       FREE_EXITS + attempt->window->instruction_limit / INSTRUCTIONS_PER_EXIT;
+}
+
+static struct block *block_of(const struct attempt *attempt, const struct exit_record *exit)
+{
+	return attempt->interpreter->cache.blocks.items[exit->block];
+}
+
+static void consider_end(struct attempt *attempt, const struct exit_record *exit)
+{
+	struct interpreter *interpreter = attempt->interpreter;
+
+	if (!match_consider(&attempt->match, progress(attempt)))
+		return;
+	if (!attempt->match.best.wrong)
+		stream_close(&interpreter->stream);
+	counts_take(&interpreter->counts, &interpreter->cache, block_of(attempt, exit), exit->address, attempt->result);
+	memcpy(attempt->result->waypoints, attempt->waypoints, sizeof(attempt->waypoints));
+}
+
+static void pass_waypoint(struct attempt *attempt, const struct exit_record *exit)
+{
+	struct sandbox *sandbox = attempt->interpreter->sandbox;
+	struct waypoint_passage *passage = &attempt->waypoints[exit->detail - 1];
+	const struct block *block = block_of(attempt, exit);
+
+	if (passage->passes == 0)
+		passage->instructions =
+			sandbox->instructions - block->instruction_count + block_position(block, exit->address);
+	else
+		sandbox->watched[exit->detail][GPR_RSP] ^= UINT64_C(1) << 63; /* so that it fires no more */
+	passage->passes = MIN(passage->passes + 1, 2);
+}
+
+static enum window_outcome run_assist(struct attempt *attempt, const struct exit_record *exit)
+{
+	struct interpreter *interpreter = attempt->interpreter;
+	const struct machine_state *end = attempt->window->end;
+	struct assist assist = {.pages = &interpreter->pages,
+				.stream = &interpreter->stream,
+				.block = block_of(attempt, exit),
+				.pause_at_count = end->rip == exit->address ? end->gpr[GPR_RCX] : 0};
+	enum assist_result result;
+
+	instruction_decode(&assist.instruction, assist.block->bytes, assist.block->size);
+	stream_drain(&interpreter->stream);
+	do {
+		assist.bytes_moved = 0;
+		result = assist_step(&assist);
+		attempt->string_bytes += MAX(assist.bytes_moved, STRING_BYTES_PER_INSTRUCTION);
+		/* The window may have ended in the middle of a repeated instruction. */
+		if (result == ASSIST_UNFINISHED && interpreter->sandbox->gpr[GPR_RCX] == assist.pause_at_count)
+			consider_end(attempt, exit);
+	} while (result == ASSIST_UNFINISHED && may_go_on(attempt));
+	if (result == ASSIST_UNPREDICTABLE)
+		match_tolerate(&attempt->match);
+	return result == ASSIST_MISSING_PAGE ? WINDOW_MISSING_PAGE : KEEP_GOING;
+}
+
+static enum window_outcome open_pages(struct interpreter *interpreter, const struct exit_record *exit)
+{
+	uint64_t first = *interpreter->sandbox->trace_top, last = first + exit->size - 1;
+	bool opened =
+		pages_open(&interpreter->pages, first, exit->detail, exit->address) &&
+		(PAGE_OF(last) == PAGE_OF(first) || pages_open(&interpreter->pages, last, exit->detail, exit->address));
+
+	return opened ? KEEP_GOING : WINDOW_MISSING_PAGE;
+}
+
+static enum window_outcome continue_in(struct sandbox *sandbox, const struct block *block)
+{
+	if (!block)
+		return WINDOW_MISSING_PAGE;
+	sandbox->resume = block->head->entry;
+	return KEEP_GOING;
+}
+
+static enum window_outcome handle_exit(struct attempt *attempt, const struct exit_record *exit)
+{
+	struct interpreter *interpreter = attempt->interpreter;
+	struct sandbox *sandbox = interpreter->sandbox;
+
+	sandbox->resume = exit->resume;
+	attempt->result->address = exit->address;
+	attempt->exits += exit->reason != EXIT_LINK && exit->reason != EXIT_TRACE_FULL;
+	switch ((enum exit_reason)exit->reason) {
+	case EXIT_PAGE:
+		return open_pages(interpreter, exit);
+	case EXIT_TRACE_FULL:
+		stream_drain(&interpreter->stream);
+		return KEEP_GOING;
+	case EXIT_LINK:
+		return continue_in(sandbox, code_cache_link(&interpreter->cache, exit));
+	case EXIT_INDIRECT:
+		return code_cache_add_indirect(&interpreter->cache, sandbox->address_register) ? KEEP_GOING
+											       : WINDOW_MISSING_PAGE;
+	case EXIT_WATCH:
+		(exit->detail ? pass_waypoint : consider_end)(attempt, exit);
+		return KEEP_GOING;
+	case EXIT_ASSIST:
+		return run_assist(attempt, exit);
+	case EXIT_STOP:
+		return exit->detail;
+	case EXIT_FAULT:
+		break;
+	}
+	attempt->result->address = code_cache_origin(&interpreter->cache, sandbox->fault_address);
+	return WINDOW_FAULT;
+}
+
+/* Makes the trace fill up at about the horizon, if that is near. An item stands for a few instructions. */
+static void set_trace_floor(const struct attempt *attempt)
+{
+	struct sandbox *sandbox = attempt->interpreter->sandbox;
+	uint64_t remaining = attempt->match.horizon - MIN(attempt->match.horizon, progress(attempt));
+
+	sandbox->trace_floor = sandbox->trace + COUNT_OF(sandbox->trace) - MIN(TRACE_ITEMS, remaining / 4 + 64);
+}
+
+static enum window_outcome replay(struct attempt *attempt)
+{
+	struct interpreter *interpreter = attempt->interpreter;
+	struct code_cache *cache = &interpreter->cache;
+	enum window_outcome outcome =
+		continue_in(interpreter->sandbox, code_cache_obtain(cache, attempt->window->start->rip));
+
+	while (outcome == KEEP_GOING) {
+		if (!may_go_on(attempt) || cache->overflowed)
+			return WINDOW_LIMIT;
+		set_trace_floor(attempt);
+		outcome = handle_exit(attempt, sandbox_run(interpreter->sandbox, &cache->gates));
+	}
+	return outcome;
+}
+
+static bool should_be_thorough(const struct interpreter *interpreter)
+{
+	uint64_t number = interpreter->windows_matched;
+
+	return interpreter->wary_windows || number % THOROUGH_EVERY == 0 ||
+	       (number < THOROUGH_EVERY && powerof2(number));
+}
+
+static void learn_from(struct interpreter *interpreter, const struct match *match)
+{
+	interpreter->windows_matched += match->has_best;
+	if (match->was_misled)
+		interpreter->wary_windows = WARY_WINDOWS;
+	else if (match->has_best && interpreter->wary_windows)
+		interpreter->wary_windows--;
+}
+
+/* False if the outcome means nothing, because the cache held old code or was full. */
+static bool attempt_window(struct interpreter *interpreter, const struct window *window, struct access_sink sink,
+			   struct window_result *result)
+{
+	struct attempt attempt = {.interpreter = interpreter, .window = window, .result = result};
+	struct code_cache *cache = &interpreter->cache;
+
+	*result = (struct window_result){.address = window->start->rip, .interpreted = result->interpreted};
+	sandbox_load(interpreter->sandbox, window->start);
+	stream_open(&interpreter->stream, cache, sink);
+	code_cache_begin_attempt(cache);
+	match_begin(&attempt.match, cache, window, should_be_thorough(interpreter));
+	for (size_t i = 0; i < MIN(window->waypoint_count, MAX_WAYPOINTS); i++)
+		watch_waypoint(cache, i + 1, &window->waypoints[i], window->start);
+
+	result->outcome = match_outcome(&attempt.match, replay(&attempt));
+	result->exact = match_is_exact(&attempt.match);
+	result->interpreted += progress(&attempt);
+	stream_close(&interpreter->stream);
+	bool valid = code_cache_end_attempt(cache) && !cache->overflowed;
+	if (valid)
+		learn_from(interpreter, &attempt.match);
+	pages_list_touched(&interpreter->pages);
+	pages_clear(&interpreter->pages);
+	return valid;
+}
+
+void interpreter_run(struct interpreter *interpreter, const struct window *window, struct window_result *result)
+{
+	bool valid = false;
+
+	interpreter->pages.source = &window->pages;
+	result->interpreted = 0;
+	sandbox_catch_faults(&interpreter->cache.gates);
+	for (unsigned i = 0; !valid && i < MAX_ATTEMPTS; i++) {
+		/* Old code keeps turning up after an exec, so the last attempt starts afresh. */
+		if (interpreter->cache.overflowed || i == MAX_ATTEMPTS - 1)
+			code_cache_flush(&interpreter->cache);
+		valid = attempt_window(interpreter, window, i == 0 ? window->accesses : (struct access_sink){0},
+				       result);
+	}
+	sandbox_release_faults();
+	if (!valid)
+		result->outcome = WINDOW_UNSUPPORTED;
+	if (result->outcome == WINDOW_VERIFIED)
+		result->address = window->end->rip;
+	else
+		*result = (struct window_result){
+			.outcome = result->outcome, .address = result->address, .interpreted = result->interpreted};
+	result->pages = interpreter->pages.touched.items;
+	result->page_count = interpreter->pages.touched.count;
+}
+
+const char *window_outcome_name(enum window_outcome outcome)
+{
+	static const char *const names[WINDOW_OUTCOME_COUNT] = {
+		[WINDOW_VERIFIED] = "verified",
+		[WINDOW_REPEATS] = "the state repeats",
+		[WINDOW_LIMIT] = "the end was not reached",
+		[WINDOW_SYSTEM_CALL] = "an unexpected system call",
+		[WINDOW_MISSING_PAGE] = "a page was missing",
+		[WINDOW_UNSUPPORTED] = "an unsupported instruction",
+		[WINDOW_FAULT] = "a fault",
+	};
+
+	return names[outcome];
+}

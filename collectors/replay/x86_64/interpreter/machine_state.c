@@ -1,0 +1,69 @@
+#include "collectors/replay/x86_64/interpreter/machine_state.h"
+
+#include <cpuid.h>
+#include <immintrin.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define SYSCALL_LENGTH 2
+#define HEADER_SIZE 64
+#define COMPONENT_COUNT 8
+
+struct span {
+	unsigned offset, size;
+};
+
+void machine_state_from_ptrace(struct machine_state *state, const struct user_regs_struct *registers,
+			       const void *xstate, size_t xstate_size, bool at_system_call)
+{
+	const struct user_regs_struct *r = registers;
+
+	*state = (struct machine_state){
+		.gpr = {at_system_call ? r->orig_rax : r->rax, r->rcx, r->rdx, r->rbx, r->rsp, r->rbp, r->rsi, r->rdi,
+			r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15},
+		.rip = r->rip - (at_system_call ? SYSCALL_LENGTH : 0),
+		.rflags = r->eflags,
+		.fs_base = r->fs_base,
+		.gs_base = r->gs_base,
+	};
+	memcpy(state->xstate, xstate, MIN(xstate_size, XSTATE_SIZE));
+}
+
+__attribute__((target("xsave"))) void xstate_sanitize(unsigned char *xstate)
+{
+	unsigned char *header = xstate + XSTATE_HEADER_OFFSET;
+
+	memset(xstate + XSTATE_MXCSR_OFFSET + 2, 0, 2);
+	header[0] &= XSTATE_COMPONENTS & _xgetbv(0);
+	memset(header + 1, 0, HEADER_SIZE - 1);
+}
+
+/* Intel and AMD place AVX-512 differently. CPUID traps in a virtual machine, so it is asked once. */
+static struct span component_span(unsigned component)
+{
+	static struct span spans[COMPONENT_COUNT] = {{32, 128}, {160, 256}};
+	unsigned unused;
+
+	if (!spans[component].size)
+		__cpuid_count(0xd, component, spans[component].size, spans[component].offset, unused, unused);
+	return spans[component];
+}
+
+bool xstate_registers_equal(const unsigned char *first, const unsigned char *second)
+{
+	/* A component that is marked as unused is all zeros, whatever its bytes say. */
+	static const unsigned char zeros[XSTATE_SIZE];
+
+	for (unsigned component = 0; component < COMPONENT_COUNT; component++) {
+		unsigned bit = 1U << component & XSTATE_COMPONENTS;
+		const unsigned char *a = first[XSTATE_HEADER_OFFSET] & bit ? first : zeros;
+		const unsigned char *b = second[XSTATE_HEADER_OFFSET] & bit ? second : zeros;
+
+		if (a == b)
+			continue;
+		struct span span = component_span(component);
+		if (memcmp(a + span.offset, b + span.offset, span.size) != 0)
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,143 @@
+#include "collectors/replay/x86_64/interpreter/pages.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define RESIDENT_POOL_PAGES 8192
+#define VDSO_CODE_PAGES 4
+#define VDSO_DATA_PAGES 16
+
+void pages_deinit(struct pages *pages)
+{
+	free(pages->touched.items);
+}
+
+void pages_clear(struct pages *pages)
+{
+	struct page_tables *tables = &pages->sandbox->pages;
+
+	MAP_FOR_EACH (struct page, page, &pages->by_address) {
+		if (page->used_as_data)
+			tables->readable[PAGE_INDEX(page->address)] = 0;
+		if (page->written)
+			tables->writable[PAGE_INDEX(page->address)] = 0;
+	}
+	tables->copy[0] = NULL;
+	map_clear(&pages->by_address);
+	if (pages->pool_used > RESIDENT_POOL_PAGES)
+		madvise(pages->sandbox->pool[RESIDENT_POOL_PAGES],
+			(pages->pool_used - RESIDENT_POOL_PAGES) * TARGET_PAGE_SIZE, MADV_DONTNEED);
+	pages->pool_used = 0;
+}
+
+/* The last page stays free, so that an operand wider than Zydis says it is would still lie in the pool. */
+static unsigned char *copy_to_pool(struct pages *pages, const void *bytes)
+{
+	if (!bytes || pages->pool_used == POOL_PAGES - 1)
+		return NULL;
+	return memcpy(pages->sandbox->pool[pages->pool_used++], bytes, TARGET_PAGE_SIZE);
+}
+
+struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use)
+{
+	uint64_t start = PAGE_OF(address);
+	struct page *page = map_obtain(&pages->by_address, &start, sizeof(start), sizeof(*page));
+
+	if (page->bytes || page->missing)
+		return page;
+	page->address = start;
+	/* In the tables, zero means no page. */
+	if (start)
+		page->bytes = copy_to_pool(pages, pages->source->at_start(pages->source->context, start, use));
+	page->missing = !page->bytes;
+	return page;
+}
+
+/* Through the kernel, since touching some of the vDSO's data pages raises SIGBUS. */
+static unsigned char *copy_own_page(struct pages *pages, uintptr_t address)
+{
+	unsigned char bytes[TARGET_PAGE_SIZE];
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+		return NULL;
+	AUTO_CLOSE int reader = ends[0], writer = ends[1];
+	if (write(writer, (const void *)address, sizeof(bytes)) != sizeof(bytes) ||
+	    read(reader, bytes, sizeof(bytes)) != sizeof(bytes))
+		return NULL;
+	return copy_to_pool(pages, bytes);
+}
+
+/* No process can read another's clock data, but its own is the same, at the same distance before the vDSO. */
+static unsigned char *copy_clock_data(struct pages *pages, uint64_t address, uint64_t instruction)
+{
+	uintptr_t own_vdso = getauxval(AT_SYSINFO_EHDR);
+
+	for (unsigned i = 0; own_vdso && i < VDSO_CODE_PAGES; i++) {
+		uint64_t vdso = PAGE_OF(instruction) - i * TARGET_PAGE_SIZE, distance = vdso - address;
+
+		if (distance > VDSO_DATA_PAGES * TARGET_PAGE_SIZE)
+			continue;
+		const unsigned char *header = pages_find(pages, vdso, PAGE_CODE)->bytes;
+		if (header && memcmp(header, (const void *)own_vdso, TARGET_PAGE_SIZE) == 0)
+			return copy_own_page(pages, own_vdso - distance);
+	}
+	return NULL;
+}
+
+unsigned char *pages_open(struct pages *pages, uint64_t address, unsigned detail, uint64_t instruction)
+{
+	static const unsigned char zeros[TARGET_PAGE_SIZE];
+	struct page_tables *tables = &pages->sandbox->pages;
+	struct page *page = pages_find(pages, address, PAGE_DATA);
+
+	page->used_as_data = true;
+	if (!page->address)
+		return NULL;
+	if (!page->bytes)
+		page->bytes = copy_clock_data(pages, page->address, instruction);
+	if (!page->bytes && detail & PAGE_MAY_BE_MISSING)
+		page->bytes = copy_to_pool(pages, zeros);
+	if (!page->bytes)
+		return NULL;
+	if (detail & PAGE_FOR_WRITING && !page->written) {
+		page->written = true;
+		if (pages->source->at_end(pages->source->context, page->address))
+			page->original = copy_to_pool(pages, page->bytes);
+	}
+	size_t index = PAGE_INDEX(address);
+	tables->readable[index] = page->address;
+	tables->writable[index] = page->written ? page->address : 0;
+	tables->copy[index] = page->bytes;
+	return page->bytes + PAGE_OFFSET(address);
+}
+
+size_t pages_read_code(struct pages *pages, uint64_t address, unsigned char *buffer, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		const struct page *page = pages_find(pages, address + done, PAGE_CODE);
+		size_t offset = PAGE_OFFSET(address + done), part = MIN(size - done, TARGET_PAGE_SIZE - offset);
+
+		if (page->missing)
+			break;
+		memcpy(buffer + done, page->bytes + offset, part);
+		done += part;
+	}
+	return done;
+}
+
+void pages_list_touched(struct pages *pages)
+{
+	pages->touched.count = 0;
+	MAP_FOR_EACH (struct page, page, &pages->by_address)
+		if (page->used_as_data)
+			*ARRAY_PUSH(pages->touched) =
+				(struct touched_page){page->address, page->written, page->missing};
+}

@@ -1,0 +1,34 @@
+/* The private copies of the target's pages that one attempt works on. */
+#pragma once
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "collectors/replay/x86_64/interpreter/sandbox.h"
+
+struct page {
+	uint64_t address;
+	unsigned char *bytes;	       /* NULL if it is missing */
+	const unsigned char *original; /* before the first store; kept only if there is an end to compare with */
+	bool used_as_data, written, missing;
+};
+
+struct pages {
+	struct sandbox *sandbox;
+	const struct page_source *source;
+	struct map by_address;
+	size_t pool_used;
+	ARRAY(struct touched_page) touched;
+};
+
+void pages_deinit(struct pages *pages);
+/* Forgets every copy. The list of touched pages stays. */
+void pages_clear(struct pages *pages);
+struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use);
+/*
+ * Enters the page in the sandbox's tables for the instruction at `instruction`, and returns the address's byte in the
+ * copy, or NULL if the page is missing. `detail` is of enum page_detail.
+ */
+unsigned char *pages_open(struct pages *pages, uint64_t address, unsigned detail, uint64_t instruction);
+/* Returns how many bytes there were before a missing page. */
+size_t pages_read_code(struct pages *pages, uint64_t address, unsigned char *buffer, size_t size);
+void pages_list_touched(struct pages *pages);

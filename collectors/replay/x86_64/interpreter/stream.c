@@ -1,0 +1,76 @@
+#include "collectors/replay/x86_64/interpreter/stream.h"
+
+#include <sys/param.h>
+
+#define CACHE_LINE 64
+
+static uint64_t *trace_start(struct sandbox *sandbox)
+{
+	return sandbox->trace + COUNT_OF(sandbox->trace);
+}
+
+void stream_open(struct stream *stream, const struct code_cache *cache, struct access_sink sink)
+{
+	stream->sink = sink;
+	stream->cache = cache;
+	stream->block = NULL;
+	stream->delivered = stream->count = 0;
+	cache->sandbox->trace_top = trace_start(cache->sandbox);
+}
+
+static void deliver(struct stream *stream)
+{
+	if (stream->count)
+		stream->sink.consume(stream->sink.context, stream->batch, stream->count);
+	stream->delivered += stream->count;
+	stream->count = 0;
+	if (stream->sink.limit && stream->delivered >= stream->sink.limit)
+		stream->sink.consume = NULL;
+}
+
+static void add(struct stream *stream, struct memory_access access)
+{
+	stream->batch[stream->count++] = access;
+	if (stream->count == STREAM_BATCH)
+		deliver(stream);
+}
+
+void stream_drain(struct stream *stream)
+{
+	struct sandbox *sandbox = stream->cache->sandbox;
+	const struct block *block = stream->block;
+	size_t next_site = stream->site;
+
+	for (const uint64_t *item = trace_start(sandbox); stream->sink.consume && item-- > sandbox->trace_top;) {
+		if (!block || next_site == block->sites.count) {
+			block = stream->cache->blocks.items[*item];
+			next_site = 0;
+			add(stream,
+			    (struct memory_access){block->address, block->address, block->size, ACCESS_FETCH, 0});
+			continue;
+		}
+		const struct access_site *site = &block->sites.items[next_site++];
+		if (*item)
+			add(stream, (struct memory_access){block->address + site->offset, *item, site->size,
+							   site->flags, site->elements});
+	}
+	stream->block = block;
+	stream->site = next_site;
+	sandbox->trace_top = trace_start(sandbox);
+}
+
+void stream_add_range(struct stream *stream, uint64_t instruction, uint64_t address, size_t size, unsigned flags)
+{
+	for (size_t done = 0, part; stream->sink.consume && done < size; done += part) {
+		part = MIN(size - done, CACHE_LINE - (address + done) % CACHE_LINE);
+		add(stream, (struct memory_access){instruction, address + done, part, flags, 0});
+	}
+}
+
+void stream_close(struct stream *stream)
+{
+	stream_drain(stream);
+	if (stream->sink.consume)
+		deliver(stream);
+	stream->sink.consume = NULL;
+}

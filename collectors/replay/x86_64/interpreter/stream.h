@@ -1,0 +1,23 @@
+/* Turns the sandbox's trace into the caller's stream of memory accesses. */
+#pragma once
+
+#include "collectors/replay/x86_64/interpreter/code_cache.h"
+
+#define STREAM_BATCH 512
+
+struct stream {
+	struct access_sink sink; /* with no consume once it has closed */
+	const struct code_cache *cache;
+	const struct block *block;
+	size_t site; /* the next one of that block */
+	uint64_t delivered;
+	size_t count;
+	struct memory_access batch[STREAM_BATCH];
+};
+
+void stream_open(struct stream *stream, const struct code_cache *cache, struct access_sink sink);
+/* Empties the trace. */
+void stream_drain(struct stream *stream);
+/* Follows what has been drained. */
+void stream_add_range(struct stream *stream, uint64_t instruction, uint64_t address, size_t size, unsigned flags);
+void stream_close(struct stream *stream);
