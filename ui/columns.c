@@ -48,7 +48,7 @@ static const struct column columns[] = {
 	{COLUMN_SPLIT, .width = 20, .ranks = {{11, 12, 11}}, .heading = "TIME SPLIT",
 	 .help = "The thread's time: running, waiting for a CPU, throttled and blocked"},
 	{COLUMN_NAME, .ranks = {{1, 1, 1}}, .heading = "THREAD", .help = "The thread's name; faint once it has ended"},
-	{COLUMN_ASIDE, .width = 12, .growth = 1, .ranks = {{7, 7, 7}}, .heading = "HOT FUNCTION",
+	{COLUMN_ASIDE, .width = 12, .wish = 24, .growth = 1, .ranks = {{7, 7, 7}}, .heading = "HOT FUNCTION",
 	 .help = "The function in which the thread spent most CPU time"},
 	{COLUMN_NAME, .growth = 3, .ranks = {{0}, {1, 1, 1}}, .heading = "FUNCTION",
 	 .help = FUNCTION_KERNEL " and " FUNCTION_UNSAMPLED " hold the CPU time that no sample covered"},
@@ -132,6 +132,14 @@ static int least_width(const struct column *column, const struct layout_needs *n
 	return larger(is_id ? needs->id_width : column->width, text_width(column_heading(column)));
 }
 
+static void widen(int *width, int wanted, int *spare)
+{
+	int extra = clamp(wanted - *width, 0, *spare);
+
+	*width += extra;
+	*spare -= extra;
+}
+
 /* Fills in each column's width, 0 if it is left out, and returns the width that is spare. */
 static int choose_widths(int *widths, const struct layout_needs *needs)
 {
@@ -150,14 +158,11 @@ static int choose_widths(int *widths, const struct layout_needs *needs)
 			if (i != name && rank_of(&columns[i], needs) == rank && room <= spare) {
 				widths[i] = width;
 				spare -= room;
+				widen(&widths[i], columns[i].wish, &spare);
 			}
 		}
-		if (rank == LAST_ESSENTIAL_RANK) {
-			int extra = clamp(wanted - widths[name], 0, spare);
-
-			widths[name] += extra;
-			spare -= extra;
-		}
+		if (rank == LAST_ESSENTIAL_RANK)
+			widen(&widths[name], wanted, &spare);
 	}
 	return larger(spare, 0);
 }

@@ -31,6 +31,7 @@ struct column {
 	enum column_kind kind;
 	enum metric_id metric;
 	int width, decimals;
+	int wish;      /* a width that it gets before columns of a later rank get any */
 	int growth;    /* its share of the spare width */
 	double notice; /* a figure from which it stands out; 0 for none */
 	/* Columns are given room from rank 1 up; 0 keeps one out of that table and mode. */

@@ -45,9 +45,10 @@ void footer_draw_keys(struct pen pen, struct key_labels labels, struct buttons *
 
 		if (!labels.of[command])
 			continue;
-		pen_print(&pen, STYLE_STRONG, " %s ", binding->short_name);
-		pen_print(&pen, STYLE_BUTTON, "%s%s%s", space, labels.of[command], space);
+		pen_print(&pen, STYLE_STRONG, " %s", binding->short_name);
+		pen_print(&pen, STYLE_BUTTON, " %s%s", labels.of[command], space);
 		buttons_add(buttons, &start, &pen, binding->keys[0]);
+		pen_skip(&pen, text_width(space));
 	}
 }
 

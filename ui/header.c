@@ -134,7 +134,7 @@ static char *describe_scope(const struct scene *scene)
 	double seconds = tally_sum(&scene->shown->total, Q_REAL_TIME);
 
 	if (scene->figures->scope == SCOPE_RECENT)
-		return string_format("recent %.1f s ", seconds);
+		return seconds > 0 ? string_format("recent %.1f s ", seconds) : string_copy("recent ");
 	if (scene->figures->scope == SCOPE_WHOLE)
 		return string_copy("whole run ");
 	return string_format("since zero %s ", format_clock(seconds).text);

@@ -69,9 +69,10 @@ static enum screen_request quit(struct session *session)
 static enum screen_request answer_question(struct session *session, uint32_t key)
 {
 	session->focus = FOCUS_VIEW;
-	if (command_of(key) == COMMAND_QUIT)
-		return SCREEN_END_COMMAND;
-	return key == 'd' ? SCREEN_DETACH : SCREEN_CARRY_ON;
+	if (command_of(key) != COMMAND_QUIT)
+		return key == 'd' ? SCREEN_DETACH : SCREEN_CARRY_ON;
+	say(session, STYLE_BANNER, "Ending the command");
+	return SCREEN_END_COMMAND;
 }
 
 static void edit_filter(struct session *session, struct table *table, uint32_t key)

@@ -208,7 +208,7 @@ static const char *hottest_function(const struct thread *thread)
 			name = cell->function->name;
 		}
 	}
-	return name;
+	return strcmp(name, FUNCTION_UNSAMPLED) == 0 ? "" : name;
 }
 
 /* The needs only grow, so that columns hold still while threads come and go. */

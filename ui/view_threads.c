@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define HEIGHT_FOR_PREVIEW 28
+#define HEIGHT_STEP 8
 
 struct threads_state {
 	struct table threads, functions;
@@ -52,6 +53,12 @@ static void draw_owner(const struct threads_state *view, const struct scene *sce
 		pen_print(&pen, STYLE_LABEL, " (tid %d)", view->owner.tid);
 }
 
+/* What the threads do not need. It changes in steps, so that one thread more or less moves nothing. */
+static int preview_height(const struct table *threads, int height)
+{
+	return larger(height - (threads->unfiltered_count / HEIGHT_STEP + 2) * HEIGHT_STEP, height * 2 / 5);
+}
+
 static void draw(void *state, const struct scene *scene, struct area area)
 {
 	struct threads_state *view = state;
@@ -61,7 +68,7 @@ static void draw(void *state, const struct scene *scene, struct area area)
 	if (view->inside) {
 		draw_owner(view, scene, &area);
 	} else if (row && area.height >= HEIGHT_FOR_PREVIEW && !functions_view.is_empty(scene)) {
-		struct area preview = area_take_bottom(&area, area.height * 2 / 5);
+		struct area preview = area_take_bottom(&area, preview_height(table, area.height));
 
 		area_take_top(&preview, 1);
 		list_functions(view, scene, row->thread);

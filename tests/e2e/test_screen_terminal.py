@@ -1,11 +1,14 @@
 """The terminal is shared with a shell and a launched command, and is always given back."""
+import fcntl
 import os
 import random
+import select
 import signal
+import termios
 
 import pytest
 
-from harness import Snapshot, wait_until
+from harness import PATIENCE, Snapshot, wait_until
 from terminal import Terminal, start_subject
 
 REPORT = "Program  Information"
@@ -122,6 +125,21 @@ def test_a_lost_terminal_ends_the_run_with_its_file_written(bench, terminal, han
     wait_until(lambda: has_ended(pid), "pftop to end")
     assert Snapshot(bench.directory / "run.json").thread("busy")["cpu_time"] > 0
     assert subject.poll() is None
+
+
+def test_a_terminal_that_stops_reading_does_not_stop_collection(bench):
+    subject = start_subject(bench)
+    master, slave = os.openpty()
+    with open(master, "r+b", buffering=0) as terminal, open(slave, "r+b", buffering=0) as device:
+        bench.start("pftop", "-d", "0.1", "-t", "3", "-o", "run.json", "-p", subject.pid, env={"TERM": "xterm"},
+                    stdin=device, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        seen = b""
+        while b"Quit" not in seen:
+            assert select.select([terminal], [], [], PATIENCE)[0]
+            seen += terminal.read(4096)
+        termios.tcflow(device, termios.TCOOFF)
+        wait_until((bench.directory / "run.json").exists, "the run to end by itself")
+    assert Snapshot(bench.directory / "run.json").total["real_time"] >= 2.9
 
 
 def test_an_unknown_terminal_type_gets_one_line(bench, terminal):
