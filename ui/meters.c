@@ -13,15 +13,15 @@
 static const struct meter {
 	const char *label, *unit;
 	enum metric_id metric;
-	double factor;
 	int decimals;
+	double factor;
 	double least_top; /* so that noise near zero does not fill a chart */
 	enum style style;
 } meters[] = {
-	{"CPU", "", METRIC_CPU_PERCENT, 0.01, 1, 1, STYLE_GOOD},
-	{"GFLOP/s", "", METRIC_MFLOPS_REAL, 0.001, 2, 0.1, STYLE_LABEL},
-	{"CPI", "", METRIC_CPI, 1, 2, 1, STYLE_NOTICE},
-	{"throttled", "%", METRIC_THROTTLE_PERCENT, 1, 0, 100, STYLE_ALARM},
+	{"CPU", "", METRIC_CPU_PERCENT, 1, 0.01, 1, STYLE_GOOD},
+	{"GFLOP/s", "", METRIC_MFLOPS_REAL, 2, 0.001, 0.1, STYLE_LABEL},
+	{"CPI", "", METRIC_CPI, 2, 1, 1, STYLE_NOTICE},
+	{"throttled", "%", METRIC_THROTTLE_PERCENT, 0, 1, 100, STYLE_ALARM},
 };
 #define METER_COUNT ((int)COUNT_OF(meters))
 

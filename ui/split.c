@@ -10,14 +10,14 @@
 
 static const struct part {
 	enum metric_id metric;
+	enum style style;
 	const char *word;
 	const char *unicode, *ascii; /* NULL if it overlaps the others, and so is not in the bar */
-	enum style style;
 } parts[] = {
-	{METRIC_RUNNING_PERCENT, "running", "■", "#", STYLE_GOOD},
-	{METRIC_WAIT_PERCENT, "waiting", "□", "w", STYLE_NOTICE},
-	{METRIC_THROTTLE_PERCENT, "throttled", "×", "x", STYLE_ALARM},
-	{METRIC_BLOCKED_PERCENT, "blocked", "·", ".", STYLE_FAINT},
+	{METRIC_RUNNING_PERCENT, STYLE_GOOD, "running", "■", "#"},
+	{METRIC_WAIT_PERCENT, STYLE_NOTICE, "waiting", "□", "w"},
+	{METRIC_THROTTLE_PERCENT, STYLE_ALARM, "throttled", "×", "x"},
+	{METRIC_BLOCKED_PERCENT, STYLE_FAINT, "blocked", "·", "."},
 	{.metric = METRIC_STEAL_PERCENT, .word = "steal"},
 	{.metric = METRIC_SPIN_PERCENT, .word = "spinning"},
 };

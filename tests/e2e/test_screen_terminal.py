@@ -134,7 +134,7 @@ def test_a_terminal_that_stops_reading_does_not_stop_collection(bench):
         bench.start("pftop", "-d", "0.1", "-t", "3", "-o", "run.json", "-p", subject.pid, env={"TERM": "xterm"},
                     stdin=device, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
         seen = b""
-        while b"Quit" not in seen:
+        while b"Snapshot" not in seen:
             assert select.select([terminal], [], [], PATIENCE)[0]
             seen += terminal.read(4096)
         termios.tcflow(device, termios.TCOOFF)
