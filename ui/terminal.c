@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -61,6 +62,18 @@ static void set_modes(const struct terminal *terminal)
 	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
 }
 
+/* Asked beforehand, because newterm() accepts a terminal that is no use, and leaks when it refuses one. */
+static const char *fault_of_type(FILE *stream)
+{
+	int status;
+
+	if (setupterm(NULL, fileno(stream), &status) != OK)
+		return "is unknown";
+	bool addressable = tigetstr("cup");
+	del_curterm(cur_term);
+	return addressable ? NULL : "cannot move its cursor";
+}
+
 struct terminal *terminal_open(struct error *error)
 {
 	FILE *stream = fopen("/dev/tty", "r+e");
@@ -69,16 +82,16 @@ struct terminal *terminal_open(struct error *error)
 		fail(error, STATUS_FAILURE, "cannot open /dev/tty: %m; use -b for a report without the screen");
 		return NULL;
 	}
-	struct terminal *terminal = allocate(sizeof(*terminal));
-	*terminal = (struct terminal){stream, start_curses_without_handlers(stream)};
-	if (!terminal->curses || !tigetstr("cup")) {
-		const char *type = getenv("TERM");
-
+	const char *fault = fault_of_type(stream), *type = getenv("TERM");
+	SCREEN *curses = fault ? NULL : start_curses_without_handlers(stream);
+	if (!curses) {
 		fail(error, STATUS_FAILURE, "terminal type '%s' %s; set TERM (to xterm, say) or use -b",
-		     type ? type : "", terminal->curses ? "cannot move its cursor" : "is unknown");
-		terminal_close(terminal);
+		     type ? type : "", fault ? fault : "could not be set up");
+		fclose(stream);
 		return NULL;
 	}
+	struct terminal *terminal = allocate(sizeof(*terminal));
+	*terminal = (struct terminal){stream, curses};
 	set_modes(terminal);
 	terminal_reset(terminal);
 	return terminal;
@@ -86,10 +99,8 @@ struct terminal *terminal_open(struct error *error)
 
 void terminal_close(struct terminal *terminal)
 {
-	if (terminal->curses) {
-		terminal_suspend(terminal);
-		delscreen(terminal->curses);
-	}
+	terminal_suspend(terminal);
+	delscreen(terminal->curses);
 	fclose(terminal->stream);
 	free(terminal);
 }

@@ -92,7 +92,7 @@ static void a_missing_figure_has_its_reason(void **state)
 	profile_gap(stage->whole, Q_VECTOR_ELEMENTS, "ptrace is forbidden");
 	run_one_thread(stage);
 	assert_holds(stage_line_with(stage, "  fifteen-letters"), " ~1.50     - ");
-	assert_shown(stage, "no VEC%: ptrace is forbidden");
+	assert_holds(stage_line_with(stage, "no VEC%"), ": ptrace is forbidden");
 	stage_resize(80, 100);
 	stage_type(stage, "?");
 	assert_all_shown(stage, ALL("missing: ptrace is forbidden", "~1.50 ±0.15, source: estimated",
