@@ -18,6 +18,9 @@ def programs():
         for path in [build / "pftop", *build.glob("examples/*"), *build.glob("tests/workloads/**/*")]:
             if path.is_file() and os.access(path, os.X_OK):
                 os.chmod(shutil.copy(path, name), 0o755)
+        # libproc2 never frees the buffers that it keeps for each thread.
+        pathlib.Path(name, "leaks.txt").write_text("leak:libproc2.so\n")
+        os.chmod(pathlib.Path(name, "leaks.txt"), 0o644)
         yield pathlib.Path(name)
 
 

@@ -24,7 +24,8 @@ class Bench:
         self.programs = programs
         self.directory = directory
         self.processes = []
-        self.environment = {"PATH": f"{programs}:/usr/bin:/bin", "HOME": str(directory), "LANG": "C.UTF-8"}
+        self.environment = {"PATH": f"{programs}:/usr/bin:/bin", "HOME": str(directory), "LANG": "C.UTF-8",
+                            "LSAN_OPTIONS": f"suppressions={programs}/leaks.txt:print_suppressions=0"}
 
     def start(self, *command, env=None, **options):
         """Starts a command as an ordinary user, with no terminal. It is ended with the test."""

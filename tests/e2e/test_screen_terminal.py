@@ -37,12 +37,23 @@ def release_command(bench):
     (bench.directory / "running").unlink()
 
 
-def has_ended(pid):
+def state_of(pid):
     try:
         with open(f"/proc/{pid}/stat") as stat:
-            return stat.read().rpartition(")")[2].split()[0] == "Z"
+            return stat.read().rpartition(")")[2].split()[0]
     except (FileNotFoundError, ProcessLookupError):
-        return True
+        return "X"
+
+
+def has_ended(pid):
+    return state_of(pid) in "ZX"
+
+
+def read_until(stream, text):
+    seen = b""
+    while text not in seen:
+        assert select.select([stream], [], [], PATIENCE)[0], f"no {text} in {seen}"
+        seen += stream.read(4096)
 
 
 def assert_restored(terminal, modes):
@@ -127,19 +138,19 @@ def test_a_lost_terminal_ends_the_run_with_its_file_written(bench, terminal, han
     assert subject.poll() is None
 
 
-def test_a_terminal_that_stops_reading_does_not_stop_collection(bench):
+def test_a_terminal_that_takes_no_output_is_not_waited_for(bench):
     subject = start_subject(bench)
     master, slave = os.openpty()
     with open(master, "r+b", buffering=0) as terminal, open(slave, "r+b", buffering=0) as device:
-        bench.start("pftop", "-d", "0.1", "-t", "3", "-o", "run.json", "-p", subject.pid, env={"TERM": "xterm"},
-                    stdin=device, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
-        seen = b""
-        while b"Snapshot" not in seen:
-            assert select.select([terminal], [], [], PATIENCE)[0]
-            seen += terminal.read(4096)
+        pftop = bench.start("pftop", "-o", "run.json", "-p", subject.pid, env={"TERM": "xterm"}, stdin=device,
+                            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        read_until(terminal, b"Snapshot")
+        terminal.write(b" ")
+        read_until(terminal, b"PAUSED")
+        wait_until(lambda: state_of(pftop.pid) == "S", "the end of the frame")
         termios.tcflow(device, termios.TCOOFF)
-        wait_until((bench.directory / "run.json").exists, "the run to end by itself")
-    assert Snapshot(bench.directory / "run.json").total["real_time"] >= 2.9
+        terminal.write(b" 7q")
+        wait_until((bench.directory / "run.json").exists, "the file to be written")
 
 
 def test_an_unknown_terminal_type_gets_one_line(bench, terminal):
