@@ -10,6 +10,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
+/* Stopping before exec would leave pftop waiting at the gate for ever. Exec puts the default action back. */
+static void survive_ctrl_z(void)
+{
+	if (signal(SIGTSTP, do_nothing) == SIG_IGN)
+		signal(SIGTSTP, SIG_IGN);
+}
+
 __attribute__((noreturn)) static void become_command(char **command, const struct inheritance *inheritance,
 						     int terminal, int gate)
 {
@@ -23,6 +35,7 @@ __attribute__((noreturn)) static void become_command(char **command, const struc
 	if (read(gate, &go, 1) != 1)
 		_exit(STATUS_FAILURE);
 	sigaction(SIGCHLD, &inheritance->on_child, NULL);
+	survive_ctrl_z();
 	sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
 	execvp(command[0], command);
 	write_all(gate, &errno, sizeof(errno));
