@@ -86,7 +86,7 @@ enum screen_request screen_read_keys(struct screen *screen)
 
 	if (terminal_lost(screen->terminal))
 		return SCREEN_TERMINAL_LOST;
-	while (!screen->suspended && terminal_read(&input)) {
+	while (!screen->suspended && terminal_read(screen->terminal, &input)) {
 		enum screen_request request = session_press(&screen->session, input);
 
 		if (request != SCREEN_CARRY_ON) {

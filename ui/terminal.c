@@ -17,6 +17,7 @@
 struct terminal {
 	FILE *stream;
 	SCREEN *curses;
+	WINDOW *keyboard; /* a pad, because reading from a window would also write it out */
 };
 
 static void do_nothing(int number)
@@ -53,8 +54,8 @@ static void set_modes(const struct terminal *terminal)
 		tcsetattr(terminal_descriptor(terminal), TCSANOW, &modes);
 	}
 	def_prog_mode();
-	nodelay(stdscr, true);
-	keypad(stdscr, true);
+	nodelay(terminal->keyboard, true);
+	keypad(terminal->keyboard, true);
 	set_escdelay(ESCAPE_MILLISECONDS);
 	typeahead(-1);
 	curs_set(0);
@@ -91,7 +92,7 @@ struct terminal *terminal_open(struct error *error)
 		return NULL;
 	}
 	struct terminal *terminal = allocate(sizeof(*terminal));
-	*terminal = (struct terminal){stream, curses};
+	*terminal = (struct terminal){stream, curses, newpad(1, 1)};
 	set_modes(terminal);
 	terminal_reset(terminal);
 	return terminal;
@@ -100,6 +101,7 @@ struct terminal *terminal_open(struct error *error)
 void terminal_close(struct terminal *terminal)
 {
 	terminal_suspend(terminal);
+	delwin(terminal->keyboard);
 	delscreen(terminal->curses);
 	fclose(terminal->stream);
 	free(terminal);
@@ -199,9 +201,9 @@ static uint32_t function_key(wint_t code)
 }
 
 /* Esc alone, or a sequence that terminfo lacks, whose bytes must not be taken for commands. */
-static uint32_t read_after_escape(void)
+static uint32_t read_after_escape(WINDOW *keyboard)
 {
-	int next = getch();
+	int next = wgetch(keyboard);
 
 	if (next != '[' && next != 'O') {
 		if (next != ERR)
@@ -209,22 +211,22 @@ static uint32_t read_after_escape(void)
 		return PRESS_ESCAPE;
 	}
 	do
-		next = getch();
+		next = wgetch(keyboard);
 	while (next >= ' ' && next < '@');
 	return 0;
 }
 
-bool terminal_read(struct input *input)
+bool terminal_read(struct terminal *terminal, struct input *input)
 {
 	wint_t code;
-	int kind = get_wch(&code);
+	int kind = wget_wch(terminal->keyboard, &code);
 
 	if (kind == ERR)
 		return false;
 	if (kind == KEY_CODE_YES)
 		*input = code == KEY_MOUSE ? read_mouse() : (struct input){.key = function_key(code)};
 	else if (code == PRESS_ESCAPE)
-		*input = (struct input){.key = read_after_escape()};
+		*input = (struct input){.key = read_after_escape(terminal->keyboard)};
 	else
 		*input = (struct input){.key = code == '\r' ? PRESS_ENTER : code == '\b' ? PRESS_BACKSPACE : code};
 	return true;

@@ -16,5 +16,5 @@ void terminal_reset(struct terminal *terminal);
 int terminal_descriptor(const struct terminal *terminal);
 bool terminal_in_background(const struct terminal *terminal);
 bool terminal_lost(const struct terminal *terminal);
-bool terminal_takes_output(const struct terminal *terminal); /* false if a write would wait */
-bool terminal_read(struct input *input);		     /* false when no key is waiting */
+bool terminal_takes_output(const struct terminal *terminal);	    /* false if a write would wait */
+bool terminal_read(struct terminal *terminal, struct input *input); /* false when no key is waiting */
