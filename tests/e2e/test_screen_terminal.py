@@ -94,6 +94,7 @@ def test_suspending_and_resuming(bench, terminal, launched):
                       "the screen at its new size")
         terminal.press(view[1])
         terminal.wait_for(view)
+        terminal.wait(lambda _: terminal.flag("keypad_cursor_flag") and terminal.flag("mouse_any_flag"), "its modes")
     release_command(bench)
     assert_restored(terminal, modes)
 
