@@ -48,6 +48,22 @@ static void draw_errors(struct pen pen, const struct layout *layout, const struc
 	}
 }
 
+/* Their headings, to free. They are struck out of `reasons`. */
+static char *take_columns_with(const char *reason, const char **reasons, const struct layout *layout)
+{
+	char *names = string_copy("");
+
+	for (int i = 0; i < layout->count; i++) {
+		if (reasons[i] && strcmp(reasons[i], reason) == 0) {
+			AUTO_FREE char *before = names;
+
+			names = string_format("%s %s", before, column_heading(layout->columns[i].column));
+			reasons[i] = NULL;
+		}
+	}
+	return names;
+}
+
 /* Each reason once, after the columns that it explains. */
 static void draw_reasons(struct pen pen, const struct layout *layout, const struct profile *profile,
 			 const struct row *row)
@@ -64,16 +80,11 @@ static void draw_reasons(struct pen pen, const struct layout *layout, const stru
 
 		if (!reason)
 			continue;
+		AUTO_FREE char *names = take_columns_with(reason, reasons, layout);
 		pen_put(&pen, STYLE_FAINT, " no");
-		struct pen names = pen;
-		names.end = larger(pen.end - text_width(reason) - 2, pen.column + pen_room(&pen) / 4);
-		for (int i = first; i < layout->count; i++) {
-			if (reasons[i] && strcmp(reasons[i], reason) == 0) {
-				pen_print(&names, STYLE_LABEL, " %s", column_heading(layout->columns[i].column));
-				reasons[i] = NULL;
-			}
-		}
-		pen.column = names.column;
+		int room = larger(pen_room(&pen) - text_width(reason) - 2, pen_room(&pen) / 4);
+		struct pen names_pen = pen_take(&pen, smaller(text_width(names), room));
+		pen_put(&names_pen, STYLE_LABEL, names);
 		pen_print(&pen, STYLE_FAINT, ": %s", reason);
 		pen_skip(&pen, 1);
 	}
