@@ -18,4 +18,16 @@ as_user() {
 as_user launched 'pftop -b -o launched.json -- known_loops'
 # shellcheck disable=SC2016 # for the user's shell to expand
 as_user attached 'sleep 1 | known_loops wait & sleep 0.3; pftop -b -o attached.json -p $!'
+
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir -p /sys/fs/cgroup/parent/child
+echo '40000 100000' >/sys/fs/cgroup/parent/cpu.max
+echo $$ >/sys/fs/cgroup/parent/child/cgroup.procs
+as_user quota 'pftop -b -o quota.json -- held_back 4 </dev/null'
+echo $$ >/sys/fs/cgroup/cgroup.procs
+
+# Debian's default.
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+as_user paranoid 'pftop -b -o paranoid.json -- known_loops'
 poweroff -f

@@ -5,6 +5,7 @@ set -euo pipefail
 work=$1
 sysroot=$work/sysroot
 libraries=$sysroot/usr/lib/aarch64-linux-gnu
+programs=("$work"/build/{pftop,tests/pmu/known_loops,tests/workloads/held_back})
 
 # With a state of its own, so that the machine's package lists and architectures stay as they are.
 arm_apt() {
@@ -41,7 +42,7 @@ pack_guest() {
 
 	rm -rf "$root"
 	mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp,lib/aarch64-linux-gnu}
-	cp "$sysroot/bin/busybox" "$work/build/pftop" "$work/build/tests/pmu/known_loops" "$root/bin"
+	cp "$sysroot/bin/busybox" "${programs[@]}" "$root/bin"
 	cp -L "$sysroot/lib/ld-linux-aarch64.so.1" "$root/lib"
 	cp -a "$sysroot"/lib/aarch64-linux-gnu/*.so.* "$libraries"/*.so.* "$libraries"/lib*-*.so \
 		"$root/lib/aarch64-linux-gnu"
@@ -53,7 +54,7 @@ pack_guest() {
 [ -f "$work/kernel" ] || fetch_guest_packages
 PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$libraries/pkgconfig make --no-print-directory -j"$(nproc)" \
 	BUILD="$work/build" CC="aarch64-linux-gnu-gcc --sysroot=$sysroot" AR=aarch64-linux-gnu-ar \
-	all "$work/build/tests/pmu/known_loops"
+	"${programs[@]}"
 pack_guest
 # shift=1 makes every instruction take two cycles, so that swapped counters would show.
 timeout -k 2 600 qemu-system-aarch64 -M virt,gic-version=3 -accel tcg -cpu neoverse-n1 -smp 1 -m 512 \

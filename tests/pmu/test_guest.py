@@ -1,4 +1,4 @@
-"""What pftop counted in the guest, against the lengths of the loops in known_loops.c."""
+"""What pftop measured in the guest, against the lengths of the loops in known_loops.c and what held_back saw."""
 import json
 import os
 import pathlib
@@ -7,12 +7,20 @@ import re
 import pytest
 
 
+def find_in_log(pattern):
+    log = pathlib.Path(os.environ["PFTOP_GUEST_LOG"]).read_text()
+    found = re.search(pattern, log, re.MULTILINE | re.DOTALL)
+    assert found, log
+    return found[1]
+
+
+def snapshot_named(name):
+    return json.loads(find_in_log(rf"^BEGIN {name}\n(\{{.*)^END {name}$"))
+
+
 @pytest.fixture(params=["launched", "attached"])
 def snapshot(request):
-    log = pathlib.Path(os.environ["PFTOP_GUEST_LOG"]).read_text()
-    found = re.search(rf"^BEGIN {request.param}\n(\{{.*)^END {request.param}$", log, re.MULTILINE | re.DOTALL)
-    assert found, log
-    return json.loads(found[1])
+    return snapshot_named(request.param)
 
 
 def metrics(rows, name):
@@ -43,3 +51,19 @@ def test_functions(snapshot, name, instructions):
 def test_what_needs_replay_is_missing_with_its_reason(snapshot):
     flops = snapshot["total"]["metrics"]["flop_count"]
     assert flops["value"] is None and "architecture" in flops["reason"]
+
+
+@pytest.mark.parametrize("name", ["first", "second"])
+def test_a_cgroup_v2_quota_on_the_parent(name):
+    long_gaps = float(find_in_log(rf"^{name} ([\d.]+) "))
+    assert long_gaps > 2
+    assert metrics(snapshot_named("quota")["threads"], name)["throttled_time"]["value"] == pytest.approx(
+        long_gaps, rel=0.1)
+
+
+def test_paranoid_3_leaves_times_and_names_the_command():
+    snapshot = snapshot_named("paranoid")
+    assert "sudo sysctl kernel.perf_event_paranoid=2" in snapshot["notes"][0]["text"]
+    assert snapshot["total"]["metrics"]["instructions"]["value"] is None
+    # The emulator takes 2 ns for each instruction.
+    assert snapshot["total"]["metrics"]["cpu_time"]["value"] == pytest.approx(2e9 * 2e-9, rel=0.03)
