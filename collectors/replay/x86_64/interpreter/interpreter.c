@@ -111,7 +111,7 @@ static enum window_outcome run_assist(struct attempt *attempt, const struct exit
 	enum assist_result result;
 
 	instruction_decode(&assist.instruction, assist.block->bytes, assist.block->size);
-	stream_drain(&interpreter->stream);
+	stream_flush(&interpreter->stream);
 	do {
 		assist.bytes_moved = 0;
 		result = assist_step(&assist);
@@ -155,7 +155,7 @@ static enum window_outcome handle_exit(struct attempt *attempt, const struct exi
 	case EXIT_PAGE:
 		return open_pages(interpreter, exit);
 	case EXIT_TRACE_FULL:
-		stream_drain(&interpreter->stream);
+		stream_flush(&interpreter->stream);
 		return KEEP_GOING;
 	case EXIT_LINK:
 		return continue_in(sandbox, code_cache_link(&interpreter->cache, exit));

@@ -35,7 +35,7 @@ static void add(struct stream *stream, struct memory_access access)
 		deliver(stream);
 }
 
-void stream_drain(struct stream *stream)
+void stream_flush(struct stream *stream)
 {
 	struct sandbox *sandbox = stream->cache->sandbox;
 	const struct block *block = stream->block;
@@ -69,7 +69,7 @@ void stream_add_range(struct stream *stream, uint64_t instruction, uint64_t addr
 
 void stream_close(struct stream *stream)
 {
-	stream_drain(stream);
+	stream_flush(stream);
 	if (stream->sink.consume)
 		deliver(stream);
 	stream->sink.consume = NULL;

@@ -17,7 +17,7 @@ struct stream {
 
 void stream_open(struct stream *stream, const struct code_cache *cache, struct access_sink sink);
 /* Empties the trace. */
-void stream_drain(struct stream *stream);
+void stream_flush(struct stream *stream);
 /* Follows what has been drained. */
 void stream_add_range(struct stream *stream, uint64_t instruction, uint64_t address, size_t size, unsigned flags);
 void stream_close(struct stream *stream);

@@ -1,0 +1,16 @@
+/* Entering blends in a profile, as quantities with their errors. */
+#pragma once
+
+#include "collectors/replay/blend.h"
+
+struct booking {
+	struct profile *interval;
+	double sample_period, clock_hz;
+	bool counters_present;
+};
+
+void book_cycles(const struct booking *booking, const struct sampled_time *time);
+/* Adds to all four levels, apart from the scatter of windows in the two that sum over threads. */
+void book_thread(const struct booking *booking, struct thread *thread, const struct blend *blend);
+/* Adds that scatter, from a blend of every thread's windows: threads that share a window share its error. */
+void book_shared_scatter(const struct booking *booking, const struct blend *blend);

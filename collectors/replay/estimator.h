@@ -1,0 +1,24 @@
+/* From verified windows and timer samples to counts: the samples give each function's time, the windows its rates. */
+#pragma once
+
+#include "collectors/replay/evidence.h"
+
+/* The seconds that each kept window has stood for. */
+struct window_use {
+	float seconds[EVIDENCE_WINDOWS];
+	uint64_t up_to; /* slots of later windows have not been reset yet */
+};
+
+struct estimator {
+	double sample_period;
+	bool counters_present;
+	struct evidence evidence;
+	struct window_use use;
+	struct map ledgers; /* by thread */
+};
+
+void estimator_init(struct estimator *estimator, const struct replay_options *options);
+void estimator_deinit(struct estimator *estimator);
+/* Time that no window can stand for yet is held, and entered in a later interval if one comes. */
+void estimator_report(struct estimator *estimator, const struct sampled_time *times, size_t count, double now,
+		      struct profile *interval);

@@ -1,0 +1,124 @@
+#include "collectors/replay/outcomes.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define FAILURE_SHARE_LEARNING 0.05
+#define NOTE_TOPIC "replay"
+/* One refusal among verified windows is a passing thing, such as a thread in the middle of an exec. */
+#define OBSTRUCTIONS_TO_WARN 3
+
+static const char *const failure_causes[ATTEMPT_MISSED] = {
+	[ATTEMPT_DIVERGED] = "read data that changed before it could be copied",
+	[ATTEMPT_SPINNING] = "were spinning in a loop that shows no progress",
+	[ATTEMPT_UNSUPPORTED] = "ran an instruction that replay does not model",
+	[ATTEMPT_TOO_SHORT] = "met a system call too soon to be timed",
+	[ATTEMPT_CRASHED] = "ended the replay helper, which was restarted",
+};
+
+void outcomes_add(struct outcomes *outcomes, const struct attempt *attempt)
+{
+	outcomes->counts[attempt->outcome]++;
+	if (attempt->outcome > ATTEMPT_MISSED) {
+		outcomes->obstacle = *attempt;
+		outcomes->obstructed++;
+	} else if (attempt->outcome < ATTEMPT_MISSED) {
+		outcomes->windows_run++;
+		outcomes->failure_share +=
+			FAILURE_SHARE_LEARNING * ((attempt->outcome != ATTEMPT_VERIFIED) - outcomes->failure_share);
+	}
+}
+
+static char *describe_ptrace_refusal(pid_t pid, double yama_scope, bool seccomp_filtered)
+{
+	if (yama_scope >= 3)
+		return string_copy("replay needs ptrace, which kernel.yama.ptrace_scope=3 forbids until a reboot");
+	if (yama_scope >= 1)
+		return string_format("replay needs ptrace, which kernel.yama.ptrace_scope=%.0f forbids here; run: sudo "
+				     "sysctl kernel.yama.ptrace_scope=0",
+				     yama_scope);
+	if (seccomp_filtered)
+		return string_copy("replay needs ptrace, which a seccomp filter forbids; start the container with: "
+				   "docker run --cap-add SYS_PTRACE --cap-add PERFMON");
+	return string_format("replay needs ptrace, which process %d does not allow to this user; run: sudo pftop -p %d",
+			     pid, pid);
+}
+
+char *obstacle_describe(const struct attempt *obstacle, double yama_scope, bool seccomp_filtered)
+{
+	const struct thread_id *thread = &obstacle->thread;
+	const char *error = strerrordesc_np(obstacle->error_number);
+
+	switch (obstacle->outcome) {
+	case ATTEMPT_SIGNALS_BLOCKED:
+		return string_format(
+			"replay leaves thread %d alone: it blocks every signal and makes system calls, which a "
+			"stop could interrupt; leave SIGWINCH unblocked in it",
+			thread->tid);
+	case ATTEMPT_DEBUGGED:
+		return string_format(
+			"replay cannot trace thread %d while a debugger or another tracer does; detach that "
+			"(in gdb: detach)",
+			thread->tid);
+	case ATTEMPT_PTRACE_REFUSED:
+		return describe_ptrace_refusal(thread->pid, yama_scope, seccomp_filtered);
+	case ATTEMPT_TIMER_REFUSED:
+		if (obstacle->error_number == EPERM)
+			return string_copy("replay has no lockable memory left for its timers; run: sudo sysctl "
+					   "kernel.perf_event_mlock_kb=4096");
+		return string_format("replay could not set a timer on thread %d (%s); run: sudo pftop -p %d",
+				     thread->tid, error, thread->pid);
+	default:
+		return string_format("replay could not start its interpreter (%s)", error);
+	}
+}
+
+static char *describe_obstacle_here(const struct attempt *obstacle)
+{
+	char status[16384];
+
+	file_read(status, sizeof(status), "/proc/self/status");
+	return obstacle_describe(obstacle, file_number("/proc/sys/kernel/yama/ptrace_scope"),
+				 field_number(status, "Seccomp") > 0);
+}
+
+static char *describe_windows(const struct outcomes *outcomes)
+{
+	uint64_t run = 0, verified = outcomes->counts[ATTEMPT_VERIFIED];
+	enum attempt_outcome commonest = ATTEMPT_DIVERGED;
+
+	for (enum attempt_outcome outcome = 0; outcome < ATTEMPT_MISSED; outcome++) {
+		run += outcomes->counts[outcome];
+		if (outcome != ATTEMPT_VERIFIED && outcomes->counts[outcome] > outcomes->counts[commonest])
+			commonest = outcome;
+	}
+	if (!run)
+		return string_copy("replay has not yet caught a thread running in user mode");
+	if (run == verified)
+		return string_format("replay verified all %" PRIu64 " of its windows", run);
+	return string_format("replay verified %" PRIu64 " of %" PRIu64 " windows; %" PRIu64 " %s", verified, run,
+			     outcomes->counts[commonest], failure_causes[commonest]);
+}
+
+bool outcomes_explain(struct outcomes *outcomes, struct profile *interval)
+{
+	bool ever_verified = outcomes->counts[ATTEMPT_VERIFIED];
+	bool barred = ever_verified || outcomes->windows_run
+			      ? outcomes->obstructed >= OBSTRUCTIONS_TO_WARN + outcomes->windows_run
+			      : outcomes->obstacle.outcome != ATTEMPT_VERIFIED;
+	AUTO_FREE char *state = barred ? describe_obstacle_here(&outcomes->obstacle) : describe_windows(outcomes);
+	AUTO_FREE char *note =
+		barred || !ever_verified
+			? string_copy(state)
+			: string_format("counts are estimated by interpreting short windows of the run, and "
+					"misses by a cache model; %s",
+					state);
+
+	profile_note(interval, NOTE_TOPIC, barred, note);
+	replay_explain_absence(interval, ever_verified ? "too little evidence" : state);
+	outcomes->obstructed = outcomes->windows_run = 0;
+	return ever_verified || !barred;
+}

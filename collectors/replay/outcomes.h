@@ -1,0 +1,19 @@
+/* How the helper's attempts have ended, and what to tell the user about that. */
+#pragma once
+
+#include "collectors/replay/protocol.h"
+
+/* Zeroed is empty. */
+struct outcomes {
+	uint64_t counts[ATTEMPT_OUTCOME_COUNT];
+	double failure_share; /* of recent windows */
+	/* The latest thing that kept replay from a thread, and the attempts since the last interval that it stopped. */
+	struct attempt obstacle;
+	unsigned obstructed, windows_run;
+};
+
+void outcomes_add(struct outcomes *outcomes, const struct attempt *attempt);
+/* Adds the note and the gaps. Returns false if replay is barred and has never had a window. */
+bool outcomes_explain(struct outcomes *outcomes, struct profile *interval);
+/* A new string. `yama_scope` is kernel.yama.ptrace_scope, or NaN. */
+char *obstacle_describe(const struct attempt *obstacle, double yama_scope, bool seccomp_filtered);

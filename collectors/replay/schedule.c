@@ -1,0 +1,120 @@
+#include "collectors/replay/schedule.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* How many times the budget the first second may use, and the most that this may come to. */
+#define BURST_WITH_SPARE_CORE 14
+#define BURST_WITHOUT 4
+#define BURST_CEILING 0.7
+/* Leaves room for what is not metered: pftop's own work on the windows, and caches that a pause has cooled. */
+#define AIM 0.85
+/* A list this old may name threads that have gone, and means that pftop is stopped or stalled. */
+#define LIST_LIFETIME 0.5
+/* A thread seen for a moment must not run up a debt that outlasts its next busy spell. */
+#define LEAST_SHARE 0.05
+/* Of a core. A target that uses less is not worth the whole budget. */
+#define SHARE_FOR_WHOLE_BUDGET 0.5
+#define THREAD_MEMORY 10.0
+#define LONGEST_WEIGHT 0.5
+
+void schedule_init(struct schedule *schedule, double budget_percent, bool burst, uint64_t seed)
+{
+	*schedule = (struct schedule){
+		.budget = budget_percent / 100, .burst_end = burst ? NAN : 0, .random = {seed, seed >> 16, seed >> 32}};
+}
+
+void schedule_deinit(struct schedule *schedule)
+{
+	map_clear(&schedule->threads);
+}
+
+void schedule_set_candidates(struct schedule *schedule, const struct replay_candidate *candidates, size_t count,
+			     bool spare_core, double now)
+{
+	MAP_FOR_EACH (struct scheduled_thread, thread, &schedule->threads) {
+		thread->user_share = 0;
+		if (now > fmax(thread->last_listed + THREAD_MEMORY, thread->ready_at))
+			map_remove(&schedule->threads, thread);
+	}
+	schedule->total_share = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct thread_id *id = &candidates[i].thread;
+		struct scheduled_thread *thread = map_obtain(&schedule->threads, id, sizeof(*id), sizeof(*thread));
+
+		if (!thread->id.tid)
+			*thread = (struct scheduled_thread){.id = *id, .first_listed = now};
+		thread->user_share = fmin(candidates[i].user_share, 1);
+		thread->last_listed = now;
+		schedule->total_share += thread->user_share;
+	}
+	schedule->spare_core = spare_core;
+	schedule->listed_at = now;
+	if (isnan(schedule->burst_end) && schedule->total_share > 0) {
+		schedule->burst_end = now + BURST_SECONDS;
+		schedule->last_window_at = now;
+	}
+}
+
+double schedule_next_time(const struct schedule *schedule, double now)
+{
+	double earliest = INFINITY;
+
+	MAP_FOR_EACH (const struct scheduled_thread, thread, &schedule->threads)
+		if (thread->user_share > 0)
+			earliest = fmin(earliest, thread->ready_at);
+	earliest = fmax(fmax(earliest, schedule->ready_at), now);
+	return earliest > schedule->listed_at + LIST_LIFETIME || schedule->budget <= 0 ? INFINITY : earliest;
+}
+
+struct scheduled_thread *schedule_pick(struct schedule *schedule, double now)
+{
+	struct scheduled_thread *chosen = NULL;
+	double seen = 0;
+
+	if (schedule_next_time(schedule, now) > now)
+		return NULL;
+	MAP_FOR_EACH (struct scheduled_thread, thread, &schedule->threads) {
+		if (thread->user_share <= 0 || thread->ready_at > now)
+			continue;
+		seen += thread->user_share;
+		if (erand48(schedule->random) * seen < thread->user_share)
+			chosen = thread;
+	}
+	return chosen;
+}
+
+static double burst_factor(const struct schedule *schedule, double now)
+{
+	if (now >= schedule->burst_end)
+		return 1;
+	return fmax(1, fmin(schedule->spare_core ? BURST_WITH_SPARE_CORE : BURST_WITHOUT,
+			    BURST_CEILING / schedule->budget));
+}
+
+void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread, struct probe_cost cost, double began)
+{
+	/* Random gaps keep the probes from falling into step with a program's own period. */
+	double jitter = 0.5 + erand48(schedule->random);
+	double helper_rate = AIM * schedule->budget * burst_factor(schedule, began) / jitter;
+	double thread_rate = helper_rate * THREAD_SHARE_OF_BUDGET;
+	double taken = cost.thread_seconds + (schedule->spare_core ? 0 : cost.helper_seconds);
+	double busy = fmax(schedule->total_share, LEAST_SHARE);
+	double wait = cost.helper_seconds / (helper_rate * fmin(1, busy / SHARE_FOR_WHOLE_BUDGET));
+
+	if (!schedule->spare_core)
+		wait = fmax(wait, taken / (thread_rate * busy));
+	schedule->ready_at = fmax(schedule->ready_at, began) + wait;
+	if (thread)
+		thread->ready_at =
+			began + fmax(cost.rest, taken / (thread_rate * fmax(thread->user_share, LEAST_SHARE)));
+}
+
+double schedule_weigh_window(struct schedule *schedule, double now)
+{
+	double gap = fmin(now - schedule->last_window_at, LONGEST_WEIGHT);
+
+	schedule->last_window_at = now;
+	/* By its gap alone, a window of the burst would hardly count once later ones came, and be wasted. */
+	return fmax(gap, 1e-3) * sqrt(burst_factor(schedule, now));
+}

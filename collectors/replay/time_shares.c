@@ -1,0 +1,147 @@
+/* Dividing each window's time among its functions, and finding how much of it they lost to misses. */
+#include "collectors/replay/evidence.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define FADING_TIME 2.0
+#define LEAST_FADING 1e-6
+#define SUPERSEDED_FADING 1e-3
+/* The time of a shorter window is so noisy that only the sum of several is of use. */
+#define FULL_LENGTH 100e-6
+
+#define FITTING_ROUNDS 3
+/* How far one function's slowness may be from the mean on the samples' word alone. */
+#define SLOWNESS_RANGE 8
+
+/* Slowness is real time over the time that the model of a function's code predicts. */
+struct fit {
+	double slowness;
+	double predicted, given; /* summed over windows */
+};
+
+double window_relevance(const struct kept_window *window, double now)
+{
+	return window->attempt.weight * fmax(exp((window->attempt.time - now) / FADING_TIME), LEAST_FADING) *
+	       fmin(1, window->attempt.seconds / FULL_LENGTH) * (window->superseded ? SUPERSEDED_FADING : 1);
+}
+
+static double window_cycles(const struct kept_window *window)
+{
+	return window->attempt.seconds * window->attempt.clock_hz;
+}
+
+static double worst_stall(const struct part *part)
+{
+	return part->measures[M_L1D_STALL] + part->measures[M_L1I_STALL];
+}
+
+/* What share of the worst case the misses can have cost. Most overlap with something. */
+static double stall_scale(const struct kept_window *window)
+{
+	double spare = window_cycles(window), stalls = 1;
+
+	ARRAY_FOR_EACH (part, window->parts) {
+		spare -= part->busy_cycles;
+		stalls += worst_stall(part);
+	}
+	return fmax(0, fmin(0.5, spare / stalls));
+}
+
+static void share_out(struct kept_window *window, struct fit *fits, double relevance)
+{
+	double scale = stall_scale(window), sum = 0;
+
+	ARRAY_FOR_EACH (part, window->parts) {
+		struct fit *fit = &fits[part->function->index];
+		double predicted = (part->busy_cycles + scale * worst_stall(part)) / window_cycles(window);
+
+		fit->predicted += relevance * predicted;
+		part->share = predicted * fit->slowness;
+		sum += part->share;
+	}
+	ARRAY_FOR_EACH (part, window->parts) {
+		part->share = sum > 0 ? part->share / sum : 0;
+		fits[part->function->index].given += relevance * part->share;
+	}
+}
+
+static void share_out_all(struct evidence *evidence, struct fit *fits, double now)
+{
+	for (size_t i = 0; i < map_count(&evidence->functions); i++)
+		fits[i].predicted = fits[i].given = 0;
+	for (struct kept_window *window = evidence->windows; window < evidence->windows + EVIDENCE_WINDOWS; window++)
+		if (window->serial)
+			share_out(window, fits, window_relevance(window, now));
+}
+
+/* A function with few samples stays near the mean. */
+static void guess_from_samples(const struct evidence *evidence, struct fit *fits, double sample_period)
+{
+	double sampled = 0, predicted = 0;
+
+	MAP_FOR_EACH (const struct known_function, function, &evidence->functions) {
+		sampled += function->sampled_seconds;
+		predicted += fits[function->index].predicted;
+	}
+	MAP_FOR_EACH (const struct known_function, function, &evidence->functions) {
+		struct fit *fit = &fits[function->index];
+		double expected = predicted > 0 ? sampled * fit->predicted / predicted : 0;
+		double slowness = (function->sampled_seconds + sample_period) / (expected + sample_period);
+
+		fit->slowness = fmax(1.0 / SLOWNESS_RANGE, fmin(SLOWNESS_RANGE, slowness));
+	}
+}
+
+/* Misses cost no more than their worst case, and no more than the time that the instructions leave unexplained. */
+static void set_rates(const struct kept_window *window, struct part *part)
+{
+	double lost = fmax(0, part->share * window_cycles(window) - part->busy_cycles);
+	double real = worst_stall(part) > lost ? lost / worst_stall(part) : 1;
+
+	for (size_t m = 0; m < MEASURE_COUNT; m++)
+		part->rates[m] = part->measures[m] * (m >= M_L1I_STALL ? real : 1) / window->attempt.seconds;
+}
+
+static void note_samples(struct evidence *evidence, const struct sampled_time *times, size_t count, double now)
+{
+	double kept = exp(fmin(0, evidence->faded_at - now) / FADING_TIME);
+	size_t index = 0;
+
+	evidence->faded_at = now;
+	MAP_FOR_EACH (struct known_function, function, &evidence->functions) {
+		function->sampled_seconds *= kept;
+		function->index = index++;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct known_function *function = evidence_function(evidence, times[i].symbol);
+
+		if (function)
+			function->sampled_seconds += times[i].seconds;
+	}
+}
+
+/*
+ * Where every window has the same mix of functions, only the samples can divide the time, and the first guess
+ * stands. Where the mix varies, the windows' own times correct it.
+ */
+void evidence_share_out_time(struct evidence *evidence, const struct sampled_time *times, size_t count,
+			     double sample_period, double now)
+{
+	size_t functions = map_count(&evidence->functions);
+	AUTO_FREE struct fit *fits = reallocate(NULL, functions, sizeof(*fits));
+
+	note_samples(evidence, times, count, now);
+	for (size_t i = 0; i < functions; i++)
+		fits[i].slowness = 1;
+	share_out_all(evidence, fits, now);
+	guess_from_samples(evidence, fits, sample_period);
+	for (int round = 0; round < FITTING_ROUNDS; round++) {
+		share_out_all(evidence, fits, now);
+		for (size_t i = 0; i < functions; i++)
+			fits[i].slowness = fits[i].predicted > 0 ? fits[i].given / fits[i].predicted : 1;
+	}
+	for (struct kept_window *window = evidence->windows; window < evidence->windows + EVIDENCE_WINDOWS; window++)
+		ARRAY_FOR_EACH (part, window->parts)
+			set_rates(window, part);
+}

@@ -1,0 +1,152 @@
+#include "collectors/replay/x86_64/block_cost.h"
+
+#include "base/memory.h"
+
+#include <Zydis/Zydis.h>
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define LOAD_LATENCY 4
+#define LOADS_PER_CYCLE 2.5
+#define VECTOR_STORES_PER_CYCLE 1.0
+#define FLOATING_POINT_PER_CYCLE 2.0
+#define TURNS 4
+
+/* Cycles, near the best of recent server cores. */
+static const struct operation {
+	const char *mnemonic_part;
+	bool on_vector_registers;
+	double latency, divider_cycles;
+	bool multiplies;
+} operations[] = {
+	{"divs", true, 11, 4, false}, {"divp", true, 11, 4, false}, {"rsqrt", true, 4, 0, false},
+	{"sqrt", true, 14, 6, false}, {"fmadd", true, 4, 0, true},  {"fmsub", true, 4, 0, true},
+	{"fnm", true, 4, 0, true},    {"mul", true, 3, 0, true},    {"padd", true, 1, 0, false},
+	{"psub", true, 1, 0, false},  {"add", true, 3, 0, false},   {"sub", true, 3, 0, false},
+	{"cvt", true, 3, 0, false},   {"mov", true, 0, 0, false},   {"div", false, 12, 7, false},
+	{"mul", false, 3, 0, false},  {"mov", false, 0, 0, false},
+};
+
+struct decoded {
+	ZydisDecodedInstruction instruction;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+struct usage {
+	double instructions, loads, vector_stores, multiplications, divider_cycles;
+	double ready[ZYDIS_REGISTER_MAX_VALUE + 1]; /* the cycle in which each register's value is there */
+	bool loops;
+};
+
+static ZydisRegister whole(ZydisRegister part)
+{
+	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
+}
+
+static bool uses_vector_registers(const struct decoded *decoded)
+{
+	for (size_t i = 0; i < decoded->instruction.operand_count_visible; i++)
+		if (decoded->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    ZydisRegisterGetClass(whole(decoded->operands[i].reg.value)) == ZYDIS_REGCLASS_ZMM)
+			return true;
+	return false;
+}
+
+static struct operation operation_of(const struct decoded *decoded)
+{
+	const char *mnemonic = ZydisMnemonicGetString(decoded->instruction.mnemonic);
+	bool vector = uses_vector_registers(decoded);
+
+	for (size_t i = 0; i < COUNT_OF(operations); i++)
+		if (operations[i].on_vector_registers == vector && strstr(mnemonic, operations[i].mnemonic_part))
+			return operations[i];
+	return (struct operation){.on_vector_registers = vector, .latency = 1};
+}
+
+static bool zeroes_a_register(const struct decoded *decoded)
+{
+	size_t count = decoded->instruction.operand_count_visible;
+
+	if (count < 2 || !strstr(ZydisMnemonicGetString(decoded->instruction.mnemonic), "xor"))
+		return false;
+	const ZydisDecodedOperand *a = &decoded->operands[count - 2], *b = a + 1;
+	return a->type == ZYDIS_OPERAND_TYPE_REGISTER && b->type == a->type && a->reg.value == b->reg.value;
+}
+
+static double inputs_ready(struct usage *usage, const struct decoded *decoded, bool vector)
+{
+	double ready = 0;
+
+	for (size_t i = 0; i < decoded->instruction.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+		bool read = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && read)
+			ready = fmax(ready, usage->ready[whole(operand->reg.value)]);
+		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+			continue;
+		double address = fmax(usage->ready[whole(operand->mem.base)], usage->ready[whole(operand->mem.index)]);
+		ready = fmax(ready, address + read * LOAD_LATENCY);
+		usage->loads += read;
+		usage->vector_stores += vector && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+	}
+	return zeroes_a_register(decoded) ? 0 : ready;
+}
+
+static double issue(struct usage *usage, const struct decoded *decoded)
+{
+	struct operation operation = operation_of(decoded);
+	double done = inputs_ready(usage, decoded, operation.on_vector_registers) + operation.latency;
+
+	for (size_t i = 0; i < decoded->instruction.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			usage->ready[whole(operand->reg.value)] = done;
+	}
+	/* The flags and the instruction pointer have no enclosing register, and carry no long chain. */
+	usage->ready[ZYDIS_REGISTER_NONE] = 0;
+	/* A conditional jump fuses with the comparison before it. */
+	usage->instructions += decoded->instruction.meta.category != ZYDIS_CATEGORY_COND_BR;
+	usage->multiplications += operation.multiplies;
+	usage->divider_cycles += operation.divider_cycles;
+	return done;
+}
+
+/* Returns the cycle in which the last result is there. */
+static double run_turn(struct usage *usage, const unsigned char *code, size_t size)
+{
+	ZydisDecoder decoder;
+	struct decoded decoded;
+	double done = 0;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	for (size_t at = 0;
+	     at < size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code + at, size - at, &decoded.instruction,
+							      decoded.operands));) {
+		at += decoded.instruction.length;
+		done = fmax(done, issue(usage, &decoded));
+		usage->loops = decoded.instruction.raw.imm[0].is_relative &&
+			       decoded.instruction.raw.imm[0].value.s == -(int64_t)at;
+	}
+	return done;
+}
+
+double block_least_cycles(const unsigned char *code, size_t size)
+{
+	struct usage usage = {0};
+	double done = run_turn(&usage, code, size), chain = 0;
+	double units = fmax(fmax(usage.instructions / ISSUE_WIDTH, usage.loads / LOADS_PER_CYCLE),
+			    fmax(fmax(usage.vector_stores / VECTOR_STORES_PER_CYCLE, usage.divider_cycles),
+				 usage.multiplications / FLOATING_POINT_PER_CYCLE));
+
+	/* A block that jumps to its own start cannot go faster than what each turn needs from the one before. */
+	for (int turn = 1; usage.loops && turn < TURNS; turn++) {
+		double before = done;
+
+		done = run_turn(&usage, code, size);
+		chain = done - before;
+	}
+	return fmax(units, chain);
+}

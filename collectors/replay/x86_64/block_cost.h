@@ -1,0 +1,9 @@
+/* A lower bound on the cycles that a block takes when every access hits. Time beyond it may be lost to misses. */
+#pragma once
+
+#include <stddef.h>
+
+#define ISSUE_WIDTH 4.0
+
+/* For one run among many. Code that does not decode is left out. */
+double block_least_cycles(const unsigned char *code, size_t size);

@@ -1,0 +1,197 @@
+#include "collectors/replay/x86_64/calibration.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CHAIN_LENGTH 16 /* multiplications in one turn of the loop */
+#define CHAIN ".rept 16; imul %[link], %[link]; .endr;"
+#define CLOCK_TURNS 1000
+/* The subject makes a system call after this many turns, about 150 us, so that both endings can be measured. */
+#define TURNS_PER_CALL 10000
+#define SHORT_WINDOW 40e-6
+#define LONG_WINDOW 1e-3
+#define FAULT_PAGES 16
+#define ENOUGH 3
+
+/* The subject's caches and CPU are not the target's, so no cost is known better than this share of itself. */
+#define COST_DOUBT 0.3
+#define FAULT_DOUBT 0.7
+
+struct subject_control {
+	volatile bool running;
+};
+
+static void series_add(struct series *series, double value)
+{
+	series->values[series->count++ % CALIBRATION_MEMORY] = value;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double series_median(const struct series *series)
+{
+	struct series sorted = *series;
+	size_t count = fmin(series->count, CALIBRATION_MEMORY);
+
+	qsort(sorted.values, count, sizeof(double), compare_doubles);
+	return count ? (sorted.values[count / 2] + sorted.values[(count - 1) / 2]) / 2 : 0;
+}
+
+/* r12 counts the turns, where a probe can see it. */
+__attribute__((noreturn)) static void run_subject(const struct subject_control *control, int wake_descriptor)
+{
+	char byte;
+
+	while (read(wake_descriptor, &byte, 1) == 1) {
+		uint64_t link = 1;
+
+		__asm__ volatile("xor %%r12d, %%r12d;"
+				 "1: mov %[turns], %%edx;"
+				 "2:" CHAIN "inc %%r12; dec %%edx; jnz 2b;"
+				 "mov %[call], %%eax; syscall;"
+				 "cmpb $0, %[running]; jne 1b"
+				 : [link] "+r"(link)
+				 : [turns] "i"(TURNS_PER_CALL), [call] "i"(SYS_getppid), [running] "m"(control->running)
+				 : "rax", "rcx", "rdx", "r11", "r12", "cc");
+	}
+	_exit(0);
+}
+
+bool calibration_init(struct calibration *calibration, int unwanted)
+{
+	int ends[2];
+	void *control = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (control == MAP_FAILED || pipe(ends))
+		return false;
+	*calibration = (struct calibration){.subject = fork(), .wake_descriptor = ends[1], .control = control};
+	if (!calibration->subject) {
+		sigset_t none;
+
+		sigemptyset(&none);
+		sigprocmask(SIG_SETMASK, &none, NULL);
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		close(ends[1]);
+		close(unwanted);
+		run_subject(control, ends[0]);
+	}
+	close(ends[0]);
+	return calibration->subject > 0;
+}
+
+void calibration_deinit(struct calibration *calibration)
+{
+	kill(calibration->subject, SIGKILL);
+	waitpid(calibration->subject, NULL, 0);
+	close(calibration->wake_descriptor);
+	munmap(calibration->control, PAGE_SIZE);
+}
+
+/* An interrupt can only slow a chain down, so the fastest of a few is the true one. */
+static double seconds_per_turn(void)
+{
+	double fastest = INFINITY;
+
+	for (int i = 0; i < 3; i++) {
+		uint64_t link = 1, turns = CLOCK_TURNS;
+		double start = clock_now();
+
+		__asm__ volatile("1:" CHAIN "dec %[turns]; jnz 1b" : [link] "+r"(link), [turns] "+r"(turns) : : "cc");
+		fastest = fmin(fastest, clock_now() - start);
+	}
+	return fastest / CLOCK_TURNS;
+}
+
+static void measure_fault(struct calibration *calibration)
+{
+	const size_t size = FAULT_PAGES * PAGE_SIZE;
+	volatile char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (pages == MAP_FAILED)
+		return;
+	double start = clock_now();
+	for (size_t offset = 0; offset < size; offset += PAGE_SIZE)
+		pages[offset] = 1;
+	series_add(&calibration->fault_cost, (clock_now() - start) / FAULT_PAGES);
+	munmap((void *)pages, size);
+}
+
+static void measure_stops(struct calibration *calibration, const struct watchdog *watchdog, double turn_seconds)
+{
+	bool short_of_timer = calibration->timer_cost.count <= calibration->system_call_cost.count;
+	const struct probe_request request = {.pid = calibration->subject,
+					      .tid = calibration->subject,
+					      .signal_number = SIGWINCH,
+					      .longest = short_of_timer ? SHORT_WINDOW : LONG_WINDOW,
+					      .watchdog = watchdog};
+	struct probe probe;
+
+	calibration->control->running = true;
+	if (write(calibration->wake_descriptor, "", 1) != 1)
+		return;
+	probe_run(&request, &probe);
+	calibration->control->running = false;
+	if (probe.outcome != ATTEMPT_VERIFIED || probe.page_faults)
+		return;
+	uint64_t turns = probe.end.gpr[GPR_R12] - probe.start.gpr[GPR_R12];
+	if (turns <= TURNS_PER_CALL)
+		series_add(probe.ending == END_BY_TIMER ? &calibration->timer_cost : &calibration->system_call_cost,
+			   probe.cpu_seconds - turns * turn_seconds);
+}
+
+static double subject_cpu_seconds(const struct calibration *calibration)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(calibration->subject, &clock) ? 0 : clock_seconds(clock);
+}
+
+double calibration_refine(struct calibration *calibration, const struct watchdog *watchdog)
+{
+	/* A 64-bit multiplication takes three cycles on every Zen and Core processor. */
+	const double cycles_per_turn = 3 * CHAIN_LENGTH;
+	double before = subject_cpu_seconds(calibration), turn_seconds = seconds_per_turn();
+
+	series_add(&calibration->clock_hz, cycles_per_turn / turn_seconds);
+	measure_fault(calibration);
+	measure_stops(calibration, watchdog, turn_seconds);
+	calibration->rounds++;
+	return fmax(0, subject_cpu_seconds(calibration) - before);
+}
+
+bool calibration_is_ready(const struct calibration *calibration)
+{
+	return calibration->timer_cost.count >= ENOUGH && calibration->system_call_cost.count >= ENOUGH;
+}
+
+double calibration_clock_hz(const struct calibration *calibration)
+{
+	return series_median(&calibration->clock_hz);
+}
+
+struct duration calibration_user_time(const struct calibration *calibration, const struct probe *probe)
+{
+	double timer = series_median(&calibration->timer_cost), call = series_median(&calibration->system_call_cost);
+	/* An interrupted window holds the timer's interrupt and then a whole stop. */
+	double stops = probe->ending == END_BY_TIMER	     ? timer
+		       : probe->ending == END_BY_SYSTEM_CALL ? call
+							     : timer + call;
+	double faults = probe->page_faults * series_median(&calibration->fault_cost);
+
+	return (struct duration){probe->cpu_seconds - stops - faults,
+				 (probe->ending == END_BY_INTERRUPT ? 1 : COST_DOUBT) * fabs(stops) +
+					 FAULT_DOUBT * faults};
+}

@@ -1,0 +1,75 @@
+#include "collectors/replay/x86_64/machine.h"
+
+#include "base/file.h"
+
+#include <cpuid.h>
+#include <math.h>
+
+#define CACHE_PATH "/sys/devices/system/cpu/cpu0/cache/index%d/"
+#define AMD_TLB_LEAF 0x80000006
+#define INTEL_TLB_LEAF 0x18
+#define TLB_WAYS 8
+
+static void read_caches(struct machine *machine)
+{
+	char type[32];
+
+	for (int index = 0; file_read(type, sizeof(type), CACHE_PATH "type", index); index++) {
+		double level = file_number(CACHE_PATH "level", index),
+		       bytes = 1024 * file_number(CACHE_PATH "size", index);
+		double ways = file_number(CACHE_PATH "ways_of_associativity", index);
+
+		if (!(ways >= 1 && bytes >= ways * LINE_SIZE))
+			continue;
+		const struct cache_shape shape = {bytes / LINE_SIZE, ways};
+		if (level == 1)
+			*(type[0] == 'I' ? &machine->l1i : &machine->l1d) = shape;
+		else if (level == 2)
+			machine->l2 = shape;
+		if (level >= 2)
+			machine->last_level_bytes = bytes;
+	}
+}
+
+static void set_tlb(struct cache_shape *tlb, unsigned entries)
+{
+	if (entries >= TLB_WAYS)
+		*tlb = (struct cache_shape){entries, TLB_WAYS};
+}
+
+static void read_tlbs(struct machine *machine)
+{
+	unsigned eax, ebx, ecx, edx, last_subleaf = 0, unified_entries = 0;
+
+	if (__get_cpuid(AMD_TLB_LEAF, &eax, &ebx, &ecx, &edx) && ebx) {
+		/* From Zen 5 on, a flag says that the sizes are in units of 32. */
+		unsigned sizes = ebx, unit = __get_cpuid(0x80000021, &eax, &ebx, &ecx, &edx) && eax >> 14 & 1 ? 32 : 1;
+
+		set_tlb(&machine->dtlb, unit * (sizes >> 16 & 0xfff));
+		set_tlb(&machine->itlb, unit * (sizes & 0xfff));
+		return;
+	}
+	for (unsigned i = 0; i <= last_subleaf && __get_cpuid_count(INTEL_TLB_LEAF, i, &eax, &ebx, &ecx, &edx); i++) {
+		const unsigned unified = 3;
+
+		last_subleaf = i ? last_subleaf : eax & 0xff;
+		if ((edx & 0x1f) == unified && ebx & 1)
+			unified_entries += (ebx >> 16) * ecx;
+	}
+	set_tlb(&machine->dtlb, unified_entries);
+	set_tlb(&machine->itlb, unified_entries);
+}
+
+struct machine machine_describe(void)
+{
+	struct machine machine = {.l1d = {512, 8},
+				  .l1i = {512, 8},
+				  .l2 = {16384, 16},
+				  .dtlb = {1536, 12},
+				  .itlb = {1536, 12},
+				  .last_level_bytes = 32 << 20};
+
+	read_caches(&machine);
+	read_tlbs(&machine);
+	return machine;
+}

@@ -1,0 +1,14 @@
+/* The sizes of this machine's caches and TLBs. */
+#pragma once
+
+#include "collectors/replay/x86_64/cache.h"
+
+#define LINE_SIZE 64
+
+struct machine {
+	struct cache_shape l1d, l1i, l2, dtlb, itlb; /* the TLBs are the last level, for 4 kB pages */
+	double last_level_bytes;
+};
+
+/* A size that the CPU does not give is that of a typical server core. */
+struct machine machine_describe(void);

@@ -1,0 +1,293 @@
+#include "collectors/replay/x86_64/memory_model.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STREAM_LIMIT 40000
+#define SITE_SLOTS 8192 /* a power of two */
+#define SITE_SEARCH 8
+#define FOOTPRINT_BITS (1 << 18)
+#define FOOTPRINT_KEPT 0.9
+
+/* The most cycles that one miss can cost, when it is served by each level. */
+#define L2_LATENCY 12
+#define LAST_LEVEL_LATENCY 70
+#define MEMORY_LATENCY 600
+#define PAGE_WALK_LATENCY 60
+/* An instruction that misses less often than this is not what the samples just after it are waiting for. */
+#define STALL_SITE_MISS_RATIO 0.01
+#define SAMPLE_SKID 8 /* bytes */
+
+/* A miss into a slot that the model has never filled may be a hit on the real machine. */
+struct misses {
+	float certain, unfilled;
+};
+
+/* What the stream showed of one instruction's accesses, or of one block's fetches. */
+struct access_site {
+	uint64_t key;
+	float events; /* leaving out those whose outcome depends on what came before the window */
+	float l1_misses, writebacks;
+	struct misses l2, tlb;
+	float all_events;
+};
+
+/* Pages seen before that turn up again tell how many there are in all, as marked fish tell the size of a shoal. */
+struct footprint {
+	uint64_t seen[FOOTPRINT_BITS / 64];
+	double seen_count, chances, recaptures;
+	double bytes;
+};
+
+struct memory_model {
+	struct machine machine;
+	struct cache l1d, l1i, l2, dtlb, itlb;
+	struct footprint footprint;
+	struct access_site *sites; /* a hash table of its own, since each access goes through it */
+	struct access_site all_data, all_fetches;
+};
+
+struct memory_model *memory_model_create(const struct machine *machine)
+{
+	struct memory_model *model = allocate(sizeof(*model));
+
+	model->machine = *machine;
+	model->sites = allocate(SITE_SLOTS * sizeof(*model->sites));
+	cache_init(&model->l1d, machine->l1d);
+	cache_init(&model->l1i, machine->l1i);
+	cache_init(&model->l2, machine->l2);
+	cache_init(&model->dtlb, machine->dtlb);
+	cache_init(&model->itlb, machine->itlb);
+	return model;
+}
+
+void memory_model_destroy(struct memory_model *model)
+{
+	cache_deinit(&model->l1d);
+	cache_deinit(&model->l1i);
+	cache_deinit(&model->l2);
+	cache_deinit(&model->dtlb);
+	cache_deinit(&model->itlb);
+	free(model->sites);
+	free(model);
+}
+
+static uint64_t mix(uint64_t number)
+{
+	return number * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
+static uint64_t site_key(uint64_t address, bool fetch)
+{
+	return address << 2 | fetch << 1 | 1;
+}
+
+/* The site, or an empty slot for it, or NULL. */
+static struct access_site *find_slot(const struct memory_model *model, uint64_t key)
+{
+	for (uint64_t i = 0, first = mix(key); i < SITE_SEARCH; i++) {
+		struct access_site *site = &model->sites[(first + i) % SITE_SLOTS];
+
+		if (site->key == key || !site->key)
+			return site;
+	}
+	return NULL;
+}
+
+static void count_miss(struct misses *misses, struct cache_outcome outcome)
+{
+	if (!outcome.hit)
+		*(outcome.was_empty ? &misses->unfilled : &misses->certain) += 1;
+}
+
+static void simulate(struct memory_model *model, const struct memory_access *access, struct access_site *site)
+{
+	bool fetch = access->flags & ACCESS_FETCH, unknown = false;
+	uint64_t last = (access->address + access->size - (access->size > 0)) / LINE_SIZE;
+
+	for (uint64_t line = access->address / LINE_SIZE; line <= last; line++) {
+		struct cache_outcome l1 =
+			cache_access(fetch ? &model->l1i : &model->l1d, line, access->flags & ACCESS_STORE);
+
+		if (l1.hit)
+			continue;
+		count_miss(&site->l2, cache_access(&model->l2, line, false));
+		count_miss(&site->tlb, cache_access(fetch ? &model->itlb : &model->dtlb,
+						    line * LINE_SIZE / TARGET_PAGE_SIZE, false));
+		unknown |= l1.was_stale;
+		site->l1_misses += !l1.was_stale;
+		site->writebacks += !l1.was_stale && l1.was_dirty;
+	}
+	site->events += !unknown;
+	site->all_events++;
+}
+
+static void consume(void *context, const struct memory_access *accesses, size_t count)
+{
+	struct memory_model *model = context;
+
+	for (const struct memory_access *access = accesses; access < accesses + count; access++) {
+		uint64_t key = site_key(access->instruction, access->flags & ACCESS_FETCH);
+		struct access_site *site = access->flags & ACCESS_PREFETCH ? NULL : find_slot(model, key),
+				   unrecorded = {0};
+
+		if (site)
+			site->key = key;
+		simulate(model, access, site ? site : &unrecorded);
+	}
+}
+
+struct access_sink memory_model_begin_window(struct memory_model *model)
+{
+	memset(model->sites, 0, SITE_SLOTS * sizeof(*model->sites));
+	cache_begin_window(&model->l1d);
+	cache_begin_window(&model->l1i);
+	return (struct access_sink){consume, model, STREAM_LIMIT};
+}
+
+static void footprint_update(struct footprint *footprint, const struct touched_page *pages, size_t count,
+			     double resident_bytes)
+{
+	double marked = footprint->seen_count, recaptured = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t bit = pages[i].address / TARGET_PAGE_SIZE % FOOTPRINT_BITS, mask = UINT64_C(1) << bit % 64;
+
+		*(footprint->seen[bit / 64] & mask ? &recaptured : &footprint->seen_count) += 1;
+		footprint->seen[bit / 64] |= mask;
+	}
+	footprint->chances = FOOTPRINT_KEPT * footprint->chances + marked * count;
+	footprint->recaptures = FOOTPRINT_KEPT * footprint->recaptures + recaptured;
+	footprint->bytes =
+		footprint->recaptures > 0 ? TARGET_PAGE_SIZE * footprint->chances / footprint->recaptures : INFINITY;
+	footprint->bytes = fmin(footprint->bytes, resident_bytes);
+	/* Marks from a phase that has passed would keep the estimate large for ever. */
+	if (recaptured == count && footprint->seen_count > 16.0 * count && footprint->recaptures > 4.0 * count) {
+		memset(footprint->seen, 0, sizeof(footprint->seen));
+		footprint->seen_count = 0;
+	}
+}
+
+static void site_add(struct access_site *sum, const struct access_site *site)
+{
+	sum->events += site->events;
+	sum->all_events += site->all_events;
+	sum->l1_misses += site->l1_misses;
+	sum->writebacks += site->writebacks;
+	sum->l2.certain += site->l2.certain;
+	sum->l2.unfilled += site->l2.unfilled;
+	sum->tlb.certain += site->tlb.certain;
+	sum->tlb.unfilled += site->tlb.unfilled;
+}
+
+void memory_model_end_window(struct memory_model *model, const struct touched_page *pages, size_t page_count,
+			     double resident_bytes)
+{
+	model->all_data = model->all_fetches = (struct access_site){0};
+	for (const struct access_site *site = model->sites; site < model->sites + SITE_SLOTS; site++)
+		if (site->key)
+			site_add(site->key & 2 ? &model->all_fetches : &model->all_data, site);
+	footprint_update(&model->footprint, pages, page_count, resident_bytes);
+}
+
+/* The chance that something last used long ago is no longer in a cache of this size. */
+static double chance_of_eviction(const struct memory_model *model, double cache_bytes)
+{
+	return fmax(0, 1 - cache_bytes / model->footprint.bytes);
+}
+
+/* For one access, or one run of a block. */
+struct miss_ratios {
+	double l1, l2, memory, tlb, writebacks;
+	double l2_stall, stall; /* cycles */
+};
+
+static struct miss_ratios ratios_at(const struct memory_model *model, uint64_t address, bool fetch)
+{
+	const struct machine *machine = &model->machine;
+	const struct access_site *site = find_slot(model, site_key(address, fetch));
+	struct miss_ratios ratios = {0};
+
+	if (!site || !site->events)
+		site = fetch ? &model->all_fetches : &model->all_data;
+	if (!site->events)
+		return ratios;
+	double l2_evicted = chance_of_eviction(model, (double)machine->l2.entries * LINE_SIZE);
+	double tlb_evicted = fetch ? 0 : chance_of_eviction(model, (double)machine->dtlb.entries * TARGET_PAGE_SIZE);
+
+	ratios.l1 = site->l1_misses / site->events;
+	ratios.writebacks = site->writebacks / site->events;
+	ratios.l2 = fmin(ratios.l1, (site->l2.certain + l2_evicted * site->l2.unfilled) / site->all_events);
+	ratios.tlb = fmin(ratios.l1, (site->tlb.certain + tlb_evicted * site->tlb.unfilled) / site->all_events);
+	ratios.memory = fetch ? 0 : ratios.l2 * chance_of_eviction(model, machine->last_level_bytes);
+	/* A virtual machine shares its last level with others, so the bound allows for memory well before that. */
+	double maybe_memory = fetch ? 0 : ratios.l2 * chance_of_eviction(model, machine->last_level_bytes / 8);
+	ratios.l2_stall = ratios.l2 * LAST_LEVEL_LATENCY + maybe_memory * MEMORY_LATENCY;
+	ratios.stall = (ratios.l1 - ratios.l2) * L2_LATENCY + ratios.l2_stall + ratios.tlb * PAGE_WALK_LATENCY;
+	return ratios;
+}
+
+static bool accesses_memory(const struct block_instruction *instruction)
+{
+	return instruction->flags & (INSTRUCTION_LOADS | INSTRUCTION_STORES);
+}
+
+static bool is_vector_load(const struct block_instruction *instruction)
+{
+	return instruction->flags & INSTRUCTION_LOADS && instruction->flags & INSTRUCTION_VECTOR;
+}
+
+/* A sample lands after the instruction that waited, or a few further on if they retire together. */
+static void mark_stall_site(struct piece *piece, const struct block_instruction *instruction)
+{
+	unsigned next = instruction->offset + instruction->length;
+
+	for (unsigned bit = instruction->offset / STALL_MAP_STEP; bit <= (next + SAMPLE_SKID) / STALL_MAP_STEP; bit++)
+		piece->stall_map |= bit < 64 ? UINT64_C(1) << bit : 0;
+}
+
+static void describe_data(const struct memory_model *model, const struct executed_block *block, struct piece *piece)
+{
+	float *measures = piece->measures;
+	double accessing = 0, load_bytes_each = block->work.load_bytes / fmax(block->work.loads, 1);
+
+	for (size_t i = 0; i < block->instruction_count; i++)
+		accessing += accesses_memory(&block->instructions[i]);
+	for (size_t i = 0; i < block->instruction_count; i++) {
+		const struct block_instruction *instruction = &block->instructions[i];
+
+		if (!accesses_memory(instruction))
+			continue;
+		/* Gathers and repeated moves make many accesses in one run. */
+		double accesses = (block->work.loads + block->work.stores) / accessing;
+		struct miss_ratios ratios = ratios_at(model, block->address + instruction->offset, false);
+
+		measures[M_L1D_MISSES] += accesses * ratios.l1;
+		measures[M_WRITEBACKS] += accesses * ratios.writebacks;
+		measures[M_DTLB_MISSES] += accesses * ratios.tlb;
+		measures[M_L1D_STALL] += accesses * ratios.stall;
+		measures[M_L2_STALL] += accesses * ratios.l2_stall;
+		if (is_vector_load(instruction))
+			measures[M_VECTOR_MEMORY_BYTES] += accesses * ratios.memory * LINE_SIZE;
+		if (ratios.l1 > STALL_SITE_MISS_RATIO)
+			mark_stall_site(piece, instruction);
+	}
+	double vector_loads = 0;
+	for (size_t i = 0; i < block->instruction_count; i++)
+		vector_loads += is_vector_load(&block->instructions[i]) * (double)block->runs;
+	if (vector_loads > 0 && load_bytes_each > 0)
+		measures[M_VECTOR_MEMORY_ELEMENTS] =
+			block->work.vector_load_elements *
+			fmin(1, measures[M_VECTOR_MEMORY_BYTES] / (vector_loads * load_bytes_each));
+}
+
+void memory_model_describe(const struct memory_model *model, const struct executed_block *block, struct piece *piece)
+{
+	struct miss_ratios fetch = ratios_at(model, block->address, true);
+
+	piece->measures[M_L1I_MISSES] = block->runs * fetch.l1;
+	piece->measures[M_ITLB_MISSES] = block->runs * fetch.tlb;
+	piece->measures[M_L1I_STALL] = block->runs * fetch.stall;
+	describe_data(model, block, piece);
+}

@@ -1,0 +1,236 @@
+#include "collectors/replay/x86_64/snapshot.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#define PAGE_OF(address) ((address) & ~(uint64_t)(TARGET_PAGE_SIZE - 1))
+#define RED_ZONE 128
+#define STACK_PAGES 3
+
+#define LIKELY_WRITTEN_PAGES 160
+/* Other threads may write what this one only reads, such as a barrier's flag. */
+#define LIKELY_READ_PAGES 16
+#define END_PAGES 24
+#define BATCH_PAGES (LIKELY_WRITTEN_PAGES + LIKELY_READ_PAGES + STACK_PAGES)
+#define SCOUTED_PAGES 2048
+#define ARENA_PAGES (SCOUTED_PAGES + END_PAGES + STACK_PAGES)
+
+#define LEARNT_PER_WINDOW 768
+#define HEAT_KEPT 0.8f
+#define HEAT_TO_REMEMBER 0.3f
+
+struct known_page {
+	uint64_t address;
+	float heat; /* windows that used it, the older ones counting less */
+	bool written;
+};
+
+struct page_copy {
+	uint64_t address;
+	const void *at_start, *at_end;
+};
+
+void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count)
+{
+	MAP_FOR_EACH (struct known_page, page, &history->pages) {
+		page->heat *= HEAT_KEPT;
+		if (page->heat < HEAT_TO_REMEMBER)
+			map_remove(&history->pages, page);
+	}
+	for (size_t i = 0; i < count && i < LEARNT_PER_WINDOW; i++) {
+		if (pages[i].missing)
+			continue;
+		struct known_page *page =
+			map_obtain(&history->pages, &pages[i].address, sizeof(uint64_t), sizeof(*page));
+
+		page->address = pages[i].address;
+		page->heat += 1;
+		page->written |= pages[i].written;
+	}
+}
+
+void snapshot_init(struct snapshot *snapshot)
+{
+	*snapshot = (struct snapshot){.arena = aligned_alloc(TARGET_PAGE_SIZE, ARENA_PAGES * TARGET_PAGE_SIZE)};
+	if (!snapshot->arena)
+		abort();
+	/* Its page faults would otherwise lengthen the first pauses. */
+	explicit_bzero(snapshot->arena, BATCH_PAGES * TARGET_PAGE_SIZE);
+}
+
+void snapshot_deinit(struct snapshot *snapshot)
+{
+	free(snapshot->arena);
+	free(snapshot->likely.items);
+	map_clear(&snapshot->copies);
+}
+
+static int hottest_first(const void *a, const void *b)
+{
+	const struct known_page *first = a, *second = b;
+
+	return (first->heat < second->heat) - (first->heat > second->heat);
+}
+
+static void choose_likely(struct snapshot *snapshot, const struct page_history *history, bool written, size_t limit)
+{
+	AUTO_FREE struct known_page *pages = reallocate(NULL, map_count(&history->pages), sizeof(*pages));
+	size_t count = 0;
+
+	/* A page used just once among many is most likely part of a stream that has moved on. */
+	float least_heat = map_count(&history->pages) > 2 * BATCH_PAGES ? 1.01f : 0;
+	MAP_FOR_EACH (const struct known_page, page, &history->pages)
+		if (page->written == written && page->heat >= least_heat)
+			pages[count++] = *page;
+	qsort(pages, count, sizeof(*pages), hottest_first);
+	for (size_t i = 0; i < count && i < limit; i++)
+		*ARRAY_PUSH(snapshot->likely) = pages[i].address;
+}
+
+void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history)
+{
+	snapshot->pid = pid;
+	snapshot->arena_used = snapshot->likely.count = 0;
+	map_clear(&snapshot->copies);
+	choose_likely(snapshot, history, true, LIKELY_WRITTEN_PAGES);
+	snapshot->likely_written = snapshot->likely.count;
+	choose_likely(snapshot, history, false, LIKELY_READ_PAGES);
+}
+
+static struct page_copy *copy_of(struct snapshot *snapshot, uint64_t address)
+{
+	struct page_copy *copy = map_obtain(&snapshot->copies, &address, sizeof(address), sizeof(*copy));
+
+	copy->address = address;
+	return copy;
+}
+
+struct batch {
+	uint64_t addresses[BATCH_PAGES];
+	size_t count;
+};
+
+static int ascending(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static void batch_sort_without_repeats(struct batch *batch)
+{
+	size_t kept = 0;
+
+	qsort(batch->addresses, batch->count, sizeof(uint64_t), ascending);
+	for (size_t i = 0; i < batch->count; i++)
+		if (!kept || batch->addresses[i] != batch->addresses[kept - 1])
+			batch->addresses[kept++] = batch->addresses[i];
+	batch->count = kept;
+}
+
+/* Reads into the arena's free part, and returns how many pages came before the first unreadable one. */
+static size_t read_pages(struct snapshot *snapshot, const uint64_t *addresses, size_t count)
+{
+	struct iovec local = {snapshot->arena + snapshot->arena_used * TARGET_PAGE_SIZE, count * TARGET_PAGE_SIZE};
+	struct iovec runs[BATCH_PAGES];
+	size_t run_count = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (i && addresses[i] == addresses[i - 1] + TARGET_PAGE_SIZE)
+			runs[run_count - 1].iov_len += TARGET_PAGE_SIZE;
+		else
+			runs[run_count++] = (struct iovec){(void *)addresses[i], TARGET_PAGE_SIZE};
+	}
+	ssize_t size = process_vm_readv(snapshot->pid, &local, 1, runs, run_count, 0);
+	return size < 0 ? 0 : size / TARGET_PAGE_SIZE;
+}
+
+static void copy_batch(struct snapshot *snapshot, struct batch *batch, bool at_end)
+{
+	batch_sort_without_repeats(batch);
+	for (size_t next = 0; next < batch->count; next++) {
+		for (size_t left = read_pages(snapshot, batch->addresses + next, batch->count - next); left; left--) {
+			struct page_copy *copy = copy_of(snapshot, batch->addresses[next++]);
+
+			*(at_end ? &copy->at_end : &copy->at_start) =
+				snapshot->arena + snapshot->arena_used++ * TARGET_PAGE_SIZE;
+		}
+	}
+}
+
+static struct batch stack_and_likely(const struct snapshot *snapshot, uint64_t stack_pointer, size_t likely_count)
+{
+	struct batch batch = {.count = 0};
+
+	for (size_t i = 0; i < STACK_PAGES; i++)
+		batch.addresses[batch.count++] = PAGE_OF(stack_pointer - RED_ZONE) + i * TARGET_PAGE_SIZE;
+	for (size_t i = 0; i < likely_count; i++)
+		batch.addresses[batch.count++] = snapshot->likely.items[i];
+	return batch;
+}
+
+void snapshot_copy_start(struct snapshot *snapshot, uint64_t stack_pointer)
+{
+	struct batch batch = stack_and_likely(snapshot, stack_pointer, snapshot->likely.count);
+
+	copy_batch(snapshot, &batch, false);
+}
+
+void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer)
+{
+	struct batch batch = stack_and_likely(
+		snapshot, stack_pointer, snapshot->likely_written < END_PAGES ? snapshot->likely_written : END_PAGES);
+
+	copy_batch(snapshot, &batch, true);
+}
+
+bool snapshot_read_now(const struct snapshot *snapshot, uint64_t address, void *bytes, size_t size)
+{
+	const struct iovec local = {bytes, size}, remote = {(void *)address, size};
+
+	return process_vm_readv(snapshot->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+static const void *page_at_start(void *context, uint64_t address, enum page_use use)
+{
+	struct snapshot *snapshot = context;
+	const struct page_copy *copy = map_find(&snapshot->copies, &address, sizeof(address));
+
+	(void)use;
+	if (copy && copy->at_start)
+		return copy->at_start;
+	return snapshot_read_now(snapshot, address, snapshot->late_page, TARGET_PAGE_SIZE) ? snapshot->late_page : NULL;
+}
+
+static const void *page_at_end(void *context, uint64_t address)
+{
+	const struct snapshot *snapshot = context;
+	const struct page_copy *copy = map_find(&snapshot->copies, &address, sizeof(address));
+
+	return copy && copy->at_start ? copy->at_end : NULL;
+}
+
+static const void *scout_page(void *context, uint64_t address, enum page_use use)
+{
+	struct snapshot *snapshot = context;
+
+	(void)use;
+	if (clock_now() > snapshot->scouting_deadline)
+		return NULL;
+	struct page_copy *copy = copy_of(snapshot, address);
+	if (!copy->at_start && snapshot->arena_used < SCOUTED_PAGES && read_pages(snapshot, &address, 1))
+		copy->at_start = snapshot->arena + snapshot->arena_used++ * TARGET_PAGE_SIZE;
+	return copy->at_start;
+}
+
+struct page_source snapshot_scouting_source(struct snapshot *snapshot, double deadline)
+{
+	snapshot->scouting_deadline = deadline;
+	return (struct page_source){scout_page, page_at_end, snapshot};
+}
+
+struct page_source snapshot_source(struct snapshot *snapshot)
+{
+	return (struct page_source){page_at_start, page_at_end, snapshot};
+}

@@ -1,0 +1,116 @@
+/* Every probe opens fresh events: re-arming a clock event with PERF_EVENT_IOC_REFRESH can hang the whole machine. */
+#include "collectors/replay/x86_64/stop_timer.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#define RING_SIZE (2 * PAGE_SIZE)
+
+struct group_values {
+	uint64_t count, nanoseconds, page_faults;
+};
+
+struct sample_record {
+	struct perf_event_header header;
+	uint64_t time;
+	struct group_values values;
+};
+
+static int open_event(struct perf_event_attr attributes, pid_t tid, int group)
+{
+	attributes.size = sizeof(attributes);
+	attributes.type = PERF_TYPE_SOFTWARE;
+	attributes.exclude_kernel = attributes.exclude_hv = attributes.use_clockid = 1;
+	attributes.clockid = CLOCK_MONOTONIC;
+	return syscall(SYS_perf_event_open, &attributes, tid, -1, group, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool signal_thread_on_firing(int descriptor, pid_t tid, int signal_number)
+{
+	const struct f_owner_ex owner = {F_OWNER_TID, tid};
+
+	return !fcntl(descriptor, F_SETOWN_EX, &owner) && !fcntl(descriptor, F_SETSIG, signal_number) &&
+	       !fcntl(descriptor, F_SETFL, O_ASYNC);
+}
+
+bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int signal_number)
+{
+	const struct perf_event_attr clock = {.config = PERF_COUNT_SW_TASK_CLOCK,
+					      .sample_period = period * 1e9,
+					      .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_READ,
+					      .read_format = PERF_FORMAT_GROUP,
+					      .disabled = 1,
+					      .wakeup_events = 1};
+	const struct perf_event_attr faults = {.config = PERF_COUNT_SW_PAGE_FAULTS};
+
+	*timer = STOP_TIMER_CLOSED;
+	timer->signal_number = signal_number;
+	timer->descriptor = open_event(clock, tid, -1);
+	if (timer->descriptor < 0)
+		return false;
+	void *ring = mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, timer->descriptor, 0);
+	if (ring == MAP_FAILED)
+		return false;
+	timer->ring = ring;
+	timer->fault_descriptor = open_event(faults, tid, timer->descriptor);
+	return timer->fault_descriptor >= 0 &&
+	       (!signal_number || signal_thread_on_firing(timer->descriptor, tid, signal_number));
+}
+
+void stop_timer_close(struct stop_timer *timer)
+{
+	if (timer->ring)
+		munmap(timer->ring, RING_SIZE);
+	cleanup_close(&timer->fault_descriptor);
+	cleanup_close(&timer->descriptor);
+	*timer = STOP_TIMER_CLOSED;
+}
+
+void stop_timer_enable(const struct stop_timer *timer, bool enable)
+{
+	ioctl(timer->descriptor, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static const struct sample_record *first_sample(const struct stop_timer *timer)
+{
+	const struct sample_record *record = (const void *)((const char *)timer->ring + PAGE_SIZE);
+	bool written = __atomic_load_n(&timer->ring->data_head, __ATOMIC_ACQUIRE);
+
+	return written && record->header.type == PERF_RECORD_SAMPLE ? record : NULL;
+}
+
+bool stop_timer_has_fired(const struct stop_timer *timer)
+{
+	return first_sample(timer);
+}
+
+bool stop_timer_sent(const struct stop_timer *timer, const siginfo_t *signal)
+{
+	return signal->si_signo == timer->signal_number && signal->si_code == POLL_IN &&
+	       signal->si_fd == timer->descriptor && stop_timer_has_fired(timer);
+}
+
+struct timer_reading stop_timer_at_firing(const struct stop_timer *timer)
+{
+	const struct sample_record *record = first_sample(timer);
+
+	return (struct timer_reading){record->time * 1e-9, record->values.nanoseconds * 1e-9,
+				      record->values.page_faults};
+}
+
+struct timer_reading stop_timer_now(const struct stop_timer *timer)
+{
+	struct group_values values;
+
+	if (read(timer->descriptor, &values, sizeof(values)) != sizeof(values))
+		values = (struct group_values){0};
+	return (struct timer_reading){clock_now(), values.nanoseconds * 1e-9, values.page_faults};
+}

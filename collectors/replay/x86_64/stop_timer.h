@@ -1,0 +1,31 @@
+/* A timer on one thread's CPU time that fires only in user mode, where a signal can interrupt no system call. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct stop_timer {
+	int descriptor, fault_descriptor; /* -1 while closed */
+	int signal_number;
+	struct perf_event_mmap_page *ring;
+};
+
+#define STOP_TIMER_CLOSED ((struct stop_timer){.descriptor = -1, .fault_descriptor = -1})
+
+struct timer_reading {
+	double time; /* by clock_now() */
+	double cpu_seconds;
+	uint64_t page_faults;
+};
+
+/* It starts disabled. With signal 0 it only records. Returns false with errno set; close it either way. */
+bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int signal_number);
+void stop_timer_close(struct stop_timer *timer);
+void stop_timer_enable(const struct stop_timer *timer, bool enable);
+
+bool stop_timer_has_fired(const struct stop_timer *timer);
+bool stop_timer_sent(const struct stop_timer *timer, const siginfo_t *signal);
+/* At the first firing, which must have come. */
+struct timer_reading stop_timer_at_firing(const struct stop_timer *timer);
+struct timer_reading stop_timer_now(const struct stop_timer *timer);

@@ -1,0 +1,110 @@
+#include "collectors/replay/x86_64/subjects.h"
+
+#include <math.h>
+
+#define THREAD_LIMIT 64
+#define INTERPRETER_LIMIT 8
+/* A thread that blocks a signal now and then could block it just as the timer sends it. */
+#define BLOCKED_MEMORY 1.0
+#define GLIBC_MEMORY 2.0
+#define QUIET_BEFORE_INTERRUPTING 0.5
+
+struct process_interpreter {
+	struct interpreter *interpreter;
+	double last_used;
+};
+
+void subjects_init(struct subjects *subjects)
+{
+	*subjects = (struct subjects){.machine = machine_describe()};
+}
+
+static void forget_oldest_thread(struct subjects *subjects)
+{
+	struct subject *oldest = map_first(&subjects->threads);
+
+	MAP_FOR_EACH (struct subject, subject, &subjects->threads)
+		if (subject->last_used < oldest->last_used)
+			oldest = subject;
+	map_clear(&oldest->history.pages);
+	memory_model_destroy(oldest->memory);
+	map_remove(&subjects->threads, oldest);
+}
+
+struct subject *subjects_thread(struct subjects *subjects, struct thread_id id, double now)
+{
+	struct subject *subject = map_obtain(&subjects->threads, &id, sizeof(id), sizeof(*subject));
+
+	if (!subject->memory) {
+		*subject = (struct subject){.id = id, .memory = memory_model_create(&subjects->machine), .sleeps = NAN};
+		tactics_init(&subject->tactics);
+	}
+	subject->last_used = now;
+	if (map_count(&subjects->threads) > THREAD_LIMIT)
+		forget_oldest_thread(subjects);
+	return subject;
+}
+
+static void forget_oldest_interpreter(struct subjects *subjects)
+{
+	struct process_interpreter *oldest = map_first(&subjects->interpreters);
+
+	MAP_FOR_EACH (struct process_interpreter, process, &subjects->interpreters)
+		if (process->last_used < oldest->last_used)
+			oldest = process;
+	if (oldest->interpreter)
+		interpreter_destroy(oldest->interpreter);
+	map_remove(&subjects->interpreters, oldest);
+}
+
+struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double now)
+{
+	struct process_interpreter *process = map_obtain(&subjects->interpreters, &pid, sizeof(pid), sizeof(*process));
+
+	process->last_used = now;
+	if (map_count(&subjects->interpreters) > INTERPRETER_LIMIT)
+		forget_oldest_interpreter(subjects);
+	if (!process->interpreter)
+		process->interpreter = interpreter_create();
+	return process->interpreter;
+}
+
+static bool has_only_computed(struct subject *subject, const struct thread_status *status, double now)
+{
+	double transfers = thread_transfers(subject->id.pid, subject->id.tid);
+
+	if (status->sleeps != subject->sleeps || transfers != subject->transfers)
+		subject->quiet_since = now;
+	subject->sleeps = status->sleeps;
+	subject->transfers = transfers;
+	return now - subject->quiet_since >= QUIET_BEFORE_INTERRUPTING;
+}
+
+static uint64_t recently_blocked(struct subject *subject, uint64_t blocked, double now)
+{
+	uint64_t recent = 0;
+
+	for (int number = 1; number < NSIG; number++) {
+		if (blocked & SIGNAL_BIT(number))
+			subject->avoid_until[number] = now + BLOCKED_MEMORY;
+		if (now < subject->avoid_until[number])
+			recent |= SIGNAL_BIT(number);
+	}
+	return recent;
+}
+
+int subject_choose_stop(struct subject *subject, const struct thread_status *status, double now)
+{
+	uint64_t avoided = recently_blocked(subject, status->blocked, now);
+	int number = choose_stop_signal(status, avoided, true);
+
+	if (number == SIGNAL_SETXID && now >= subject->check_glibc_at) {
+		subject->glibc = process_uses_glibc(subject->id.pid);
+		subject->check_glibc_at = now + GLIBC_MEMORY;
+	}
+	number = choose_stop_signal(status, avoided, subject->glibc);
+	if (number)
+		return number;
+	bool blocks_them_now = !choose_stop_signal(status, 0, subject->glibc);
+	return has_only_computed(subject, status, now) && blocks_them_now ? 0 : -1;
+}

@@ -1,0 +1,38 @@
+/* What the helper remembers of the threads and processes that it has probed most recently. */
+#pragma once
+
+#include "collectors/replay/schedule.h"
+#include "collectors/replay/x86_64/memory_model.h"
+#include "collectors/replay/x86_64/snapshot.h"
+#include "collectors/replay/x86_64/tactics.h"
+#include "collectors/replay/x86_64/thread_status.h"
+
+#include <signal.h>
+
+struct subject {
+	struct thread_id id;
+	double last_used;
+	struct tactics tactics;
+	struct page_history history;
+	struct memory_model *memory;
+
+	bool glibc;
+	double check_glibc_at;
+	double avoid_until[NSIG];
+	/* Since when it has neither slept, read nor written. */
+	double quiet_since, sleeps, transfers;
+};
+
+struct subjects {
+	struct machine machine;
+	struct map threads;	 /* struct subject */
+	struct map interpreters; /* by process */
+};
+
+void subjects_init(struct subjects *subjects);
+/* Either may forget another subject to make room. The second returns NULL with errno set. */
+struct subject *subjects_thread(struct subjects *subjects, struct thread_id id, double now);
+struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double now);
+
+/* A signal number, 0 for PTRACE_INTERRUPT, or -1 if there is no harmless way to stop the thread now. */
+int subject_choose_stop(struct subject *subject, const struct thread_status *status, double now);

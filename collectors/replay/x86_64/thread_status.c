@@ -1,0 +1,88 @@
+#include "collectors/replay/x86_64/thread_status.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A real-time signal that cannot be queued becomes SIGIO, which kills. */
+#define SIGNAL_QUEUE_MARGIN 256
+#define STAT_START_TIME_FIELD 22
+
+static const char *after(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+
+	return found ? found + strlen(label) : "";
+}
+
+bool thread_status_read(struct thread_status *status, pid_t pid, pid_t tid)
+{
+	char text[16384], *limit;
+
+	if (!file_read(text, sizeof(text), "/proc/%d/task/%d/status", pid, tid) || !strstr(text, "\nCapInh:"))
+		return false;
+	double queued = strtod(after(text, "\nSigQ:"), &limit);
+	*status = (struct thread_status){
+		.runnable = *after(text, "\nState:\t") == 'R',
+		.tracer = strtol(after(text, "\nTracerPid:"), NULL, 10),
+		.pending = strtoull(after(text, "\nSigPnd:"), NULL, 16),
+		.blocked = strtoull(after(text, "\nSigBlk:"), NULL, 16),
+		.caught = strtoull(after(text, "\nSigCgt:"), NULL, 16),
+		.signal_queue_has_room = *limit == '/' && queued + SIGNAL_QUEUE_MARGIN < strtod(limit + 1, NULL),
+		.resident_bytes = 1024 * field_number(text, "VmRSS"),
+		.swapped_bytes = 1024 * field_number(text, "VmSwap"),
+		.sleeps = field_number(text, "voluntary_ctxt_switches"),
+	};
+	return true;
+}
+
+double thread_start_time(pid_t pid, pid_t tid)
+{
+	char text[1024];
+
+	file_read(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid);
+	const char *field = strrchr(text, ')');
+	for (int number = 2; field && number < STAT_START_TIME_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtod(field, NULL) / sysconf(_SC_CLK_TCK) : NAN;
+}
+
+double thread_transfers(pid_t pid, pid_t tid)
+{
+	char text[512];
+
+	file_read(text, sizeof(text), "/proc/%d/task/%d/io", pid, tid);
+	return field_number(text, "syscr") + field_number(text, "syscw");
+}
+
+bool process_uses_glibc(pid_t pid)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/maps", pid), *line = NULL;
+	AUTO_FCLOSE FILE *maps = fopen(path, "re");
+	size_t size = 0;
+
+	while (maps && getline(&line, &size, maps) > 0)
+		if (strstr(line, "/libc.so.6") || strstr(line, "/libc-2."))
+			return true;
+	return false;
+}
+
+int choose_stop_signal(const struct thread_status *status, uint64_t avoided, bool glibc)
+{
+	uint64_t usable = ~(status->blocked | status->pending | avoided), unheard = usable & ~status->caught;
+
+	if (unheard & SIGNAL_BIT(SIGWINCH))
+		return SIGWINCH;
+	if (unheard & SIGNAL_BIT(SIGURG))
+		return SIGURG;
+	/* glibc's handler returns at once unless the process sent the signal itself. With no handler, it kills. */
+	if (glibc && status->signal_queue_has_room && usable & status->caught & SIGNAL_BIT(SIGNAL_SETXID))
+		return SIGNAL_SETXID;
+	/* A real one comes to the process, not the thread, so the two cannot merge. Go's SIGURG would. */
+	return usable & SIGNAL_BIT(SIGWINCH) ? SIGWINCH : 0;
+}

@@ -1,0 +1,23 @@
+#include "collectors/replay/x86_64/watchdog.h"
+
+#include <math.h>
+#include <signal.h>
+
+bool watchdog_init(struct watchdog *watchdog)
+{
+	struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+
+	return !timer_create(CLOCK_MONOTONIC, &event, &watchdog->timer);
+}
+
+struct timespec timespec_from_seconds(double seconds)
+{
+	double whole, fraction = modf(fmax(seconds, 0), &whole);
+
+	return (struct timespec){whole, fraction * 1e9};
+}
+
+void watchdog_allow(const struct watchdog *watchdog, double seconds)
+{
+	timer_settime(watchdog->timer, 0, &(struct itimerspec){.it_value = timespec_from_seconds(seconds)}, NULL);
+}

@@ -1,0 +1,18 @@
+/* The helper's work: probe a thread, interpret the window, report it, and wait until the budget allows another. */
+#pragma once
+
+#include "collectors/replay/schedule.h"
+#include "collectors/replay/x86_64/calibration.h"
+#include "collectors/replay/x86_64/subjects.h"
+
+struct worker {
+	int socket;
+	struct schedule schedule;
+	struct watchdog watchdog;
+	struct calibration calibration;
+	struct subjects subjects;
+	struct snapshot snapshot;
+};
+
+/* Returns when the socket is closed, or the worker cannot start. Its process must then exit. */
+void worker_run(int socket, const struct replay_options *options, bool burst);

@@ -1,0 +1,27 @@
+# Valgrind, which gives the true instruction counts, has no AVX-512.
+NUMERICAL_FLAGS := -O3 $(if $(filter x86_64,$(ARCH)),-march=native -mno-avx512f)
+ACCURACY_PROGRAMS := $(BUILD)/tests/workloads/replay/kernels $(BUILD)/tests/workloads/dgemm \
+	$(BUILD)/tests/accuracy/openmp $(BUILD)/tests/accuracy/elimination
+
+.PHONY: accuracy soak
+
+$(BUILD)/tests/workloads/replay/kernels: WORKLOAD_FLAGS = $(NUMERICAL_FLAGS) -fno-math-errno
+$(BUILD)/tests/workloads/dgemm: WORKLOAD_LIBRARIES = -lopenblas
+
+$(BUILD)/tests/accuracy/openmp: tests/accuracy/openmp.c tests/workloads/replay/repeat.h
+	@mkdir -p $(@D)
+	$(CC) -I. $(WARNINGS) $(NUMERICAL_FLAGS) -g -fopenmp $< -o $@
+
+$(BUILD)/tests/accuracy/elimination: tests/accuracy/elimination.f90
+	@mkdir -p $(@D)
+	gfortran $(NUMERICAL_FLAGS) -g $< -o $@
+
+accuracy:
+	@scripts/install-packages.sh build accuracy
+	@$(MAKE) --no-print-directory $(JOBS) all $(ACCURACY_PROGRAMS)
+	$(PYTHON) -B tests/accuracy/accuracy.py $(abspath $(BUILD)) $(CASES)
+
+soak:
+	@scripts/install-packages.sh build test soak
+	@$(MAKE) --no-print-directory $(JOBS) all $(WORKLOADS)
+	PFTOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -rs -s -p no:cacheprovider tests/e2e/soak_replay.py

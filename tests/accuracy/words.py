@@ -1,0 +1,21 @@
+"""Ordinary Python: dictionaries, strings, sorting and calls."""
+import collections
+import random
+
+
+def sentence(generator, words):
+    return " ".join(generator.choice(words) for _ in range(12))
+
+
+def main():
+    generator = random.Random(1)
+    words = ["".join(generator.choices("abcdefghij", k=generator.randint(2, 8))) for _ in range(5000)]
+    for _ in range(40):
+        counts = collections.defaultdict(int)
+        for _ in range(6000):
+            for word in sentence(generator, words).split():
+                counts[word.upper()] += len(word)
+        sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+
+
+main()

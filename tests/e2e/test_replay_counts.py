@@ -1,0 +1,41 @@
+"""Replay's figures for programs whose work is known by arithmetic. `make accuracy` holds them to tighter limits."""
+import json
+
+import pytest
+
+from replaying import needs_replay
+
+pytestmark = needs_replay
+# A busy machine gives the helper less time, so it is allowed more.
+REPLAY = ["--source", "replay", "--budget", "20", "--"]
+
+
+def measure(bench, *command):
+    snapshot = bench.measure(*REPLAY, *command, env={"OPENBLAS_NUM_THREADS": "1"})
+    return snapshot, json.loads(snapshot.stdout)
+
+
+@pytest.mark.parametrize("command", ["dgemm 400 2", "kernels nbody 2000 2", "kernels calling 1000 2",
+                                     "kernels blocking-threaded 1000 2", "kernels blocking 1000 3"])
+def test_flop_count(bench, command):
+    snapshot, truth = measure(bench, *command.split())
+    assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=0.15)
+    assert snapshot.total.metric("flop_count")["source"] == "estimated"
+    assert snapshot.total["replayed_percent"] > 80
+
+
+def test_functions_that_alternate_keep_their_own_counts(bench):
+    snapshot, truth = measure(bench, "kernels", "alternate", 4000, 2)
+    vector, scalar, calls = snapshot.function("triad_loop"), snapshot.function("scalar_loop"), truth["repetitions"]
+    assert vector["flop_count"] == pytest.approx(8000 * calls, rel=0.15)
+    assert scalar["flop_count"] == pytest.approx(1200 * calls, rel=0.15)
+    assert [vector["calls"], scalar["calls"]] == pytest.approx([calls, calls], rel=0.15)
+    assert vector["vector_op_ratio"] > 70 and scalar["vector_op_ratio"] < 1
+    # Two loads and a store of 8 bytes for two FLOPs.
+    assert vector["required_bf"] == pytest.approx(12, rel=0.02)
+
+
+@pytest.mark.parametrize("links, least, most", [(1 << 10, 0, 5), (1 << 24, 80, 100)])
+def test_miss_share_of_a_pointer_chase(bench, links, least, most):
+    snapshot, _ = measure(bench, "kernels", "chase", links, 1.5)
+    assert least <= snapshot.function("chase")["miss_percent"] <= most

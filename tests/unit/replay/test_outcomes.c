@@ -1,0 +1,68 @@
+#include "collectors/replay/outcomes.h"
+#include "tests/unit/unit.h"
+
+#include <string.h>
+
+static void assert_remedy(double yama_scope, bool filtered, const char *remedy)
+{
+	const struct attempt refusal = {.thread = {42, 43, 0}, .outcome = ATTEMPT_PTRACE_REFUSED};
+	AUTO_FREE char *text = obstacle_describe(&refusal, yama_scope, filtered);
+
+	if (!strstr(text, remedy))
+		fail_msg("no \"%s\" in \"%s\"", remedy, text);
+}
+
+static void a_refusal_names_its_remedy(void **state)
+{
+	(void)state;
+	assert_remedy(1, false, "sudo sysctl kernel.yama.ptrace_scope=0");
+	assert_remedy(3, false, "until a reboot");
+	assert_remedy(0, true, "--cap-add SYS_PTRACE");
+	assert_remedy(NAN, false, "sudo pftop -p 42");
+}
+
+static void add(struct outcomes *outcomes, enum attempt_outcome outcome, int count)
+{
+	while (count--)
+		outcomes_add(outcomes, &(struct attempt){.outcome = outcome});
+}
+
+static void assert_note(struct outcomes *outcomes, bool works, bool warning, const char *words)
+{
+	struct profile *interval = profile_create();
+
+	assert_int_equal(outcomes_explain(outcomes, interval), works);
+	const struct note *note = map_first(&interval->notes);
+	assert_int_equal(note->warning, warning);
+	if (!strstr(note->text, words))
+		fail_msg("no \"%s\" in \"%s\"", words, note->text);
+	profile_destroy(interval);
+}
+
+static void the_note_follows_a_debugger_that_comes_and_goes(void **state)
+{
+	struct outcomes outcomes = {0};
+
+	(void)state;
+	assert_note(&outcomes, true, false, "not yet");
+	add(&outcomes, ATTEMPT_DEBUGGED, 1);
+	assert_note(&outcomes, false, true, "debugger");
+	assert_note(&outcomes, false, true, "debugger");
+	add(&outcomes, ATTEMPT_VERIFIED, 7);
+	add(&outcomes, ATTEMPT_MISSED, 50);
+	add(&outcomes, ATTEMPT_DIVERGED, 1);
+	add(&outcomes, ATTEMPT_SPINNING, 2);
+	assert_note(&outcomes, true, false, "verified 7 of 10 windows; 2 were spinning");
+	add(&outcomes, ATTEMPT_DEBUGGED, 10);
+	assert_note(&outcomes, true, true, "debugger");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_refusal_names_its_remedy),
+		cmocka_unit_test(the_note_follows_a_debugger_that_comes_and_goes),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,120 @@
+/* A minute of probing on a made-up clock. */
+#include "collectors/replay/schedule.h"
+#include "tests/unit/unit.h"
+
+#define SECONDS 60
+#define MOST_THREADS 200
+
+struct usage {
+	double helper, helper_in_burst;
+	double taken[MOST_THREADS]; /* after the burst */
+	double probes[MOST_THREADS];
+};
+
+static struct usage simulate(double budget, const double *shares, size_t count, bool spare_core, struct probe_cost cost)
+{
+	struct replay_candidate candidates[MOST_THREADS];
+	struct schedule schedule;
+	struct usage usage = {0};
+	double now = 1000, steady_from = now + BURST_SECONDS, next_list = now;
+
+	for (size_t i = 0; i < count; i++)
+		candidates[i] = (struct replay_candidate){{1, i + 1, 0}, shares[i]};
+	schedule_init(&schedule, budget, true, 1);
+	while (now < steady_from + SECONDS) {
+		if (now >= next_list) {
+			schedule_set_candidates(&schedule, candidates, count, spare_core, now);
+			next_list = now + 0.1;
+		}
+		struct scheduled_thread *thread = schedule_pick(&schedule, now);
+		if (!thread) {
+			now = fmin(next_list, schedule_next_time(&schedule, now));
+			continue;
+		}
+		schedule_charge(&schedule, thread, cost, now);
+		*(now < steady_from ? &usage.helper_in_burst : &usage.helper) += cost.helper_seconds;
+		if (now >= steady_from) {
+			usage.taken[thread->id.tid - 1] += cost.thread_seconds + (spare_core ? 0 : cost.helper_seconds);
+			usage.probes[thread->id.tid - 1]++;
+		}
+		now += cost.helper_seconds;
+	}
+	schedule_deinit(&schedule);
+	return usage;
+}
+
+#define assert_spends(seconds, share) assert_near((seconds) / SECONDS, 0.85 * (share), 0.15 * (share))
+
+static const double one_busy[] = {1};
+static const struct probe_cost usual = {.helper_seconds = 3e-3, .thread_seconds = 2e-4};
+
+static void the_helper_keeps_to_its_budget_however_many_threads_there_are(void **state)
+{
+	double shares[MOST_THREADS];
+
+	(void)state;
+	for (size_t i = 0; i < MOST_THREADS; i++)
+		shares[i] = 1;
+	assert_spends(simulate(5, shares, 1, true, usual).helper, 0.05);
+	assert_spends(simulate(5, shares, MOST_THREADS, true, usual).helper, 0.05);
+	assert_spends(simulate(5, shares, MOST_THREADS, false, usual).helper, 0.05);
+	assert_spends(simulate(20, shares, 1, true, usual).helper, 0.2);
+}
+
+static void long_pauses_take_at_most_a_hundredth_of_a_thread(void **state)
+{
+	const struct probe_cost cost = {.helper_seconds = 3e-3, .thread_seconds = 2e-3};
+	const double shares[] = {1, 0.25};
+	struct usage usage = simulate(5, shares, 2, true, cost);
+
+	(void)state;
+	assert_spends(usage.taken[0], 0.01);
+	assert_spends(usage.taken[1], 0.0025);
+}
+
+static void with_no_spare_core_the_helpers_time_counts_and_the_burst_is_small(void **state)
+{
+	struct usage usage = simulate(5, one_busy, 1, false, usual);
+
+	(void)state;
+	assert_spends(usage.taken[0], 0.01);
+	assert_near(usage.helper_in_burst, 0.035, 0.015);
+	assert_true(simulate(5, one_busy, 1, true, usual).helper_in_burst > 0.4);
+}
+
+static void threads_are_probed_in_proportion_to_their_time(void **state)
+{
+	const double shares[] = {0.75, 0.25};
+	struct usage usage = simulate(5, shares, 2, true, (struct probe_cost){.helper_seconds = 1e-3});
+
+	(void)state;
+	assert_near(usage.probes[0] / (usage.probes[0] + usage.probes[1]), 0.75, 0.03);
+}
+
+static void a_stale_list_stops_the_probes(void **state)
+{
+	const struct replay_candidate candidate = {{1, 1, 0}, 1};
+	struct schedule schedule;
+
+	(void)state;
+	schedule_init(&schedule, 5, true, 1);
+	schedule_set_candidates(&schedule, &candidate, 1, true, 10);
+	assert_non_null(schedule_pick(&schedule, 10.2));
+	assert_null(schedule_pick(&schedule, 11));
+	schedule_set_candidates(&schedule, NULL, 0, true, 11);
+	assert_null(schedule_pick(&schedule, 11));
+	schedule_deinit(&schedule);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_helper_keeps_to_its_budget_however_many_threads_there_are),
+		cmocka_unit_test(long_pauses_take_at_most_a_hundredth_of_a_thread),
+		cmocka_unit_test(with_no_spare_core_the_helpers_time_counts_and_the_burst_is_small),
+		cmocka_unit_test(threads_are_probed_in_proportion_to_their_time),
+		cmocka_unit_test(a_stale_list_stops_the_probes),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
