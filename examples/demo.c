@@ -12,10 +12,11 @@
 static atomic_bool finished;
 
 /* Independent elements, which the compiler turns into vector instructions. */
-KEEP_APART static void vector_triad(double *restrict a, const double *restrict b, const double *restrict c)
+KEEP_APART static void vector_triad(double *restrict a, const double *restrict b, const double *restrict c,
+				    double scale)
 {
 	for (int i = 0; i < SMALL; i++)
-		a[i] = b[i] + 0.5 * c[i];
+		a[i] = b[i] + scale * c[i];
 }
 
 /* Each step needs the one before, so it stays scalar. */
@@ -40,8 +41,8 @@ static void *run_vector(void *result)
 
 	for (int i = 0; i < SMALL; i++)
 		b[i] = c[i] = i;
-	while (!finished)
-		vector_triad(a, b, c);
+	for (long step = 1; !finished; step++)
+		vector_triad(a, b, c, 1.0 / (double)step);
 	*(double *)result = a[SMALL - 1];
 	return NULL;
 }
