@@ -29,7 +29,7 @@ static bool applies(const struct session *session, const struct table *table, en
 
 static struct key_labels label_keys(const struct session *session, const struct table *table)
 {
-	static const char *const scopes[SCOPE_COUNT] = {"Recent", "Total", "Zeroed"};
+	static const char *const scopes[SCOPE_COUNT] = {"Now", "Total", "Since"};
 	struct key_labels labels;
 
 	for (enum command command = 0; command < COMMAND_NONE; command++)
