@@ -123,7 +123,7 @@ static void figures_are_recent_whole_or_since_zero(void **state)
 	assert_holds(stage_line_with(stage, "first"), " 10.0 ");
 	stage_type(stage, "c");
 	assert_shown(stage, "whole run");
-	assert_shown(stage, "c Now Space Pause s Snapshot q Quit");
+	assert_shown(stage, "c Since Space Pause s Snapshot q Quit");
 	assert_holds(stage_line_with(stage, "first"), " 50.0 ");
 }
 
