@@ -24,6 +24,7 @@ class Bench:
         self.programs = programs
         self.directory = directory
         self.processes = []
+        self.cleanups = []
         self.environment = {"PATH": f"{programs}:/usr/bin:/bin", "HOME": str(directory), "LANG": "C.UTF-8",
                             "LSAN_OPTIONS": f"suppressions={programs}/leaks.txt:print_suppressions=0"}
 
@@ -67,6 +68,8 @@ class Bench:
         return Snapshot(self.directory / "run.json", stdout, stderr)
 
     def end_processes(self):
+        for cleanup in self.cleanups:
+            cleanup()
         for process in self.processes:
             process.kill()
             process.wait()

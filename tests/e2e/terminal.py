@@ -1,5 +1,8 @@
 """A shell in a tmux server of its own, to type at and to read."""
+import contextlib
+import os
 import re
+import signal
 import time
 
 from harness import PATIENCE, wait_until
@@ -13,13 +16,22 @@ class Terminal:
     def __init__(self, bench, columns=80, rows=24):
         self.bench = bench
         self.socket = bench.directory / "tmux.socket"
-        # In the foreground, so that the bench can end it; its shell and jobs are then hung up on.
+        # In the foreground, so that the bench can end it.
         self.server = bench.start("tmux", "-u", "-S", self.socket, "-f", "/dev/null", "-D", env={"SHELL": "/bin/sh"})
         wait_until(lambda: bench.run("tmux", "-N", "-S", self.socket, "start-server").returncode == 0, "tmux")
         # Unlike bash, this shell does not repair terminal modes that a job left behind.
         self.tmux("new-session", "-d", "-x", columns, "-y", rows,
                   "env", f"PS1={PROMPT} ", f"PATH={bench.environment['PATH']}", "TERM=screen-256color", "sh", "-i")
+        self.shell = int(self.tmux("display-message", "-p", "#{pane_pid}"))
+        bench.cleanups.append(self.end_jobs)
         self.wait_for(PROMPT)
+
+    def end_jobs(self):
+        """Ends what this shell started. A hang-up would not do: its SIGCONT can make a leak check spin for ever."""
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            with contextlib.suppress(ProcessLookupError):
+                if os.getsid(pid) == self.shell:
+                    os.kill(pid, signal.SIGKILL)
 
     def tmux(self, *arguments):
         result = self.bench.run("tmux", "-u", "-N", "-S", self.socket, *arguments, encoding="utf-8")

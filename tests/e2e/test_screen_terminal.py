@@ -129,6 +129,7 @@ def test_the_screen_comes_back_after_sigstop(bench, terminal):
 @pytest.mark.parametrize("hangup_ignored", [False, True])
 def test_a_lost_terminal_ends_the_run_with_its_file_written(bench, terminal, hangup_ignored):
     subject = start_subject(bench)
+    terminal.enter("export ASAN_OPTIONS=detect_leaks=0")  # see Terminal.end_jobs
     if hangup_ignored:
         terminal.enter("trap '' HUP")
     pid = start_pftop(terminal, f"-o run.json -p {subject.pid}")
