@@ -123,7 +123,7 @@ static void receive(void *context, const struct record *record)
 		break;
 	case RECORD_LOST:
 		sampler->lost_records += record->lost;
-		sampler->missed_forks = true;
+		sampler->lost_lately = true;
 		break;
 	}
 }
@@ -136,7 +136,7 @@ void sampler_drain(struct sampler *sampler, struct tasks *tasks)
 
 bool sampler_sees_every_fork(const struct sampler *sampler)
 {
-	return sampler->stream && !sampler->left_out && !sampler->missed_forks;
+	return sampler->stream && !sampler->left_out && !sampler->lost_lately;
 }
 
 static void explain_missing_samples(const struct sampler *sampler, struct profile *interval)
@@ -159,6 +159,19 @@ static void explain_missing_samples(const struct sampler *sampler, struct profil
 		profile_note(interval, "sampling", true, note);
 }
 
+static void recover_from_loss(struct sampler *sampler, const struct tasks *tasks, struct profile *interval)
+{
+	AUTO_FREE char *note =
+		string_format("The kernel dropped %.0f records; their time is in %s. A lower --freq or a "
+			      "higher ulimit -l avoids that.",
+			      sampler->lost_records, FUNCTION_UNSAMPLED);
+
+	profile_note(interval, "lost records", false, note);
+	/* Some of them may have told of new code. */
+	MAP_FOR_EACH (const struct process, process, &tasks->processes.by_pid)
+		address_spaces_read(sampler->spaces, process->pid, process->live_tid);
+}
+
 void sampler_report(struct sampler *sampler, const struct tasks *tasks, struct profile *interval)
 {
 	MAP_FOR_EACH (struct thread_samples, thread, &sampler->samples.by_tid)
@@ -166,18 +179,13 @@ void sampler_report(struct sampler *sampler, const struct tasks *tasks, struct p
 			samples_disown(&sampler->samples, thread);
 	interval->run.frequency = sampler->followed ? sampler->options.frequency : 0;
 	explain_missing_samples(sampler, interval);
-	if (sampler->missed_forks) {
-		AUTO_FREE char *note = string_format("The kernel dropped %.0f records; their time is in %s. A lower "
-						     "--freq or a higher ulimit -l avoids that.",
-						     sampler->lost_records, FUNCTION_UNSAMPLED);
-
-		profile_note(interval, "lost records", false, note);
-	}
+	if (sampler->lost_lately)
+		recover_from_loss(sampler, tasks, interval);
 }
 
 void sampler_turn_page(struct sampler *sampler)
 {
 	samples_turn_page(&sampler->samples);
 	address_spaces_sweep(sampler->spaces);
-	sampler->missed_forks = false;
+	sampler->lost_lately = false;
 }

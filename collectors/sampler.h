@@ -22,7 +22,7 @@ struct sampler {
 	unsigned followed, left_out;
 	int left_out_because; /* an errno */
 	double lost_records;
-	bool missed_forks; /* in this interval */
+	bool lost_lately; /* in this interval */
 };
 
 void sampler_init(struct sampler *sampler, struct sampler_options options);
