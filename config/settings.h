@@ -10,10 +10,11 @@ enum count_source { COUNTS_AUTO, COUNTS_COUNTERS, COUNTS_REPLAY };
 enum report_format { FORMAT_PROGINF, FORMAT_JSON };
 
 struct settings {
-	ARRAY(pid_t) pids; /* ACTION_ATTACH; no two alike */
-	char **operands;   /* the command or the snapshot files: words of argv, ending in NULL */
-	char *output;	   /* NULL for none; %p and %r not yet expanded */
-	double duration;   /* 0 for no limit */
+	ARRAY(pid_t) pids;    /* ACTION_ATTACH; no two alike */
+	ARRAY(char *) events; /* -e, as typed and in order; no two alike */
+	char **operands;      /* the command or the snapshot files: words of argv, ending in NULL */
+	char *output;	      /* NULL for none; %p and %r not yet expanded */
+	double duration;      /* 0 for no limit */
 	double delay;
 	double frequency;
 	double budget_percent;

@@ -12,6 +12,8 @@ static const char no_accesses[] = "no memory accesses";
 
 static struct value of(struct subject s, enum quantity quantity)
 {
+	if (s.asked)
+		*s.asked |= QUANTITY_BIT(quantity);
 	return profile_value(s.profile, s.row, quantity);
 }
 

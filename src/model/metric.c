@@ -317,8 +317,24 @@ const struct metric *metric_info(enum metric_id id)
 struct value metric_value(enum metric_id id, const struct profile *profile, const struct tally *row)
 {
 	const struct metric *metric = &metrics[id];
-	struct value value = metric->formula ? metric->formula((struct subject){profile, row})
+	struct value value = metric->formula ? metric->formula((struct subject){.profile = profile, .row = row})
 					     : profile_value(profile, row, metric->quantity);
 
 	return !value_known(value) || isfinite(value.number + value.error) ? value : value_missing("out of range");
+}
+
+quantity_set mode_needs(enum mode mode)
+{
+	const struct profile empty = {0};
+	quantity_set needs = 0;
+
+	for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++) {
+		if (!(metric->shown & (1U << mode)))
+			continue;
+		if (metric->formula)
+			metric->formula((struct subject){&empty, &empty.total, &needs});
+		else
+			needs |= QUANTITY_BIT(metric->quantity);
+	}
+	return needs;
 }

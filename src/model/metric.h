@@ -112,6 +112,7 @@ enum {
 struct subject {
 	const struct profile *profile;
 	const struct tally *row;
+	quantity_set *asked; /* if not NULL, collects the quantities that a formula reads */
 };
 
 struct metric {
@@ -127,3 +128,5 @@ struct metric {
 
 const struct metric *metric_info(enum metric_id id);
 struct value metric_value(enum metric_id id, const struct profile *profile, const struct tally *row);
+/* The quantities behind the metrics that a mode's report shows, which are those worth a hardware counter in it. */
+quantity_set mode_needs(enum mode mode);

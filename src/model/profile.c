@@ -62,6 +62,8 @@ void profile_destroy(struct profile *profile)
 	free(profile->run.cpu_model);
 	free(profile->run.kernel);
 	free(profile->run.counts_from);
+	for (size_t i = 0; i < EXTRA_EVENT_LIMIT; i++)
+		free(profile->run.events[i]);
 	free(profile);
 }
 
@@ -140,6 +142,23 @@ void cell_add(struct cell *cell, enum quantity quantity, struct amount amount)
 {
 	tally_add(&cell->tally, quantity, amount);
 	tally_add(&cell->function->tally, quantity, amount);
+}
+
+void profile_remove(struct profile *profile, quantity_set quantities)
+{
+	tally_remove(&profile->total, quantities);
+	MAP_FOR_EACH (struct function, function, &profile->functions)
+		tally_remove(&function->tally, quantities);
+	MAP_FOR_EACH (struct thread, thread, &profile->threads) {
+		tally_remove(&thread->tally, quantities);
+		MAP_FOR_EACH (struct cell, cell, &thread->cells)
+			tally_remove(&cell->tally, quantities);
+	}
+	ARRAY_FOR_EACH (stretch, profile->timeline)
+		tally_remove(stretch, quantities);
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		if (quantities & QUANTITY_BIT(quantity))
+			profile_gap(profile, quantity, NULL);
 }
 
 void profile_note(struct profile *profile, const char *topic, bool warning, const char *text)

@@ -67,6 +67,7 @@ enum ending { ENDING_RUNNING, ENDING_DETACHED, ENDING_EXITED, ENDING_SIGNALED, E
 struct run {
 	char *command, *host, *cpu_model, *kernel; /* each NULL if unknown */
 	char *counts_from;			   /* for the header, as "replay (no PMU)"; NULL if nothing counts */
+	char *events[EXTRA_EVENT_LIMIT];	   /* the name of each Q_EXTRA_EVENT + i, or NULL */
 	pid_t pid;
 	bool launched;
 	enum ending ending;	     /* ENDING_GONE: it ended, and only its parent knows how */
@@ -110,6 +111,9 @@ void profile_remove_thread(struct profile *profile, struct thread *thread);
 void profile_add_to_thread(struct profile *profile, struct thread *thread, enum quantity quantity,
 			   struct amount amount);
 void cell_add(struct cell *cell, enum quantity quantity, struct amount amount);
+
+/* Takes quantities out of every row, with their gaps, for a better source to give. */
+void profile_remove(struct profile *profile, quantity_set quantities);
 
 void profile_note(struct profile *profile, const char *topic, bool warning, const char *text);
 void profile_gap(struct profile *profile, enum quantity quantity, const char *reason);

@@ -55,6 +55,17 @@ static const struct quantity_info quantities[QUANTITY_COUNT] = {
 	[Q_DTLB_MISS] = {.key = "dtlb_miss", ACCUMULATE_SCALED},
 	[Q_ITLB_ACCESS] = {.key = "itlb_access", ACCUMULATE_SCALED},
 	[Q_ITLB_MISS] = {.key = "itlb_miss", ACCUMULATE_SCALED},
+	[Q_UNCACHEABLE_IFETCH] = {.key = "uncacheable_ifetch", ACCUMULATE_SCALED},
+	[Q_STALL_TOTAL] = {.key = "stall_total", ACCUMULATE_SCALED},
+	[Q_BUS_CONTENTION] = {.key = "bus_contention", ACCUMULATE_SCALED},
+	[Q_EXTRA_EVENT + 0] = {.key = "event_1", ACCUMULATE_SCALED},
+	[Q_EXTRA_EVENT + 1] = {.key = "event_2", ACCUMULATE_SCALED},
+	[Q_EXTRA_EVENT + 2] = {.key = "event_3", ACCUMULATE_SCALED},
+	[Q_EXTRA_EVENT + 3] = {.key = "event_4", ACCUMULATE_SCALED},
+	[Q_EXTRA_EVENT + 4] = {.key = "event_5", ACCUMULATE_SCALED},
+	[Q_EXTRA_EVENT + 5] = {.key = "event_6", ACCUMULATE_SCALED},
+	[Q_EXTRA_EVENT + 6] = {.key = "event_7", ACCUMULATE_SCALED},
+	[Q_EXTRA_EVENT + 7] = {.key = "event_8", ACCUMULATE_SCALED},
 };
 
 const struct quantity_info *quantity_info(enum quantity quantity)

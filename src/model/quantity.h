@@ -2,6 +2,9 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
+
+#define EXTRA_EVENT_LIMIT 8
 
 enum quantity {
 	Q_REAL_TIME,
@@ -60,8 +63,16 @@ enum quantity {
 	Q_DTLB_MISS,
 	Q_ITLB_ACCESS,
 	Q_ITLB_MISS,
-	QUANTITY_COUNT
+	Q_UNCACHEABLE_IFETCH,
+	Q_STALL_TOTAL,	  /* cycles */
+	Q_BUS_CONTENTION, /* cycles */
+
+	Q_EXTRA_EVENT, /* the first of those that the user named, which are in run.events */
+	QUANTITY_COUNT = Q_EXTRA_EVENT + EXTRA_EVENT_LIMIT
 };
+
+typedef uint64_t quantity_set;
+#define QUANTITY_BIT(quantity) ((quantity_set)1 << (quantity))
 
 enum accumulation {
 	ACCUMULATE_SUM,

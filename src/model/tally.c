@@ -8,14 +8,9 @@
 
 _Static_assert(QUANTITY_COUNT <= 64, "tally.present has one bit per quantity");
 
-static uint64_t bit_of(enum quantity quantity)
-{
-	return UINT64_C(1) << quantity;
-}
-
 static size_t index_of(const struct tally *tally, enum quantity quantity)
 {
-	return __builtin_popcountll(tally->present & (bit_of(quantity) - 1));
+	return __builtin_popcountll(tally->present & (QUANTITY_BIT(quantity) - 1));
 }
 
 void tally_deinit(struct tally *tally)
@@ -31,14 +26,14 @@ static void insert(struct tally *tally, enum quantity quantity, struct amount am
 	tally->amounts = reallocate(tally->amounts, count + 1, sizeof(amount));
 	memmove(tally->amounts + index + 1, tally->amounts + index, (count - index) * sizeof(amount));
 	tally->amounts[index] = amount;
-	tally->present |= bit_of(quantity);
+	tally->present |= QUANTITY_BIT(quantity);
 }
 
 static void accumulate(struct tally *tally, enum quantity quantity, struct amount amount, enum merge merge)
 {
 	enum accumulation rule = quantity_info(quantity)->accumulation;
 
-	if (!(tally->present & bit_of(quantity))) {
+	if (!(tally->present & QUANTITY_BIT(quantity))) {
 		insert(tally, quantity, amount);
 		return;
 	}
@@ -66,13 +61,23 @@ void tally_merge(struct tally *into, const struct tally *from, enum merge merge)
 {
 	const struct amount *amount = from->amounts;
 
-	for (uint64_t left = from->present; left; left &= left - 1)
+	for (quantity_set left = from->present; left; left &= left - 1)
 		accumulate(into, __builtin_ctzll(left), *amount++, merge);
+}
+
+void tally_remove(struct tally *tally, quantity_set quantities)
+{
+	size_t from = 0, kept = 0;
+
+	for (quantity_set left = tally->present; left; left &= left - 1, from++)
+		if (!(quantities & QUANTITY_BIT(__builtin_ctzll(left))))
+			tally->amounts[kept++] = tally->amounts[from];
+	tally->present &= ~quantities;
 }
 
 const struct amount *tally_find(const struct tally *tally, enum quantity quantity)
 {
-	return tally->present & bit_of(quantity) ? &tally->amounts[index_of(tally, quantity)] : NULL;
+	return tally->present & QUANTITY_BIT(quantity) ? &tally->amounts[index_of(tally, quantity)] : NULL;
 }
 
 double tally_sum(const struct tally *tally, enum quantity quantity)

@@ -17,7 +17,7 @@ struct amount {
 
 /* Zeroed is empty. Sparse, because most rows hold few quantities. */
 struct tally {
-	uint64_t present;
+	quantity_set present;
 	struct amount *amounts;
 };
 
@@ -26,6 +26,7 @@ enum merge { MERGE_IN_SEQUENCE, MERGE_SIDE_BY_SIDE };
 void tally_deinit(struct tally *tally);
 void tally_add(struct tally *tally, enum quantity quantity, struct amount amount);
 void tally_merge(struct tally *into, const struct tally *from, enum merge merge);
+void tally_remove(struct tally *tally, quantity_set quantities);
 const struct amount *tally_find(const struct tally *tally, enum quantity quantity); /* NULL if never added */
 double tally_sum(const struct tally *tally, enum quantity quantity);		    /* 0 if never added */
 
