@@ -217,7 +217,7 @@ bool settings_init(struct settings *settings, int argc, char **argv, struct erro
 {
 	struct command_line line = {0};
 
-	*settings = (struct settings){.operands = allocate((argc + 1) * sizeof(char *))};
+	*settings = (struct settings){.operands = allocate((argc + 1) * sizeof(char *)), .repeat = 1};
 	bool valid = apply_defaults(settings, error) && take_apart(settings, &line, argc, argv, error) &&
 		     apply_all(settings, &line, error);
 	free(line.flags.items);

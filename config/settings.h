@@ -18,6 +18,7 @@ struct settings {
 	double delay;
 	double frequency;
 	double budget_percent;
+	int repeat; /* how many times the command is run and measured */
 	enum action action;
 	enum mode mode;
 	enum proginf_level proginf;

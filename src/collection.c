@@ -20,6 +20,7 @@ struct root {
 
 struct collection {
 	const struct settings *settings;
+	int run_number;
 	ARRAY(struct root) roots;
 	bool wants_scan;
 	double reported_up_to;
@@ -65,12 +66,13 @@ static void start_collectors(struct collection *collection)
 	throttle_init(&collection->throttle, "");
 }
 
-struct collection *collection_create(const struct settings *settings, const pid_t *pids, size_t count,
+struct collection *collection_create(const struct settings *settings, const pid_t *pids, size_t count, int run_number,
 				     struct error *error)
 {
 	struct collection *collection = allocate(sizeof(*collection));
 
 	collection->settings = settings;
+	collection->run_number = run_number;
 	start_collectors(collection);
 	bool readable = tasks_init(&collection->tasks);
 	for (size_t i = 0; readable && i < count; i++)

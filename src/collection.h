@@ -5,8 +5,11 @@
 
 struct collection;
 
-/* Attaches to the processes, or to a launched command that is waiting to start. Call it before any thread exists. */
-struct collection *collection_create(const struct settings *settings, const pid_t *pids, size_t count,
+/*
+ * Attaches to the processes, or to a launched command that is waiting to start. Call it while no other thread exists.
+ * `run_number` counts from 0 up to settings->repeat.
+ */
+struct collection *collection_create(const struct settings *settings, const pid_t *pids, size_t count, int run_number,
 				     struct error *error);
 void collection_destroy(struct collection *collection); /* accepts NULL */
 

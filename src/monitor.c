@@ -99,7 +99,7 @@ static bool start(struct monitor *monitor, struct error *error)
 		if (!monitor->screen)
 			return false;
 	}
-	monitor->collection = collection_create(settings, pids, launching ? 1 : settings->pids.count, error);
+	monitor->collection = collection_create(settings, pids, launching ? 1 : settings->pids.count, 0, error);
 	monitor->measuring = monitor->collection && (!launching || launch_release(&monitor->launch, error)) &&
 			     feed_start(&monitor->feed, monitor->collection, settings, error);
 	return monitor->measuring;
