@@ -15,6 +15,7 @@
 #define LARGEST_XSTATE 16384
 #define INT3 0xcc
 #define SYSCALL 0x050f
+#define REPEAT_PREFIXES 0xf2 /* and 0xf3 */
 
 /* Writes no memory between the fork and the stop. The twin dies with its parent, and its pid is left in rax. */
 static inline __attribute__((always_inline)) void fork_twin_and_stop(void)
@@ -127,7 +128,7 @@ uint64_t real_cpu_step(pid_t child, uint64_t instructions)
 		assert_int_equal(real_cpu_resume(child, PTRACE_SINGLESTEP), SIGTRAP);
 		next = instruction_pointer(child);
 		/* Each repetition of a string instruction is a step of its own. */
-		done += next != address;
+		done += next != address || (code & 0xfe) != REPEAT_PREFIXES;
 	}
 	return done;
 }

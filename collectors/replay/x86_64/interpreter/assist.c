@@ -160,6 +160,12 @@ __attribute__((target("xsave"))) enum assist_result assist_step(struct assist *a
 		return move_flags(assist, ACCESS_STORE);
 	case ZYDIS_MNEMONIC_POPFQ:
 		return move_flags(assist, ACCESS_LOAD);
+	case ZYDIS_MNEMONIC_RDPKRU:
+		set_edx_eax(gpr, sandbox->protection_keys);
+		return ASSIST_DONE;
+	case ZYDIS_MNEMONIC_WRPKRU:
+		sandbox->protection_keys = (uint32_t)gpr[GPR_RAX];
+		return ASSIST_DONE;
 	case ZYDIS_MNEMONIC_XGETBV:
 		set_edx_eax(gpr, _xgetbv(0));
 		return ASSIST_DONE;

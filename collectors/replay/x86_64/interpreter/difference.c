@@ -49,7 +49,8 @@ static void compare_registers(struct difference *difference, const struct compar
 
 		if (value == expected || comparison->ignored_registers & 1U << name)
 			continue;
-		if (!comparison->data_is_wrong && looks_like_a_float(expected) && differ_as_data(value, expected))
+		if (comparison->strictness == DATA_MAY_DIFFER && looks_like_a_float(expected) &&
+		    differ_as_data(value, expected))
 			difference->data = true;
 		else
 			difference->wrong++;
@@ -73,8 +74,9 @@ static void compare_word(struct difference *difference, const struct comparison 
 	memcpy(&expected, end, sizeof(expected));
 	if (value == expected || -above_stack_pointer - (RED_ZONE + 1) < DEAD_STACK_BYTES)
 		return;
-	bool data = differ_as_data(value, expected);
-	if (data && !comparison->data_is_wrong) {
+	bool on_stack = above_stack_pointer + RED_ZONE < LIVE_STACK_PAGES * TARGET_PAGE_SIZE;
+	bool data = differ_as_data(value, expected) && !(on_stack && comparison->strictness == LOCAL_DATA_IS_WRONG);
+	if (data && comparison->strictness != ALL_DATA_IS_WRONG) {
 		difference->data = true;
 		return;
 	}
@@ -91,7 +93,7 @@ static void compare_word(struct difference *difference, const struct comparison 
 	}
 	size_t first = __builtin_ctzll(value ^ expected) / 8;
 	difference->unexplained++;
-	difference->unexplained_on_stack |= above_stack_pointer + RED_ZONE < LIVE_STACK_PAGES * TARGET_PAGE_SIZE;
+	difference->unexplained_on_stack |= on_stack;
 	remember(difference->unexplained_bytes, &difference->unexplained_byte_count, now + first, end[first]);
 }
 
@@ -145,9 +147,7 @@ void difference_measure(struct difference *difference, struct comparison *compar
 
 int difference_order(const struct difference *first, const struct difference *second)
 {
-	if (first->wrong != second->wrong)
-		return first->wrong < second->wrong ? -1 : 1;
-	if (first->unexplained != second->unexplained)
-		return first->unexplained < second->unexplained ? -1 : 1;
-	return first->data - second->data;
+	int integers = (int)(first->wrong + first->unexplained) - (int)(second->wrong + second->unexplained);
+
+	return integers ? integers : first->data - second->data;
 }

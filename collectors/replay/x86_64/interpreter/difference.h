@@ -29,7 +29,11 @@ struct comparison {
 	struct pages *pages;
 	const struct machine_state *end;
 	unsigned ignored_registers; /* a bit for each */
-	bool data_is_wrong;
+	enum {
+		DATA_MAY_DIFFER,
+		LOCAL_DATA_IS_WRONG,
+		ALL_DATA_IS_WRONG
+	} strictness; /* local: in registers or the stack */
 	uint64_t pages_compared;
 };
 

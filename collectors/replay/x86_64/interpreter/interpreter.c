@@ -13,8 +13,8 @@
 #define FREE_EXITS 16384
 /* A state that repeats slowly shows only far beyond a match. Some windows are checked that far, and all after a find.
  */
-#define THOROUGH_EVERY 32
-#define WARY_WINDOWS 32
+#define AUDIT_EVERY 64
+#define CAREFUL_WINDOWS 32
 #define KEEP_GOING WINDOW_OUTCOME_COUNT
 
 struct interpreter {
@@ -23,8 +23,7 @@ struct interpreter {
 	struct code_cache cache;
 	struct stream stream;
 	struct counts counts;
-	uint64_t windows_matched;
-	unsigned wary_windows;
+	uint64_t windows_matched, careful_until[CARE_FOR_ALL + 1];
 };
 
 struct attempt {
@@ -201,21 +200,20 @@ static enum window_outcome replay(struct attempt *attempt)
 	return outcome;
 }
 
-static bool should_be_thorough(const struct interpreter *interpreter)
+static enum care choose_care(const struct interpreter *interpreter)
 {
 	uint64_t number = interpreter->windows_matched;
 
-	return interpreter->wary_windows || number % THOROUGH_EVERY == 0 ||
-	       (number < THOROUGH_EVERY && powerof2(number));
+	if (number % AUDIT_EVERY == 0 || number == AUDIT_EVERY / 16 || number == AUDIT_EVERY / 4 ||
+	    number < interpreter->careful_until[CARE_FOR_ALL])
+		return CARE_FOR_ALL;
+	return number < interpreter->careful_until[CARE_FOR_INEXACT] ? CARE_FOR_INEXACT : CARE_FOR_DOUBTFUL;
 }
 
 static void learn_from(struct interpreter *interpreter, const struct match *match)
 {
 	interpreter->windows_matched += match->has_best;
-	if (match->was_misled)
-		interpreter->wary_windows = WARY_WINDOWS;
-	else if (match->has_best && interpreter->wary_windows)
-		interpreter->wary_windows--;
+	interpreter->careful_until[match->needed_care] = interpreter->windows_matched + CAREFUL_WINDOWS;
 }
 
 /* False if the outcome means nothing, because the cache held old code or was full. */
@@ -229,7 +227,7 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 	sandbox_load(interpreter->sandbox, window->start);
 	stream_open(&interpreter->stream, cache, sink);
 	code_cache_begin_attempt(cache);
-	match_begin(&attempt.match, cache, window, should_be_thorough(interpreter));
+	match_begin(&attempt.match, cache, window, choose_care(interpreter));
 	for (size_t i = 0; i < MIN(window->waypoint_count, MAX_WAYPOINTS); i++)
 		watch_waypoint(cache, i + 1, &window->waypoints[i], window->start);
 

@@ -10,7 +10,7 @@
 #include <sys/user.h>
 
 #define TARGET_PAGE_SIZE 4096
-#define XSTATE_SIZE 2688 /* x87, SSE, AVX and AVX-512 in the standard XSAVE layout */
+#define XSTATE_SIZE 2752 /* x87, SSE, AVX, AVX-512 and protection keys in the standard XSAVE layout */
 #define MAX_WAYPOINTS 8
 
 /* In the order of their encoding, which is neither that of ptrace nor that of perf. */

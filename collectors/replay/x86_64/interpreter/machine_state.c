@@ -7,7 +7,8 @@
 
 #define SYSCALL_LENGTH 2
 #define HEADER_SIZE 64
-#define COMPONENT_COUNT 8
+#define VECTOR_COMPONENTS 8
+#define PROTECTION_KEYS 9
 
 struct span {
 	unsigned offset, size;
@@ -41,7 +42,7 @@ __attribute__((target("xsave"))) void xstate_sanitize(unsigned char *xstate)
 /* Intel and AMD place AVX-512 differently. CPUID traps in a virtual machine, so it is asked once. */
 static struct span component_span(unsigned component)
 {
-	static struct span spans[COMPONENT_COUNT] = {{32, 128}, {160, 256}};
+	static struct span spans[PROTECTION_KEYS + 1] = {{32, 128}, {160, 256}};
 	unsigned unused;
 
 	if (!spans[component].size)
@@ -49,12 +50,21 @@ static struct span component_span(unsigned component)
 	return spans[component];
 }
 
+uint32_t xstate_protection_keys(const unsigned char *xstate)
+{
+	uint32_t keys = 0;
+
+	if (xstate[XSTATE_HEADER_OFFSET + PROTECTION_KEYS / 8] >> PROTECTION_KEYS % 8 & 1)
+		memcpy(&keys, xstate + component_span(PROTECTION_KEYS).offset, sizeof(keys));
+	return keys;
+}
+
 bool xstate_registers_equal(const unsigned char *first, const unsigned char *second)
 {
 	/* A component that is marked as unused is all zeros, whatever its bytes say. */
 	static const unsigned char zeros[XSTATE_SIZE];
 
-	for (unsigned component = 0; component < COMPONENT_COUNT; component++) {
+	for (unsigned component = 0; component < VECTOR_COMPONENTS; component++) {
 		unsigned bit = 1U << component & XSTATE_COMPONENTS;
 		const unsigned char *a = first[XSTATE_HEADER_OFFSET] & bit ? first : zeros;
 		const unsigned char *b = second[XSTATE_HEADER_OFFSET] & bit ? second : zeros;

@@ -1,5 +1,6 @@
 #include "collectors/replay/x86_64/interpreter/match.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -48,7 +49,7 @@ static void set_witness(struct match *match, const struct odd_byte *byte)
 	sandbox->witness_value = byte ? byte->expected : 0;
 }
 
-void match_begin(struct match *match, struct code_cache *cache, const struct window *window, bool thorough)
+void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care)
 {
 	unsigned integers = 0;
 
@@ -56,7 +57,7 @@ void match_begin(struct match *match, struct code_cache *cache, const struct win
 		.cache = cache,
 		.window = window,
 		.comparison = {.pages = cache->pages, .end = window->end},
-		.thorough = thorough,
+		.care = care,
 		.horizon = window->instruction_limit,
 	};
 	/* By the time of the stop, the syscall instruction has overwritten these. */
@@ -75,6 +76,8 @@ void match_tolerate(struct match *match)
 	if (match->tolerance)
 		return;
 	match->tolerance = TOLERATED_WORDS;
+	/* A time looks like a float at one moment and not at the next, which must not tip the balance. */
+	match->comparison.strictness = LOCAL_DATA_IS_WRONG;
 	set_witness(match, NULL);
 	require(match, 0);
 }
@@ -118,8 +121,10 @@ static uint64_t horizon_after(const struct match *match, uint64_t progress)
 {
 	const struct difference *best = &match->best;
 	uint64_t limit = match->window->instruction_limit;
+	enum care care = MAX(match->care, match->needed_care);
 
-	if (match->thorough || match->was_misled || best->wrong || best->unexplained_on_stack)
+	if (care >= (match_is_exact(match) ? CARE_FOR_ALL : CARE_FOR_INEXACT) || best->wrong ||
+	    best->unexplained_on_stack)
 		return limit;
 	if (best->unexplained)
 		return MIN(limit, progress + progress / 2 + LONG_LOOK_AHEAD);
@@ -132,15 +137,36 @@ static void note_tie(struct match *match)
 	match->horizon = match_is_exact(match) ? 0 : match->window->instruction_limit;
 	/* The integers repeat, so only floating-point values can tell the moments apart. */
 	if (match->best.data && !match->tolerance) {
-		match->comparison.data_is_wrong = true;
+		match->comparison.strictness = ALL_DATA_IS_WRONG;
 		require(match, ALL_REGISTERS);
 	}
 }
 
+/* Replay went on to write a word that had differed, so that was no other thread's doing. */
+static bool came_too_early(const struct difference *difference)
+{
+	for (unsigned i = 0; i < difference->unexplained_byte_count; i++)
+		if (*difference->unexplained_bytes[i].at != difference->unexplained_bytes[i].value)
+			return true;
+	return false;
+}
+
+static void note_misleading(struct match *match)
+{
+	match->needed_care = MAX(match->needed_care, match_is_exact(match) ? CARE_FOR_ALL : CARE_FOR_INEXACT);
+}
+
 bool match_consider(struct match *match, uint64_t progress)
 {
-	unsigned most_wrong = match->has_best ? match->best.wrong : match->tolerance;
 	struct difference difference;
+
+	if (match->has_best && !match->best.wrong && came_too_early(&match->best)) {
+		note_misleading(match);
+		match->has_best = match->is_tied = false;
+		match->horizon = match->window->instruction_limit;
+	}
+	unsigned most_wrong =
+		MIN(match->tolerance, match->has_best ? match->best.wrong + match->best.unexplained : UINT_MAX);
 
 	difference_measure(&difference, &match->comparison, most_wrong);
 	sharpen_watch(match, &difference);
@@ -150,7 +176,8 @@ bool match_consider(struct match *match, uint64_t progress)
 	int order = match->has_best ? difference_order(&difference, &match->best) : -1;
 	if (difference.wrong > most_wrong || order > 0)
 		return false;
-	match->was_misled |= match->has_best && !match->best.wrong;
+	if (match->has_best && !match->best.wrong)
+		note_misleading(match);
 	if (order == 0) {
 		note_tie(match);
 		return false;
@@ -162,15 +189,6 @@ bool match_consider(struct match *match, uint64_t progress)
 	if (!match->tolerance)
 		set_witness(match, NULL);
 	return true;
-}
-
-/* Replay went on to write a word that had differed, so that was no other thread's doing. */
-static bool came_too_early(const struct difference *difference)
-{
-	for (unsigned i = 0; i < difference->unexplained_byte_count; i++)
-		if (*difference->unexplained_bytes[i].at != difference->unexplained_bytes[i].value)
-			return true;
-	return false;
 }
 
 enum window_outcome match_outcome(const struct match *match, enum window_outcome stop)

@@ -7,11 +7,14 @@
 #include "collectors/replay/x86_64/interpreter/code_cache.h"
 #include "collectors/replay/x86_64/interpreter/difference.h"
 
+/* Of which candidates replay looks ahead all the way to its limit. */
+enum care { CARE_FOR_DOUBTFUL, CARE_FOR_INEXACT, CARE_FOR_ALL };
+
 struct match {
 	struct code_cache *cache;
 	const struct window *window;
 	struct comparison comparison;
-	bool thorough; /* look ahead all the way, even of an exact candidate */
+	enum care care;
 
 	unsigned required; /* the registers that the watch compares */
 	unsigned tolerance;
@@ -20,11 +23,11 @@ struct match {
 	struct difference previous, best;
 
 	bool has_best, is_tied;
-	bool was_misled;  /* a candidate that seemed good was followed by one at least as good */
-	uint64_t horizon; /* the progress at which replay may stop */
+	enum care needed_care; /* going by the candidates that seemed good and were not */
+	uint64_t horizon;      /* the progress at which replay may stop */
 };
 
-void match_begin(struct match *match, struct code_cache *cache, const struct window *window, bool thorough);
+void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care);
 /* Replay has read something that the real thread saw differently, so a few integers may be wrong from now on. */
 void match_tolerate(struct match *match);
 /* Call with the sandbox at the end's address. True if this moment is the best so far. */

@@ -100,6 +100,7 @@ void sandbox_load(struct sandbox *sandbox, const struct machine_state *state)
 	sandbox->rflags = state->rflags & (STATUS_FLAGS | DIRECTION_FLAG);
 	sandbox->fs_base = state->fs_base;
 	sandbox->gs_base = state->gs_base;
+	sandbox->protection_keys = xstate_protection_keys(state->xstate);
 	memcpy(sandbox->xstate, state->xstate, XSTATE_SIZE);
 	xstate_sanitize(sandbox->xstate);
 	sandbox->instructions = 0;

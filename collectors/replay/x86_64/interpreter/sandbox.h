@@ -69,7 +69,7 @@ struct crossing {
 };
 
 struct sandbox {
-	uint64_t gpr[GPR_COUNT], rflags, fs_base, gs_base;
+	uint64_t gpr[GPR_COUNT], rflags, fs_base, gs_base, protection_keys;
 	uint64_t instructions; /* to the end of the current block */
 	uint64_t saved_flags, spills[3], operand;
 	uint64_t *trace_top, *trace_floor;

@@ -124,7 +124,7 @@ enum treatment treatment_of(const struct instruction *instruction)
 		return if_ordinary(instruction, TREAT_RETURN);
 	M(XSAVE) M(XSAVE64) M(XSAVEC) M(XSAVEC64) M(XRSTOR) M(XRSTOR64)
 		return TREAT_XSAVE;
-	M(RDTSC) M(RDTSCP) M(RDPID) M(RDRAND) M(RDSEED) M(CPUID) M(XGETBV) M(PUSHFQ) M(POPFQ)
+	M(RDTSC) M(RDTSCP) M(RDPID) M(RDRAND) M(RDSEED) M(CPUID) M(XGETBV) M(RDPKRU) M(WRPKRU) M(PUSHFQ) M(POPFQ)
 		return TREAT_ASSIST;
 	M(SYSCALL)
 		return TREAT_SYSTEM_CALL;

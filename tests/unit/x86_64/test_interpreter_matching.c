@@ -1,0 +1,148 @@
+/* Windows whose end is easy to mistake. Replay must find the right moment or none. */
+#include "tests/unit/unit.h"
+#include "tests/unit/x86_64/real_window.h"
+
+#include <sys/ptrace.h>
+#include <time.h>
+
+static _Alignas(TARGET_PAGE_SIZE) double data[2 * TARGET_PAGE_SIZE / sizeof(double)] = {1.5};
+
+/* An interpreter's first window is always checked to the limit, so the later ones are the harder test. */
+static void expect_after(struct real_window *real, const unsigned char *routine, unsigned instructions)
+{
+	real_window_begin_at(real, routine, data);
+	for (unsigned window = 1; window <= 3; window++) {
+		real_cpu_step(real->child, instructions);
+		assert_int_equal(real_window_replay(real), WINDOW_VERIFIED);
+		assert_int_equal(real->result.total.instructions, window * instructions);
+	}
+}
+
+ROUTINE(counts_in_red_zone, "1: mov ecx, 20; 2: loop 2b; inc dword ptr [rsp - 100]; jmp 1b");
+ROUTINE(counts_in_outer_frame, "sub rsp, 8192; 1: mov ecx, 20; 2: loop 2b; inc dword ptr [rsp + 8192]; jmp 1b");
+ROUTINE(counts_in_heap, "1: mov rcx, [rdi + 16]; mov ecx, 20; 2: loop 2b; inc dword ptr [rdi + 8]; jmp 1b");
+ROUTINE(counts_in_floats, "1: addsd xmm0, [rdi]; jmp 1b");
+
+static void a_counter_may_be_anywhere(void **state)
+{
+	expect_after(*state, counts_in_red_zone, 500);
+	expect_after(*state, counts_in_outer_frame, 500);
+	expect_after(*state, counts_in_heap, 500);
+	expect_after(*state, counts_in_floats, 500);
+}
+
+ROUTINE(spins, "mov ecx, 100; 1: loop 1b; 2: pause; cmp dword ptr [rdi + 8], 0; je 2b");
+ROUTINE(repeats_slowly, "1: mov ecx, 300000; 2: loop 2b; jmp 1b");
+
+static void a_state_that_repeats_proves_nothing(void **state)
+{
+	struct real_window *real = *state;
+
+	real_window_begin_at(real, repeats_slowly, data);
+	real_cpu_step(real->child, 100);
+	for (unsigned i = 0; i < 10; i++)
+		assert_int_equal(real_window_replay(real), WINDOW_REPEATS);
+	real_window_begin_at(real, spins, data);
+	real_cpu_step(real->child, 200);
+	for (unsigned i = 0; i < 40; i++)
+		assert_int_equal(real_window_replay(real), WINDOW_REPEATS);
+}
+
+ROUTINE(fills, "xor ecx, ecx; 1: inc ecx; mov [rdi + 8], ecx; jmp 1b");
+
+static void other_threads_may_write_beside_it_but_not_over_it(void **state)
+{
+	struct real_window *real = *state;
+
+	real_window_begin_at(real, fills, data);
+	real_cpu_step(real->child, 301);
+	/* The other half of the same word. */
+	assert_int_equal(ptrace(PTRACE_POKEDATA, real->child, (char *)data + 12, 7), 0);
+	assert_int_equal(real_window_replay(real), WINDOW_VERIFIED);
+	assert_false(real->result.exact);
+	assert_int_equal(real->result.total.instructions, 301);
+
+	assert_int_equal(ptrace(PTRACE_POKEDATA, real->child, (char *)data + 8, 7), 0);
+	assert_int_equal(real_window_replay(real), WINDOW_LIMIT);
+}
+
+ROUTINE(roots_in_place, "xor ecx, ecx; 1: movsd xmm0, [rdi]; sqrtsd xmm0, xmm0; movsd [rdi], xmm0;"
+			"movq rdx, xmm0; mov [rsp - 8], rdx; inc ecx; jmp 1b");
+ROUTINE(counts_in_place, "1: inc dword ptr [rdi + 8]; mov ecx, [rdi + 8]; jmp 1b");
+
+static void a_page_read_late_may_spoil_floats_but_not_integers(void **state)
+{
+	struct real_window *real = *state;
+
+	real->late_page = (uintptr_t)data;
+	expect_after(real, roots_in_place, 30);
+	assert_false(real->result.exact);
+	real_window_begin_at(real, counts_in_place, data);
+	real_cpu_step(real->child, 30);
+	assert_int_equal(real_window_replay(real), WINDOW_LIMIT);
+}
+
+ROUTINE(reads_the_counter, "1: rdtsc; mov [rsp - 16], rax; mov r8, rax; mov ecx, 20; 2: loop 2b;"
+			   "inc dword ptr [rsp - 24]; jmp 1b");
+
+static void values_from_a_clock_may_differ(void **state)
+{
+	expect_after(*state, reads_the_counter, 500);
+}
+
+static void read_the_clock(void)
+{
+	struct timespec now;
+
+	for (volatile int i = 0; i < 50; i++)
+		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+}
+
+static void the_vdso_can_be_replayed(void **state)
+{
+	struct real_window *real = *state;
+
+	real_window_begin(real, read_the_clock);
+	assert_int_equal(real_window_finish(real), WINDOW_VERIFIED);
+	assert_in_range(real->result.total.instructions, 50 * 20, 50 * 2000);
+}
+
+ROUTINE(divides_by_zero, "xor ecx, ecx; div ecx");
+ROUTINE(loads, "nop; mov eax, [rdi]");
+ROUTINE(changes_a_segment, "nop; wrfsbase rax");
+
+static void each_failure_says_why_and_where(void **state)
+{
+	struct real_window *real = *state;
+	const struct {
+		const unsigned char *routine;
+		enum window_outcome outcome;
+		unsigned offset;
+	} cases[] = {{divides_by_zero, WINDOW_FAULT, 0},
+		     {loads, WINDOW_MISSING_PAGE, 1},
+		     {changes_a_segment, WINDOW_UNSUPPORTED, 1}};
+
+	real->missing_page = (uintptr_t)data;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		real_window_begin_at(real, cases[i].routine, data);
+		interpreter_run(real->interpreter, &real->window, &real->result);
+		assert_int_equal(real->result.outcome, cases[i].outcome);
+		assert_int_equal(real->result.address, cases[i].routine + cases[i].offset);
+	}
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, real_window_set_up, real_window_tear_down)
+	const struct CMUnitTest tests[] = {
+		TEST(a_counter_may_be_anywhere),
+		TEST(a_state_that_repeats_proves_nothing),
+		TEST(other_threads_may_write_beside_it_but_not_over_it),
+		TEST(a_page_read_late_may_spoil_floats_but_not_integers),
+		TEST(values_from_a_clock_may_differ),
+		TEST(the_vdso_can_be_replayed),
+		TEST(each_failure_says_why_and_where),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
