@@ -124,13 +124,16 @@ static enum window_outcome run_assist(struct attempt *attempt, const struct exit
 	return result == ASSIST_MISSING_PAGE ? WINDOW_MISSING_PAGE : KEEP_GOING;
 }
 
-static enum window_outcome open_pages(struct interpreter *interpreter, const struct exit_record *exit)
+static enum window_outcome open_pages(struct attempt *attempt, const struct exit_record *exit)
 {
+	struct interpreter *interpreter = attempt->interpreter;
 	uint64_t first = *interpreter->sandbox->trace_top, last = first + exit->size - 1;
 	bool opened =
 		pages_open(&interpreter->pages, first, exit->detail, exit->address) &&
 		(PAGE_OF(last) == PAGE_OF(first) || pages_open(&interpreter->pages, last, exit->detail, exit->address));
 
+	if (interpreter->pages.has_clock_data)
+		match_tolerate(&attempt->match);
 	return opened ? KEEP_GOING : WINDOW_MISSING_PAGE;
 }
 
@@ -152,7 +155,7 @@ static enum window_outcome handle_exit(struct attempt *attempt, const struct exi
 	attempt->exits += exit->reason != EXIT_LINK && exit->reason != EXIT_TRACE_FULL;
 	switch ((enum exit_reason)exit->reason) {
 	case EXIT_PAGE:
-		return open_pages(interpreter, exit);
+		return open_pages(attempt, exit);
 	case EXIT_TRACE_FULL:
 		stream_flush(&interpreter->stream);
 		return KEEP_GOING;

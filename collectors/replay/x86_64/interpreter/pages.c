@@ -33,6 +33,7 @@ void pages_clear(struct pages *pages)
 		madvise(pages->sandbox->pool[RESIDENT_POOL_PAGES],
 			(pages->pool_used - RESIDENT_POOL_PAGES) * TARGET_PAGE_SIZE, MADV_DONTNEED);
 	pages->pool_used = 0;
+	pages->has_clock_data = false;
 }
 
 /* The last page stays free, so that an operand wider than Zydis says it is would still lie in the pool. */
@@ -70,6 +71,7 @@ static unsigned char *copy_own_page(struct pages *pages, uintptr_t address)
 	if (write(writer, (const void *)address, sizeof(bytes)) != sizeof(bytes) ||
 	    read(reader, bytes, sizeof(bytes)) != sizeof(bytes))
 		return NULL;
+	pages->has_clock_data = true;
 	return copy_to_pool(pages, bytes);
 }
 

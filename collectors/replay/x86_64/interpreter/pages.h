@@ -17,6 +17,7 @@ struct pages {
 	const struct page_source *source;
 	struct map by_address;
 	size_t pool_used;
+	bool has_clock_data; /* which is of now, not of the window's time */
 	ARRAY(struct touched_page) touched;
 };
 
