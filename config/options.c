@@ -48,6 +48,9 @@ static const struct option_info options[OPTION_COUNT] = {
 		.flag = "mode", .letter = 'm', .argument = "MODE", .variable = "VE_PERF_MODE", .key = "mode",
 		.initial = "op", .kind = KIND_KEYWORD, .field = FIELD(mode), .keywords = modes,
 		.help = "which columns and report lines to show"},
+	[OPTION_EVENT] = {
+		.flag = "event", .letter = 'e', .argument = "NAME", .key = "event", .scope = FOR_MONITORING,
+		.kind = KIND_EVENTS, .help = "add a column for any libpfm4 event; repeatable"},
 	[OPTION_PROGINF] = {
 		.flag = "proginf", .argument = "LEVEL", .variable = "VE_PROGINF", .key = "proginf", .initial = "detail",
 		.kind = KIND_KEYWORD, .field = FIELD(proginf), .keywords = levels,
@@ -196,6 +199,44 @@ static bool add_pids(struct settings *settings, const char *text, const char *or
 	return true;
 }
 
+static void add_event(struct settings *settings, const char *start, size_t length)
+{
+	ARRAY_FOR_EACH (known, settings->events)
+		if (strlen(*known) == length && !strncasecmp(*known, start, length))
+			return;
+	*ARRAY_PUSH(settings->events) = string_format("%.*s", (int)length, start);
+}
+
+/* As in perf, a comma between slashes belongs to its name. */
+static size_t event_name_length(const char *text)
+{
+	size_t length = 0;
+
+	for (bool inside = false; text[length] && (inside || !strchr("," SPACES, text[length])); length++)
+		inside ^= text[length] == '/';
+	return length;
+}
+
+static bool add_events(struct settings *settings, const char *text, const char *origin, struct error *error)
+{
+	if (!text[strspn(text, "," SPACES)])
+		return fail(error, STATUS_USAGE, "%s: the list is empty; name an event, as in -e branch-misses",
+			    origin);
+	while (*(text += strspn(text, "," SPACES))) {
+		size_t length = event_name_length(text);
+
+		add_event(settings, text, length);
+		text += length;
+	}
+	return true;
+}
+
+void forget_events(struct settings *settings)
+{
+	while (settings->events.count)
+		free(settings->events.items[--settings->events.count]);
+}
+
 static bool set_path(char **field, const char *text, const char *origin, struct error *error)
 {
 	if (!*text)
@@ -230,6 +271,8 @@ bool option_set(struct settings *settings, const struct option_info *option, con
 		return set_path(field, text, origin, error);
 	case KIND_PIDS:
 		return add_pids(settings, text, origin, error);
+	case KIND_EVENTS:
+		return check_ascii(word, origin, error) && add_events(settings, word, origin, error);
 	case KIND_COMMAND_LINE:
 		break;
 	}

@@ -10,6 +10,7 @@ enum option_id {
 	OPTION_DELAY,
 	OPTION_FREQUENCY,
 	OPTION_MODE,
+	OPTION_EVENT,
 	OPTION_PROGINF,
 	OPTION_PROGINF_COMPAT,
 	OPTION_OUTPUT,
@@ -24,7 +25,7 @@ enum option_id {
 	OPTION_COUNT
 };
 
-enum option_kind { KIND_SWITCH, KIND_NUMBER, KIND_KEYWORD, KIND_PATH, KIND_PIDS, KIND_COMMAND_LINE };
+enum option_kind { KIND_SWITCH, KIND_NUMBER, KIND_KEYWORD, KIND_PATH, KIND_PIDS, KIND_EVENTS, KIND_COMMAND_LINE };
 enum option_scope { FOR_ANY_ACTION, FOR_MONITORING, FOR_REPORT };
 
 struct keyword {
@@ -56,6 +57,7 @@ const struct option_info *option_info(enum option_id id);
 /* `origin` starts the message if the text is refused, as in "--delay" or "pftop.conf:3: delay". */
 bool option_set(struct settings *settings, const struct option_info *option, const char *text, const char *origin,
 		struct error *error);
+void forget_events(struct settings *settings);
 /* Refuses text with a character that may only look right, such as a no-break space. */
 bool check_ascii(const char *text, const char *origin, struct error *error);
 /* Equal but for ASCII letter case and '_' for '-', in any locale. */

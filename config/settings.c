@@ -170,6 +170,8 @@ static bool apply_environment(struct settings *settings, struct error *error)
 
 static bool apply_flags(struct settings *settings, const struct command_line *line, struct error *error)
 {
+	if (last_flag(line, OPTION_EVENT))
+		forget_events(settings);
 	ARRAY_FOR_EACH (flag, line->flags) {
 		const struct option_info *option = option_info(flag->id);
 		AUTO_FREE char *origin = string_format("--%s", option->flag);
@@ -227,6 +229,8 @@ bool settings_init(struct settings *settings, int argc, char **argv, struct erro
 void settings_deinit(struct settings *settings)
 {
 	free(settings->pids.items);
+	forget_events(settings);
+	free(settings->events.items);
 	free(settings->operands);
 	free(settings->output);
 	*settings = (struct settings){0};

@@ -1,5 +1,7 @@
 #include "model/formulas.h"
 
+#include "model/stalls.h"
+
 #include <math.h>
 
 #define BYTES_PER_FLOP_CAP 100
@@ -12,9 +14,7 @@ static const char no_accesses[] = "no memory accesses";
 
 static struct value of(struct subject s, enum quantity quantity)
 {
-	if (s.asked)
-		*s.asked |= QUANTITY_BIT(quantity);
-	return profile_value(s.profile, s.row, quantity);
+	return subject_value(s, quantity);
 }
 
 static struct value real_time(struct subject s)
@@ -191,6 +191,56 @@ struct value formula_itlb_miss_rate(struct subject s)
 struct value formula_dtlb_miss_rate(struct subject s)
 {
 	return value_percent(of(s, Q_DTLB_MISS), of(s, Q_L1D_ACCESS), no_accesses);
+}
+
+struct value formula_itlb_miss_per_access(struct subject s)
+{
+	return value_percent(of(s, Q_ITLB_MISS), of(s, Q_ITLB_ACCESS), "no TLB accesses");
+}
+
+struct value formula_dtlb_miss_per_access(struct subject s)
+{
+	return value_percent(of(s, Q_DTLB_MISS), of(s, Q_DTLB_ACCESS), "no TLB accesses");
+}
+
+struct value formula_icache_miss_impact(struct subject s)
+{
+	return stall_of(s, STALL_ICACHE_MISS).impact;
+}
+
+struct value formula_dcache_miss_impact(struct subject s)
+{
+	return stall_of(s, STALL_DCACHE_MISS).impact;
+}
+
+struct value formula_l2_miss_impact(struct subject s)
+{
+	return stall_of(s, STALL_L2_MISS).impact;
+}
+
+struct value formula_itlb_miss_impact(struct subject s)
+{
+	return stall_of(s, STALL_ITLB_MISS).impact;
+}
+
+struct value formula_dtlb_miss_impact(struct subject s)
+{
+	return stall_of(s, STALL_DTLB_MISS).impact;
+}
+
+struct value formula_writeback_impact(struct subject s)
+{
+	return stall_of(s, STALL_WRITEBACK).impact;
+}
+
+struct value formula_uncacheable_ifetch_impact(struct subject s)
+{
+	return stall_of(s, STALL_UNCACHEABLE_IFETCH).impact;
+}
+
+struct value formula_bus_contention_impact(struct subject s)
+{
+	return stall_of(s, STALL_BUS_CONTENTION).impact;
 }
 
 struct value formula_cpu_percent(struct subject s)

@@ -223,6 +223,10 @@ static const struct metric metrics[METRIC_COUNT] = {
 		.key = "l1d_writeback", .label = "D-Cache Write-backs",
 		.unit = UNIT_COUNT, .shown = IN_PIPELINE | SECOND_BLOCK | IF_DETAIL, .quantity = Q_L1D_WRITEBACK,
 		.help = "Changed lines that left L1"},
+	[METRIC_UNCACHEABLE_IFETCH] = {
+		.key = "uncacheable_ifetch", .label = "Uncacheable Fetches",
+		.unit = UNIT_COUNT, .shown = IN_PIPELINE | SECOND_BLOCK | IF_DETAIL, .quantity = Q_UNCACHEABLE_IFETCH,
+		.help = "Instruction fetches from memory that may not be cached"},
 	[METRIC_DTLB_ACCESS] = {
 		.key = "dtlb_access", .label = "DTLB Accesses",
 		.unit = UNIT_COUNT, .shown = IN_PIPELINE | SECOND_BLOCK | IF_DETAIL, .quantity = Q_DTLB_ACCESS,
@@ -239,6 +243,14 @@ static const struct metric metrics[METRIC_COUNT] = {
 		.key = "itlb_miss", .label = "ITLB Misses",
 		.unit = UNIT_COUNT, .shown = IN_PIPELINE | SECOND_BLOCK | IF_DETAIL, .quantity = Q_ITLB_MISS,
 		.help = "Code addresses that missed the TLB"},
+	[METRIC_STALL_TOTAL] = {
+		.key = "stall_total", .label = "Stall Cycles",
+		.unit = UNIT_COUNT, .shown = IN_PIPELINE | SECOND_BLOCK | IF_DETAIL, .quantity = Q_STALL_TOTAL,
+		.help = "Cycles in which the pipeline stalled, for any cause"},
+	[METRIC_BUS_CONTENTION] = {
+		.key = "bus_contention", .label = "Bus-Blocked Cycles",
+		.unit = UNIT_COUNT, .shown = IN_PIPELINE | SECOND_BLOCK | IF_DETAIL, .quantity = Q_BUS_CONTENTION,
+		.help = "Cycles in which requests to memory had to queue"},
 	[METRIC_ICACHE_MISS_RATE] = {
 		.key = "icache_miss_rate", .label = "I-Cache Miss Rate (%)", .column = "IMISS%",
 		.unit = UNIT_PERCENT, .shown = IN_PIPELINE | SECOND_BLOCK, .formula = formula_icache_miss_rate,
@@ -263,6 +275,16 @@ static const struct metric metrics[METRIC_COUNT] = {
 		.key = "dtlb_miss_rate", .label = "DTLB Miss Rate (%)", .column = "DTLB%",
 		.unit = UNIT_PERCENT, .shown = IN_PIPELINE | SECOND_BLOCK, .formula = formula_dtlb_miss_rate,
 		.help = "Data TLB misses per 100 data-cache accesses"},
+	[METRIC_ITLB_MISS_PER_ACCESS] = {
+		.key = "itlb_miss_per_access", .label = "ITLB Miss per Access (%)",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE | SECOND_BLOCK | IF_DETAIL,
+		.formula = formula_itlb_miss_per_access,
+		.help = "Instruction TLB misses per 100 accesses to that TLB"},
+	[METRIC_DTLB_MISS_PER_ACCESS] = {
+		.key = "dtlb_miss_per_access", .label = "DTLB Miss per Access (%)",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE | SECOND_BLOCK | IF_DETAIL,
+		.formula = formula_dtlb_miss_per_access,
+		.help = "Data TLB misses per 100 accesses to that TLB"},
 	[METRIC_CPU_PERCENT] = {
 		.key = "cpu_percent", .column = "CPU%",
 		.unit = UNIT_PERCENT, .formula = formula_cpu_percent,
@@ -299,6 +321,38 @@ static const struct metric metrics[METRIC_COUNT] = {
 		.key = "replayed_percent",
 		.unit = UNIT_PERCENT, .formula = formula_replayed_percent,
 		.help = "Share of user time that verified replay windows stand for"},
+	[METRIC_ICACHE_MISS_IMPACT] = {
+		.key = "icache_miss_impact",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_icache_miss_impact,
+		.help = "Share of cycles lost to instruction-cache misses"},
+	[METRIC_DCACHE_MISS_IMPACT] = {
+		.key = "dcache_miss_impact",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_dcache_miss_impact,
+		.help = "Share of cycles lost to data-cache misses"},
+	[METRIC_L2_MISS_IMPACT] = {
+		.key = "l2_miss_impact",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_l2_miss_impact,
+		.help = "Share of cycles lost to the cache misses that also missed L2"},
+	[METRIC_ITLB_MISS_IMPACT] = {
+		.key = "itlb_miss_impact",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_itlb_miss_impact,
+		.help = "Share of cycles lost to instruction TLB misses"},
+	[METRIC_DTLB_MISS_IMPACT] = {
+		.key = "dtlb_miss_impact",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_dtlb_miss_impact,
+		.help = "Share of cycles lost to data TLB misses"},
+	[METRIC_WRITEBACK_IMPACT] = {
+		.key = "writeback_impact",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_writeback_impact,
+		.help = "Share of cycles lost to write-backs"},
+	[METRIC_UNCACHEABLE_IFETCH_IMPACT] = {
+		.key = "uncacheable_ifetch_impact",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_uncacheable_ifetch_impact,
+		.help = "Share of cycles lost to uncacheable fetches"},
+	[METRIC_BUS_CONTENTION_IMPACT] = {
+		.key = "bus_contention_impact",
+		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_bus_contention_impact,
+		.help = "Share of cycles lost to a blocked bus"},
 };
 /* clang-format on */
 
@@ -307,6 +361,13 @@ const char *mode_name(enum mode mode)
 	static const char *const names[MODE_COUNT] = {"OP", "MEM", "PIPELINE"};
 
 	return names[mode];
+}
+
+struct value subject_value(struct subject subject, enum quantity quantity)
+{
+	if (subject.asked)
+		*subject.asked |= QUANTITY_BIT(quantity);
+	return profile_value(subject.profile, subject.row, quantity);
 }
 
 const struct metric *metric_info(enum metric_id id)

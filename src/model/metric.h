@@ -65,18 +65,23 @@ enum metric_id {
 	METRIC_L1D_ACCESS,
 	METRIC_L1D_MISS,
 	METRIC_L1D_WRITEBACK,
+	METRIC_UNCACHEABLE_IFETCH,
 	METRIC_DTLB_ACCESS,
 	METRIC_DTLB_MISS,
 	METRIC_ITLB_ACCESS,
 	METRIC_ITLB_MISS,
+	METRIC_STALL_TOTAL,
+	METRIC_BUS_CONTENTION,
 	METRIC_ICACHE_MISS_RATE,
 	METRIC_DCACHE_MISS_RATE,
 	METRIC_FETCH_DELAY,
 	METRIC_WRITEBACK_RATIO,
 	METRIC_ITLB_MISS_RATE,
 	METRIC_DTLB_MISS_RATE,
+	METRIC_ITLB_MISS_PER_ACCESS,
+	METRIC_DTLB_MISS_PER_ACCESS,
 
-	/* On the screen and in JSON only. */
+	/* With no line of their own in PROGINF. */
 	METRIC_CPU_PERCENT,
 	METRIC_MISS_PERCENT,
 	METRIC_THROTTLE_PERCENT,
@@ -86,6 +91,14 @@ enum metric_id {
 	METRIC_BLOCKED_PERCENT,
 	METRIC_SPIN_PERCENT,
 	METRIC_REPLAYED_PERCENT,
+	METRIC_ICACHE_MISS_IMPACT,
+	METRIC_DCACHE_MISS_IMPACT,
+	METRIC_L2_MISS_IMPACT,
+	METRIC_ITLB_MISS_IMPACT,
+	METRIC_DTLB_MISS_IMPACT,
+	METRIC_WRITEBACK_IMPACT,
+	METRIC_UNCACHEABLE_IFETCH_IMPACT,
+	METRIC_BUS_CONTENTION_IMPACT,
 	METRIC_COUNT
 };
 
@@ -97,7 +110,7 @@ enum unit {
 	UNIT_RATE,  /* a large one whose decimals do not */
 };
 
-/* Where the report prints a metric. */
+/* The modes that show a metric, and where PROGINF prints it if it has a label. */
 enum {
 	IN_OP = 1 << MODE_OP,
 	IN_MEM = 1 << MODE_MEM,
@@ -117,7 +130,7 @@ struct subject {
 
 struct metric {
 	const char *key;    /* in JSON */
-	const char *label;  /* in the report; NULL if it is not printed there */
+	const char *label;  /* in the report; NULL if it has no line there */
 	const char *column; /* on the screen; NULL if it is never a column */
 	const char *help;
 	enum unit unit;
@@ -125,6 +138,8 @@ struct metric {
 	enum quantity quantity; /* the metric is this quantity, unless there is a formula */
 	struct value (*formula)(struct subject subject);
 };
+
+struct value subject_value(struct subject subject, enum quantity quantity);
 
 const struct metric *metric_info(enum metric_id id);
 struct value metric_value(enum metric_id id, const struct profile *profile, const struct tally *row);

@@ -43,8 +43,8 @@ static void print_block(struct page *page, struct proginf_style style, bool thre
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
 		unsigned shown = metric_info(id)->shown;
 
-		if ((shown & 1U << style.mode) && (shown & SECOND_BLOCK) == block && !(shown & unmet) &&
-		    !(style.compat && id == METRIC_LOCKED_MEMORY))
+		if (metric_info(id)->label && (shown & 1U << style.mode) && (shown & SECOND_BLOCK) == block &&
+		    !(shown & unmet) && !(style.compat && id == METRIC_LOCKED_MEMORY))
 			print_metric(page, id);
 	}
 }

@@ -39,6 +39,9 @@ static char *describe(const struct settings *s)
 	fputs(" operands=", stream);
 	for (char **operand = s->operands; *operand; operand++)
 		fprintf(stream, "%s|", *operand);
+	fputs(" events=", stream);
+	ARRAY_FOR_EACH (event, s->events)
+		fprintf(stream, "%s|", *event);
 	fputc(' ', stream);
 	return text_buffer_close(&text);
 }
@@ -91,6 +94,8 @@ static void command_lines_mean_what_they_say(UNUSED_STATE)
 		{"NO_COLOR=0|-p1", "color=0"},
 		{"NO_COLOR=|VE_PROGINF=|HOME=/nowhere|-p1", defaults},
 		{"--config|/nowhere|-h", "action=3"},
+		{"-e|a:u, b,|--event=A:U,cpu/x=1,y=2/,c|-p1", "events=a:u|b|cpu/x=1,y=2/|c| "},
+		{"-e|1,2,3,4,5,6,7,8,9,10|-p1", "events=1|2|3|4|5|6|7|8|9|10| "},
 		{"-V", "action=4"},
 	};
 
@@ -110,6 +115,8 @@ static void bad_command_lines_name_the_cause(UNUSED_STATE)
 		{"-p", "--pid needs a value"},
 		{"-o|--|ls", "--output needs a value"},
 		{"-p|", "list is empty"},
+		{"-e|,|-p1", "name an event"},
+		{"report|-e|cycles|a", "does not apply"},
 		{"-p|0", "'0' is not a process id"},
 		{"-p|-1", "'-1' is not a process id"},
 		{"-p|12x", "'12x' is not a process id"},

@@ -79,6 +79,8 @@ static void each_formula_matches_arithmetic(UNUSED_STATE)
 		{Q_L1D_WRITEBACK, 2e7},
 		{Q_ITLB_MISS, 2e6},
 		{Q_DTLB_MISS, 3e6},
+		{Q_ITLB_ACCESS, 5e8},
+		{Q_DTLB_ACCESS, 1.2e9},
 		{Q_REPLAYED_TIME, 1.5},
 	};
 	static const double expected[METRIC_COUNT] = {
@@ -99,6 +101,8 @@ static void each_formula_matches_arithmetic(UNUSED_STATE)
 		[METRIC_WRITEBACK_RATIO] = 2,
 		[METRIC_ITLB_MISS_RATE] = 0.05,
 		[METRIC_DTLB_MISS_RATE] = 0.3,
+		[METRIC_ITLB_MISS_PER_ACCESS] = 0.4,
+		[METRIC_DTLB_MISS_PER_ACCESS] = 0.25,
 		[METRIC_CPU_PERCENT] = 62.5,
 		[METRIC_MISS_PERCENT] = 35,
 		[METRIC_THROTTLE_PERCENT] = 37.5,
@@ -184,12 +188,21 @@ static void the_tables_have_no_holes_or_twins(UNUSED_STATE)
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
 		const struct metric *metric = metric_info(id);
 
-		assert_true(metric->key && metric->help && !metric->shown == !metric->label);
+		assert_true(metric->key && metric->help && (metric->shown || !metric->label));
 		for (enum metric_id earlier = 0; earlier < id; earlier++)
 			assert_string_not_equal(metric_info(earlier)->key, metric->key);
 	}
 	for (enum quantity quantity = 0, found; quantity < QUANTITY_COUNT; quantity++)
 		assert_true(quantity_by_key(quantity_info(quantity)->key, &found) && found == quantity);
+}
+
+static void only_pipeline_mode_needs_the_pipeline_events(UNUSED_STATE)
+{
+	for (enum quantity event = Q_L1I_MISS; event <= Q_BUS_CONTENTION; event++) {
+		assert_true(mode_needs(MODE_PIPELINE) & QUANTITY_BIT(event));
+		assert_false((mode_needs(MODE_OP) | mode_needs(MODE_MEM)) & QUANTITY_BIT(event));
+	}
+	assert_true(mode_needs(MODE_PIPELINE) & QUANTITY_BIT(Q_L2_MISS_TIME));
 }
 
 static void the_verdict_names_the_largest_cause(UNUSED_STATE)
@@ -233,6 +246,7 @@ int main(void)
 		cmocka_unit_test(a_ratio_takes_the_weaker_source_and_both_errors),
 		cmocka_unit_test(a_count_over_part_of_the_time_is_scaled_then_withheld),
 		cmocka_unit_test(the_tables_have_no_holes_or_twins),
+		cmocka_unit_test(only_pipeline_mode_needs_the_pipeline_events),
 		cmocka_unit_test(the_verdict_names_the_largest_cause),
 	};
 
