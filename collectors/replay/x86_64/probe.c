@@ -15,6 +15,8 @@
 /* The CPU time before the first stop. It is short, because a traced thread is woken even by signals that it ignores. */
 #define LEAD_IN 80e-6
 #define LEAD_IN_LIMIT (8 * LEAD_IN)
+/* Puts the midpoint timer's second firing after the window's end. */
+#define MIDPOINT_DELAY 5e-6
 #define CHECK_INTERVAL 400e-6
 /* How long to wait for a thread that is runnable but has no CPU. */
 #define PATIENCE 0.15
@@ -23,7 +25,7 @@
 struct tracer {
 	const struct probe_request *request;
 	struct probe *probe;
-	struct stop_timer lead_in, window;
+	struct stop_timer lead_in, midpoint, window;
 	struct stop stop; /* the one that the thread is in */
 	double stopped_at;
 	pid_t own_tid;
@@ -106,6 +108,7 @@ static bool reach_end(struct tracer *tracer)
 {
 	double deadline = clock_now() + PATIENCE;
 
+	stop_timer_enable(&tracer->midpoint, true);
 	stop_timer_enable(&tracer->window, true);
 	tracee_resume_until_system_call(tracer->request->tid);
 	note_resumed(tracer);
@@ -126,33 +129,18 @@ static enum attempt_outcome refusal(struct tracer *tracer, enum attempt_outcome 
 	return status.tracer ? ATTEMPT_DEBUGGED : outcome;
 }
 
-/* A clock that starts while the thread is stopped, and is read in its own interrupt, sees little of either stop. */
-static enum attempt_outcome take_window(struct tracer *tracer)
+static bool open_window_timers(struct tracer *tracer, double length)
 {
-	const struct probe_request *request = tracer->request;
+	stop_timer_close(&tracer->midpoint);
+	stop_timer_close(&tracer->window);
+	return stop_timer_open(&tracer->midpoint, tracer->request->tid, length / 2 + MIDPOINT_DELAY, 0) &&
+	       stop_timer_open(&tracer->window, tracer->request->tid, length, tracer->request->signal_number);
+}
+
+static void read_timers(struct tracer *tracer)
+{
 	struct probe *probe = tracer->probe;
-
-	if (!reach_start(tracer))
-		return ATTEMPT_MISSED;
-	stop_timer_enable(&tracer->lead_in, false);
-	if (!tracee_read_state(request->tid, false, &probe->start))
-		return errno == ESRCH ? ATTEMPT_MISSED : ATTEMPT_UNSUPPORTED;
-	double length = request->at_start ? request->at_start(request->context, &probe->start) : request->longest;
-	if (length < request->longest) {
-		stop_timer_close(&tracer->window);
-		if (!stop_timer_open(&tracer->window, request->tid, length, request->signal_number))
-			return refusal(tracer, ATTEMPT_TIMER_REFUSED);
-	}
-	if (!reach_end(tracer))
-		return ATTEMPT_MISSED;
-
-	probe->ending = tracer->stop.kind == STOP_SIGNAL	? END_BY_TIMER
-			: tracer->stop.kind == STOP_SYSTEM_CALL ? END_BY_SYSTEM_CALL
-								: END_BY_INTERRUPT;
-	struct timer_reading reading =
-		probe->ending == END_BY_TIMER ? stop_timer_at_firing(&tracer->window) : stop_timer_now(&tracer->window);
-	probe->cpu_seconds = reading.cpu_seconds;
-	probe->page_faults = reading.page_faults;
+	read_timers(tracer);
 	if (!tracee_read_state(request->tid, probe->ending == END_BY_SYSTEM_CALL, &probe->end))
 		return ATTEMPT_MISSED;
 	if (request->at_end)
@@ -177,6 +165,7 @@ static void let_go(struct tracer *tracer)
 	double deadline = clock_now() + PATIENCE;
 
 	stop_timer_enable(&tracer->lead_in, false);
+	stop_timer_enable(&tracer->midpoint, false);
 	stop_timer_enable(&tracer->window, false);
 	watchdog_allow(tracer->request->watchdog, STALL_LIMIT);
 	while (tracer->stop.kind != STOP_FINAL) {
@@ -223,13 +212,13 @@ static void await_release(const struct tracer *tracer)
 
 void probe_run(const struct probe_request *request, struct probe *probe)
 {
-	struct tracer tracer = {request, probe, STOP_TIMER_CLOSED, STOP_TIMER_CLOSED, .stop.kind = STOP_NONE};
+	struct tracer tracer = {request, probe, STOP_TIMER_CLOSED, STOP_TIMER_CLOSED, STOP_TIMER_CLOSED, .stop.kind = STOP_NONE};
 	pthread_t thread;
 
 	*probe = (struct probe){.outcome = ATTEMPT_MISSED};
 	watchdog_allow(request->watchdog, STALL_LIMIT);
 	if (!stop_timer_open(&tracer.lead_in, request->tid, LEAD_IN, request->signal_number) ||
-	    !stop_timer_open(&tracer.window, request->tid, request->longest, request->signal_number)) {
+	    !open_window_timers(&tracer, request->longest)) {
 		probe->outcome = refusal(&tracer, ATTEMPT_TIMER_REFUSED);
 	} else if (is_runnable(&tracer) && !pthread_create(&thread, NULL, trace, &tracer)) {
 		pthread_join(thread, NULL);
@@ -237,5 +226,6 @@ void probe_run(const struct probe_request *request, struct probe *probe)
 	}
 	watchdog_allow(request->watchdog, 0);
 	stop_timer_close(&tracer.lead_in);
+	stop_timer_close(&tracer.midpoint);
 	stop_timer_close(&tracer.window);
 }

@@ -28,6 +28,12 @@ struct probe {
 	enum window_ending ending;
 	double cpu_seconds; /* with the kernel's work for the stops */
 	uint64_t page_faults;
+
+	/* A sample that did not stop the thread, taken once its caches had had some time to recover. */
+	bool has_midpoint;
+	struct waypoint midpoint;
+	double midpoint_seconds;
+	uint64_t midpoint_faults;
 };
 
 /* SIGCHLD must be blocked. On return the thread is no longer traced. */

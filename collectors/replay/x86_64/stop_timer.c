@@ -4,7 +4,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+#include <asm/perf_regs.h>
 #include <fcntl.h>
+#include <string.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -13,6 +15,7 @@
 #include <unistd.h>
 
 #define RING_SIZE (2 * PAGE_SIZE)
+#define SAMPLED_REGISTERS (((2 << PERF_REG_X86_IP) - 1) | 0xff << PERF_REG_X86_R8)
 
 struct group_values {
 	uint64_t count, nanoseconds, page_faults;
@@ -22,6 +25,8 @@ struct sample_record {
 	struct perf_event_header header;
 	uint64_t time;
 	struct group_values values;
+	uint64_t abi;
+	uint64_t ax, bx, cx, dx, si, di, bp, sp, ip, r8_to_r15[8];
 };
 
 static int open_event(struct perf_event_attr attributes, pid_t tid, int group)
@@ -45,7 +50,8 @@ bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int sig
 {
 	const struct perf_event_attr clock = {.config = PERF_COUNT_SW_TASK_CLOCK,
 					      .sample_period = period * 1e9,
-					      .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_READ,
+					      .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER,
+.sample_regs_user = SAMPLED_REGISTERS,
 					      .read_format = PERF_FORMAT_GROUP,
 					      .disabled = 1,
 					      .wakeup_events = 1};
@@ -104,6 +110,15 @@ struct timer_reading stop_timer_at_firing(const struct stop_timer *timer)
 
 	return (struct timer_reading){record->time * 1e-9, record->values.nanoseconds * 1e-9,
 				      record->values.page_faults};
+}
+
+struct waypoint stop_timer_registers(const struct stop_timer *timer)
+{
+	const struct sample_record *r = first_sample(timer);
+	struct waypoint waypoint = {{r->ax, r->cx, r->dx, r->bx, r->sp, r->bp, r->si, r->di}, r->ip};
+
+	memcpy(&waypoint.gpr[GPR_R8], r->r8_to_r15, sizeof(r->r8_to_r15));
+	return waypoint;
 }
 
 struct timer_reading stop_timer_now(const struct stop_timer *timer)

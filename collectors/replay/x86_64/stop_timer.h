@@ -1,6 +1,8 @@
 /* A timer on one thread's CPU time that fires only in user mode, where a signal can interrupt no system call. */
 #pragma once
 
+#include "collectors/replay/x86_64/interpreter/interpreter.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,6 +28,7 @@ void stop_timer_enable(const struct stop_timer *timer, bool enable);
 
 bool stop_timer_has_fired(const struct stop_timer *timer);
 bool stop_timer_sent(const struct stop_timer *timer, const siginfo_t *signal);
-/* At the first firing, which must have come. */
+/* These two are of the first firing, which must have come. */
 struct timer_reading stop_timer_at_firing(const struct stop_timer *timer);
+struct waypoint stop_timer_registers(const struct stop_timer *timer);
 struct timer_reading stop_timer_now(const struct stop_timer *timer);
