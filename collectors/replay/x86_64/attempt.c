@@ -86,7 +86,9 @@ static void interpret(struct run_state *run, struct window_result *result)
 				      .instruction_limit = run->probe.cpu_seconds * run->attempt.clock_hz *
 							   MOST_INSTRUCTIONS_PER_CYCLE,
 				      .pages = snapshot_source(&worker->snapshot),
-				      .accesses = memory_model_begin_window(run->subject->memory)};
+				      .waypoints = &run->probe.midpoint,
+		.waypoint_count = run->probe.has_midpoint,
+		.accesses = memory_model_begin_window(run->subject->memory)};
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 
 	watchdog_allow(&worker->watchdog, INTERPRETING_LIMIT);

@@ -140,6 +140,40 @@ static bool open_window_timers(struct tracer *tracer, double length)
 static void read_timers(struct tracer *tracer)
 {
 	struct probe *probe = tracer->probe;
+	struct timer_reading reading =
+		probe->ending == END_BY_TIMER ? stop_timer_at_firing(&tracer->window) : stop_timer_now(&tracer->window);
+
+	probe->cpu_seconds = reading.cpu_seconds;
+	probe->page_faults = reading.page_faults;
+	if (!stop_timer_has_fired(&tracer->midpoint))
+		return;
+	reading = stop_timer_at_firing(&tracer->midpoint);
+	probe->has_midpoint = reading.cpu_seconds < probe->cpu_seconds;
+	probe->midpoint = stop_timer_registers(&tracer->midpoint);
+	probe->midpoint_seconds = reading.cpu_seconds;
+	probe->midpoint_faults = reading.page_faults;
+}
+
+/* A clock that starts while the thread is stopped, and is read in its own interrupt, sees little of either stop. */
+static enum attempt_outcome take_window(struct tracer *tracer)
+{
+	const struct probe_request *request = tracer->request;
+	struct probe *probe = tracer->probe;
+
+	if (!reach_start(tracer))
+		return ATTEMPT_MISSED;
+	stop_timer_enable(&tracer->lead_in, false);
+	if (!tracee_read_state(request->tid, false, &probe->start))
+		return errno == ESRCH ? ATTEMPT_MISSED : ATTEMPT_UNSUPPORTED;
+	double length = request->at_start ? request->at_start(request->context, &probe->start) : request->longest;
+	if (length < request->longest && !open_window_timers(tracer, length))
+		return refusal(tracer, ATTEMPT_TIMER_REFUSED);
+	if (!reach_end(tracer))
+		return ATTEMPT_MISSED;
+
+	probe->ending = tracer->stop.kind == STOP_SIGNAL	? END_BY_TIMER
+			: tracer->stop.kind == STOP_SYSTEM_CALL ? END_BY_SYSTEM_CALL
+								: END_BY_INTERRUPT;
 	read_timers(tracer);
 	if (!tracee_read_state(request->tid, probe->ending == END_BY_SYSTEM_CALL, &probe->end))
 		return ATTEMPT_MISSED;
