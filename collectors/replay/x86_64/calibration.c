@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <math.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,6 +85,8 @@ bool calibration_init(struct calibration *calibration, int unwanted)
 		sigemptyset(&none);
 		sigprocmask(SIG_SETMASK, &none, NULL);
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		/* With pftop's real-time priority, it would keep its own tracer off the CPU. */
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
 		close(ends[1]);
 		close(unwanted);
 		run_subject(control, ends[0]);
