@@ -58,6 +58,7 @@ enum attempt_outcome {
 	ATTEMPT_SPINNING,
 	ATTEMPT_UNSUPPORTED,
 	ATTEMPT_TOO_SHORT,
+	ATTEMPT_TOO_COLD,
 	ATTEMPT_CRASHED,
 	/* There was no window. */
 	ATTEMPT_MISSED, /* the thread slept, ended or took a signal first */

@@ -7,6 +7,7 @@
 #define BURST_WITH_SPARE_CORE 14
 #define BURST_WITHOUT 4
 #define BURST_CEILING 0.7
+#define THREAD_SHARE_IN_BURST 0.35
 /* Leaves room for what is not metered: pftop's own work on the windows, and caches that a pause has cooled. */
 #define AIM 0.85
 /* A list this old may name threads that have gone, and means that pftop is stopped or stalled. */
@@ -20,8 +21,9 @@
 
 void schedule_init(struct schedule *schedule, double budget_percent, bool burst, uint64_t seed)
 {
-	*schedule = (struct schedule){
-		.budget = budget_percent / 100, .burst_end = burst ? NAN : 0, .random = {seed, seed >> 16, seed >> 32}};
+	*schedule = (struct schedule){.budget = budget_percent / 100,
+				      .burst_left = burst ? BURST_SECONDS : 0,
+				      .random = {seed, seed >> 16, seed >> 32}};
 }
 
 void schedule_deinit(struct schedule *schedule)
@@ -37,6 +39,8 @@ void schedule_set_candidates(struct schedule *schedule, const struct replay_cand
 		if (now > fmax(thread->last_listed + THREAD_MEMORY, thread->ready_at))
 			map_remove(&schedule->threads, thread);
 	}
+	schedule->burst_left -= fmin(1, schedule->total_share / SHARE_FOR_WHOLE_BUDGET) *
+				fmin(now - schedule->listed_at, LIST_LIFETIME);
 	schedule->total_share = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct thread_id *id = &candidates[i].thread;
@@ -50,10 +54,8 @@ void schedule_set_candidates(struct schedule *schedule, const struct replay_cand
 	}
 	schedule->spare_core = spare_core;
 	schedule->listed_at = now;
-	if (isnan(schedule->burst_end) && schedule->total_share > 0) {
-		schedule->burst_end = now + BURST_SECONDS;
+	if (!schedule->last_window_at && schedule->total_share > 0)
 		schedule->last_window_at = now;
-	}
 }
 
 double schedule_next_time(const struct schedule *schedule, double now)
@@ -86,7 +88,7 @@ struct scheduled_thread *schedule_pick(struct schedule *schedule, double now)
 
 static double burst_factor(const struct schedule *schedule, double now)
 {
-	if (now >= schedule->burst_end)
+	if (now >= schedule->listed_at + schedule->burst_left)
 		return 1;
 	return fmax(1, fmin(schedule->spare_core ? BURST_WITH_SPARE_CORE : BURST_WITHOUT,
 			    BURST_CEILING / schedule->budget));
@@ -97,7 +99,8 @@ void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread,
 	/* Random gaps keep the probes from falling into step with a program's own period. */
 	double jitter = 0.5 + erand48(schedule->random);
 	double helper_rate = AIM * schedule->budget * burst_factor(schedule, began) / jitter;
-	double thread_rate = helper_rate * THREAD_SHARE_OF_BUDGET;
+	bool eager = schedule->spare_core && burst_factor(schedule, began) > 1;
+	double thread_rate = helper_rate * (eager ? THREAD_SHARE_IN_BURST : THREAD_SHARE_OF_BUDGET);
 	double taken = cost.thread_seconds + (schedule->spare_core ? 0 : cost.helper_seconds);
 	double busy = fmax(schedule->total_share, LEAST_SHARE);
 	double wait = cost.helper_seconds / (helper_rate * fmin(1, busy / SHARE_FOR_WHOLE_BUDGET));

@@ -5,7 +5,8 @@
 
 /* Of the budget, which is a share of one core, this much may be taken from any one thread. */
 #define THREAD_SHARE_OF_BUDGET 0.2
-#define BURST_SECONDS 1.0
+/* Counted only while the target is busy, so that a script that starts the real program does not use it up. */
+#define BURST_SECONDS 1.2
 
 struct scheduled_thread {
 	struct thread_id id;
@@ -17,7 +18,7 @@ struct scheduled_thread {
 struct schedule {
 	double budget; /* a share of one core */
 	bool spare_core;
-	double burst_end; /* NaN until there has been a candidate */
+	double burst_left;
 	double listed_at, ready_at, last_window_at;
 	double total_share;
 	struct map threads; /* struct scheduled_thread */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collectors/replay/x86_64/report.h"
+#include "collectors/replay/x86_64/timing.h"
 
 #include <errno.h>
 #include <math.h>
@@ -11,11 +12,10 @@
 #define REST_AFTER_OBSTACLE 0.1
 /* Seconds that a stop takes from a thread beyond what the tracer can see: the interrupt, and waking it again. */
 #define UNSEEN_STOP_COST 40e-6
-/* Below this, the time of a window is mostly that of its stops. */
-#define SHORTEST_TIMED 2e-6
 
 #define SCOUTING_PAUSE_LIMIT 5e-3
-#define SCOUTING_MARGIN 1.3
+#define SCOUTING_MARGIN 1.4
+#define SCOUTING_PAGE_BUDGET 64
 #define SHORTEST_SCOUTED 60e-6
 
 struct run_state {
@@ -25,6 +25,7 @@ struct run_state {
 	struct thread_status status;
 	struct window_record record;
 	struct probe probe;
+	double user_seconds;
 	struct attempt attempt;
 };
 
@@ -43,6 +44,7 @@ static double scout(struct run_state *run, const struct machine_state *start)
 		.pages = snapshot_scouting_source(&run->worker->snapshot, began + SCOUTING_PAUSE_LIMIT)};
 	struct window_result result;
 
+	run->user_seconds = subject_user_seconds(run->subject);
 	interpreter_run(run->interpreter, &window, &result);
 	run->record.cost += clock_now() - began;
 	return result.outcome == WINDOW_MISSING_PAGE ? fmax(SHORTEST_SCOUTED, result.interpreted / rate) : length;
@@ -63,11 +65,10 @@ static void at_end(void *context, const struct machine_state *state)
 	snapshot_copy_end(&run->worker->snapshot, state->gpr[GPR_RSP]);
 }
 
-static enum attempt_outcome outcome_of(enum window_outcome outcome)
+static enum attempt_outcome failure_of(enum window_outcome outcome)
 {
 	switch (outcome) {
-	case WINDOW_VERIFIED:
-		return ATTEMPT_VERIFIED;
+
 	case WINDOW_REPEATS:
 		return ATTEMPT_SPINNING;
 	case WINDOW_UNSUPPORTED:
@@ -87,8 +88,8 @@ static void interpret(struct run_state *run, struct window_result *result)
 							   MOST_INSTRUCTIONS_PER_CYCLE,
 				      .pages = snapshot_source(&worker->snapshot),
 				      .waypoints = &run->probe.midpoint,
-		.waypoint_count = run->probe.has_midpoint,
-		.accesses = memory_model_begin_window(run->subject->memory)};
+				      .waypoint_count = run->probe.has_midpoint,
+				      .accesses = memory_model_begin_window(run->subject->memory)};
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 
 	watchdog_allow(&worker->watchdog, INTERPRETING_LIMIT);
@@ -97,32 +98,40 @@ static void interpret(struct run_state *run, struct window_result *result)
 	run->record.cost += clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
-static enum attempt_outcome evaluate(struct run_state *run)
+static enum attempt_outcome report_verified(struct run_state *run, const struct window_result *result)
 {
 	struct worker *worker = run->worker;
-	struct subject *subject = run->subject;
-	struct duration duration = calibration_user_time(&worker->calibration, &run->probe);
+	const struct timed_window window = {run->record.tactic, &run->probe, result, &worker->snapshot,
+					    run->user_seconds};
+	struct duration duration;
+	enum attempt_outcome outcome = time_window(&window, &worker->calibration, run->subject, &duration);
+
+	if (outcome != ATTEMPT_VERIFIED)
+		return outcome;
+	run->attempt.seconds = duration.seconds;
+	run->attempt.seconds_doubt = duration.doubt;
+	memory_model_end_window(run->subject->memory, result->pages, result->page_count, run->status.resident_bytes);
+	report_pieces(worker->socket, result, run->subject->memory, &worker->snapshot);
+	return outcome;
+}
+
+static enum attempt_outcome evaluate(struct run_state *run)
+{
 	struct window_result result;
 
 	run->attempt.time = clock_now();
-	run->attempt.weight = schedule_weigh_window(&worker->schedule, run->attempt.time);
-	run->attempt.clock_hz = calibration_clock_hz(&worker->calibration);
-	run->attempt.seconds = duration.seconds;
-	run->attempt.seconds_doubt = duration.doubt;
-	if (duration.seconds < SHORTEST_TIMED)
-		return ATTEMPT_TOO_SHORT;
-
+	run->attempt.weight = schedule_weigh_window(&run->worker->schedule, run->attempt.time);
+	run->attempt.clock_hz = calibration_clock_hz(&run->worker->calibration);
 	interpret(run, &result);
-	page_history_learn(&subject->history, result.pages, result.page_count);
 	run->record.verified = result.outcome == WINDOW_VERIFIED;
-	run->record.instruction_rate = run->record.verified ? result.total.instructions / run->probe.cpu_seconds : 0;
-	if (result.outcome != WINDOW_REPEATS)
-		tactics_learn(&subject->tactics, run->record);
-	if (run->record.verified) {
-		memory_model_end_window(subject->memory, result.pages, result.page_count, run->status.resident_bytes);
-		report_pieces(worker->socket, &result, subject->memory, &worker->snapshot);
-	}
-	return outcome_of(result.outcome);
+	run->record.instruction_rate = result.total.instructions / run->probe.cpu_seconds;
+
+	enum attempt_outcome outcome =
+		run->record.verified ? report_verified(run, &result) : failure_of(result.outcome);
+	page_history_learn(&run->subject->history, result.pages, result.page_count);
+	if (outcome != ATTEMPT_SPINNING)
+		tactics_learn(&run->subject->tactics, run->record);
+	return outcome;
 }
 
 /* A thread that started after pftop first named it is another one with the same id. */
@@ -148,7 +157,8 @@ static enum attempt_outcome probe_and_evaluate(struct run_state *run)
 
 	if (request.signal_number < 0)
 		return ATTEMPT_SIGNALS_BLOCKED;
-	snapshot_prepare(&worker->snapshot, subject->id.pid, &subject->history);
+	snapshot_prepare(&worker->snapshot, subject->id.pid, &subject->history,
+			 run->record.tactic == TACTIC_PLAIN ? subject->tactics.page_budget : SCOUTING_PAGE_BUDGET);
 	probe_run(&request, &run->probe);
 	subject->sleeps += run->probe.stops;
 	run->attempt.error_number = run->probe.error_number;

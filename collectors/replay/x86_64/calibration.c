@@ -17,9 +17,9 @@
 #define CHAIN_LENGTH 16 /* multiplications in one turn of the loop */
 #define CHAIN ".rept 16; imul %[link], %[link]; .endr;"
 #define CLOCK_TURNS 1000
-/* The subject makes a system call after this many turns, about 150 us, so that both endings can be measured. */
-#define TURNS_PER_CALL 10000
-#define SHORT_WINDOW 40e-6
+/* The subject makes a system call after this many turns, about 300 us, so that both endings can be measured. */
+#define TURNS_PER_CALL 20000
+#define SHORT_WINDOW 90e-6
 #define LONG_WINDOW 1e-3
 #define FAULT_PAGES 16
 #define ENOUGH 3
@@ -149,10 +149,14 @@ static void measure_stops(struct calibration *calibration, const struct watchdog
 	calibration->control->running = false;
 	if (probe.outcome != ATTEMPT_VERIFIED || probe.page_faults)
 		return;
-	uint64_t turns = probe.end.gpr[GPR_R12] - probe.start.gpr[GPR_R12];
-	if (turns <= TURNS_PER_CALL)
-		series_add(probe.ending == END_BY_TIMER ? &calibration->timer_cost : &calibration->system_call_cost,
-			   probe.cpu_seconds - turns * turn_seconds);
+	uint64_t start = probe.start.gpr[GPR_R12], middle = probe.midpoint.gpr[GPR_R12], end = probe.end.gpr[GPR_R12];
+	if (probe.ending == END_BY_SYSTEM_CALL && !probe.has_midpoint)
+		series_add(&calibration->system_call_cost, probe.cpu_seconds - (end - start) * turn_seconds);
+	if (probe.ending != END_BY_TIMER || !probe.has_midpoint)
+		return;
+	series_add(&calibration->timer_cost, probe.midpoint_seconds - (middle - start) * turn_seconds);
+	series_add(&calibration->interrupt_cost,
+		   probe.cpu_seconds - probe.midpoint_seconds - (end - middle) * turn_seconds);
 }
 
 static double subject_cpu_seconds(const struct calibration *calibration)
@@ -187,14 +191,18 @@ double calibration_clock_hz(const struct calibration *calibration)
 
 struct duration calibration_user_time(const struct calibration *calibration, const struct probe *probe)
 {
-	double timer = series_median(&calibration->timer_cost), call = series_median(&calibration->system_call_cost);
-	/* An interrupted window holds the timer's interrupt and then a whole stop. */
-	double stops = probe->ending == END_BY_TIMER	     ? timer
-		       : probe->ending == END_BY_SYSTEM_CALL ? call
-							     : timer + call;
+	double interrupt = series_median(&calibration->interrupt_cost);
+	double stops = series_median(probe->ending == END_BY_TIMER ? &calibration->timer_cost
+								   : &calibration->system_call_cost);
 	double faults = probe->page_faults * series_median(&calibration->fault_cost);
 
-	return (struct duration){probe->cpu_seconds - stops - faults,
-				 (probe->ending == END_BY_INTERRUPT ? 1 : COST_DOUBT) * fabs(stops) +
-					 FAULT_DOUBT * faults};
+	/* An interrupted window holds the timer's interrupt, the tracer's, and then a whole stop. */
+	stops += interrupt * (probe->has_midpoint + 2 * (probe->ending == END_BY_INTERRUPT));
+	return (struct duration){probe->cpu_seconds - stops - faults, COST_DOUBT * fabs(stops) + FAULT_DOUBT * faults};
+}
+
+double calibration_time_to_midpoint(const struct calibration *calibration, const struct probe *probe)
+{
+	return probe->midpoint_seconds - series_median(&calibration->timer_cost) -
+	       probe->midpoint_faults * series_median(&calibration->fault_cost);
 }

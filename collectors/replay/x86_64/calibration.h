@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/replay/x86_64/probe.h"
+#include "collectors/replay/x86_64/tactics.h"
 
 #define CALIBRATION_MEMORY 24
 
@@ -15,12 +16,10 @@ struct calibration {
 	pid_t subject;
 	int wake_descriptor;
 	struct subject_control *control;
-	struct series clock_hz, timer_cost, system_call_cost, fault_cost;
+	struct series clock_hz, fault_cost;
+	/* From resuming to the first timer, from one timer to the next, and from resuming to a system call's stop. */
+	struct series timer_cost, interrupt_cost, system_call_cost;
 	unsigned rounds;
-};
-
-struct duration {
-	double seconds, doubt;
 };
 
 /* Forks the subject, which closes `unwanted` and ends with the calling thread. Returns false with errno set. */
@@ -34,3 +33,4 @@ bool calibration_is_ready(const struct calibration *calibration);
 double calibration_clock_hz(const struct calibration *calibration);
 /* The time that the thread spent on its own instructions. */
 struct duration calibration_user_time(const struct calibration *calibration, const struct probe *probe);
+double calibration_time_to_midpoint(const struct calibration *calibration, const struct probe *probe);

@@ -246,7 +246,8 @@ static void await_release(const struct tracer *tracer)
 
 void probe_run(const struct probe_request *request, struct probe *probe)
 {
-	struct tracer tracer = {request, probe, STOP_TIMER_CLOSED, STOP_TIMER_CLOSED, STOP_TIMER_CLOSED, .stop.kind = STOP_NONE};
+	struct tracer tracer = {
+		request, probe, STOP_TIMER_CLOSED, STOP_TIMER_CLOSED, STOP_TIMER_CLOSED, .stop.kind = STOP_NONE};
 	pthread_t thread;
 
 	*probe = (struct probe){.outcome = ATTEMPT_MISSED};

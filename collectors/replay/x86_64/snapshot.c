@@ -4,23 +4,26 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/uio.h>
 
 #define PAGE_OF(address) ((address) & ~(uint64_t)(TARGET_PAGE_SIZE - 1))
+#define HUGE_PAGE_SIZE (2 << 20)
 #define RED_ZONE 128
-#define STACK_PAGES 3
+#define STACK_PAGES 8
 
-#define LIKELY_WRITTEN_PAGES 160
 /* Other threads may write what this one only reads, such as a barrier's flag. */
 #define LIKELY_READ_PAGES 16
 #define END_PAGES 24
-#define BATCH_PAGES (LIKELY_WRITTEN_PAGES + LIKELY_READ_PAGES + STACK_PAGES)
+#define BATCH_PAGES (MOST_LIKELY_PAGES + LIKELY_READ_PAGES + STACK_PAGES)
 #define SCOUTED_PAGES 2048
 #define ARENA_PAGES (SCOUTED_PAGES + END_PAGES + STACK_PAGES)
 
 #define LEARNT_PER_WINDOW 768
-#define HEAT_KEPT 0.8f
-#define HEAT_TO_REMEMBER 0.3f
+#define HEAT_KEPT 0.93f
+#define HISTORY_LIMIT 3000
+#define HEAT_TO_REMEMBER 0.1f
 
 struct known_page {
 	uint64_t address;
@@ -28,16 +31,14 @@ struct known_page {
 	bool written;
 };
 
-struct page_copy {
-	uint64_t address;
-	const void *at_start, *at_end;
-};
-
 void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count)
 {
+	/* When there are too many, those used just once go: they belong to a stream that has moved on. */
+	float least_heat = map_count(&history->pages) > HISTORY_LIMIT ? 1 : HEAT_TO_REMEMBER;
+
 	MAP_FOR_EACH (struct known_page, page, &history->pages) {
 		page->heat *= HEAT_KEPT;
-		if (page->heat < HEAT_TO_REMEMBER)
+		if (page->heat < least_heat)
 			map_remove(&history->pages, page);
 	}
 	for (size_t i = 0; i < count && i < LEARNT_PER_WINDOW; i++) {
@@ -54,11 +55,11 @@ void page_history_learn(struct page_history *history, const struct touched_page 
 
 void snapshot_init(struct snapshot *snapshot)
 {
-	*snapshot = (struct snapshot){.arena = aligned_alloc(TARGET_PAGE_SIZE, ARENA_PAGES * TARGET_PAGE_SIZE)};
+	*snapshot = (struct snapshot){
+		.arena = aligned_alloc(HUGE_PAGE_SIZE, roundup(ARENA_PAGES * TARGET_PAGE_SIZE, HUGE_PAGE_SIZE))};
 	if (!snapshot->arena)
 		abort();
-	/* Its page faults would otherwise lengthen the first pauses. */
-	explicit_bzero(snapshot->arena, BATCH_PAGES * TARGET_PAGE_SIZE);
+	madvise(snapshot->arena, ARENA_PAGES * TARGET_PAGE_SIZE, MADV_HUGEPAGE);
 }
 
 void snapshot_deinit(struct snapshot *snapshot)
@@ -80,24 +81,25 @@ static void choose_likely(struct snapshot *snapshot, const struct page_history *
 	AUTO_FREE struct known_page *pages = reallocate(NULL, map_count(&history->pages), sizeof(*pages));
 	size_t count = 0;
 
-	/* A page used just once among many is most likely part of a stream that has moved on. */
-	float least_heat = map_count(&history->pages) > 2 * BATCH_PAGES ? 1.01f : 0;
 	MAP_FOR_EACH (const struct known_page, page, &history->pages)
-		if (page->written == written && page->heat >= least_heat)
+		if (page->written == written)
 			pages[count++] = *page;
 	qsort(pages, count, sizeof(*pages), hottest_first);
 	for (size_t i = 0; i < count && i < limit; i++)
 		*ARRAY_PUSH(snapshot->likely) = pages[i].address;
 }
 
-void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history)
+void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget)
 {
 	snapshot->pid = pid;
 	snapshot->arena_used = snapshot->likely.count = 0;
 	map_clear(&snapshot->copies);
-	choose_likely(snapshot, history, true, LIKELY_WRITTEN_PAGES);
+	choose_likely(snapshot, history, true, page_budget);
 	snapshot->likely_written = snapshot->likely.count;
 	choose_likely(snapshot, history, false, LIKELY_READ_PAGES);
+	/* Page faults in the arena would lengthen the pause. */
+	for (size_t page = 0; page < snapshot->likely.count + 2 * STACK_PAGES + END_PAGES; page++)
+		snapshot->arena[page * TARGET_PAGE_SIZE] = 0;
 }
 
 static struct page_copy *copy_of(struct snapshot *snapshot, uint64_t address)

@@ -7,6 +7,8 @@
 
 #include <sys/types.h>
 
+#define MOST_LIKELY_PAGES 768
+
 /* The pages that a thread's recent windows used. Zeroed is empty; map_clear() releases it. */
 struct page_history {
 	struct map pages;
@@ -14,11 +16,16 @@ struct page_history {
 
 void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count);
 
+struct page_copy {
+	uint64_t address;
+	const void *at_start, *at_end; /* either may be NULL */
+};
+
 struct snapshot {
 	pid_t pid;
 	unsigned char *arena;
 	size_t arena_used;
-	struct map copies;
+	struct map copies;	/* struct page_copy */
 	ARRAY(uint64_t) likely; /* from the history, likeliest first */
 	size_t likely_written;	/* how many of the first are known to change */
 	double scouting_deadline;
@@ -29,7 +36,7 @@ void snapshot_init(struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);
 
 /* Forgets the last window, and does what can be done before the thread stops. */
-void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history);
+void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget);
 void snapshot_copy_start(struct snapshot *snapshot, uint64_t stack_pointer);
 void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer);
 

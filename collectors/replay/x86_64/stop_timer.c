@@ -6,8 +6,8 @@
 
 #include <asm/perf_regs.h>
 #include <fcntl.h>
-#include <string.h>
 #include <linux/perf_event.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -50,8 +50,9 @@ bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int sig
 {
 	const struct perf_event_attr clock = {.config = PERF_COUNT_SW_TASK_CLOCK,
 					      .sample_period = period * 1e9,
-					      .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER,
-.sample_regs_user = SAMPLED_REGISTERS,
+					      .sample_type =
+						      PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER,
+					      .sample_regs_user = SAMPLED_REGISTERS,
 					      .read_format = PERF_FORMAT_GROUP,
 					      .disabled = 1,
 					      .wakeup_events = 1};

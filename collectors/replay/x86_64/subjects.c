@@ -27,6 +27,7 @@ static void forget_oldest_thread(struct subjects *subjects)
 		if (subject->last_used < oldest->last_used)
 			oldest = subject;
 	map_clear(&oldest->history.pages);
+	map_clear(&oldest->odometer.words);
 	memory_model_destroy(oldest->memory);
 	map_remove(&subjects->threads, oldest);
 }
@@ -67,6 +68,19 @@ struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, d
 	if (!process->interpreter)
 		process->interpreter = interpreter_create();
 	return process->interpreter;
+}
+
+double subject_user_seconds(struct subject *subject)
+{
+	struct thread_times now = thread_times_read(subject->id.pid, subject->id.tid);
+
+	if (!subject->first_times.run)
+		subject->first_times = subject->times = now;
+	/* The split into modes is too coarse for one gap between windows, so it is taken over all of them. */
+	double user = now.user - subject->first_times.user, system = now.system - subject->first_times.system;
+	subject->user_seconds += (now.run - subject->times.run) * (user > 0 ? user / (user + system) : 1);
+	subject->times = now;
+	return subject->user_seconds;
 }
 
 static bool has_only_computed(struct subject *subject, const struct thread_status *status, double now)

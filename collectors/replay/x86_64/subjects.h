@@ -3,6 +3,7 @@
 
 #include "collectors/replay/schedule.h"
 #include "collectors/replay/x86_64/memory_model.h"
+#include "collectors/replay/x86_64/odometer.h"
 #include "collectors/replay/x86_64/snapshot.h"
 #include "collectors/replay/x86_64/tactics.h"
 #include "collectors/replay/x86_64/thread_status.h"
@@ -14,6 +15,9 @@ struct subject {
 	double last_used;
 	struct tactics tactics;
 	struct page_history history;
+	struct odometer odometer;
+	struct thread_times first_times, times;
+	double user_seconds;
 	struct memory_model *memory;
 
 	bool glibc;
@@ -34,5 +38,7 @@ void subjects_init(struct subjects *subjects);
 struct subject *subjects_thread(struct subjects *subjects, struct thread_id id, double now);
 struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double now);
 
+/* The thread's user time from some fixed moment. Call it while the thread is stopped. */
+double subject_user_seconds(struct subject *subject);
 /* A signal number, 0 for PTRACE_INTERRUPT, or -1 if there is no harmless way to stop the thread now. */
 int subject_choose_stop(struct subject *subject, const struct thread_status *status, double now);

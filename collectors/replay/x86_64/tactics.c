@@ -1,21 +1,33 @@
 #include "collectors/replay/x86_64/tactics.h"
 
+#include "collectors/replay/x86_64/snapshot.h"
+
 #include <math.h>
 
-/* Long windows dilute the doubt about the stops; short ones are cheap, so there are more of them. */
-#define LONGEST_WINDOW 1e-3
-#define SHORTEST_WINDOW 150e-6
-#define FIRST_WINDOW 400e-6
-#define COST_AIMED_AT 3e-3
+/* Long windows dilute the doubt about their start; short ones are cheap, so there are more of them. */
+#define LONGEST_WINDOW 1.2e-3
+#define SHORTEST_PLAIN 300e-6
+#define FIRST_PLAIN 500e-6
+#define SHORTEST_SCOUTED 120e-6
+#define COST_AIMED_AT 4e-3
+#define WINDOW_PER_SLOW_START 10
+
+#define LEAST_PAGES 24
+#define PAGES_KEPT_ON_SUCCESS 0.96
 
 #define LEARNING_RATE 0.15
-#define GOOD_ENOUGH 0.75
+/* Plain windows are timed so much better that they are preferred even when most fail. */
+#define GOOD_ENOUGH 0.4
 #define WORTH_THE_PAUSE 0.15
-#define TRY_THE_OTHER_EVERY 10
+#define TRY_THE_OTHER_EVERY 8
+#define EARLY_ATTEMPTS 24
+
+#define SLOW_START_KEPT 0.97
 
 void tactics_init(struct tactics *tactics)
 {
-	*tactics = (struct tactics){.success = {0.9, 1}, .length = {FIRST_WINDOW, SHORTEST_WINDOW}};
+	*tactics = (struct tactics){
+		.success = {0.7, 1}, .length = {FIRST_PLAIN, SHORTEST_SCOUTED}, .page_budget = 4 * LEAST_PAGES};
 }
 
 enum tactic tactics_choose(const struct tactics *tactics)
@@ -23,23 +35,61 @@ enum tactic tactics_choose(const struct tactics *tactics)
 	if (tactics->success[TACTIC_PLAIN] >= GOOD_ENOUGH)
 		return TACTIC_PLAIN;
 	bool scouting_pays = tactics->success[TACTIC_SCOUTED] > tactics->success[TACTIC_PLAIN] + WORTH_THE_PAUSE;
-	bool try_the_other = tactics->attempts % TRY_THE_OTHER_EVERY == 0;
+	/* The pages that the first scouted windows find may be all that plain ones lacked. */
+	bool try_the_other = tactics->attempts % (tactics->attempts < EARLY_ATTEMPTS ? 3 : TRY_THE_OTHER_EVERY) == 0;
 
 	return scouting_pays != try_the_other ? TACTIC_SCOUTED : TACTIC_PLAIN;
 }
 
+static void learn_length(struct tactics *tactics, struct window_record record)
+{
+	double *length = &tactics->length[record.tactic];
+	double shortest = record.tactic == TACTIC_PLAIN ? SHORTEST_PLAIN : SHORTEST_SCOUTED;
+	/* A shorter window has less chance of meeting whatever made this one fail. */
+	double change = record.verified ? fmax(0.8, fmin(1.25, sqrt(COST_AIMED_AT / record.cost))) : 0.8;
+
+	if (record.tactic == TACTIC_PLAIN && record.verified &&
+	    *length < WINDOW_PER_SLOW_START * slow_start_estimate(&tactics->slow_start[TACTIC_PLAIN]).seconds)
+		change = 1.15;
+	*length = fmax(shortest, fmin(LONGEST_WINDOW, *length * change));
+}
+
 void tactics_learn(struct tactics *tactics, struct window_record record)
 {
-	double *length = &tactics->length[record.tactic], *success = &tactics->success[record.tactic];
-	/* A shorter window has less chance of meeting whatever made this one fail. */
-	double change = record.verified ? fmax(0.7, fmin(1.25, sqrt(COST_AIMED_AT / record.cost))) : 0.75;
+	double *success = &tactics->success[record.tactic], *rate = &tactics->instruction_rate;
 
 	tactics->attempts++;
 	*success += LEARNING_RATE * (record.verified - *success);
-	*length = fmax(SHORTEST_WINDOW, fmin(LONGEST_WINDOW, *length * change));
+	learn_length(tactics, record);
 	if (record.verified)
-		tactics->instruction_rate =
-			fmax(record.instruction_rate,
-			     tactics->instruction_rate +
-				     LEARNING_RATE * (record.instruction_rate - tactics->instruction_rate));
+		*rate = fmax(record.instruction_rate, *rate + LEARNING_RATE * (record.instruction_rate - *rate));
+	if (record.tactic != TACTIC_PLAIN)
+		return;
+	tactics->page_budget *= record.verified ? PAGES_KEPT_ON_SUCCESS : 2;
+	tactics->page_budget = fmax(LEAST_PAGES, fmin(MOST_LIKELY_PAGES, tactics->page_budget));
+	if (record.verified)
+		*success = fmax(*success, GOOD_ENOUGH);
+}
+
+void slow_start_learn(struct slow_start *slow_start, struct stretch early, struct stretch late)
+{
+	/* Swapping the halves changes only the sign, so the mean is zero for code whose speed merely varies. */
+	double lost = 2 * (early.seconds * late.instructions - late.seconds * early.instructions) /
+		      fmax(early.instructions + late.instructions, 1);
+
+	slow_start->sum = SLOW_START_KEPT * slow_start->sum + lost;
+	slow_start->squares = SLOW_START_KEPT * slow_start->squares + lost * lost;
+	slow_start->weight = SLOW_START_KEPT * slow_start->weight + 1;
+}
+
+/* A mean that chance could have given is shrunk towards zero. The late half may be slow too, hence the doubt. */
+struct duration slow_start_estimate(const struct slow_start *slow_start)
+{
+	if (slow_start->weight < 2.5 || slow_start->squares <= 0)
+		return (struct duration){0};
+	double mean = slow_start->sum / slow_start->weight;
+	double variance = fmax(0, slow_start->squares / slow_start->weight - mean * mean) / (slow_start->weight - 1);
+	double believed = mean * mean * mean / (mean * mean + variance);
+
+	return (struct duration){believed, hypot(believed / 2, sqrt(variance))};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /*
  * A plain window copies the pages that earlier ones used. A scouted one is first interpreted while the thread is
@@ -9,8 +10,15 @@
  */
 enum tactic { TACTIC_PLAIN, TACTIC_SCOUTED, TACTIC_COUNT };
 
+/* The time that windows lose at their start, while caches and branch predictors recover from the pause. */
+struct slow_start {
+	double sum, squares, weight; /* these fade */
+};
+
 struct tactics {
 	double success[TACTIC_COUNT], length[TACTIC_COUNT];
+	struct slow_start slow_start[TACTIC_COUNT];
+	double page_budget;	 /* for a plain window */
 	double instruction_rate; /* on the high side of recent windows; 0 before the first */
 	unsigned attempts;
 };
@@ -22,6 +30,18 @@ struct window_record {
 	double instruction_rate;
 };
 
+struct stretch {
+	double instructions, seconds;
+};
+
+struct duration {
+	double seconds, doubt;
+};
+
 void tactics_init(struct tactics *tactics);
 enum tactic tactics_choose(const struct tactics *tactics);
 void tactics_learn(struct tactics *tactics, struct window_record record);
+
+/* From the two halves of one window. */
+void slow_start_learn(struct slow_start *slow_start, struct stretch early, struct stretch late);
+struct duration slow_start_estimate(const struct slow_start *slow_start);

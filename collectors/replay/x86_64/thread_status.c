@@ -11,7 +11,8 @@
 
 /* A real-time signal that cannot be queued becomes SIGIO, which kills. */
 #define SIGNAL_QUEUE_MARGIN 256
-#define STAT_START_TIME_FIELD 22
+
+enum stat_field { STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15, STAT_START_TIME = 22 };
 
 static const char *after(const char *text, const char *label)
 {
@@ -41,15 +42,30 @@ bool thread_status_read(struct thread_status *status, pid_t pid, pid_t tid)
 	return true;
 }
 
-double thread_start_time(pid_t pid, pid_t tid)
+static double stat_seconds(const char *stat, int wanted)
 {
-	char text[1024];
+	const char *field = strrchr(stat, ')');
 
-	file_read(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid);
-	const char *field = strrchr(text, ')');
-	for (int number = 2; field && number < STAT_START_TIME_FIELD; number++)
+	for (int number = 2; field && number < wanted; number++)
 		field = strchr(field + 1, ' ');
 	return field ? strtod(field, NULL) / sysconf(_SC_CLK_TCK) : NAN;
+}
+
+double thread_start_time(pid_t pid, pid_t tid)
+{
+	char stat[1024];
+
+	file_read(stat, sizeof(stat), "/proc/%d/task/%d/stat", pid, tid);
+	return stat_seconds(stat, STAT_START_TIME);
+}
+
+struct thread_times thread_times_read(pid_t pid, pid_t tid)
+{
+	char stat[1024];
+
+	file_read(stat, sizeof(stat), "/proc/%d/task/%d/stat", pid, tid);
+	return (struct thread_times){1e-9 * file_number("/proc/%d/task/%d/schedstat", pid, tid),
+				     stat_seconds(stat, STAT_USER_TIME), stat_seconds(stat, STAT_SYSTEM_TIME)};
 }
 
 double thread_transfers(pid_t pid, pid_t tid)

@@ -21,6 +21,13 @@ struct thread_status {
 bool thread_status_read(struct thread_status *status, pid_t pid, pid_t tid);
 /* In CLOCK_BOOTTIME, rounded down to a clock tick; NaN if the thread has gone. */
 double thread_start_time(pid_t pid, pid_t tid);
+
+/* Seconds. The first is exact while the thread is stopped; the others come in clock ticks. */
+struct thread_times {
+	double run, user, system;
+};
+
+struct thread_times thread_times_read(pid_t pid, pid_t tid);
 /* The number of reads and writes so far, or NaN. */
 double thread_transfers(pid_t pid, pid_t tid);
 bool process_uses_glibc(pid_t pid);

@@ -1,0 +1,133 @@
+#include "collectors/replay/x86_64/odometer.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define WORD_LIMIT 8192
+#define WINDOWS_TO_TRUST 4
+#define WINDOWS_TO_FORGET 8
+#define EVIDENCE_KEPT 0.95
+#define STEPS_PER_INSTRUCTION_LIMIT 16
+/* A word that is reset unseen, or that leaps between windows, gives a speed far from the timed one. */
+#define LEAST_SPEED_UP 0.8
+#define MOST_SPEED_UP 8
+#define DOUBT_LIMIT 0.5
+#define LEAST_DOUBT 0.05
+
+struct word {
+	uint32_t value;
+	double read_at; /* in the thread's user time */
+	unsigned windows, last_window;
+	double latest_pace; /* steps per second, since the window before */
+	/* Sums that fade. */
+	double steps, instructions, seconds, weight;
+	double steps_squared, instructions_squared, products;
+	double steps_between, seconds_between;
+};
+
+static void word_add_window(struct word *word, const struct odometer_window *window, double steps)
+{
+	word->steps = EVIDENCE_KEPT * word->steps + steps;
+	word->instructions = EVIDENCE_KEPT * word->instructions + window->instructions;
+	word->seconds = EVIDENCE_KEPT * word->seconds + window->seconds;
+	word->weight = EVIDENCE_KEPT * word->weight + 1;
+
+	const double kept = EVIDENCE_KEPT * EVIDENCE_KEPT;
+	word->steps_squared = kept * word->steps_squared + steps * steps;
+	word->instructions_squared = kept * word->instructions_squared + window->instructions * window->instructions;
+	word->products = kept * word->products + steps * window->instructions;
+	word->windows++;
+}
+
+static void word_add_gap(struct word *word, const struct odometer_window *window, double steps)
+{
+	double seconds = window->user_seconds - word->read_at;
+
+	word->latest_pace = seconds > 0 ? steps / seconds : 0;
+	word->steps_between = EVIDENCE_KEPT * word->steps_between + steps;
+	word->seconds_between = EVIDENCE_KEPT * word->seconds_between + seconds;
+}
+
+static void read_word(struct odometer *odometer, const struct odometer_window *window, uint64_t address, uint32_t start,
+		      uint32_t end)
+{
+	int32_t steps = end - start;
+	struct word *word = map_find(&odometer->words, &address, sizeof(address));
+	bool grows = steps >= 0 && steps < STEPS_PER_INSTRUCTION_LIMIT * window->instructions;
+
+	if (word && (!grows || (int32_t)(start - word->value) <= 0)) {
+		map_remove(&odometer->words, word);
+		return;
+	}
+	if (word)
+		word_add_gap(word, window, start - word->value);
+	else if (grows && steps && map_count(&odometer->words) < WORD_LIMIT)
+		word = map_obtain(&odometer->words, &address, sizeof(address), sizeof(*word));
+	else
+		return;
+	word_add_window(word, window, steps);
+	word->value = start;
+	word->read_at = window->user_seconds;
+	word->last_window = odometer->windows;
+}
+
+void odometer_read_page(struct odometer *odometer, const struct odometer_window *window, uint64_t address,
+			const void *at_start, const void *at_end)
+{
+	const uint32_t *start = at_start, *end = at_end;
+
+	for (size_t i = 0; i < TARGET_PAGE_SIZE / sizeof(*start); i++)
+		if (start[i] || end[i])
+			read_word(odometer, window, address + i * sizeof(*start), start[i], end[i]);
+}
+
+/* Two standard errors of the ratio of instructions to steps. */
+static double word_doubt(const struct word *word)
+{
+	double ratio = word->instructions / word->steps;
+	double scatter = word->instructions_squared - 2 * ratio * word->products + ratio * ratio * word->steps_squared;
+
+	return hypot(LEAST_DOUBT, 2 * sqrt(fmax(scatter, 0) * word->weight / (word->weight - 1)) / word->instructions);
+}
+
+static bool word_is_trusted(const struct word *word)
+{
+	double speed_up = word->steps_between / word->seconds_between / (word->steps / word->seconds);
+
+	return word->windows >= WINDOWS_TO_TRUST && word->latest_pace > 0 && speed_up >= LEAST_SPEED_UP &&
+	       speed_up <= MOST_SPEED_UP && word_doubt(word) <= DOUBT_LIMIT;
+}
+
+static int slowest_first(const void *a, const void *b)
+{
+	const struct odometer_speed *first = a, *second = b;
+
+	return (first->instructions_per_second > second->instructions_per_second) -
+	       (first->instructions_per_second < second->instructions_per_second);
+}
+
+/* The median of the words that are nearly as steady as the steadiest. */
+struct odometer_speed odometer_end_window(struct odometer *odometer)
+{
+	AUTO_FREE struct odometer_speed *speeds = reallocate(NULL, map_count(&odometer->words), sizeof(*speeds));
+	size_t count = 0, steady = 0;
+	double least_doubt = INFINITY;
+
+	MAP_FOR_EACH (struct word, word, &odometer->words) {
+		if (odometer->windows - word->last_window >= WINDOWS_TO_FORGET) {
+			map_remove(&odometer->words, word);
+		} else if (word->last_window == odometer->windows && word_is_trusted(word)) {
+			speeds[count] = (struct odometer_speed){word->latest_pace * word->instructions / word->steps,
+								word_doubt(word)};
+			least_doubt = fmin(least_doubt, speeds[count++].doubt);
+		}
+	}
+	odometer->windows++;
+	for (size_t i = 0; i < count; i++)
+		if (speeds[i].doubt <= 1.5 * least_doubt)
+			speeds[steady++] = speeds[i];
+	qsort(speeds, steady, sizeof(*speeds), slowest_first);
+	return steady ? speeds[steady / 2] : (struct odometer_speed){0};
+}

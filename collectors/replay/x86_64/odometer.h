@@ -1,0 +1,31 @@
+/*
+ * A thread's speed when nothing disturbs it. After a long pause it runs on cold caches, so a scouted window's own time
+ * is too long. But many programs keep a word that only grows, such as a position in their input. Windows show how many
+ * instructions go to one step of it, and its growth between them shows how fast the thread really goes.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "collectors/replay/x86_64/interpreter/interpreter.h"
+
+/* Zeroed is empty; map_clear() of the words releases it. */
+struct odometer {
+	struct map words;
+	unsigned windows;
+};
+
+struct odometer_window {
+	double user_seconds; /* that the thread had used when the window began */
+	double instructions;
+	double seconds; /* as timed, cold */
+};
+
+struct odometer_speed {
+	double instructions_per_second; /* since the window before; 0 if no word can be trusted yet */
+	double doubt;			/* relative */
+};
+
+/* For each verified window, give every page that was copied at both stops, and then ask for the speed. */
+void odometer_read_page(struct odometer *odometer, const struct odometer_window *window, uint64_t address,
+			const void *at_start, const void *at_end);
+struct odometer_speed odometer_end_window(struct odometer *odometer);

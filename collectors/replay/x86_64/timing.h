@@ -1,0 +1,17 @@
+/* How long a verified window would have taken if the thread had never been stopped. */
+#pragma once
+
+#include "collectors/replay/x86_64/calibration.h"
+#include "collectors/replay/x86_64/subjects.h"
+
+struct timed_window {
+	enum tactic tactic;
+	const struct probe *probe;
+	const struct window_result *result;
+	const struct snapshot *snapshot;
+	double user_seconds; /* of the thread at the first stop; only for a scouted window */
+};
+
+/* Also learns from the window. Returns ATTEMPT_VERIFIED, or why the time is of no use. */
+enum attempt_outcome time_window(const struct timed_window *window, const struct calibration *calibration,
+				 struct subject *subject, struct duration *duration);
