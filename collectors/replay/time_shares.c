@@ -7,8 +7,6 @@
 #define FADING_TIME 2.0
 #define LEAST_FADING 1e-6
 #define SUPERSEDED_FADING 1e-3
-/* The time of a shorter window is so noisy that only the sum of several is of use. */
-#define FULL_LENGTH 100e-6
 
 #define FITTING_ROUNDS 3
 /* How far one function's slowness may be from the mean on the samples' word alone. */
@@ -23,7 +21,7 @@ struct fit {
 double window_relevance(const struct kept_window *window, double now)
 {
 	return window->attempt.weight * fmax(exp((window->attempt.time - now) / FADING_TIME), LEAST_FADING) *
-	       fmin(1, window->attempt.seconds / FULL_LENGTH) * (window->superseded ? SUPERSEDED_FADING : 1);
+	       (window->superseded ? SUPERSEDED_FADING : 1);
 }
 
 static double window_cycles(const struct kept_window *window)

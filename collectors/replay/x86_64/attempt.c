@@ -9,6 +9,8 @@
 
 #define MOST_INSTRUCTIONS_PER_CYCLE 8
 #define INTERPRETING_LIMIT 3.0
+/* The time of a shorter window is so noisy that only the sum of several is of use. */
+#define FULL_LENGTH 100e-6
 #define REST_AFTER_OBSTACLE 0.1
 /* Seconds that a stop takes from a thread beyond what the tracer can see: the interrupt, and waking it again. */
 #define UNSEEN_STOP_COST 40e-6
@@ -25,7 +27,7 @@ struct run_state {
 	struct thread_status status;
 	struct window_record record;
 	struct probe probe;
-	double user_seconds;
+	double user_seconds, scouted_instructions;
 	struct attempt attempt;
 };
 
@@ -35,8 +37,8 @@ static double scout(struct run_state *run, const struct machine_state *start)
 	static const struct machine_state unreachable;
 	const struct tactics *tactics = &run->subject->tactics;
 	double began = clock_now(), length = tactics->length[TACTIC_SCOUTED];
-	double rate =
-		SCOUTING_MARGIN * (tactics->instruction_rate ?: 2 * calibration_clock_hz(&run->worker->calibration));
+	double clock_hz = calibration_clock_hz(&run->worker->calibration);
+	double rate = SCOUTING_MARGIN * fmin(tactics->instruction_rate ?: clock_hz, 4 * clock_hz);
 	const struct window window = {
 		.start = start,
 		.end = &unreachable,
@@ -47,6 +49,7 @@ static double scout(struct run_state *run, const struct machine_state *start)
 	run->user_seconds = subject_user_seconds(run->subject);
 	interpreter_run(run->interpreter, &window, &result);
 	run->record.cost += clock_now() - began;
+	run->scouted_instructions = result.interpreted;
 	return result.outcome == WINDOW_MISSING_PAGE ? fmax(SHORTEST_SCOUTED, result.interpreted / rate) : length;
 }
 
@@ -108,6 +111,7 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 
 	if (outcome != ATTEMPT_VERIFIED)
 		return outcome;
+	run->attempt.weight *= fmin(1, calibration_user_time(&worker->calibration, &run->probe).seconds / FULL_LENGTH);
 	run->attempt.seconds = duration.seconds;
 	run->attempt.seconds_doubt = duration.doubt;
 	memory_model_end_window(run->subject->memory, result->pages, result->page_count, run->status.resident_bytes);
@@ -124,6 +128,8 @@ static enum attempt_outcome evaluate(struct run_state *run)
 	run->attempt.clock_hz = calibration_clock_hz(&run->worker->calibration);
 	interpret(run, &result);
 	run->record.verified = result.outcome == WINDOW_VERIFIED;
+	run->record.outran_scout =
+		run->record.tactic == TACTIC_SCOUTED && result.interpreted >= run->scouted_instructions;
 	run->record.instruction_rate = result.total.instructions / run->probe.cpu_seconds;
 
 	enum attempt_outcome outcome =

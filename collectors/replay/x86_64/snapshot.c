@@ -96,7 +96,7 @@ void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_hi
 	map_clear(&snapshot->copies);
 	choose_likely(snapshot, history, true, page_budget);
 	snapshot->likely_written = snapshot->likely.count;
-	choose_likely(snapshot, history, false, LIKELY_READ_PAGES);
+	choose_likely(snapshot, history, false, MAX(LIKELY_READ_PAGES, page_budget - snapshot->likely_written));
 	/* Page faults in the arena would lengthen the pause. */
 	for (size_t page = 0; page < snapshot->likely.count + 2 * STACK_PAGES + END_PAGES; page++)
 		snapshot->arena[page * TARGET_PAGE_SIZE] = 0;
@@ -217,7 +217,9 @@ static const void *scout_page(void *context, uint64_t address, enum page_use use
 {
 	struct snapshot *snapshot = context;
 
-	(void)use;
+	/* Code is never withheld, as the interpreter would then discard its translations. */
+	if (use == PAGE_CODE)
+		return page_at_start(context, address, use);
 	if (clock_now() > snapshot->scouting_deadline)
 		return NULL;
 	struct page_copy *copy = copy_of(snapshot, address);

@@ -18,9 +18,8 @@
 #define LEARNING_RATE 0.15
 /* Plain windows are timed so much better that they are preferred even when most fail. */
 #define GOOD_ENOUGH 0.4
-#define WORTH_THE_PAUSE 0.15
-#define TRY_THE_OTHER_EVERY 8
-#define EARLY_ATTEMPTS 24
+#define TRY_THE_OTHER_EVERY 12
+#define EARLY_ATTEMPTS 18
 
 #define SLOW_START_KEPT 0.97
 
@@ -34,7 +33,7 @@ enum tactic tactics_choose(const struct tactics *tactics)
 {
 	if (tactics->success[TACTIC_PLAIN] >= GOOD_ENOUGH)
 		return TACTIC_PLAIN;
-	bool scouting_pays = tactics->success[TACTIC_SCOUTED] > tactics->success[TACTIC_PLAIN] + WORTH_THE_PAUSE;
+	bool scouting_pays = tactics->success[TACTIC_SCOUTED] > tactics->success[TACTIC_PLAIN];
 	/* The pages that the first scouted windows find may be all that plain ones lacked. */
 	bool try_the_other = tactics->attempts % (tactics->attempts < EARLY_ATTEMPTS ? 3 : TRY_THE_OTHER_EVERY) == 0;
 
@@ -63,6 +62,8 @@ void tactics_learn(struct tactics *tactics, struct window_record record)
 	learn_length(tactics, record);
 	if (record.verified)
 		*rate = fmax(record.instruction_rate, *rate + LEARNING_RATE * (record.instruction_rate - *rate));
+	else if (record.outran_scout)
+		*rate *= 1.5;
 	if (record.tactic != TACTIC_PLAIN)
 		return;
 	tactics->page_budget *= record.verified ? PAGES_KEPT_ON_SUCCESS : 2;

@@ -26,7 +26,8 @@ struct tactics {
 struct window_record {
 	enum tactic tactic;
 	bool verified;
-	double cost; /* seconds of interpreting */
+	bool outran_scout; /* it failed beyond what had been scouted */
+	double cost;	   /* seconds of interpreting */
 	double instruction_rate;
 };
 
