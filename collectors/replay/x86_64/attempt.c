@@ -11,6 +11,7 @@
 #define INTERPRETING_LIMIT 3.0
 /* The time of a shorter window is so noisy that only the sum of several is of use. */
 #define FULL_LENGTH 100e-6
+#define END_PAGES 16
 #define REST_AFTER_OBSTACLE 0.1
 /* Seconds that a stop takes from a thread beyond what the tracer can see: the interrupt, and waking it again. */
 #define UNSEEN_STOP_COST 40e-6
@@ -46,7 +47,6 @@ static double scout(struct run_state *run, const struct machine_state *start)
 		.pages = snapshot_scouting_source(&run->worker->snapshot, began + SCOUTING_PAUSE_LIMIT)};
 	struct window_result result;
 
-	run->user_seconds = subject_user_seconds(run->subject);
 	interpreter_run(run->interpreter, &window, &result);
 	run->record.cost += clock_now() - began;
 	run->scouted_instructions = result.interpreted;
@@ -63,9 +63,11 @@ static double at_start(void *context, const struct machine_state *state)
 
 static void at_end(void *context, const struct machine_state *state)
 {
-	const struct run_state *run = context;
+	struct run_state *run = context;
+	bool for_odometer = run->subject->odometer_windows_left || run->record.tactic == TACTIC_SCOUTED;
 
-	snapshot_copy_end(&run->worker->snapshot, state->gpr[GPR_RSP]);
+	snapshot_copy_end(&run->worker->snapshot, state->gpr[GPR_RSP], for_odometer ? MOST_END_PAGES : END_PAGES);
+	run->user_seconds = for_odometer ? subject_user_seconds(run->subject) - run->probe.cpu_seconds : NAN;
 }
 
 static enum attempt_outcome failure_of(enum window_outcome outcome)

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define WORD_LIMIT 8192
+#define WORD_LIMIT 4096
 #define WINDOWS_TO_TRUST 4
 #define WINDOWS_TO_FORGET 8
 #define EVIDENCE_KEPT 0.95
@@ -14,9 +14,10 @@
 #define LEAST_SPEED_UP 0.8
 #define MOST_SPEED_UP 8
 #define DOUBT_LIMIT 0.5
-#define LEAST_DOUBT 0.05
+#define LEAST_DOUBT 0.04
 
 struct word {
+	uint64_t address;
 	uint32_t value;
 	double read_at; /* in the thread's user time */
 	unsigned windows, last_window;
@@ -50,37 +51,58 @@ static void word_add_gap(struct word *word, const struct odometer_window *window
 	word->seconds_between = EVIDENCE_KEPT * word->seconds_between + seconds;
 }
 
-static void read_word(struct odometer *odometer, const struct odometer_window *window, uint64_t address, uint32_t start,
-		      uint32_t end)
+static bool is_a_step_forward(const struct odometer_window *window, uint32_t start, uint32_t end)
 {
 	int32_t steps = end - start;
-	struct word *word = map_find(&odometer->words, &address, sizeof(address));
-	bool grows = steps >= 0 && steps < STEPS_PER_INSTRUCTION_LIMIT * window->instructions;
 
-	if (word && (!grows || (int32_t)(start - word->value) <= 0)) {
-		map_remove(&odometer->words, word);
-		return;
-	}
-	if (word)
-		word_add_gap(word, window, start - word->value);
-	else if (grows && steps && map_count(&odometer->words) < WORD_LIMIT)
-		word = map_obtain(&odometer->words, &address, sizeof(address), sizeof(*word));
-	else
-		return;
-	word_add_window(word, window, steps);
+	return steps >= 0 && steps < STEPS_PER_INSTRUCTION_LIMIT * window->instructions;
+}
+
+static void read_word(const struct odometer *odometer, const struct odometer_window *window, struct word *word,
+		      uint32_t start, uint32_t end)
+{
+	word_add_window(word, window, end - start);
 	word->value = start;
 	word->read_at = window->user_seconds;
 	word->last_window = odometer->windows;
 }
 
-void odometer_read_page(struct odometer *odometer, const struct odometer_window *window, uint64_t address,
-			const void *at_start, const void *at_end)
+static void follow_words(struct odometer *odometer, const struct odometer_window *window, const struct map *copies)
 {
-	const uint32_t *start = at_start, *end = at_end;
+	MAP_FOR_EACH (struct word, word, &odometer->words) {
+		uint64_t offset = word->address % TARGET_PAGE_SIZE, page = word->address - offset;
+		const struct page_copy *copy = map_find(copies, &page, sizeof(page));
 
-	for (size_t i = 0; i < TARGET_PAGE_SIZE / sizeof(*start); i++)
-		if (start[i] || end[i])
-			read_word(odometer, window, address + i * sizeof(*start), start[i], end[i]);
+		if (!copy || !copy->at_start || !copy->at_end) {
+			if (odometer->windows - word->last_window >= WINDOWS_TO_FORGET)
+				map_remove(&odometer->words, word);
+			continue;
+		}
+		uint32_t start = ((const uint32_t *)copy->at_start)[offset / sizeof(start)];
+		uint32_t end = ((const uint32_t *)copy->at_end)[offset / sizeof(end)];
+		if (!is_a_step_forward(window, start, end) || (int32_t)(start - word->value) <= 0) {
+			map_remove(&odometer->words, word);
+			continue;
+		}
+		word_add_gap(word, window, start - word->value);
+		read_word(odometer, window, word, start, end);
+	}
+}
+
+static void find_words(struct odometer *odometer, const struct odometer_window *window, const struct page_copy *copy)
+{
+	const uint32_t *start = copy->at_start, *end = copy->at_end;
+
+	for (size_t i = 0; i < TARGET_PAGE_SIZE / sizeof(*start) && map_count(&odometer->words) < WORD_LIMIT; i++) {
+		uint64_t address = copy->address + i * sizeof(*start);
+
+		if (start[i] == end[i] || !is_a_step_forward(window, start[i], end[i]))
+			continue;
+		struct word *word = map_obtain(&odometer->words, &address, sizeof(address), sizeof(*word));
+		word->address = address;
+		if (!word->windows)
+			read_word(odometer, window, word, start[i], end[i]);
+	}
 }
 
 /* Two standard errors of the ratio of instructions to steps. */
@@ -109,25 +131,33 @@ static int slowest_first(const void *a, const void *b)
 }
 
 /* The median of the words that are nearly as steady as the steadiest. */
-struct odometer_speed odometer_end_window(struct odometer *odometer)
+static struct odometer_speed speed_from_words(const struct odometer *odometer)
 {
 	AUTO_FREE struct odometer_speed *speeds = reallocate(NULL, map_count(&odometer->words), sizeof(*speeds));
 	size_t count = 0, steady = 0;
 	double least_doubt = INFINITY;
 
-	MAP_FOR_EACH (struct word, word, &odometer->words) {
-		if (odometer->windows - word->last_window >= WINDOWS_TO_FORGET) {
-			map_remove(&odometer->words, word);
-		} else if (word->last_window == odometer->windows && word_is_trusted(word)) {
+	MAP_FOR_EACH (const struct word, word, &odometer->words) {
+		if (word->last_window == odometer->windows && word_is_trusted(word)) {
 			speeds[count] = (struct odometer_speed){word->latest_pace * word->instructions / word->steps,
 								word_doubt(word)};
 			least_doubt = fmin(least_doubt, speeds[count++].doubt);
 		}
 	}
-	odometer->windows++;
 	for (size_t i = 0; i < count; i++)
 		if (speeds[i].doubt <= 1.5 * least_doubt)
 			speeds[steady++] = speeds[i];
 	qsort(speeds, steady, sizeof(*speeds), slowest_first);
 	return steady ? speeds[steady / 2] : (struct odometer_speed){0};
+}
+
+struct odometer_speed odometer_read(struct odometer *odometer, const struct odometer_window *window,
+				    const struct map *copies)
+{
+	odometer->windows++;
+	follow_words(odometer, window, copies);
+	MAP_FOR_EACH (const struct page_copy, copy, copies)
+		if (copy->at_start && copy->at_end)
+			find_words(odometer, window, copy);
+	return speed_from_words(odometer);
 }

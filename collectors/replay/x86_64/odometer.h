@@ -1,12 +1,11 @@
 /*
- * A thread's speed when nothing disturbs it. After a long pause it runs on cold caches, so a scouted window's own time
- * is too long. But many programs keep a word that only grows, such as a position in their input. Windows show how many
+ * A thread's speed when nothing disturbs it. After a long pause it runs on cold caches, so a window's own time can
+ * be too long. But many programs keep a word that only grows, such as a position in their input. Windows show how many
  * instructions go to one step of it, and its growth between them shows how fast the thread really goes.
  */
 #pragma once
 
-#include "base/map.h"
-#include "collectors/replay/x86_64/interpreter/interpreter.h"
+#include "collectors/replay/x86_64/snapshot.h"
 
 /* Zeroed is empty; map_clear() of the words releases it. */
 struct odometer {
@@ -25,7 +24,6 @@ struct odometer_speed {
 	double doubt;			/* relative */
 };
 
-/* For each verified window, give every page that was copied at both stops, and then ask for the speed. */
-void odometer_read_page(struct odometer *odometer, const struct odometer_window *window, uint64_t address,
-			const void *at_start, const void *at_end);
-struct odometer_speed odometer_end_window(struct odometer *odometer);
+/* For a verified window. `copies` is its snapshot's; only pages copied at both stops are of use. */
+struct odometer_speed odometer_read(struct odometer *odometer, const struct odometer_window *window,
+				    const struct map *copies);

@@ -15,10 +15,10 @@
 
 /* Other threads may write what this one only reads, such as a barrier's flag. */
 #define LIKELY_READ_PAGES 16
-#define END_PAGES 24
+
 #define BATCH_PAGES (MOST_LIKELY_PAGES + LIKELY_READ_PAGES + STACK_PAGES)
 #define SCOUTED_PAGES 2048
-#define ARENA_PAGES (SCOUTED_PAGES + END_PAGES + STACK_PAGES)
+#define ARENA_PAGES (SCOUTED_PAGES + MOST_END_PAGES + STACK_PAGES)
 
 #define LEARNT_PER_WINDOW 768
 #define HEAT_KEPT 0.93f
@@ -98,7 +98,7 @@ void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_hi
 	snapshot->likely_written = snapshot->likely.count;
 	choose_likely(snapshot, history, false, MAX(LIKELY_READ_PAGES, page_budget - snapshot->likely_written));
 	/* Page faults in the arena would lengthen the pause. */
-	for (size_t page = 0; page < snapshot->likely.count + 2 * STACK_PAGES + END_PAGES; page++)
+	for (size_t page = 0; page < snapshot->likely.count + 2 * STACK_PAGES + MOST_END_PAGES; page++)
 		snapshot->arena[page * TARGET_PAGE_SIZE] = 0;
 }
 
@@ -179,10 +179,9 @@ void snapshot_copy_start(struct snapshot *snapshot, uint64_t stack_pointer)
 	copy_batch(snapshot, &batch, false);
 }
 
-void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer)
+void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer, size_t page_budget)
 {
-	struct batch batch = stack_and_likely(
-		snapshot, stack_pointer, snapshot->likely_written < END_PAGES ? snapshot->likely_written : END_PAGES);
+	struct batch batch = stack_and_likely(snapshot, stack_pointer, MIN(snapshot->likely_written, page_budget));
 
 	copy_batch(snapshot, &batch, true);
 }

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #define MOST_LIKELY_PAGES 768
+#define MOST_END_PAGES 64
 
 /* The pages that a thread's recent windows used. Zeroed is empty; map_clear() releases it. */
 struct page_history {
@@ -38,7 +39,7 @@ void snapshot_deinit(struct snapshot *snapshot);
 /* Forgets the last window, and does what can be done before the thread stops. */
 void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget);
 void snapshot_copy_start(struct snapshot *snapshot, uint64_t stack_pointer);
-void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer);
+void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer, size_t page_budget);
 
 /* For a run during the first stop: keeps each page that is asked for, and gives none after the deadline. */
 struct page_source snapshot_scouting_source(struct snapshot *snapshot, double deadline);

@@ -16,6 +16,8 @@ struct subject {
 	struct tactics tactics;
 	struct page_history history;
 	struct odometer odometer;
+	unsigned odometer_windows_left; /* reading it lengthens the pauses, so that is done only while times are
+					   doubtful */
 	struct thread_times first_times, times;
 	double user_seconds;
 	struct memory_model *memory;

@@ -6,8 +6,11 @@
 #define LEAST_INSTRUCTIONS 2000
 #define LEAST_SECONDS 2e-6
 #define MOST_INSTRUCTIONS_PER_CYCLE 7
-/* What the first use of a block or a page may cost once a long pause has cooled the caches. */
-#define FIRST_USE_SECONDS 100e-9
+/* What the first use of a block, or after a long pause of a page too, may cost in caches that have cooled. */
+#define BLOCK_SECONDS_AFTER_SHORT_PAUSE 40e-9
+#define SECONDS_AFTER_LONG_PAUSE 100e-9
+#define DOUBT_WORTH_AN_ODOMETER 0.08
+#define ODOMETER_WINDOWS 8
 #define COLD_DOUBT_LIMIT 0.35
 
 static void learn_slow_start(const struct timed_window *window, const struct calibration *calibration,
@@ -33,14 +36,28 @@ static void take_off_slow_start(const struct tactics *tactics, enum tactic tacti
 	duration->doubt = hypot(duration->doubt, part * lost.doubt);
 }
 
-static struct odometer_speed read_odometer(const struct timed_window *window, struct odometer *odometer, double seconds)
+static double cold_doubt(const struct timed_window *window)
 {
-	const struct odometer_window reading = {window->user_seconds, window->result->total.instructions, seconds};
+	const struct window_result *result = window->result;
 
-	MAP_FOR_EACH (const struct page_copy, copy, &window->snapshot->copies)
-		if (copy->at_start && copy->at_end)
-			odometer_read_page(odometer, &reading, copy->address, copy->at_start, copy->at_end);
-	return odometer_end_window(odometer);
+	if (window->tactic == TACTIC_PLAIN)
+		return BLOCK_SECONDS_AFTER_SHORT_PAUSE * result->block_count;
+	return SECONDS_AFTER_LONG_PAUSE * (result->block_count + result->page_count);
+}
+
+static void consult_odometer(const struct timed_window *window, double clock_hz, struct odometer *odometer,
+			     struct duration *duration)
+{
+	const struct odometer_window reading = {window->user_seconds, window->result->total.instructions,
+						duration->seconds};
+	struct odometer_speed speed = odometer_read(odometer, &reading, &window->snapshot->copies);
+
+	if (speed.instructions_per_second > 0 &&
+	    speed.instructions_per_second < MOST_INSTRUCTIONS_PER_CYCLE * clock_hz &&
+	    speed.doubt < duration->doubt / duration->seconds) {
+		duration->seconds = reading.instructions / speed.instructions_per_second;
+		duration->doubt = duration->seconds * speed.doubt;
+	}
 }
 
 enum attempt_outcome time_window(const struct timed_window *window, const struct calibration *calibration,
@@ -55,16 +72,14 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 		return ATTEMPT_TOO_SHORT;
 	learn_slow_start(window, calibration, &subject->tactics.slow_start[window->tactic], duration->seconds);
 	take_off_slow_start(&subject->tactics, window->tactic, duration);
-	if (window->tactic == TACTIC_PLAIN)
-		return ATTEMPT_VERIFIED;
-
-	struct odometer_speed speed = read_odometer(window, &subject->odometer, duration->seconds);
-	if (speed.instructions_per_second > 0 &&
-	    speed.instructions_per_second < MOST_INSTRUCTIONS_PER_CYCLE * calibration_clock_hz(calibration)) {
-		duration->seconds = instructions / speed.instructions_per_second;
-		duration->doubt = duration->seconds * speed.doubt;
-		return ATTEMPT_VERIFIED;
-	}
-	duration->doubt = hypot(duration->doubt, FIRST_USE_SECONDS * (result->block_count + result->page_count));
-	return duration->doubt > COLD_DOUBT_LIMIT * duration->seconds ? ATTEMPT_TOO_COLD : ATTEMPT_VERIFIED;
+	duration->doubt = hypot(duration->doubt, cold_doubt(window));
+	if (duration->doubt > DOUBT_WORTH_AN_ODOMETER * duration->seconds)
+		subject->odometer_windows_left = ODOMETER_WINDOWS;
+	else if (subject->odometer_windows_left)
+		subject->odometer_windows_left--;
+	if (!isnan(window->user_seconds))
+		consult_odometer(window, calibration_clock_hz(calibration), &subject->odometer, duration);
+	return window->tactic == TACTIC_SCOUTED && duration->doubt > COLD_DOUBT_LIMIT * duration->seconds
+		       ? ATTEMPT_TOO_COLD
+		       : ATTEMPT_VERIFIED;
 }

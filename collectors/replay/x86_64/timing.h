@@ -9,7 +9,7 @@ struct timed_window {
 	const struct probe *probe;
 	const struct window_result *result;
 	const struct snapshot *snapshot;
-	double user_seconds; /* of the thread at the first stop; only for a scouted window */
+	double user_seconds; /* of the thread at the first stop; NaN if it was not read */
 };
 
 /* Also learns from the window. Returns ATTEMPT_VERIFIED, or why the time is of no use. */
