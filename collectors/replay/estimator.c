@@ -100,10 +100,11 @@ static void offer_window(struct round *round, const struct ledger *ledger, const
 	double age = fmin(AGE_DOUBT_LIMIT, DOUBT_PER_SECOND_OF_AGE * (round->now - window->attempt.time));
 	double doubt = hypot(hypot(LEAST_DOUBT, timing), hypot(FAILURE_DOUBT * window->failure_share, age));
 
-	blend_add_window(&round->own, (struct blended_window){.window = window,
-							      .seconds = window_relevance(window, round->now) *
-									 (own ? 1 : BORROWED_WEIGHT),
-							      .doubt = hypot(doubt, own ? 0 : BORROWED_DOUBT)});
+	blend_add_window(&round->own,
+			 (struct blended_window){.window = window,
+						 .seconds = window_relevance(window, round->estimator->reported_at) *
+							    (own ? 1 : BORROWED_WEIGHT),
+						 .doubt = hypot(doubt, own ? 0 : BORROWED_DOUBT)});
 }
 
 /* The thread's own recent windows, and the latest of any thread for each function that it has time in. */
@@ -196,7 +197,7 @@ void estimator_report(struct estimator *estimator, const struct sampled_time *ti
 					  estimator->counters_present},
 			      .now = now};
 
-	evidence_share_out_time(&estimator->evidence, times, count, estimator->sample_period, now);
+	evidence_share_out_time(&estimator->evidence, times, count, estimator->sample_period, estimator->reported_at);
 	for (size_t i = 0; i < count; i++) {
 		hold(&round, &times[i]);
 		if (newest && !estimator->counters_present)
@@ -211,6 +212,7 @@ void estimator_report(struct estimator *estimator, const struct sampled_time *ti
 			close_ledger(estimator, ledger);
 	}
 	settle_shared_scatter(&round);
+	estimator->reported_at = now;
 	blend_deinit(&round.own);
 	blend_deinit(&round.shared);
 }

@@ -11,6 +11,7 @@ struct window_use {
 
 struct estimator {
 	double sample_period;
+	double reported_at;
 	bool counters_present;
 	struct evidence evidence;
 	struct window_use use;

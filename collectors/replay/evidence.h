@@ -53,9 +53,9 @@ struct kept_window *evidence_window(struct evidence *evidence, uint64_t serial);
 struct known_function *evidence_function(const struct evidence *evidence, const struct symbol *symbol);
 /* Whether a sample at this address may be waiting for a cache miss. */
 bool evidence_is_stall_site(const struct evidence *evidence, pid_t pid, uint64_t address);
-/* How much a window says about the present, before its functions are considered. */
-double window_relevance(const struct kept_window *window, double now);
+/* How much a window says about the interval that began then, before its functions are considered. */
+double window_relevance(const struct kept_window *window, double began);
 
 /* Sets every part's share and rates. A window has only one time, so the samples must help to divide it. */
 void evidence_share_out_time(struct evidence *evidence, const struct sampled_time *times, size_t count,
-			     double sample_period, double now);
+			     double sample_period, double began);

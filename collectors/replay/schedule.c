@@ -118,6 +118,5 @@ double schedule_weigh_window(struct schedule *schedule, double now)
 	double gap = fmin(now - schedule->last_window_at, LONGEST_WEIGHT);
 
 	schedule->last_window_at = now;
-	/* By its gap alone, a window of the burst would hardly count once later ones came, and be wasted. */
-	return fmax(gap, 1e-3) * sqrt(burst_factor(schedule, now));
+	return fmax(gap, 1e-3);
 }

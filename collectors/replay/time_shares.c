@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define FADING_TIME 2.0
+#define FADING_TIME 1.0
 #define LEAST_FADING 1e-6
 #define SUPERSEDED_FADING 1e-3
 
@@ -18,9 +18,9 @@ struct fit {
 	double predicted, given; /* summed over windows */
 };
 
-double window_relevance(const struct kept_window *window, double now)
+double window_relevance(const struct kept_window *window, double began)
 {
-	return window->attempt.weight * fmax(exp((window->attempt.time - now) / FADING_TIME), LEAST_FADING) *
+	return window->attempt.weight * fmax(exp(fmin(0, window->attempt.time - began) / FADING_TIME), LEAST_FADING) *
 	       (window->superseded ? SUPERSEDED_FADING : 1);
 }
 
@@ -64,13 +64,13 @@ static void share_out(struct kept_window *window, struct fit *fits, double relev
 	}
 }
 
-static void share_out_all(struct evidence *evidence, struct fit *fits, double now)
+static void share_out_all(struct evidence *evidence, struct fit *fits, double began)
 {
 	for (size_t i = 0; i < map_count(&evidence->functions); i++)
 		fits[i].predicted = fits[i].given = 0;
 	for (struct kept_window *window = evidence->windows; window < evidence->windows + EVIDENCE_WINDOWS; window++)
 		if (window->serial)
-			share_out(window, fits, window_relevance(window, now));
+			share_out(window, fits, window_relevance(window, began));
 }
 
 /* A function with few samples stays near the mean. */
@@ -101,12 +101,12 @@ static void set_rates(const struct kept_window *window, struct part *part)
 		part->rates[m] = part->measures[m] * (m >= M_L1I_STALL ? real : 1) / window->attempt.seconds;
 }
 
-static void note_samples(struct evidence *evidence, const struct sampled_time *times, size_t count, double now)
+static void note_samples(struct evidence *evidence, const struct sampled_time *times, size_t count, double began)
 {
-	double kept = exp(fmin(0, evidence->faded_at - now) / FADING_TIME);
+	double kept = exp(fmin(0, evidence->faded_at - began) / FADING_TIME);
 	size_t index = 0;
 
-	evidence->faded_at = now;
+	evidence->faded_at = began;
 	MAP_FOR_EACH (struct known_function, function, &evidence->functions) {
 		function->sampled_seconds *= kept;
 		function->index = index++;
@@ -124,18 +124,18 @@ static void note_samples(struct evidence *evidence, const struct sampled_time *t
  * stands. Where the mix varies, the windows' own times correct it.
  */
 void evidence_share_out_time(struct evidence *evidence, const struct sampled_time *times, size_t count,
-			     double sample_period, double now)
+			     double sample_period, double began)
 {
 	size_t functions = map_count(&evidence->functions);
 	AUTO_FREE struct fit *fits = reallocate(NULL, functions, sizeof(*fits));
 
-	note_samples(evidence, times, count, now);
+	note_samples(evidence, times, count, began);
 	for (size_t i = 0; i < functions; i++)
 		fits[i].slowness = 1;
-	share_out_all(evidence, fits, now);
+	share_out_all(evidence, fits, began);
 	guess_from_samples(evidence, fits, sample_period);
 	for (int round = 0; round < FITTING_ROUNDS; round++) {
-		share_out_all(evidence, fits, now);
+		share_out_all(evidence, fits, began);
 		for (size_t i = 0; i < functions; i++)
 			fits[i].slowness = fits[i].predicted > 0 ? fits[i].given / fits[i].predicted : 1;
 	}

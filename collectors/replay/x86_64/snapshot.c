@@ -22,8 +22,9 @@
 
 #define LEARNT_PER_WINDOW 768
 #define HEAT_KEPT 0.93f
+#define HALF_HEAT_RANK 512.0f
 #define HISTORY_LIMIT 3000
-#define HEAT_TO_REMEMBER 0.1f
+#define HEAT_TO_REMEMBER 0.05f
 
 struct known_page {
 	uint64_t address;
@@ -48,7 +49,8 @@ void page_history_learn(struct page_history *history, const struct touched_page 
 			map_obtain(&history->pages, &pages[i].address, sizeof(uint64_t), sizeof(*page));
 
 		page->address = pages[i].address;
-		page->heat += 1;
+		/* The busiest pages tend to be used first. */
+		page->heat += 1 / (1 + i / HALF_HEAT_RANK);
 		page->written |= pages[i].written;
 	}
 }

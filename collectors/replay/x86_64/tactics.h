@@ -15,9 +15,15 @@ struct slow_start {
 	double sum, squares, weight; /* these fade */
 };
 
+/* Sums that fade, over the windows for which the odometer gave a speed. */
+struct slowdown {
+	double timed_seconds, true_seconds, weight;
+};
+
 struct tactics {
 	double success[TACTIC_COUNT], length[TACTIC_COUNT];
 	struct slow_start slow_start[TACTIC_COUNT];
+	struct slowdown slowdown[TACTIC_COUNT];
 	double page_budget;	 /* for a plain window */
 	double instruction_rate; /* on the high side of recent windows; 0 before the first */
 	unsigned attempts;

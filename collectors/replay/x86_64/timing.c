@@ -11,6 +11,8 @@
 #define SECONDS_AFTER_LONG_PAUSE 100e-9
 #define DOUBT_WORTH_AN_ODOMETER 0.08
 #define ODOMETER_WINDOWS 8
+#define SLOWDOWN_KEPT 0.9
+#define SLOWDOWN_DOUBT 0.25
 #define COLD_DOUBT_LIMIT 0.35
 
 static void learn_slow_start(const struct timed_window *window, const struct calibration *calibration,
@@ -45,18 +47,30 @@ static double cold_doubt(const struct timed_window *window)
 	return SECONDS_AFTER_LONG_PAUSE * (result->block_count + result->page_count);
 }
 
-static void consult_odometer(const struct timed_window *window, double clock_hz, struct odometer *odometer,
+/* While no word can be trusted, windows are taken to be as much too slow as they were when one could. */
+static void consult_odometer(const struct timed_window *window, double clock_hz, struct subject *subject,
 			     struct duration *duration)
 {
 	const struct odometer_window reading = {window->user_seconds, window->result->total.instructions,
 						duration->seconds};
-	struct odometer_speed speed = odometer_read(odometer, &reading, &window->snapshot->copies);
+	struct odometer_speed speed = odometer_read(&subject->odometer, &reading, &window->snapshot->copies);
+	struct slowdown *slowdown = &subject->tactics.slowdown[window->tactic];
+	double doubt = duration->doubt / duration->seconds;
 
+	slowdown->timed_seconds *= SLOWDOWN_KEPT;
+	slowdown->true_seconds *= SLOWDOWN_KEPT;
+	slowdown->weight *= SLOWDOWN_KEPT;
 	if (speed.instructions_per_second > 0 &&
 	    speed.instructions_per_second < MOST_INSTRUCTIONS_PER_CYCLE * clock_hz &&
-	    speed.doubt < duration->doubt / duration->seconds) {
+	    speed.doubt < fmin(doubt, SLOWDOWN_DOUBT)) {
 		duration->seconds = reading.instructions / speed.instructions_per_second;
 		duration->doubt = duration->seconds * speed.doubt;
+		slowdown->timed_seconds += reading.seconds;
+		slowdown->true_seconds += duration->seconds;
+		slowdown->weight++;
+	} else if (slowdown->weight >= 1 && doubt > DOUBT_WORTH_AN_ODOMETER) {
+		duration->seconds *= slowdown->true_seconds / slowdown->timed_seconds;
+		duration->doubt = duration->seconds * fmin(doubt, SLOWDOWN_DOUBT);
 	}
 }
 
@@ -78,7 +92,7 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 	else if (subject->odometer_windows_left)
 		subject->odometer_windows_left--;
 	if (!isnan(window->user_seconds))
-		consult_odometer(window, calibration_clock_hz(calibration), &subject->odometer, duration);
+		consult_odometer(window, calibration_clock_hz(calibration), subject, duration);
 	return window->tactic == TACTIC_SCOUTED && duration->doubt > COLD_DOUBT_LIMIT * duration->seconds
 		       ? ATTEMPT_TOO_COLD
 		       : ATTEMPT_VERIFIED;
