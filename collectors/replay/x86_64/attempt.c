@@ -8,10 +8,13 @@
 #include <math.h>
 
 #define MOST_INSTRUCTIONS_PER_CYCLE 8
+#define LEAST_LIMIT_PER_CYCLE 3
 #define INTERPRETING_LIMIT 3.0
-/* The time of a shorter window is so noisy that only the sum of several is of use. */
 #define FULL_LENGTH 100e-6
+#define COOLING_TIME 1e-3
+#define MIGRATED_WEIGHT 0.1
 #define END_PAGES 16
+#define SUCCESS_WITHOUT_NUMBERS 0.55
 #define REST_AFTER_OBSTACLE 0.1
 /* Seconds that a stop takes from a thread beyond what the tracer can see: the interrupt, and waking it again. */
 #define UNSEEN_STOP_COST 40e-6
@@ -83,14 +86,21 @@ static enum attempt_outcome failure_of(enum window_outcome outcome)
 	}
 }
 
+/* A failed or inexact window is interpreted this far, so it is worth learning how fast the thread can be. */
+static double fastest_rate(const struct run_state *run)
+{
+	double seen = run->subject->tactics.instruction_rate ?: INFINITY, clock_hz = run->attempt.clock_hz;
+
+	return fmin(MOST_INSTRUCTIONS_PER_CYCLE * clock_hz, fmax(2 * seen, LEAST_LIMIT_PER_CYCLE * clock_hz));
+}
+
 static void interpret(struct run_state *run, struct window_result *result)
 {
 	struct worker *worker = run->worker;
 	const struct window window = {.start = &run->probe.start,
 				      .end = &run->probe.end,
 				      .ends_at_system_call = run->probe.ending == END_BY_SYSTEM_CALL,
-				      .instruction_limit = run->probe.cpu_seconds * run->attempt.clock_hz *
-							   MOST_INSTRUCTIONS_PER_CYCLE,
+				      .instruction_limit = run->probe.cpu_seconds * fastest_rate(run),
 				      .pages = snapshot_source(&worker->snapshot),
 				      .waypoints = &run->probe.midpoint,
 				      .waypoint_count = run->probe.has_midpoint,
@@ -103,6 +113,16 @@ static void interpret(struct run_state *run, struct window_result *result)
 	run->record.cost += clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
+/* A window counts for less if it is brief, or if its thread had moved or been off the CPU long enough to cool. */
+static double faithfulness(const struct run_state *run, struct duration duration)
+{
+	double coldness =
+		run->probe.off_cpu / (run->record.tactic == TACTIC_PLAIN ? COOLING_TIME : SCOUTING_PAUSE_LIMIT);
+	double length = run->probe.ending == END_BY_SYSTEM_CALL ? fmin(1, duration.seconds / FULL_LENGTH) : 1;
+
+	return length / (1 + coldness * coldness) * (run->probe.migrated ? MIGRATED_WEIGHT : 1);
+}
+
 static enum attempt_outcome report_verified(struct run_state *run, const struct window_result *result)
 {
 	struct worker *worker = run->worker;
@@ -113,7 +133,7 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 
 	if (outcome != ATTEMPT_VERIFIED)
 		return outcome;
-	run->attempt.weight *= fmin(1, calibration_user_time(&worker->calibration, &run->probe).seconds / FULL_LENGTH);
+	run->attempt.weight *= faithfulness(run, duration);
 	run->attempt.seconds = duration.seconds;
 	run->attempt.seconds_doubt = duration.doubt;
 	memory_model_end_window(run->subject->memory, result->pages, result->page_count, run->status.resident_bytes);
@@ -130,22 +150,22 @@ static enum attempt_outcome evaluate(struct run_state *run)
 	run->attempt.clock_hz = calibration_clock_hz(&run->worker->calibration);
 	interpret(run, &result);
 	run->record.verified = result.outcome == WINDOW_VERIFIED;
-	run->record.outran_scout =
-		run->record.tactic == TACTIC_SCOUTED && result.interpreted >= run->scouted_instructions;
+	run->record.ran_further = run->record.tactic == TACTIC_SCOUTED ? result.interpreted >= run->scouted_instructions
+								       : result.outcome == WINDOW_LIMIT;
 	run->record.instruction_rate = result.total.instructions / run->probe.cpu_seconds;
 
 	enum attempt_outcome outcome =
 		run->record.verified ? report_verified(run, &result) : failure_of(result.outcome);
-	page_history_learn(&run->subject->history, result.pages, result.page_count);
+	page_history_learn(&run->subject->history, &run->worker->snapshot, result.pages, result.page_count);
 	if (outcome != ATTEMPT_SPINNING)
 		tactics_learn(&run->subject->tactics, run->record);
 	return outcome;
 }
 
 /* A thread that started after pftop first named it is another one with the same id. */
-static bool is_the_listed_thread(const struct scheduled_thread *thread)
+static bool is_the_listed_thread(const struct scheduled_thread *thread, double start_time)
 {
-	double age = clock_seconds(CLOCK_BOOTTIME) - thread_start_time(thread->id.pid, thread->id.tid);
+	double age = clock_seconds(CLOCK_BOOTTIME) - start_time;
 
 	return age + 1e-3 >= clock_now() - thread->first_listed;
 }
@@ -166,11 +186,22 @@ static enum attempt_outcome probe_and_evaluate(struct run_state *run)
 	if (request.signal_number < 0)
 		return ATTEMPT_SIGNALS_BLOCKED;
 	snapshot_prepare(&worker->snapshot, subject->id.pid, &subject->history,
-			 run->record.tactic == TACTIC_PLAIN ? subject->tactics.page_budget : SCOUTING_PAGE_BUDGET);
+			 run->record.tactic == TACTIC_PLAIN ? subject->tactics.page_budget : SCOUTING_PAGE_BUDGET,
+			 subject->tactics.success[TACTIC_PLAIN] < SUCCESS_WITHOUT_NUMBERS);
 	probe_run(&request, &run->probe);
 	subject->sleeps += run->probe.stops;
 	run->attempt.error_number = run->probe.error_number;
 	return run->probe.outcome == ATTEMPT_VERIFIED ? evaluate(run) : run->probe.outcome;
+}
+
+/* A tracer on the thread's own CPU would empty its caches, and send it to another when it resumes. */
+static void keep_off_cpu(const struct worker *worker, int cpu)
+{
+	cpu_set_t cpus = worker->own_cpus;
+
+	if (worker->schedule.spare_core && CPU_COUNT(&cpus) > 1)
+		CPU_CLR(cpu, &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
 static enum attempt_outcome try_thread(struct run_state *run, const struct scheduled_thread *thread)
@@ -181,8 +212,12 @@ static enum attempt_outcome try_thread(struct run_state *run, const struct sched
 		return ATTEMPT_MISSED;
 	if (run->status.tracer)
 		return ATTEMPT_DEBUGGED;
-	if (!run->status.runnable || !is_the_listed_thread(thread))
+	if (!run->status.runnable)
 		return ATTEMPT_MISSED;
+	struct thread_origin origin = thread_origin_read(thread->id.pid, thread->id.tid);
+	if (!is_the_listed_thread(thread, origin.start_time))
+		return ATTEMPT_MISSED;
+	keep_off_cpu(run->worker, origin.last_cpu);
 	run->interpreter = subjects_interpreter(subjects, thread->id.pid, clock_now());
 	if (!run->interpreter) {
 		run->attempt.error_number = errno;

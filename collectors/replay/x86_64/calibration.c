@@ -1,13 +1,12 @@
 #include "collectors/replay/x86_64/calibration.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
+#include "collectors/replay/x86_64/quantile.h"
 
 #include <math.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
+
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -37,18 +36,11 @@ static void series_add(struct series *series, double value)
 	series->values[series->count++ % CALIBRATION_MEMORY] = value;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double series_median(const struct series *series)
 {
 	struct series sorted = *series;
-	size_t count = fmin(series->count, CALIBRATION_MEMORY);
 
-	qsort(sorted.values, count, sizeof(double), compare_doubles);
-	return count ? (sorted.values[count / 2] + sorted.values[(count - 1) / 2]) / 2 : 0;
+	return quantile(sorted.values, fmin(series->count, CALIBRATION_MEMORY), 0.5);
 }
 
 /* r12 counts the turns, where a probe can see it. */

@@ -140,11 +140,13 @@ static bool open_window_timers(struct tracer *tracer, double length)
 static void read_timers(struct tracer *tracer)
 {
 	struct probe *probe = tracer->probe;
+	struct timer_reading start = stop_timer_at_firing(&tracer->lead_in);
 	struct timer_reading reading =
 		probe->ending == END_BY_TIMER ? stop_timer_at_firing(&tracer->window) : stop_timer_now(&tracer->window);
 
 	probe->cpu_seconds = reading.cpu_seconds;
 	probe->page_faults = reading.page_faults;
+	probe->off_cpu = reading.time - start.time - reading.cpu_seconds;
 	if (!stop_timer_has_fired(&tracer->midpoint))
 		return;
 	reading = stop_timer_at_firing(&tracer->midpoint);
@@ -152,6 +154,7 @@ static void read_timers(struct tracer *tracer)
 	probe->midpoint = stop_timer_registers(&tracer->midpoint);
 	probe->midpoint_seconds = reading.cpu_seconds;
 	probe->midpoint_faults = reading.page_faults;
+	probe->migrated = reading.cpu != start.cpu;
 }
 
 /* A clock that starts while the thread is stopped, and is read in its own interrupt, sees little of either stop. */

@@ -28,6 +28,8 @@ struct probe {
 	enum window_ending ending;
 	double cpu_seconds; /* with the kernel's work for the stops */
 	uint64_t page_faults;
+	double off_cpu; /* from the first stop to the end */
+	bool migrated;	/* it resumed on another CPU */
 
 	/* A sample that did not stop the thread, taken once its caches had had some time to recover. */
 	bool has_midpoint;

@@ -1,6 +1,7 @@
 #include "collectors/replay/x86_64/snapshot.h"
 
 #include "base/clock.h"
+#include "collectors/replay/x86_64/interpreter/difference.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,8 @@
 
 /* Other threads may write what this one only reads, such as a barrier's flag. */
 #define LIKELY_READ_PAGES 16
+#define FEW_NUMERIC_PAGES 16
+#define WORDS_TO_TASTE 8
 
 #define BATCH_PAGES (MOST_LIKELY_PAGES + LIKELY_READ_PAGES + STACK_PAGES)
 #define SCOUTED_PAGES 2048
@@ -29,10 +32,11 @@
 struct known_page {
 	uint64_t address;
 	float heat; /* windows that used it, the older ones counting less */
-	bool written;
+	bool written, numeric;
 };
 
-void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count)
+void page_history_learn(struct page_history *history, const struct snapshot *snapshot, const struct touched_page *pages,
+			size_t count)
 {
 	/* When there are too many, those used just once go: they belong to a stream that has moved on. */
 	float least_heat = map_count(&history->pages) > HISTORY_LIMIT ? 1 : HEAT_TO_REMEMBER;
@@ -52,6 +56,13 @@ void page_history_learn(struct page_history *history, const struct touched_page 
 		/* The busiest pages tend to be used first. */
 		page->heat += 1 / (1 + i / HALF_HEAT_RANK);
 		page->written |= pages[i].written;
+		page->numeric = false;
+	}
+	ARRAY_FOR_EACH (address, snapshot->numeric) {
+		struct known_page *page = map_find(&history->pages, address, sizeof(*address));
+
+		if (page)
+			page->numeric = true;
 	}
 }
 
@@ -68,6 +79,7 @@ void snapshot_deinit(struct snapshot *snapshot)
 {
 	free(snapshot->arena);
 	free(snapshot->likely.items);
+	free(snapshot->numeric.items);
 	map_clear(&snapshot->copies);
 }
 
@@ -78,7 +90,8 @@ static int hottest_first(const void *a, const void *b)
 	return (first->heat < second->heat) - (first->heat > second->heat);
 }
 
-static void choose_likely(struct snapshot *snapshot, const struct page_history *history, bool written, size_t limit)
+static void choose_likely(struct snapshot *snapshot, const struct page_history *history, bool written, size_t limit,
+			  size_t numeric_limit)
 {
 	AUTO_FREE struct known_page *pages = reallocate(NULL, map_count(&history->pages), sizeof(*pages));
 	size_t count = 0;
@@ -87,18 +100,26 @@ static void choose_likely(struct snapshot *snapshot, const struct page_history *
 		if (page->written == written)
 			pages[count++] = *page;
 	qsort(pages, count, sizeof(*pages), hottest_first);
-	for (size_t i = 0; i < count && i < limit; i++)
+	for (size_t i = 0; i < count && limit; i++) {
+		if (pages[i].numeric && !numeric_limit)
+			continue;
+		numeric_limit -= pages[i].numeric;
+		limit--;
 		*ARRAY_PUSH(snapshot->likely) = pages[i].address;
+	}
 }
 
-void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget)
+void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget,
+		      bool with_numbers)
 {
+	size_t numeric_limit = with_numbers ? page_budget : FEW_NUMERIC_PAGES;
+
 	snapshot->pid = pid;
-	snapshot->arena_used = snapshot->likely.count = 0;
+	snapshot->arena_used = snapshot->likely.count = snapshot->numeric.count = 0;
 	map_clear(&snapshot->copies);
-	choose_likely(snapshot, history, true, page_budget);
+	choose_likely(snapshot, history, true, page_budget, numeric_limit);
 	snapshot->likely_written = snapshot->likely.count;
-	choose_likely(snapshot, history, false, MAX(LIKELY_READ_PAGES, page_budget - snapshot->likely_written));
+	choose_likely(snapshot, history, false, MAX(LIKELY_READ_PAGES, page_budget - snapshot->likely_written), 0);
 	/* Page faults in the arena would lengthen the pause. */
 	for (size_t page = 0; page < snapshot->likely.count + 2 * STACK_PAGES + MOST_END_PAGES; page++)
 		snapshot->arena[page * TARGET_PAGE_SIZE] = 0;
@@ -195,15 +216,27 @@ bool snapshot_read_now(const struct snapshot *snapshot, uint64_t address, void *
 	return process_vm_readv(snapshot->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
+static bool holds_numbers(const uint64_t *page)
+{
+	const size_t stride = TARGET_PAGE_SIZE / sizeof(*page) / WORDS_TO_TASTE - 1;
+	size_t floats = 0;
+
+	for (size_t i = 1; i <= WORDS_TO_TASTE; i++)
+		floats += looks_like_a_float(page[i * stride]);
+	return floats >= WORDS_TO_TASTE - 1;
+}
+
 static const void *page_at_start(void *context, uint64_t address, enum page_use use)
 {
 	struct snapshot *snapshot = context;
 	const struct page_copy *copy = map_find(&snapshot->copies, &address, sizeof(address));
+	const void *page = copy ? copy->at_start : NULL;
 
-	(void)use;
-	if (copy && copy->at_start)
-		return copy->at_start;
-	return snapshot_read_now(snapshot, address, snapshot->late_page, TARGET_PAGE_SIZE) ? snapshot->late_page : NULL;
+	if (!page && snapshot_read_now(snapshot, address, snapshot->late_page, TARGET_PAGE_SIZE))
+		page = snapshot->late_page;
+	if (page && use == PAGE_DATA && holds_numbers(page))
+		*ARRAY_PUSH(snapshot->numeric) = address;
+	return page;
 }
 
 static const void *page_at_end(void *context, uint64_t address)

@@ -15,8 +15,6 @@ struct page_history {
 	struct map pages;
 };
 
-void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count);
-
 struct page_copy {
 	uint64_t address;
 	const void *at_start, *at_end; /* either may be NULL */
@@ -26,18 +24,23 @@ struct snapshot {
 	pid_t pid;
 	unsigned char *arena;
 	size_t arena_used;
-	struct map copies;	/* struct page_copy */
-	ARRAY(uint64_t) likely; /* from the history, likeliest first */
-	size_t likely_written;	/* how many of the first are known to change */
+	struct map copies;	 /* struct page_copy */
+	ARRAY(uint64_t) likely;	 /* from the history, likeliest first */
+	size_t likely_written;	 /* how many of the first are known to change */
+	ARRAY(uint64_t) numeric; /* pages seen to hold floating-point numbers */
 	double scouting_deadline;
-	unsigned char late_page[TARGET_PAGE_SIZE];
+	uint64_t late_page[TARGET_PAGE_SIZE / sizeof(uint64_t)];
 };
 
 void snapshot_init(struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);
 
-/* Forgets the last window, and does what can be done before the thread stops. */
-void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget);
+/*
+ * Forgets the last window, and does what can be done before the thread stops. Floating-point data seldom steers a
+ * program, and copying it slows the window that follows, so only a few such pages are taken unless `with_numbers`.
+ */
+void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget,
+		      bool with_numbers);
 void snapshot_copy_start(struct snapshot *snapshot, uint64_t stack_pointer);
 void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer, size_t page_budget);
 
@@ -46,3 +49,6 @@ struct page_source snapshot_scouting_source(struct snapshot *snapshot, double de
 struct page_source snapshot_source(struct snapshot *snapshot);
 /* From the process as it is now. */
 bool snapshot_read_now(const struct snapshot *snapshot, uint64_t address, void *bytes, size_t size);
+
+void page_history_learn(struct page_history *history, const struct snapshot *snapshot, const struct touched_page *pages,
+			size_t count);

@@ -24,6 +24,7 @@ struct group_values {
 struct sample_record {
 	struct perf_event_header header;
 	uint64_t time;
+	uint32_t cpu, reserved;
 	struct group_values values;
 	uint64_t abi;
 	uint64_t ax, bx, cx, dx, si, di, bp, sp, ip, r8_to_r15[8];
@@ -50,8 +51,8 @@ bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int sig
 {
 	const struct perf_event_attr clock = {.config = PERF_COUNT_SW_TASK_CLOCK,
 					      .sample_period = period * 1e9,
-					      .sample_type =
-						      PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER,
+					      .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_READ |
+							     PERF_SAMPLE_REGS_USER,
 					      .sample_regs_user = SAMPLED_REGISTERS,
 					      .read_format = PERF_FORMAT_GROUP,
 					      .disabled = 1,
@@ -110,7 +111,7 @@ struct timer_reading stop_timer_at_firing(const struct stop_timer *timer)
 	const struct sample_record *record = first_sample(timer);
 
 	return (struct timer_reading){record->time * 1e-9, record->values.nanoseconds * 1e-9,
-				      record->values.page_faults};
+				      record->values.page_faults, record->cpu};
 }
 
 struct waypoint stop_timer_registers(const struct stop_timer *timer)
@@ -128,5 +129,5 @@ struct timer_reading stop_timer_now(const struct stop_timer *timer)
 
 	if (read(timer->descriptor, &values, sizeof(values)) != sizeof(values))
 		values = (struct group_values){0};
-	return (struct timer_reading){clock_now(), values.nanoseconds * 1e-9, values.page_faults};
+	return (struct timer_reading){clock_now(), values.nanoseconds * 1e-9, values.page_faults, -1};
 }

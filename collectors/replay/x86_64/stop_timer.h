@@ -19,6 +19,7 @@ struct timer_reading {
 	double time; /* by clock_now() */
 	double cpu_seconds;
 	uint64_t page_faults;
+	int cpu; /* -1 if unknown */
 };
 
 /* It starts disabled. With signal 0 it only records. Returns false with errno set; close it either way. */

@@ -4,6 +4,7 @@
 #include "collectors/replay/schedule.h"
 #include "collectors/replay/x86_64/memory_model.h"
 #include "collectors/replay/x86_64/odometer.h"
+#include "collectors/replay/x86_64/short_windows.h"
 #include "collectors/replay/x86_64/snapshot.h"
 #include "collectors/replay/x86_64/tactics.h"
 #include "collectors/replay/x86_64/thread_status.h"
@@ -15,6 +16,7 @@ struct subject {
 	double last_used;
 	struct tactics tactics;
 	struct page_history history;
+	struct short_windows short_windows;
 	struct odometer odometer;
 	unsigned odometer_windows_left; /* reading it lengthens the pauses, so that is done only while times are
 					   doubtful */

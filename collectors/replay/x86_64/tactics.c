@@ -12,8 +12,10 @@
 #define COST_AIMED_AT 4e-3
 #define WINDOW_PER_SLOW_START 10
 
+#define FASTEST_RATE 2e10
+
 #define LEAST_PAGES 24
-#define PAGES_KEPT_ON_SUCCESS 0.96
+#define PAGES_KEPT_ON_SUCCESS 0.94
 
 #define LEARNING_RATE 0.15
 /* Plain windows are timed so much better that they are preferred even when most fail. */
@@ -62,8 +64,8 @@ void tactics_learn(struct tactics *tactics, struct window_record record)
 	learn_length(tactics, record);
 	if (record.verified)
 		*rate = fmax(record.instruction_rate, *rate + LEARNING_RATE * (record.instruction_rate - *rate));
-	else if (record.outran_scout)
-		*rate *= 1.5;
+	else if (record.ran_further)
+		*rate = fmin(1.5 * *rate, FASTEST_RATE);
 	if (record.tactic != TACTIC_PLAIN)
 		return;
 	tactics->page_budget *= record.verified ? PAGES_KEPT_ON_SUCCESS : 2;

@@ -32,8 +32,8 @@ struct tactics {
 struct window_record {
 	enum tactic tactic;
 	bool verified;
-	bool outran_scout; /* it failed beyond what had been scouted */
-	double cost;	   /* seconds of interpreting */
+	bool ran_further; /* it may have failed because the thread was faster than expected */
+	double cost;	  /* seconds of interpreting */
 	double instruction_rate;
 };
 

@@ -12,7 +12,7 @@
 /* A real-time signal that cannot be queued becomes SIGIO, which kills. */
 #define SIGNAL_QUEUE_MARGIN 256
 
-enum stat_field { STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15, STAT_START_TIME = 22 };
+enum stat_field { STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15, STAT_START_TIME = 22, STAT_LAST_CPU = 39 };
 
 static const char *after(const char *text, const char *label)
 {
@@ -42,21 +42,26 @@ bool thread_status_read(struct thread_status *status, pid_t pid, pid_t tid)
 	return true;
 }
 
-static double stat_seconds(const char *stat, int wanted)
+static double stat_field(const char *stat, int wanted)
 {
 	const char *field = strrchr(stat, ')');
 
 	for (int number = 2; field && number < wanted; number++)
 		field = strchr(field + 1, ' ');
-	return field ? strtod(field, NULL) / sysconf(_SC_CLK_TCK) : NAN;
+	return field ? strtod(field, NULL) : NAN;
 }
 
-double thread_start_time(pid_t pid, pid_t tid)
+static double stat_seconds(const char *stat, int wanted)
+{
+	return stat_field(stat, wanted) / sysconf(_SC_CLK_TCK);
+}
+
+struct thread_origin thread_origin_read(pid_t pid, pid_t tid)
 {
 	char stat[1024];
 
 	file_read(stat, sizeof(stat), "/proc/%d/task/%d/stat", pid, tid);
-	return stat_seconds(stat, STAT_START_TIME);
+	return (struct thread_origin){stat_seconds(stat, STAT_START_TIME), stat_field(stat, STAT_LAST_CPU)};
 }
 
 struct thread_times thread_times_read(pid_t pid, pid_t tid)

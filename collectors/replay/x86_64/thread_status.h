@@ -19,8 +19,14 @@ struct thread_status {
 };
 
 bool thread_status_read(struct thread_status *status, pid_t pid, pid_t tid);
-/* In CLOCK_BOOTTIME, rounded down to a clock tick; NaN if the thread has gone. */
-double thread_start_time(pid_t pid, pid_t tid);
+
+/* Each is NaN if the thread has gone. */
+struct thread_origin {
+	double start_time; /* in CLOCK_BOOTTIME, rounded down to a clock tick */
+	double last_cpu;
+};
+
+struct thread_origin thread_origin_read(pid_t pid, pid_t tid);
 
 /* Seconds. The first is exact while the thread is stopped; the others come in clock ticks. */
 struct thread_times {

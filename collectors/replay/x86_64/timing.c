@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* With fewer instructions, or less time, a window's time is mostly the noise of its stops. */
-#define LEAST_INSTRUCTIONS 2000
-#define LEAST_SECONDS 2e-6
+#define SHORT_WINDOW 100e-6
+#define INSTRUCTIONS_TO_TIME_ALONE 200000
+#define LEAST_SECONDS 10e-6
 #define MOST_INSTRUCTIONS_PER_CYCLE 7
 /* What the first use of a block, or after a long pause of a page too, may cost in caches that have cooled. */
 #define BLOCK_SECONDS_AFTER_SHORT_PAUSE 40e-9
@@ -13,7 +13,7 @@
 #define ODOMETER_WINDOWS 8
 #define SLOWDOWN_KEPT 0.9
 #define SLOWDOWN_DOUBT 0.25
-#define COLD_DOUBT_LIMIT 0.35
+#define DOUBT_LIMIT 0.4
 
 static void learn_slow_start(const struct timed_window *window, const struct calibration *calibration,
 			     struct slow_start *slow_start, double seconds)
@@ -74,15 +74,34 @@ static void consult_odometer(const struct timed_window *window, double clock_hz,
 	}
 }
 
+static bool is_short(const struct probe *probe)
+{
+	return probe->ending == END_BY_SYSTEM_CALL && !probe->has_midpoint && !probe->page_faults &&
+	       probe->cpu_seconds < SHORT_WINDOW;
+}
+
+static enum attempt_outcome time_short_window(struct short_windows *windows, struct stretch window,
+					      struct duration *duration)
+{
+	short_windows_add(windows, window);
+
+	struct duration fitted = short_windows_time(windows, window.instructions);
+	/* A short window that seems long enough to time by itself may only have had a slow stop. */
+	if (fitted.doubt <= DOUBT_LIMIT * fitted.seconds || window.instructions < INSTRUCTIONS_TO_TIME_ALONE)
+		*duration = fitted;
+	return duration->seconds > 0 && duration->doubt <= DOUBT_LIMIT * duration->seconds ? ATTEMPT_VERIFIED
+											   : ATTEMPT_TOO_SHORT;
+}
+
 enum attempt_outcome time_window(const struct timed_window *window, const struct calibration *calibration,
 				 struct subject *subject, struct duration *duration)
 {
-	const struct window_result *result = window->result;
-	double instructions = result->total.instructions;
-
 	*duration = calibration_user_time(calibration, window->probe);
-	if (duration->seconds < LEAST_SECONDS ||
-	    (window->probe->ending == END_BY_SYSTEM_CALL && instructions < LEAST_INSTRUCTIONS))
+	if (window->tactic == TACTIC_PLAIN && is_short(window->probe))
+		return time_short_window(
+			&subject->short_windows,
+			(struct stretch){window->result->total.instructions, window->probe->cpu_seconds}, duration);
+	if (duration->seconds < LEAST_SECONDS)
 		return ATTEMPT_TOO_SHORT;
 	learn_slow_start(window, calibration, &subject->tactics.slow_start[window->tactic], duration->seconds);
 	take_off_slow_start(&subject->tactics, window->tactic, duration);
@@ -93,7 +112,6 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 		subject->odometer_windows_left--;
 	if (!isnan(window->user_seconds))
 		consult_odometer(window, calibration_clock_hz(calibration), subject, duration);
-	return window->tactic == TACTIC_SCOUTED && duration->doubt > COLD_DOUBT_LIMIT * duration->seconds
-		       ? ATTEMPT_TOO_COLD
-		       : ATTEMPT_VERIFIED;
+	return window->tactic == TACTIC_SCOUTED && duration->doubt > DOUBT_LIMIT * duration->seconds ? ATTEMPT_TOO_COLD
+												     : ATTEMPT_VERIFIED;
 }

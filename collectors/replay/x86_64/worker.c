@@ -95,6 +95,7 @@ void worker_run(int socket, const struct replay_options *options, bool burst)
 		report_attempt(socket, &(struct attempt){.outcome = ATTEMPT_NO_INTERPRETER, .error_number = errno});
 		return;
 	}
+	sched_getaffinity(0, sizeof(worker.own_cpus), &worker.own_cpus);
 	ask_for_short_slices();
 	schedule_init(&worker.schedule, options->budget_percent, burst, clock_now() * 1e9);
 	subjects_init(&worker.subjects);

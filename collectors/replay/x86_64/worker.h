@@ -5,8 +5,11 @@
 #include "collectors/replay/x86_64/calibration.h"
 #include "collectors/replay/x86_64/subjects.h"
 
+#include <sched.h>
+
 struct worker {
 	int socket;
+	cpu_set_t own_cpus;
 	struct schedule schedule;
 	struct watchdog watchdog;
 	struct calibration calibration;

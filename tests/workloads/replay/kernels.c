@@ -12,14 +12,14 @@ static long size;
 static double *a, *b, *c, *d, result = 0.3;
 static long *links;
 
-static double *numbers(long count, double scale)
+static double *numbers(long count, int least)
 {
 	double *array = aligned_alloc(64, (count * sizeof(double) + 63) / 64 * 64);
 
 	if (!array)
 		exit(1);
 	for (long i = 0; i < count; i++)
-		array[i] = scale * (1 + (i * 7919 % 1009) / 1009.0);
+		array[i] = least + (int)(i & 15);
 	return array;
 }
 
@@ -101,8 +101,11 @@ OPAQUE static void butterflies(double *restrict real, double *restrict imaginary
 
 static double fft(void)
 {
-	memcpy(a, c, size * sizeof(double));
-	memcpy(b, d, size * sizeof(double));
+	/* Not memcpy, of which Valgrind runs another version. */
+	for (long i = 0; i < size; i++) {
+		a[i] = -c[i];
+		b[i] = -d[i];
+	}
 	butterflies(a, b, size);
 	return 5.0 * size * __builtin_ctzl(size);
 }
