@@ -6,9 +6,7 @@
 #include <stdlib.h>
 
 #define LEAST_WINDOWS 18
-/* A stop is sometimes much slower than usual and never much faster, so the quick windows are the telling ones. */
-#define QUICK 0.25
-#define LEAST_DOUBT 0.1
+#define LEAST_DOUBT 0.2
 
 struct group {
 	double instructions, seconds, standard_error;
@@ -33,8 +31,8 @@ static struct group summarise(const struct stretch *windows, size_t count, doubl
 
 	for (size_t i = 0; i < count; i++)
 		seconds[i] = windows[i].seconds - pace * windows[i].instructions;
-	return (struct group){windows[count / 2].instructions, quantile(seconds, count, QUICK),
-			      (quantile(seconds, count, 2 * QUICK) - quantile(seconds, count, 0)) / 2 / sqrt(count)};
+	double spread = quantile(seconds, count, 0.75) - quantile(seconds, count, 0.25);
+	return (struct group){windows[count / 2].instructions, quantile(seconds, count, 0.5), spread / sqrt(count)};
 }
 
 /* Tukey's resistant line, through the thirds with the fewest and the most instructions. */

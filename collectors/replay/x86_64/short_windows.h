@@ -6,7 +6,7 @@
 
 #include "collectors/replay/x86_64/tactics.h"
 
-#define SHORT_WINDOW_MEMORY 192
+#define SHORT_WINDOW_MEMORY 120
 
 /* Zeroed is empty. */
 struct short_windows {

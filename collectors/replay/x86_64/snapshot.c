@@ -16,7 +16,7 @@
 
 /* Other threads may write what this one only reads, such as a barrier's flag. */
 #define LIKELY_READ_PAGES 16
-#define FEW_NUMERIC_PAGES 16
+#define FEW_NUMERIC_PAGES 24
 #define WORDS_TO_TASTE 8
 
 #define BATCH_PAGES (MOST_LIKELY_PAGES + LIKELY_READ_PAGES + STACK_PAGES)
@@ -91,35 +91,38 @@ static int hottest_first(const void *a, const void *b)
 }
 
 static void choose_likely(struct snapshot *snapshot, const struct page_history *history, bool written, size_t limit,
-			  size_t numeric_limit)
+			  bool with_numbers)
 {
 	AUTO_FREE struct known_page *pages = reallocate(NULL, map_count(&history->pages), sizeof(*pages));
 	size_t count = 0;
 
 	MAP_FOR_EACH (const struct known_page, page, &history->pages)
-		if (page->written == written)
+		if (page->written == written && (with_numbers || !page->numeric))
 			pages[count++] = *page;
 	qsort(pages, count, sizeof(*pages), hottest_first);
-	for (size_t i = 0; i < count && limit; i++) {
-		if (pages[i].numeric && !numeric_limit)
-			continue;
-		numeric_limit -= pages[i].numeric;
-		limit--;
+	for (size_t i = 0; i < count && i < limit; i++)
 		*ARRAY_PUSH(snapshot->likely) = pages[i].address;
-	}
+}
+
+static bool writes_few_numbers(const struct page_history *history)
+{
+	size_t count = 0;
+
+	MAP_FOR_EACH (const struct known_page, page, &history->pages)
+		count += page->written && page->numeric;
+	return count <= FEW_NUMERIC_PAGES;
 }
 
 void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget,
 		      bool with_numbers)
 {
-	size_t numeric_limit = with_numbers ? page_budget : FEW_NUMERIC_PAGES;
 
 	snapshot->pid = pid;
 	snapshot->arena_used = snapshot->likely.count = snapshot->numeric.count = 0;
 	map_clear(&snapshot->copies);
-	choose_likely(snapshot, history, true, page_budget, numeric_limit);
+	choose_likely(snapshot, history, true, page_budget, with_numbers || writes_few_numbers(history));
 	snapshot->likely_written = snapshot->likely.count;
-	choose_likely(snapshot, history, false, MAX(LIKELY_READ_PAGES, page_budget - snapshot->likely_written), 0);
+	choose_likely(snapshot, history, false, MAX(LIKELY_READ_PAGES, page_budget - snapshot->likely_written), false);
 	/* Page faults in the arena would lengthen the pause. */
 	for (size_t page = 0; page < snapshot->likely.count + 2 * STACK_PAGES + MOST_END_PAGES; page++)
 		snapshot->arena[page * TARGET_PAGE_SIZE] = 0;

@@ -37,7 +37,7 @@ void snapshot_deinit(struct snapshot *snapshot);
 
 /*
  * Forgets the last window, and does what can be done before the thread stops. Floating-point data seldom steers a
- * program, and copying it slows the window that follows, so only a few such pages are taken unless `with_numbers`.
+ * program, and copying it slows the window that follows, so a large amount of it is taken only `with_numbers`.
  */
 void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget,
 		      bool with_numbers);
