@@ -75,6 +75,13 @@ static const struct option_info options[OPTION_COUNT] = {
 		.flag = "source", .argument = "SOURCE", .key = "source", .initial = "auto",
 		.scope = FOR_MONITORING, .kind = KIND_KEYWORD, .field = FIELD(source), .keywords = sources,
 		.help = "where instruction counts come from"},
+	[OPTION_REPEAT] = {
+		.flag = "repeat", .argument = "N", .initial = "1", .scope = FOR_MONITORING, .kind = KIND_COUNT,
+		.field = FIELD(repeat), .least = 1, .most = REPEAT_LIMIT, .unit = "runs",
+		.help = "run the command N times; report the mean and spread"},
+	[OPTION_EXACT] = {
+		.flag = "exact", .implied = "yes", .scope = FOR_MONITORING, .kind = KIND_SWITCH, .field = FIELD(exact),
+		.keywords = yes_or_no, .help = "run the command again under Valgrind for exact counts"},
 	[OPTION_FORMAT] = {
 		.flag = "format", .argument = "FORMAT", .key = "format", .initial = "proginf",
 		.scope = FOR_REPORT, .kind = KIND_KEYWORD, .field = FIELD(format), .keywords = formats,
@@ -172,6 +179,18 @@ static bool set_number(double *field, const struct option_info *option, const ch
 	return true;
 }
 
+static bool set_count(int *field, const struct option_info *option, const char *text, const char *origin,
+		      struct error *error)
+{
+	double number = 0;
+
+	if (!set_number(&number, option, text, origin, error))
+		return false;
+	*field = (int)number;
+	return *field == number ||
+	       fail(error, STATUS_USAGE, "%s: %.60s has a fraction; give a whole number", origin, text);
+}
+
 static void add_pid(struct settings *settings, pid_t pid)
 {
 	ARRAY_FOR_EACH (known, settings->pids)
@@ -267,6 +286,8 @@ bool option_set(struct settings *settings, const struct option_info *option, con
 		return check_ascii(word, origin, error) && set_keyword(field, option, word, origin, error);
 	case KIND_NUMBER:
 		return check_ascii(word, origin, error) && set_number(field, option, word, origin, error);
+	case KIND_COUNT:
+		return check_ascii(word, origin, error) && set_count(field, option, word, origin, error);
 	case KIND_PATH:
 		return set_path(field, text, origin, error);
 	case KIND_PIDS:

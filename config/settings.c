@@ -201,6 +201,22 @@ static bool settle_replay(struct settings *settings, const struct command_line *
 	return true;
 }
 
+/* Both need whole runs of a command. */
+static bool settle_reruns(struct settings *settings, struct error *error)
+{
+	const char *flag = settings->exact ? "--exact" : "--repeat";
+
+	if (settings->repeat == 1 && !settings->exact)
+		return true;
+	if (settings->action != ACTION_LAUNCH)
+		return fail(error, STATUS_USAGE, "%s cannot start a running process again; use 'pftop %s%s -- COMMAND'",
+			    flag, flag, settings->exact ? "" : " N");
+	if (settings->duration > 0)
+		return fail(error, STATUS_USAGE, "%s needs whole runs, but a duration is set; use -t 0", flag);
+	settings->batch |= settings->repeat > 1;
+	return true;
+}
+
 static bool apply_all(struct settings *settings, const struct command_line *line, struct error *error)
 {
 	const struct flag *config = last_flag(line, OPTION_CONFIG);
@@ -212,14 +228,15 @@ static bool apply_all(struct settings *settings, const struct command_line *line
 	}
 	return config_file_apply(settings, config ? config->value : NULL, error) &&
 	       apply_environment(settings, error) && apply_flags(settings, line, error) &&
-	       settle_replay(settings, line, error) && choose_action(settings, line, error);
+	       settle_replay(settings, line, error) && choose_action(settings, line, error) &&
+	       settle_reruns(settings, error);
 }
 
 bool settings_init(struct settings *settings, int argc, char **argv, struct error *error)
 {
 	struct command_line line = {0};
 
-	*settings = (struct settings){.operands = allocate((argc + 1) * sizeof(char *)), .repeat = 1};
+	*settings = (struct settings){.operands = allocate((argc + 1) * sizeof(char *))};
 	bool valid = apply_defaults(settings, error) && take_apart(settings, &line, argc, argv, error) &&
 		     apply_all(settings, &line, error);
 	free(line.flags.items);

@@ -25,6 +25,7 @@ struct settings {
 	enum count_source source;
 	enum report_format format;
 	bool batch;
+	bool exact;
 	bool proginf_compat;
 	bool replay;
 	bool color;

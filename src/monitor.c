@@ -4,10 +4,13 @@
 #include "base/file.h"
 #include "collectors/target/attach.h"
 #include "collectors/target/capture.h"
+#include "exact_run.h"
 #include "feed.h"
 #include "model/merge.h"
+#include "model/series.h"
 #include "report/command.h"
 #include "report/output.h"
+#include "reruns.h"
 #include "run_facts.h"
 #include "signals.h"
 #include "ui/screen.h"
@@ -17,7 +20,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,6 +29,9 @@
 struct monitor {
 	struct settings *settings;
 	int signals;
+	struct inheritance inheritance;
+	off_t input_start;
+	int run_number;
 	struct launch launch; /* its pid is 0 when attached */
 	struct capture capture;
 	struct collection *collection;
@@ -37,6 +42,7 @@ struct monitor {
 	double stop_at;
 	bool leave_command; /* running, and do not wait for it */
 	bool end_command;   /* even if it ignores being asked */
+	bool interrupted;   /* so the command is not run again, however it ends */
 	bool forward_input;
 };
 
@@ -48,35 +54,32 @@ static bool has_terminal(void)
 	return terminal >= 0 && tcgetpgrp(terminal) == getpgrp() && type && *type && strcmp(type, "dumb") != 0;
 }
 
-/* Called once the command has been forked, so that it gets none of this. */
-static void adapt_own_process(void)
+static bool prepare(struct monitor *monitor, struct error *error)
 {
-	static const int limits[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK};
-	struct rlimit limit;
+	const struct settings *settings = monitor->settings;
 
-	for (size_t i = 0; i < COUNT_OF(limits); i++)
-		if (!getrlimit(limits[i], &limit))
-			setrlimit(limits[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
-	/* libdw would otherwise ask a server about the target's binaries. */
-	unsetenv("DEBUGINFOD_URLS");
-}
-
-static bool prepare_target(struct monitor *monitor, bool with_screen, struct error *error)
-{
-	struct settings *settings = monitor->settings;
-	struct inheritance inheritance;
-
-	monitor->signals = signals_open(&inheritance);
+	if ((settings->output && !output_check(settings->output, error)) ||
+	    !reruns_check(settings, &monitor->input_start, error) ||
+	    (settings->exact && !exact_run_prepare(settings, monitor->whole, error)))
+		return false;
+	inheritance_adapt_own_process(&monitor->inheritance);
+	monitor->signals = signals_open(&monitor->inheritance);
 	if (monitor->signals < 0)
 		return fail(error, STATUS_FAILURE, "cannot watch for signals: %m; raise ulimit -n");
 	ARRAY_FOR_EACH (pid, settings->pids)
 		if (!attach_check(pid, error))
 			return false;
-	if (settings->action != ACTION_LAUNCH)
-		return true;
+	return true;
+}
+
+static bool fork_command(struct monitor *monitor, bool with_screen, struct error *error)
+{
 	if (with_screen && !capture_init(&monitor->capture, error))
 		return false;
-	bool forked = launch_init(&monitor->launch, settings->operands, &inheritance, monitor->capture.slave, error);
+	reruns_announce(monitor->run_number, monitor->settings->repeat);
+	reruns_rewind(monitor->input_start);
+	bool forked = launch_init(&monitor->launch, monitor->settings->operands, &monitor->inheritance,
+				  (struct launch_streams){.terminal = monitor->capture.slave, .aside = -1}, error);
 	capture_close_slave(&monitor->capture);
 	return forked;
 }
@@ -86,10 +89,9 @@ static bool start(struct monitor *monitor, struct error *error)
 	const struct settings *settings = monitor->settings;
 	bool with_screen = !settings->batch && has_terminal(), launching = settings->action == ACTION_LAUNCH;
 
-	if ((settings->output && !output_check(settings->output, error)) ||
-	    !prepare_target(monitor, with_screen, error))
+	monitor->stop_at = INFINITY;
+	if (launching && !fork_command(monitor, with_screen, error))
 		return false;
-	adapt_own_process();
 
 	const pid_t *pids = launching ? &monitor->launch.pid : settings->pids.items;
 	run_describe(&monitor->whole->run, settings, pids[0]);
@@ -99,7 +101,8 @@ static bool start(struct monitor *monitor, struct error *error)
 		if (!monitor->screen)
 			return false;
 	}
-	monitor->collection = collection_create(settings, pids, launching ? 1 : settings->pids.count, 0, error);
+	monitor->collection =
+		collection_create(settings, pids, launching ? 1 : settings->pids.count, monitor->run_number, error);
 	monitor->measuring = monitor->collection && (!launching || launch_release(&monitor->launch, error)) &&
 			     feed_start(&monitor->feed, monitor->collection, settings, error);
 	return monitor->measuring;
@@ -139,6 +142,7 @@ static void pass_on(struct monitor *monitor, struct caught_signal caught)
 	/* With no screen the keyboard is the command's, and Ctrl-C may be a key like any other to it. */
 	bool commands_key = caught.from_terminal && caught.number != SIGHUP && !monitor->screen;
 
+	monitor->interrupted |= asks_to_end;
 	if (!caught.from_terminal)
 		launch_signal(&monitor->launch, caught.number);
 	if (asks_to_end && !commands_key)
@@ -164,7 +168,7 @@ static void handle_signal(struct monitor *monitor, struct caught_signal caught)
 			stop_within(monitor, 0);
 		break;
 	default:
-		if (monitor->launch.pid)
+		if (monitor->settings->action == ACTION_LAUNCH)
 			pass_on(monitor, caught);
 		else
 			stop_within(monitor, 0);
@@ -181,7 +185,7 @@ static void handle_keys(struct monitor *monitor)
 		stop_within(monitor, 0);
 		break;
 	case SCREEN_END_COMMAND:
-		monitor->end_command = true;
+		monitor->end_command = monitor->interrupted = true;
 		launch_signal(&monitor->launch, SIGTERM);
 		launch_signal(&monitor->launch, SIGCONT);
 		stop_within(monitor, GRACE_SECONDS);
@@ -264,6 +268,66 @@ static void detach(struct monitor *monitor)
 	tally_add(&monitor->whole->total, Q_PEAK_MEMORY, amount_from_os(launch->peak_bytes));
 }
 
+static bool measure(struct monitor *monitor, struct error *error)
+{
+	if (!start(monitor, error))
+		return false;
+	while (monitor->measuring)
+		handle_events(monitor);
+	detach(monitor);
+	/* A Ctrl-C that came while the run was ending must still stop the next one. */
+	for (struct caught_signal caught; signals_next(monitor->signals, &caught);)
+		handle_signal(monitor, caught);
+	return true;
+}
+
+static bool ran_to_its_end(const struct monitor *monitor)
+{
+	return !monitor->interrupted && monitor->whole->run.ending == ENDING_EXITED;
+}
+
+static bool ran_well(const struct monitor *monitor)
+{
+	return ran_to_its_end(monitor) && !monitor->whole->run.ending_code;
+}
+
+/* Follows the first run, and leaves in `whole` the mean of those that went well. False if one could not start. */
+static bool repeat(struct monitor *monitor, struct error *error)
+{
+	int count = monitor->settings->repeat;
+	bool started = true;
+
+	if (!ran_well(monitor)) {
+		reruns_note_stop(monitor->whole, monitor->whole->run, 0, count);
+		return true;
+	}
+	struct series *series = series_create();
+	do {
+		series_add(series, monitor->whole);
+		monitor->whole = profile_create();
+	} while (++monitor->run_number < count && (started = measure(monitor, error)) && ran_well(monitor));
+
+	struct profile *mean = series_finish(series);
+	if (monitor->run_number < count)
+		reruns_note_stop(mean, monitor->whole->run, monitor->run_number, count);
+	profile_destroy(monitor->whole);
+	monitor->whole = mean;
+	return started;
+}
+
+static void count_exactly(struct monitor *monitor)
+{
+	bool series_stopped = monitor->settings->repeat > 1 && monitor->run_number < monitor->settings->repeat;
+
+	if (!ran_to_its_end(monitor) || series_stopped) {
+		exact_run_skip(monitor->whole);
+		return;
+	}
+	close_screen(monitor);
+	reruns_rewind(monitor->input_start);
+	exact_run(monitor->settings->operands, monitor->inheritance, monitor->signals, monitor->whole);
+}
+
 /* The file comes first, as a terminal that is stuck or lost must not cost it. */
 static bool report(struct monitor *monitor, struct error *error)
 {
@@ -299,16 +363,17 @@ bool monitor_run(struct settings *settings, int *status, struct error *error)
 				  .signals = -1,
 				  .launch = {.gate = -1},
 				  .capture = CAPTURE_NONE,
-				  .whole = profile_create(),
-				  .stop_at = INFINITY};
-	bool succeeded = start(&monitor, error);
+				  .whole = profile_create()};
+	bool succeeded = prepare(&monitor, error) && measure(&monitor, error);
 
 	if (succeeded) {
-		while (monitor.measuring)
-			handle_events(&monitor);
-		detach(&monitor);
-		succeeded = report(&monitor, error);
-		*status = wait_for_command(&monitor);
+		bool all_started = settings->repeat == 1 || repeat(&monitor, error);
+
+		if (settings->exact)
+			count_exactly(&monitor);
+		succeeded = report(&monitor, error) && all_started;
+		if (all_started)
+			*status = wait_for_command(&monitor);
 	}
 	close_screen(&monitor);
 	collection_destroy(monitor.collection);

@@ -3,12 +3,54 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define DEBUGINFOD_URLS "DEBUGINFOD_URLS"
+
+static struct rlimit raise_limit(int resource)
+{
+	struct rlimit old;
+
+	getrlimit(resource, &old);
+	setrlimit(resource, &(struct rlimit){old.rlim_max, old.rlim_max});
+	return old;
+}
+
+void inheritance_adapt_own_process(struct inheritance *inheritance)
+{
+	inheritance->files = raise_limit(RLIMIT_NOFILE);
+	inheritance->locked_memory = raise_limit(RLIMIT_MEMLOCK);
+	/* libdw would otherwise ask a server about the target's binaries. */
+	inheritance->debuginfod_urls = getenv(DEBUGINFOD_URLS);
+	unsetenv(DEBUGINFOD_URLS);
+}
+
+static void inherit_limits_and_environment(const struct inheritance *inheritance)
+{
+	setrlimit(RLIMIT_NOFILE, &inheritance->files);
+	setrlimit(RLIMIT_MEMLOCK, &inheritance->locked_memory);
+	if (inheritance->debuginfod_urls)
+		setenv(DEBUGINFOD_URLS, inheritance->debuginfod_urls, true);
+}
+
+static void take_streams(struct launch_streams streams)
+{
+	for (int stream = STDIN_FILENO; streams.terminal >= 0 && stream <= STDERR_FILENO; stream++)
+		if (isatty(stream))
+			dup2(streams.terminal, stream);
+	if (streams.aside < 0)
+		return;
+	dup2(streams.aside, STDOUT_FILENO);
+	dup2(streams.aside, STDERR_FILENO);
+	/* Unlike a group in the background, another session may still read a terminal on stdin. */
+	setsid();
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
 
 static void do_nothing(int number)
 {
@@ -23,15 +65,14 @@ static void survive_ctrl_z(void)
 }
 
 __attribute__((noreturn)) static void become_command(char **command, const struct inheritance *inheritance,
-						     int terminal, int gate)
+						     struct launch_streams streams, int gate)
 {
 	char go;
 
 	/* Under Yama only ancestors may trace, and replay's helper is a sibling. */
 	prctl(PR_SET_PTRACER, getppid());
-	for (int stream = STDIN_FILENO; terminal >= 0 && stream <= STDERR_FILENO; stream++)
-		if (isatty(stream))
-			dup2(terminal, stream);
+	take_streams(streams);
+	inherit_limits_and_environment(inheritance);
 	if (read(gate, &go, 1) != 1)
 		_exit(STATUS_FAILURE);
 	sigaction(SIGCHLD, &inheritance->on_child, NULL);
@@ -42,8 +83,8 @@ __attribute__((noreturn)) static void become_command(char **command, const struc
 	_exit(STATUS_FAILURE);
 }
 
-bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance, int terminal,
-		 struct error *error)
+bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance,
+		 struct launch_streams streams, struct error *error)
 {
 	int gate[2];
 
@@ -53,7 +94,7 @@ bool launch_init(struct launch *launch, char **command, const struct inheritance
 	pid_t pid = fork();
 	if (!pid) {
 		close(gate[0]);
-		become_command(command, inheritance, terminal, gate[1]);
+		become_command(command, inheritance, streams, gate[1]);
 	}
 	close(gate[1]);
 	launch->gate = gate[0];

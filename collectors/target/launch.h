@@ -4,12 +4,21 @@
 #include "base/error.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 /* What pftop was started with, and has since changed for itself. */
 struct inheritance {
 	sigset_t signal_mask;
 	struct sigaction on_child;
+	struct rlimit files, locked_memory;
+	const char *debuginfod_urls; /* NULL if unset */
+};
+
+/* Descriptors for a command's standard streams. Each is -1 if it is not wanted. */
+struct launch_streams {
+	int terminal; /* replaces those that are terminals */
+	int aside;    /* takes all output; the command then has a session of its own, and dies with pftop */
 };
 
 struct launch {
@@ -20,9 +29,11 @@ struct launch {
 	double peak_bytes;
 };
 
-/* `terminal`, unless it is -1, replaces those of the command's standard streams that are terminals. */
-bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance, int terminal,
-		 struct error *error);
+/* Changes pftop's own limits and environment, and keeps the old ones for commands. */
+void inheritance_adapt_own_process(struct inheritance *inheritance);
+
+bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance,
+		 struct launch_streams streams, struct error *error);
 /* A command that was never released ends here. One that runs is left alone. */
 void launch_deinit(struct launch *launch);
 

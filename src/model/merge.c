@@ -168,7 +168,12 @@ void profile_merge(struct profile *into, const struct profile *other)
 	ARRAY_FOR_EACH (stretch, into->timeline)
 		tally_deinit(stretch);
 	into->timeline.count = 0;
-	if (copying)
-		ARRAY_FOR_EACH (stretch, other->timeline)
-			tally_merge(ARRAY_PUSH(into->timeline), stretch, MERGE_IN_SEQUENCE);
+	into->spreads.count = 0;
+	into->run.mean_of = copying ? other->run.mean_of : 0;
+	if (!copying)
+		return;
+	ARRAY_FOR_EACH (stretch, other->timeline)
+		tally_merge(ARRAY_PUSH(into->timeline), stretch, MERGE_IN_SEQUENCE);
+	ARRAY_FOR_EACH (spread, other->spreads)
+		*ARRAY_PUSH(into->spreads) = *spread;
 }

@@ -11,7 +11,6 @@
 #define COVERAGE_TO_TRUST 0.9
 /* How far the unmeasured part is allowed to differ from the measured one, in the stated error. */
 #define EXTRAPOLATION_DOUBT 0.5
-#define Z_95 1.96
 
 struct profile *profile_create(void)
 {
@@ -56,6 +55,7 @@ void profile_destroy(struct profile *profile)
 	ARRAY_FOR_EACH (stretch, profile->timeline)
 		tally_deinit(stretch);
 	free(profile->timeline.items);
+	free(profile->spreads.items);
 	tally_deinit(&profile->total);
 	free(profile->run.command);
 	free(profile->run.host);
@@ -185,6 +185,9 @@ static const char *reason_for_absence(const struct profile *profile, const struc
 		return profile->gaps[quantity];
 	if (row != &profile->total && info->not_per_function)
 		return "known only for threads that were read while they lived";
+	const struct amount *in_total = tally_find(&profile->total, quantity);
+	if (in_total && in_total->source == SOURCE_EXACT)
+		return "the exact run has no count for this row";
 	if (info->accumulation == ACCUMULATE_SCALED && tally_sum(row, Q_USER_TIME) <= 0)
 		return "no user time";
 	return "too little evidence";

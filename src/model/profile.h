@@ -70,11 +70,22 @@ struct run {
 	char *events[EXTRA_EVENT_LIMIT];	   /* the name of each Q_EXTRA_EVENT + i, or NULL */
 	pid_t pid;
 	bool launched;
+	int mean_of;		     /* how many runs this is the mean of; 0 for a single run */
 	enum ending ending;	     /* ENDING_GONE: it ended, and only its parent knows how */
 	int ending_code;	     /* the exit status or the signal */
 	double start_time, end_time; /* since the epoch; 0 if unknown */
 	double frequency;	     /* of timer samples */
 	double quota_cpus;	     /* the tightest cgroup quota; 0 if there is none */
+};
+
+#define REPEAT_LIMIT 1000
+
+/* How one of the total's metrics varied among repeated runs. */
+struct spread {
+	int metric; /* an enum metric_id */
+	int runs;   /* that had a value */
+	double mean, deviation, minimum, maximum;
+	enum source source;
 };
 
 /* The totals of consecutive stretches. Neighbours are joined as the run grows, so that few remain. */
@@ -89,6 +100,7 @@ struct profile {
 	struct map notes;	    /* struct note */
 	char *gaps[QUANTITY_COUNT]; /* why a quantity is missing, where a collector knows */
 	ARRAY(struct tally) timeline;
+	ARRAY(struct spread) spreads;
 };
 
 struct profile *profile_create(void) __attribute__((returns_nonnull));

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#define Z_95 1.96 /* standard deviations in half a 95% interval */
+
 /* From strongest to weakest. */
 enum source { SOURCE_OS, SOURCE_COUNTED, SOURCE_SAMPLED, SOURCE_EXACT, SOURCE_ESTIMATED, SOURCE_COUNT };
 

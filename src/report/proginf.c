@@ -105,6 +105,7 @@ char *proginf_text(const struct profile *profile, struct proginf_style style)
 	print_date(page.stream, "End Time (date)", profile->run.end_time);
 	fputc('\n', page.stream);
 	print_block(&page, style, threaded, SECOND_BLOCK);
+	print_spread_table(&page);
 	print_function_table(&page);
 	if (threaded)
 		print_thread_table(&page);

@@ -38,8 +38,7 @@ void note_row_value(struct page *page, enum metric_id metric, struct value value
 		absence->in_rows[metric] = true;
 }
 
-/* In lower case and without its unit, so that a search for the label finds only the line with the value. */
-static void print_name(FILE *stream, enum metric_id id)
+void print_metric_name(FILE *stream, enum metric_id id)
 {
 	const char *label = metric_info(id)->label, *unit = strstr(label, " (");
 	const char *end = unit && strcmp(unit, " (Real)") != 0 ? unit : strchr(label, '\0');
@@ -53,6 +52,15 @@ static void finish_note(const struct page *page, struct text_buffer *note)
 	AUTO_FREE char *text = text_buffer_close(note);
 
 	if (*text)
+		prose_print(page->stream, '-', text);
+}
+
+static void print_mean(const struct page *page)
+{
+	AUTO_FREE char *text = string_format("Figures are for the mean of %d runs, and intervals take in their spread.",
+					     page->profile->run.mean_of);
+
+	if (page->profile->run.mean_of > 1)
 		prose_print(page->stream, '-', text);
 }
 
@@ -90,7 +98,7 @@ static void print_errors(const struct page *page)
 		if (!value_known(value) || value.error <= 0)
 			continue;
 		fputs(ftell(stream) ? ", " : "95% intervals: ", stream);
-		print_name(stream, main_estimates[i]);
+		print_metric_name(stream, main_estimates[i]);
 		if (unit == UNIT_COUNT && value.number > value.error)
 			fprintf(stream, " +-%.1f%%", 100 * value.error / value.number);
 		else if (unit == UNIT_PERCENT)
@@ -113,7 +121,7 @@ static void print_absence(const struct page *page, const struct absence *absence
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		if (absence->in_total[id]) {
 			fputs(ftell(stream) ? ", " : "n/a for ", stream);
-			print_name(stream, id);
+			print_metric_name(stream, id);
 		}
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
 		if (absence->in_rows[id]) {
@@ -135,6 +143,7 @@ void print_notes(struct page *page)
 {
 	fputs("\n  Notes\n", page->stream);
 	print_profile_notes(page, true);
+	print_mean(page);
 	print_sources(page);
 	print_errors(page);
 	print_profile_notes(page, false);

@@ -1,6 +1,7 @@
 #include "report/snapshot.h"
 
 #include "base/text.h"
+#include "model/metric.h"
 #include "report/snapshot_file.h"
 #include "report/snapshot_format.h"
 
@@ -181,6 +182,27 @@ static void read_run(struct node node, struct run *run)
 	run->quota_cpus = number_or_zero(member(&node, "quota_cpus"), LARGEST_NUMBER);
 }
 
+static void read_repeat(struct node repeat, struct profile *profile)
+{
+	struct node spreads = member(&repeat, "spread");
+
+	profile->run.mean_of = (int)whole_or(member(&repeat, "runs"), INT_MAX, 0);
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+		struct node node = member(&spreads, metric_info(id)->key);
+
+		if (!node.json || !metric_info(id)->label)
+			continue;
+		struct spread *spread = ARRAY_PUSH(profile->spreads);
+		spread->metric = (int)id;
+		spread->runs = (int)whole_number(member(&node, "runs"), INT_MAX);
+		spread->mean = signed_number(member(&node, "mean"));
+		spread->deviation = signed_number(member(&node, "stddev"));
+		spread->minimum = signed_number(member(&node, "min"));
+		spread->maximum = signed_number(member(&node, "max"));
+		spread->source = read_source(member(&node, "source"));
+	}
+}
+
 static void read_gaps(struct node gaps, struct profile *profile)
 {
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
@@ -277,6 +299,7 @@ static void read_profile(const struct node *root, struct profile *profile)
 
 	read_amounts(&total, &profile->total);
 	read_run(member(root, "run"), &profile->run);
+	read_repeat(member(root, "repeat"), profile);
 	read_gaps(member(root, "gaps"), profile);
 	for_each_item(member(root, "notes"), read_note, profile);
 	for_each_item(member(root, "modules"), read_module, profile);

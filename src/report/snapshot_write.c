@@ -103,6 +103,19 @@ static json_t *gaps_json(const struct profile *profile)
 	return gaps;
 }
 
+static json_t *repeat_json(const struct profile *profile)
+{
+	json_t *spreads = json_object();
+
+	ARRAY_FOR_EACH (spread, profile->spreads)
+		json_object_set_new(spreads, metric_info(spread->metric)->key,
+				    json_pack("{so so so so si ss}", "mean", number(spread->mean), "stddev",
+					      number(spread->deviation), "min", number(spread->minimum), "max",
+					      number(spread->maximum), "runs", spread->runs, "source",
+					      source_name(spread->source)));
+	return json_pack("{si so}", "runs", profile->run.mean_of, "spread", spreads);
+}
+
 static json_int_t *position_of(struct writer *writer, const void *row)
 {
 	return map_obtain(&writer->positions, &row, sizeof(row), sizeof(json_int_t));
@@ -172,6 +185,8 @@ static void write_facts(struct writer *writer)
 
 	write_member(writer, "written_by", json_string("pftop " PFTOP_VERSION));
 	write_member(writer, "run", run_json(&profile->run));
+	if (profile->run.mean_of)
+		write_member(writer, "repeat", repeat_json(profile));
 	begin_list(writer, "notes");
 	MAP_FOR_EACH (const struct note, note, &profile->notes)
 		write_item(writer,
