@@ -8,9 +8,9 @@ packages_of() {
 		echo gcc libc6-dev pkgconf libncurses-dev libpfm4-dev libproc2-dev libdw-dev libelf-dev libzydis-dev \
 			libjansson-dev libinih-dev libiberty-dev libunistring-dev uthash-dev
 		;;
-	test) echo libcmocka-dev python3-pytest tmux g++ binutils lld gzip util-linux libopenblas-dev valgrind gdb ;;
+	test) echo libcmocka-dev python3-pytest tmux g++ binutils lld gzip util-linux libopenblas-dev valgrind gdb procps ;;
 	pmu) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3-pytest pkgconf ;;
-	accuracy) echo valgrind gfortran libopenblas-dev python3 perl gzip xz-utils ;;
+	accuracy) echo procps valgrind gfortran libopenblas-dev python3 perl gzip xz-utils ;;
 	soak) echo golang-go default-jdk-headless ;;
 	lint) echo clang-format clang-tidy shellcheck flake8 ;;
 	*)

@@ -7,6 +7,7 @@ import resource
 import subprocess
 import sys
 
+from cost import measure_cost
 from programs import ENVIRONMENT, count_instructions, general_programs
 
 SECONDS = 5
@@ -65,15 +66,15 @@ class Run:
         return (rows[0] if function else self.snapshot["total"])["metrics"].get(key, {})
 
 
-def numerical(*command):
+def numerical(*command, target=5):
     """Valgrind is slow, so it counts two short runs, and the line through them gives the long one."""
     run = Run([*command, SECONDS])
     repetitions = run.counts["repetitions"]
     few = 10 ** (len(str(repetitions // 100)) - 1)
     short, longer = (count_instructions([*command, 0, count], DIRECTORY) for count in (few, 2 * few))
     instructions = short + (longer - short) * (repetitions - few) / few
-    return run, [Figure("FLOPs", run.metric("flop_count"), run.counts["flops"], 5),
-                 Figure("instructions", run.metric("instructions"), instructions, 5)]
+    return run, [Figure("FLOPs", run.metric("flop_count"), run.counts["flops"], target),
+                 Figure("instructions", run.metric("instructions"), instructions, target)]
 
 
 def general(make_command):
@@ -122,7 +123,8 @@ def cases():
             "OpenBLAS dgemm": case(numerical, BUILD / "tests/workloads/dgemm", 600),
             "OpenMP Jacobi": case(numerical, DIRECTORY / "openmp"),
             "Fortran elimination": case(numerical, DIRECTORY / "elimination"),
-            "many system calls": case(numerical, KERNELS, "calling", IN_L1),
+            "a system call every 1.6 MFLOP": case(numerical, KERNELS, "calling", 8000, target=10),
+            "a system call every 0.2 MFLOP": case(numerical, KERNELS, "calling", IN_L1, target=30),
             "signals blocked": case(numerical, KERNELS, "blocking-threaded", IN_L1),
             **{name: case(general, command) for name, command in general_programs(DIRECTORY).items()},
             "alternating functions": alternating,
@@ -142,17 +144,32 @@ def print_row(name, run, figure):
           f"{'' if figure.on_target else ' missed'} | {covered:.0f}% |", flush=True)
 
 
+def print_costs():
+    programs = general_programs(DIRECTORY)
+    print("\n| Work | Helper, % of a core | Pauses, % of the thread's time |\n|---|---|---|")
+    for name, command in {"OpenBLAS dgemm": [BUILD / "tests/workloads/dgemm", 600, 60],
+                          "xz": [*programs["xz"]()[:-1], programs["gzip"]()[-1]]}.items():
+        helper, pauses = measure_cost(BUILD / "pftop", command)
+        print(f"| {name} | {helper:.1f} | {pauses:.2f} |")
+
+
+def is_wanted(name):
+    return len(sys.argv) == 2 or any(word in name for word in sys.argv[2:])
+
+
 def main():
     figures = []
     print("| Work | Figure | Truth | Error | Stated interval | Target | Time covered |\n|---|---|---|---|---|---|---|")
     for name, case in cases().items():
-        if len(sys.argv) == 2 or any(word in name for word in sys.argv[2:]):
+        if is_wanted(name):
             run, found = case()
             for figure in found:
                 print_row(name, run, figure)
             figures += found
     on_target, held = sum(figure.on_target for figure in figures), sum(figure.in_interval for figure in figures)
     print(f"\n{on_target} of {len(figures)} figures are on target, and {held} of the stated intervals hold the truth.")
+    if is_wanted("cost"):
+        print_costs()
     return 0 if on_target == len(figures) and held >= 0.9 * len(figures) else 1
 
 

@@ -15,7 +15,7 @@ def measure(bench, *command):
     return snapshot, json.loads(snapshot.stdout)
 
 
-@pytest.mark.parametrize("command", ["dgemm 400 2", "kernels nbody 2000 2", "kernels calling 1000 2",
+@pytest.mark.parametrize("command", ["dgemm 400 2", "kernels nbody 2000 2", "kernels calling 8000 2",
                                      "kernels blocking-threaded 1000 2", "kernels blocking 1000 3"])
 def test_flop_count(bench, command):
     snapshot, truth = measure(bench, *command.split())

@@ -6,10 +6,10 @@
 
 /* Long windows dilute the doubt about their start; short ones are cheap, so there are more of them. */
 #define LONGEST_WINDOW 1.2e-3
-#define SHORTEST_PLAIN 300e-6
+#define SHORTEST_PLAIN 220e-6
 #define FIRST_PLAIN 500e-6
 #define SHORTEST_SCOUTED 120e-6
-#define COST_AIMED_AT 4e-3
+#define COST_AIMED_AT 3e-3
 #define WINDOW_PER_SLOW_START 10
 
 #define FASTEST_RATE 2e10
