@@ -164,11 +164,17 @@ static struct block *add_block(struct code_cache *cache, uint64_t address, size_
 	if (!size || cache->overflowed)
 		return NULL;
 	block_decode(&cache->decoded, code, size);
+	/* The rest of the instruction may be on a page that is missing only for now. */
+	if (size < ZYDIS_MAX_INSTRUCTION_LENGTH && !cache->decoded.instructions[0].info.mnemonic)
+		return NULL;
 	struct block *block = block_create(address, code, &cache->decoded);
 	enrol(cache, block);
 	cache->lasting.hot.at -= reclaimed;
 	struct translation translation = translation_into(cache, &cache->lasting, block);
-	*block->head = (struct block_head){address, translate_block(&translation, &cache->decoded, NULL, 0), 0, 0};
+	*block->head = (struct block_head){.address = address, .entry = cache->lasting.hot.at};
+	const struct block *target = block->target ? code_cache_find(cache, block->target) : NULL;
+	translation.target_entry = target ? target->head->entry : NULL;
+	translate_block(&translation, &cache->decoded, NULL, 0);
 	for (size_t i = 0; i < cache->watch_count; i++)
 		if (holds(block, cache->watches[i].address)) {
 			divert_to_watched_copy(cache, block);
@@ -247,18 +253,8 @@ static void retire(struct code_cache *cache, struct block *block)
 		emit_link(&translation, ALWAYS, block->address);
 }
 
-static bool is_current(struct code_cache *cache, const struct block *block)
+void code_cache_end_attempt(struct code_cache *cache)
 {
-	unsigned char code[MAX_BLOCK_BYTES];
-
-	return pages_read_code(cache->pages, block->address, code, block->size) == block->size &&
-	       memcmp(code, block->bytes, block->size) == 0;
-}
-
-bool code_cache_end_attempt(struct code_cache *cache)
-{
-	bool current = true;
-
 	while (cache->diversions.count > 0) {
 		const struct diversion *diversion = &cache->diversions.items[--cache->diversions.count];
 
@@ -272,12 +268,37 @@ bool code_cache_end_attempt(struct code_cache *cache)
 		*block->runs = block->head->indirect_calls = block->head->indirect_jumps = 0;
 		if (block->has_masks)
 			memset(block->enabled, 0, block->instruction_count * sizeof(*block->enabled));
-		if (!is_current(cache, block)) {
-			retire(cache, block);
-			current = false;
-		}
 	}
-	return current;
+}
+
+/* Code that can no longer be read gives no sign of having changed. */
+static bool is_stale(struct code_cache *cache, const struct block *block)
+{
+	unsigned char code[MAX_BLOCK_BYTES];
+
+	return memcmp(code, block->bytes, pages_read_code(cache->pages, block->address, code, block->size)) != 0;
+}
+
+/* A compiler that has rewritten one block has usually rewritten those around it, which a retry would run into. */
+static void retire_stale_around(struct code_cache *cache, uint64_t address)
+{
+	for (uint64_t offset = 0; offset < TARGET_PAGE_SIZE; offset += MAX_BLOCK_BYTES)
+		for (struct block *block = first_neighbour(cache, neighbourhood_of(PAGE_OF(address) + offset)); block;
+		     block = block->neighbour)
+			if (is_stale(cache, block))
+				retire(cache, block);
+}
+
+bool code_cache_drop_stale(struct code_cache *cache)
+{
+	bool found = false;
+
+	ARRAY_FOR_EACH (block, cache->executed)
+		if ((*block)->head->address && is_stale(cache, *block)) {
+			retire_stale_around(cache, (*block)->address);
+			found = true;
+		}
+	return found;
 }
 
 uint64_t code_cache_origin(const struct code_cache *cache, const unsigned char *code)

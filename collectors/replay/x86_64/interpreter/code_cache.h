@@ -1,6 +1,7 @@
 /* The translated blocks of one process, the jumps between them, and the watches on them. */
 #pragma once
 
+#include "base/map.h"
 #include "collectors/replay/x86_64/interpreter/pages.h"
 #include "collectors/replay/x86_64/interpreter/translation.h"
 
@@ -33,8 +34,10 @@ void code_cache_deinit(struct code_cache *cache);
 void code_cache_flush(struct code_cache *cache);
 
 void code_cache_begin_attempt(struct code_cache *cache);
-/* Zeroes the counts and removes the watches. Returns false if code that ran is no longer what the target has. */
-bool code_cache_end_attempt(struct code_cache *cache);
+/* Zeroes the counts and removes the watches. */
+void code_cache_end_attempt(struct code_cache *cache);
+/* Call after that. Returns whether any block that ran is no longer what the target has. */
+bool code_cache_drop_stale(struct code_cache *cache);
 /* Adds the next watch, or replaces one. */
 void code_cache_watch(struct code_cache *cache, unsigned number, const struct watch *watch);
 

@@ -199,8 +199,66 @@ static void exchange_without_lock(struct rewrite *rewrite)
 	}
 }
 
+static bool stays_in_place(const struct translation *translation, const ZydisDecodedOperand *operand)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+	enum gpr name = gpr_of(operand->reg.value);
+	if (name == GPR_COUNT)
+		return true;
+	struct place home = register_home(translation->sandbox, name);
+	return home.is_register && home.base == (int)name;
+}
+
+/* With nothing to move and no stray prefix, encoding would only give the same bytes again. */
+static bool copy_unchanged(struct translation *translation)
+{
+	const struct instruction *instruction = translation->instruction;
+	const struct block *block = translation->block;
+
+	for (unsigned i = 0; i < instruction->info.raw.prefix_count; i++)
+		if (instruction->info.raw.prefixes[i].type == ZYDIS_PREFIX_TYPE_IGNORED)
+			return false;
+	for (unsigned i = 0; i < instruction->info.operand_count_visible; i++)
+		if (!stays_in_place(translation, &instruction->operands[i]))
+			return false;
+	prepare_flags(translation);
+	emit_bytes(translation->code, block->bytes + (translation->address - block->address), instruction->info.length);
+	return true;
+}
+
+/* Loads, stores and lea of whole registers are a third of most programs, and need no help from Zydis. */
+static bool translate_plain_move(struct translation *translation)
+{
+	const ZydisDecodedInstruction *info = &translation->instruction->info;
+	const ZydisDecodedOperand *operands = translation->instruction->operands;
+	bool stores = info->opcode == OP_STORE;
+
+	if (info->opcode_map != ZYDIS_OPCODE_MAP_DEFAULT || info->operand_width < 32 ||
+	    (!stores && info->opcode != OP_LOAD && info->opcode != OP_LEA) ||
+	    operands[!stores].type != ZYDIS_OPERAND_TYPE_MEMORY)
+		return false;
+	struct place home = home_of(translation, operands[stores].reg.value), other = in_register(ADDRESS);
+	enum gpr name = home.is_register ? home.base : SCRATCH;
+
+	emit_address(translation, &operands[!stores]);
+	if (info->opcode != OP_LEA) {
+		emit_access(translation, info->operand_width / 8, stores ? ACCESS_STORE : ACCESS_LOAD);
+		other = based(ADDRESS, 0);
+	}
+	if (stores && !home.is_register)
+		emit_load(translation->code, name, home);
+	emit_op(translation->code, info->operand_width, stores ? OP_STORE : OP_LOAD, name, other);
+	if (!stores && !home.is_register)
+		emit_store(translation->code, home, name);
+	return true;
+}
+
 void translate_native(struct translation *translation)
 {
+	if (copy_unchanged(translation) || translate_plain_move(translation))
+		return;
+
 	const struct instruction *instruction = translation->instruction;
 	const ZydisDecodedOperand *memory = instruction_memory_operand(instruction);
 	bool bit_string = memory && tests_a_bit_string(instruction);

@@ -101,7 +101,10 @@ void emit_link(struct translation *translation, enum condition condition, uint64
 {
 	if (translation->live_before || translation->live_after)
 		restore_flags(translation);
-	emit_exit(translation, condition, EXIT_LINK, condition == ALWAYS)->address = target;
+	if (translation->target_entry && target == translation->block->target)
+		emit_jump(translation->code, condition, translation->target_entry);
+	else
+		emit_exit(translation, condition, EXIT_LINK, condition == ALWAYS)->address = target;
 }
 
 /* To the block for the address in ADDRESS. */

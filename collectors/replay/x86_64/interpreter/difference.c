@@ -136,7 +136,7 @@ void difference_measure(struct difference *difference, struct comparison *compar
 	memset(difference, 0, offsetof(struct difference, wrong_bytes));
 	compare_registers(difference, comparison);
 	uint64_t stack_end = compare_stack(difference, comparison, stack, most_wrong);
-	MAP_FOR_EACH (struct page, page, &comparison->pages->by_address) {
+	for (const struct page *page = comparison->pages->first; page; page = page->next) {
 		if (difference->wrong > most_wrong)
 			return;
 		if (page->used_as_data && page->address - stack >= stack_end - stack)

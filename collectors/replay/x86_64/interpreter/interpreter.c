@@ -39,7 +39,8 @@ struct interpreter *interpreter_create(void)
 {
 	struct interpreter *interpreter = allocate(sizeof(*interpreter));
 
-	interpreter->sandbox = interpreter->pages.sandbox = sandbox_obtain();
+	interpreter->sandbox = sandbox_obtain();
+	pages_init(&interpreter->pages, interpreter->sandbox);
 	if (interpreter->sandbox && code_cache_init(&interpreter->cache, interpreter->sandbox, &interpreter->pages))
 		return interpreter;
 	free(interpreter);
@@ -63,7 +64,7 @@ static uint64_t progress(const struct attempt *attempt)
 
 static bool may_go_on(const struct attempt *attempt)
 {
-	return progress(attempt) < attempt->match.horizon &&
+	return progress(attempt) < attempt->match.horizon && attempt->interpreter->pages.pool_used < attempt->match.page_horizon &&
 	       attempt->exits + attempt->match.comparison.pages_compared <
 		       FREE_EXITS + attempt->window->instruction_limit / INSTRUCTIONS_PER_EXIT;
 }
@@ -238,7 +239,8 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 	result->exact = match_is_exact(&attempt.match);
 	result->interpreted += progress(&attempt);
 	stream_close(&interpreter->stream);
-	bool valid = code_cache_end_attempt(cache) && !cache->overflowed;
+	code_cache_end_attempt(cache);
+	bool valid = !(window->end->rip && code_cache_drop_stale(cache)) && !cache->overflowed;
 	if (valid)
 		learn_from(interpreter, &attempt.match);
 	pages_list_touched(&interpreter->pages);

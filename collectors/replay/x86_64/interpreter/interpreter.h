@@ -69,6 +69,7 @@ struct waypoint {
 };
 
 struct window {
+	/* An end whose rip is 0 asks only which pages lie ahead, and spares the check for changed code. */
 	const struct machine_state *start, *end;
 	bool ends_at_system_call;
 	/* More than the thread can have run in the window's time. A tight bound makes doubtful windows cheaper. */

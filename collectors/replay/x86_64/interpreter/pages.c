@@ -12,23 +12,41 @@
 #define VDSO_CODE_PAGES 4
 #define VDSO_DATA_PAGES 16
 
+void pages_init(struct pages *pages, struct sandbox *sandbox)
+{
+	*pages = (struct pages){.sandbox = sandbox, .last_link = &pages->first};
+}
+
 void pages_deinit(struct pages *pages)
 {
+	for (struct page *page = pages->spare, *next; page; page = next) {
+		next = page->next;
+		free(page);
+	}
 	free(pages->touched.items);
+}
+
+static struct page **bucket_of(struct pages *pages, uint64_t address)
+{
+	return &pages->buckets[(address >> PAGE_BITS) % PAGE_BUCKETS];
 }
 
 void pages_clear(struct pages *pages)
 {
 	struct page_tables *tables = &pages->sandbox->pages;
 
-	MAP_FOR_EACH (struct page, page, &pages->by_address) {
+	for (const struct page *page = pages->first; page; page = page->next) {
+		*bucket_of(pages, page->address) = NULL;
 		if (page->used_as_data)
 			tables->readable[PAGE_INDEX(page->address)] = 0;
 		if (page->written)
 			tables->writable[PAGE_INDEX(page->address)] = 0;
 	}
 	tables->copy[0] = NULL;
-	map_clear(&pages->by_address);
+	*pages->last_link = pages->spare;
+	pages->spare = pages->first;
+	pages->first = NULL;
+	pages->last_link = &pages->first;
 	if (pages->pool_used > RESIDENT_POOL_PAGES)
 		madvise(pages->sandbox->pool[RESIDENT_POOL_PAGES],
 			(pages->pool_used - RESIDENT_POOL_PAGES) * TARGET_PAGE_SIZE, MADV_DONTNEED);
@@ -47,11 +65,16 @@ static unsigned char *copy_to_pool(struct pages *pages, const void *bytes)
 struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use)
 {
 	uint64_t start = PAGE_OF(address);
-	struct page *page = map_obtain(&pages->by_address, &start, sizeof(start), sizeof(*page));
+	struct page **bucket = bucket_of(pages, start), *page;
 
-	if (page->bytes || page->missing)
-		return page;
-	page->address = start;
+	for (page = *bucket; page; page = page->next_in_bucket)
+		if (page->address == start)
+			return page;
+	page = pages->spare ? pages->spare : allocate(sizeof(*page));
+	pages->spare = page->next;
+	*page = (struct page){.next_in_bucket = *bucket, .address = start};
+	*bucket = *pages->last_link = page;
+	pages->last_link = &page->next;
 	/* In the tables, zero means no page. */
 	if (start)
 		page->bytes = copy_to_pool(pages, pages->source->at_start(pages->source->context, start, use));
@@ -138,7 +161,7 @@ size_t pages_read_code(struct pages *pages, uint64_t address, unsigned char *buf
 void pages_list_touched(struct pages *pages)
 {
 	pages->touched.count = 0;
-	MAP_FOR_EACH (struct page, page, &pages->by_address)
+	for (const struct page *page = pages->first; page; page = page->next)
 		if (page->used_as_data)
 			*ARRAY_PUSH(pages->touched) =
 				(struct touched_page){page->address, page->written, page->missing};

@@ -1,11 +1,14 @@
 /* The private copies of the target's pages that one attempt works on. */
 #pragma once
 
-#include "base/map.h"
 #include "base/memory.h"
 #include "collectors/replay/x86_64/interpreter/sandbox.h"
 
+#define PAGE_BUCKETS 4096
+
+/* base/map, with its allocation per item, took a tenth of the time on streaming code. */
 struct page {
+	struct page *next, *next_in_bucket;
 	uint64_t address;
 	unsigned char *bytes;	       /* NULL if it is missing */
 	const unsigned char *original; /* before the first store; kept only if there is an end to compare with */
@@ -15,12 +18,15 @@ struct page {
 struct pages {
 	struct sandbox *sandbox;
 	const struct page_source *source;
-	struct map by_address;
+	struct page *first, **last_link; /* in order of first use */
+	struct page *buckets[PAGE_BUCKETS];
+	struct page *spare;
 	size_t pool_used;
 	bool has_clock_data; /* which is of now, not of the window's time */
 	ARRAY(struct touched_page) touched;
 };
 
+void pages_init(struct pages *pages, struct sandbox *sandbox);
 void pages_deinit(struct pages *pages);
 /* Forgets every copy. The list of touched pages stays. */
 void pages_clear(struct pages *pages);

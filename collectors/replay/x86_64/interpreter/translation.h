@@ -18,6 +18,7 @@ struct code_space {
 struct translation {
 	struct sandbox *sandbox;
 	const struct gates *gates;
+	const unsigned char *target_entry; /* of the block at block->target, if it has one yet */
 	struct code *code, *cold;
 	struct block *block;
 
