@@ -39,6 +39,8 @@ pid_t real_cpu_start(void (*function)(void))
 	assert_true(child >= 0);
 	if (child == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		/* The twin may not have run yet when its parent is killed, so both are killed as a group. */
+		setpgid(0, 0);
 		if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
 			_exit(0);
 		fork_twin_and_stop();
@@ -61,7 +63,7 @@ pid_t real_cpu_twin(const struct machine_state *at_first_stop)
 
 void real_cpu_end(pid_t child)
 {
-	kill(child, SIGKILL);
+	kill(-child, SIGKILL);
 	waitpid(child, NULL, 0);
 }
 

@@ -64,7 +64,8 @@ static uint64_t progress(const struct attempt *attempt)
 
 static bool may_go_on(const struct attempt *attempt)
 {
-	return progress(attempt) < attempt->match.horizon && attempt->interpreter->pages.pool_used < attempt->match.page_horizon &&
+	return progress(attempt) < attempt->match.horizon &&
+	       attempt->interpreter->pages.pool_used < attempt->match.page_horizon &&
 	       attempt->exits + attempt->match.comparison.pages_compared <
 		       FREE_EXITS + attempt->window->instruction_limit / INSTRUCTIONS_PER_EXIT;
 }

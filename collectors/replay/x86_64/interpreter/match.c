@@ -60,7 +60,7 @@ void match_begin(struct match *match, struct code_cache *cache, const struct win
 		.comparison = {.pages = cache->pages, .end = window->end},
 		.care = care,
 		.horizon = window->instruction_limit,
-.page_horizon = SIZE_MAX,
+		.page_horizon = SIZE_MAX,
 	};
 	/* By the time of the stop, the syscall instruction has overwritten these. */
 	if (window->ends_at_system_call)
@@ -188,7 +188,9 @@ bool match_consider(struct match *match, uint64_t progress)
 	match->has_best = true;
 	match->is_tied = false;
 	match->horizon = horizon_after(match, progress);
-	match->page_horizon = difference.wrong || difference.unexplained ? SIZE_MAX : 2 * match->cache->pages->pool_used + LOOK_AHEAD_PAGES;
+	match->page_horizon = difference.wrong || difference.unexplained
+				      ? SIZE_MAX
+				      : 2 * match->cache->pages->pool_used + LOOK_AHEAD_PAGES;
 	if (!match->tolerance)
 		set_witness(match, NULL);
 	return true;

@@ -24,8 +24,8 @@ struct match {
 
 	bool has_best, is_tied;
 	enum care needed_care; /* going by the candidates that seemed good and were not */
-	uint64_t horizon; /* the progress at which replay may stop */
-	size_t page_horizon; /* or the number of pages, since a state that comes up again needs few new ones */
+	uint64_t horizon;      /* the progress at which replay may stop */
+	size_t page_horizon;   /* or the number of pages, since a state that comes up again needs few new ones */
 };
 
 void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care);
