@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 /* Of the user time. Less may be a stray sample, such as one in the vDSO, which Valgrind hides. */
 #define ABSENT_SHARE_TO_TELL 0.02
 
@@ -76,15 +78,27 @@ static void note_absent_functions(struct profile *native)
 	profile_note(native, EXACT_TOPIC " code", true, text);
 }
 
+/* Replay's note says how counts were estimated, which now holds only for what was not replaced. */
+static void qualify_replay_note(struct profile *native)
+{
+	MAP_FOR_EACH (struct note, note, &native->notes) {
+		AUTO_FREE char *text = string_format("In the native run: %s", note->text);
+
+		if (!strcmp(note->topic, "replay"))
+			text_replace(&note->text, text);
+	}
+}
+
 static void note_sources(struct profile *native, const struct profile *exact, bool has_threads)
 {
 	const char *why_unclassified = exact->gaps[Q_FLOPS];
 	AUTO_FREE char *text = string_format(
-		"Exact counts%s are from a second run, under Callgrind; times and cycles are from the native run%s. "
+		"Exact counts%s are from a second run, under Callgrind; times and cycles are from the native run%s%s. "
 		"Libraries may choose other code under Valgrind, which hides AVX-512 and SVE.",
 		tally_find(&native->total, Q_L1D_MISS)->source == SOURCE_ESTIMATED ? " and modelled L1 miss counts"
 										   : "",
-		has_threads ? ", as are the counts of single threads" : "");
+		has_threads ? ", and so are the rows of threads" : "",
+		native->spreads.count ? ", and the table of spread" : "");
 
 	profile_note(native, EXACT_TOPIC, false, text);
 	text_replace(&native->run.counts_from, "Callgrind");
@@ -114,5 +128,6 @@ void exact_replace_counts(struct profile *native, const struct profile *exact, b
 			copy_counts(&thread_cell(thread, function)->tally, &counted->tally, quantities);
 	}
 	note_absent_functions(native);
+	qualify_replay_note(native);
 	note_sources(native, exact, !thread);
 }

@@ -83,6 +83,14 @@ __attribute__((noreturn)) static void become_command(char **command, const struc
 	_exit(STATUS_FAILURE);
 }
 
+static double resident_bytes(void)
+{
+	char status[4096];
+
+	file_read(status, sizeof(status), "/proc/self/status");
+	return 1024 * field_number(status, "VmRSS");
+}
+
 bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance,
 		 struct launch_streams streams, struct error *error)
 {
@@ -91,6 +99,7 @@ bool launch_init(struct launch *launch, char **command, const struct inheritance
 	*launch = (struct launch){.program = command[0], .gate = -1};
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return fail(error, STATUS_FAILURE, "cannot prepare to start %s: %m; raise ulimit -n", command[0]);
+	launch->borrowed_bytes = resident_bytes();
 	pid_t pid = fork();
 	if (!pid) {
 		close(gate[0]);

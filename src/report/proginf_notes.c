@@ -77,7 +77,7 @@ static void print_sources(const struct page *page)
 		fprintf(stream, "; %.0f timer sample%s for functions and vector time", samples, samples > 1 ? "s" : "");
 	if (profile->run.counts_from && tally_find(&profile->total, Q_INSTRUCTIONS))
 		fprintf(stream, "; %s for counts", profile->run.counts_from);
-	if (value_known(verified))
+	if (value_known(verified) && profile_value(profile, &profile->total, Q_INSTRUCTIONS).source != SOURCE_EXACT)
 		fprintf(stream, ", verified for %.0f%% of user time", verified.number);
 	fputs(page->has_estimates ? ". Estimates are marked with ~." : ".", stream);
 	finish_note(page, &note);

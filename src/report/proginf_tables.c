@@ -113,7 +113,9 @@ void print_function_table(struct page *page)
 	if (*functions)
 		print_heading(page, "Hottest functions", "FUNCTION (MODULE)");
 	for (const struct function **at = functions; *at; at++) {
-		if (stands_for_uncovered_time(*at) || named++ < FUNCTION_ROWS)
+		/* An exact run also counts functions that were never sampled. */
+		if (stands_for_uncovered_time(*at) ||
+		    (tally_find(&(*at)->tally, Q_CPU_TIME) && named++ < FUNCTION_ROWS))
 			print_row(page, &(*at)->tally, (*at)->name, module_to_print(*at));
 		else
 			add_to_rest(&rest, &(*at)->tally);

@@ -10,9 +10,11 @@
 
 #define CALLS 100
 #define ELEMENTS 4096
+#define LINES 65536
 #define FUNCTION(name, body) __asm__(".text\n.type " #name ",@function\n" #name ":\n" body "\n.size " #name ",.-" #name)
 
 static _Alignas(64) double numbers[ELEMENTS];
+static char untouched[LINES][64];
 
 /* For each two elements: a load, a multiply, an add, a store and three scalar instructions. It loops to its entry. */
 void scale_and_add(double *data, long count);
@@ -88,7 +90,7 @@ int main(int argc, char **argv)
 		recurse(50);
 		fill(numbers, 5000);
 		fill(numbers, 0);
-		read_lines(calloc(1 << 16, 64), 1 << 16);
+		read_lines(untouched, LINES);
 	} else if (!strcmp(way, "masks")) {
 		for (int i = 0; i < CALLS; i++)
 			masked_copy(numbers);
