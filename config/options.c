@@ -22,7 +22,8 @@ static const struct keyword levels[] = {
 	{"detail", PROGINF_DETAIL, false}, {"yes", PROGINF_YES, false}, {"no", PROGINF_NO, false}, {0}};
 static const struct keyword sources[] = {
 	{"auto", COUNTS_AUTO, false}, {"counters", COUNTS_COUNTERS, false}, {"replay", COUNTS_REPLAY, false}, {0}};
-static const struct keyword formats[] = {{"proginf", FORMAT_PROGINF, false}, {"json", FORMAT_JSON, false}, {0}};
+static const struct keyword formats[] = {
+	{"proginf", FORMAT_PROGINF, false}, {"pipeline", FORMAT_PIPELINE, false}, {"json", FORMAT_JSON, false}, {0}};
 
 static const struct option_info options[OPTION_COUNT] = {
 	[OPTION_PID] = {

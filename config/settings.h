@@ -7,7 +7,7 @@
 enum action { ACTION_ATTACH, ACTION_LAUNCH, ACTION_REPORT, ACTION_HELP, ACTION_VERSION };
 enum proginf_level { PROGINF_NO, PROGINF_YES, PROGINF_DETAIL };
 enum count_source { COUNTS_AUTO, COUNTS_COUNTERS, COUNTS_REPLAY };
-enum report_format { FORMAT_PROGINF, FORMAT_JSON };
+enum report_format { FORMAT_PROGINF, FORMAT_JSON, FORMAT_PIPELINE };
 
 struct settings {
 	ARRAY(pid_t) pids;    /* ACTION_ATTACH; no two alike */

@@ -5,11 +5,15 @@
 #define GAP 1
 #define TEXT_GAP 2
 #define NARROWEST_NAME 8
-#define LAST_ESSENTIAL_RANK 3 /* up to here, a column comes before the name's full width */
+#define NAME_BESIDE_EVENTS 11
+#define LAST_ESSENTIAL_RANK 3	   /* up to here, a column comes before the name's full width */
+#define EVENT_RANK (LAST_RANK + 1) /* given room apart, straight after the essential columns */
 #define LAST_RANK 12
 
 /* In their order on the screen. Ranks are for threads and then functions, each in the modes OP, MEM and PIPELINE. */
 /* clang-format off */
+#define EVENT_COLUMN(slot) {.metric = METRIC_EXTRA_EVENT + (slot), .width = 6, \
+	.ranks = {{EVENT_RANK, EVENT_RANK, EVENT_RANK}, {EVENT_RANK, EVENT_RANK, EVENT_RANK}}}
 static const struct column columns[] = {
 	{COLUMN_PID, .ranks = {{5, 5, 5}}, .heading = "PID", .help = "The thread's process"},
 	{COLUMN_TID, .ranks = {{4, 4, 4}}, .heading = "TID", .help = "The kernel's id for the thread"},
@@ -44,6 +48,8 @@ static const struct column columns[] = {
 	{.metric = METRIC_BLOCKED_PERCENT, .width = 5, .decimals = 1, .ranks = {{6, 8, 8}}},
 	{.metric = METRIC_STEAL_PERCENT, .width = 6, .decimals = 1, .notice = 10, .ranks = {{10, 11, 10}, {8, 10, 9}}},
 	{.metric = METRIC_SPIN_PERCENT, .width = 5, .decimals = 1, .notice = 30, .ranks = {{10, 11, 10}, {11, 0, 0}}},
+	EVENT_COLUMN(0), EVENT_COLUMN(1), EVENT_COLUMN(2), EVENT_COLUMN(3),
+	EVENT_COLUMN(4), EVENT_COLUMN(5), EVENT_COLUMN(6), EVENT_COLUMN(7),
 	{COLUMN_LAST_CPU, .width = 4, .ranks = {{9, 10, 9}}, .heading = "CORE", .help = "The CPU that it last ran on"},
 	{COLUMN_SPLIT, .width = 20, .ranks = {{11, 12, 11}}, .heading = "TIME SPLIT",
 	 .help = "The thread's time: running, waiting for a CPU, throttled and blocked"},
@@ -68,14 +74,23 @@ const struct column *column_default_sort(void)
 	return column;
 }
 
-const char *column_heading(const struct column *column)
+static int slot_of(const struct column *column)
 {
+	return column->metric >= METRIC_EXTRA_EVENT ? (int)column->metric - METRIC_EXTRA_EVENT : NO_SLOT;
+}
+
+static const char *heading_of(const struct column *column, const struct layout_needs *needs)
+{
+	if (slot_of(column) != NO_SLOT)
+		return needs->events[slot_of(column)].text;
 	return column->heading ? column->heading : metric_info(column->metric)->column;
 }
 
-const char *column_help(const struct column *column)
+char *column_help(const struct column *column, const struct run *run)
 {
-	return column->help ? column->help : metric_info(column->metric)->help;
+	if (slot_of(column) != NO_SLOT)
+		return string_format("Count of the event %s, from -e", run->events[slot_of(column)]);
+	return string_copy(column->help ? column->help : metric_info(column->metric)->help);
 }
 
 bool column_is_text(const struct column *column)
@@ -122,6 +137,8 @@ static int gap_before(const struct column *column)
 
 static int rank_of(const struct column *column, const struct layout_needs *needs)
 {
+	if (!*heading_of(column, needs))
+		return 0;
 	return column->kind == COLUMN_PID && !needs->several_processes ? 0 : column->ranks[needs->kind][needs->mode];
 }
 
@@ -129,7 +146,7 @@ static int least_width(const struct column *column, const struct layout_needs *n
 {
 	bool is_id = column->kind == COLUMN_PID || column->kind == COLUMN_TID;
 
-	return larger(is_id ? needs->id_width : column->width, text_width(column_heading(column)));
+	return larger(is_id ? needs->id_width : column->width, text_width(heading_of(column, needs)));
 }
 
 static void widen(int *width, int wanted, int *spare)
@@ -140,9 +157,36 @@ static void widen(int *width, int wanted, int *spare)
 	*spare -= extra;
 }
 
-/* Fills in each column's width, 0 if it is left out, and returns the width that is spare. */
-static int choose_widths(int *widths, const struct layout_needs *needs)
+/* Returns whether every column of that rank has found room. */
+static bool admit_rank(int *widths, const struct layout_needs *needs, int rank, int *spare)
 {
+	bool all = true;
+
+	for (size_t i = 0; i < COUNT_OF(columns); i++) {
+		if (widths[i] || rank_of(&columns[i], needs) != rank)
+			continue;
+		int width = least_width(&columns[i], needs), room = width + gap_before(&columns[i]);
+		if (room > *spare) {
+			all = false;
+			continue;
+		}
+		widths[i] = width;
+		*spare -= room;
+		widen(&widths[i], columns[i].wish, spare);
+	}
+	return all;
+}
+
+struct choice {
+	int widths[COUNT_OF(columns)]; /* 0 for a column that is left out */
+	int spare;
+	bool has_every_event;
+};
+
+static struct choice choose_widths(const struct layout_needs *needs)
+{
+	struct choice choice = {0};
+	int *widths = choice.widths;
 	size_t name = 0;
 
 	while (columns[name].kind != COLUMN_NAME || !rank_of(&columns[name], needs))
@@ -152,25 +196,35 @@ static int choose_widths(int *widths, const struct layout_needs *needs)
 	int spare = needs->width - widths[name] - TEXT_GAP;
 
 	for (int rank = 1; rank <= LAST_RANK; rank++) {
-		for (size_t i = 0; i < COUNT_OF(columns); i++) {
-			int width = least_width(&columns[i], needs), room = width + gap_before(&columns[i]);
-
-			if (i != name && rank_of(&columns[i], needs) == rank && room <= spare) {
-				widths[i] = width;
-				spare -= room;
-				widen(&widths[i], columns[i].wish, &spare);
-			}
-		}
-		if (rank == LAST_ESSENTIAL_RANK)
-			widen(&widths[name], wanted, &spare);
+		admit_rank(widths, needs, rank, &spare);
+		if (rank != LAST_ESSENTIAL_RANK)
+			continue;
+		widen(&widths[name], smaller(wanted, NAME_BESIDE_EVENTS), &spare);
+		choice.has_every_event = admit_rank(widths, needs, EVENT_RANK, &spare);
+		widen(&widths[name], wanted, &spare);
 	}
-	return larger(spare, 0);
+	choice.spare = larger(spare, 0);
+	return choice;
+}
+
+/* Events are headed by their numbers where their names would crowd one out. */
+static struct choice choose_headings_and_widths(struct layout_needs *needs)
+{
+	struct choice choice = choose_widths(needs);
+
+	if (choice.has_every_event)
+		return choice;
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
+		if (*needs->events[slot].text)
+			needs->events[slot] = event_numbered_heading(slot);
+	return choose_widths(needs);
 }
 
 void layout_columns(struct layout *layout, struct layout_needs needs)
 {
-	int widths[COUNT_OF(columns)] = {0};
-	int spare = choose_widths(widths, &needs), growth = 0, figures = 0, start = 0;
+	struct choice choice = choose_headings_and_widths(&needs);
+	const int *widths = choice.widths;
+	int spare = choice.spare, growth = 0, figures = 0, start = 0;
 
 	for (size_t i = 0; i < COUNT_OF(columns); i++) {
 		growth += widths[i] ? columns[i].growth : 0;
@@ -188,7 +242,9 @@ void layout_columns(struct layout *layout, struct layout_needs needs)
 
 		start += layout->count ? gap_before(&columns[i]) : GAP;
 		start += column_is_text(&columns[i]) ? 0 : padding;
-		layout->columns[layout->count++] = (struct placed_column){&columns[i], start, width};
+		struct placed_column *placed = &layout->columns[layout->count++];
+		*placed = (struct placed_column){.column = &columns[i], .start = start, .width = width};
+		snprintf(placed->heading, sizeof(placed->heading), "%s", heading_of(&columns[i], &needs));
 		start += width;
 	}
 }

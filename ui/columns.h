@@ -1,6 +1,7 @@
 /* The columns of a table, and which of them a width has room for. */
 #pragma once
 
+#include "model/events.h"
 #include "model/metric.h"
 #include "ui/canvas.h"
 
@@ -42,9 +43,10 @@ struct column {
 struct placed_column {
 	const struct column *column;
 	int start, width;
+	char heading[EVENT_HEADING_WIDTH + 1];
 };
 
-#define COLUMN_LIMIT 48
+#define COLUMN_LIMIT 56
 
 struct layout {
 	struct placed_column columns[COLUMN_LIMIT];
@@ -57,12 +59,12 @@ struct layout_needs {
 	int width;
 	int name_width, id_width; /* that the rows would like */
 	bool several_processes;
+	struct event_heading events[EXTRA_EVENT_LIMIT]; /* empty for a slot that is not in use */
 };
 
 void layout_columns(struct layout *layout, struct layout_needs needs);
 const struct column *column_default_sort(void);
-const char *column_heading(const struct column *column);
-const char *column_help(const struct column *column);
+char *column_help(const struct column *column, const struct run *run); /* to free */
 bool column_is_text(const struct column *column);
 const char *column_text(const struct column *column, const struct row *row); /* NULL unless it is text */
 struct value column_value(const struct column *column, const struct profile *profile, const struct row *row);

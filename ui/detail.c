@@ -40,9 +40,9 @@ static void draw_errors(struct pen pen, const struct layout *layout, const struc
 		if (column->kind != COLUMN_METRIC || !value_known(value) || value.error <= 0)
 			continue;
 		AUTO_FREE char *text = detail_with_error(value, metric_info(column->metric)->unit);
-		if (text_width(column_heading(column)) + text_width(text) + 2 > pen_room(&pen))
+		if (text_width(layout->columns[i].heading) + text_width(text) + 2 > pen_room(&pen))
 			return;
-		pen_print(&pen, STYLE_LABEL, " %s ", column_heading(column));
+		pen_print(&pen, STYLE_LABEL, " %s ", layout->columns[i].heading);
 		pen_put(&pen, STYLE_PLAIN, text);
 		pen_skip(&pen, 1);
 	}
@@ -57,7 +57,7 @@ static char *take_columns_with(const char *reason, const char **reasons, const s
 		if (reasons[i] && strcmp(reasons[i], reason) == 0) {
 			AUTO_FREE char *before = names;
 
-			names = string_format("%s %s", before, column_heading(layout->columns[i].column));
+			names = string_format("%s %s", before, layout->columns[i].heading);
 			reasons[i] = NULL;
 		}
 	}

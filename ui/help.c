@@ -1,5 +1,6 @@
 #include "ui/help.h"
 
+#include "model/stalls.h"
 #include "ui/detail.h"
 
 #define INDENT 15
@@ -22,29 +23,61 @@ static void add_keys(struct page *page)
 	}
 }
 
-static void add_value(struct page *page, enum metric_id metric, const struct profile *profile, const struct tally *row)
+static void add_figure(struct page *page, const char *term, const char *prefix, struct value value, enum unit unit)
 {
-	struct value value = metric_value(metric, profile, row);
-	AUTO_FREE char *figure = detail_with_error(value, metric_info(metric)->unit);
-	AUTO_FREE char *text = value_known(value) ? string_format("%s, source: %s", figure, source_name(value.source))
-						  : string_format("missing: %s", value.reason);
+	AUTO_FREE char *figure = detail_with_error(value, unit);
+	AUTO_FREE char *text = value_known(value)
+				       ? string_format("%s%s, source: %s", prefix, figure, source_name(value.source))
+				       : string_format("%smissing: %s", prefix, value.reason);
 
-	page_define(page, NULL, INDENT, STYLE_LABEL, text);
+	page_define(page, term, INDENT, STYLE_LABEL, text);
 }
 
-static void add_columns(struct page *page, const struct table *table, const struct profile *profile)
+static void add_value(struct page *page, enum metric_id metric, const struct profile *profile, const struct tally *row)
+{
+	add_figure(page, NULL, "", metric_value(metric, profile, row), metric_info(metric)->unit);
+}
+
+static void add_metric(struct page *page, const char *term, enum metric_id metric, struct subject of)
+{
+	page_define(page, term, INDENT, STYLE_PLAIN, metric_info(metric)->help);
+	add_value(page, metric, of.profile, of.row);
+}
+
+static void add_pipeline(struct page *page, struct subject of)
+{
+	struct cpi_stack stack = cpi_stack_of(of.profile, of.row);
+
+	add_title(page, "Its pipeline events");
+	for (size_t i = 0; i < COUNT_OF(pipeline_events); i++)
+		add_metric(page, pipeline_events[i].short_name, pipeline_events[i].metric, of);
+	add_metric(page, "ITLB", METRIC_ITLB_MISS_PER_ACCESS, of);
+	add_metric(page, "DTLB", METRIC_DTLB_MISS_PER_ACCESS, of);
+	add_title(page, "Its CPI stack");
+	page_add(page, STYLE_PLAIN,
+		 "A kind's impact is its share of all cycles: measured, or else its events times an assumed cost. L2 "
+		 "misses are a part of the cache misses. Where kinds overlap, their parts of the CPI are cut to fit.");
+	for (const struct stall *stall = stack.stalls; stall < stack.stalls + STALL_KIND_COUNT; stall++)
+		add_figure(page, stall->name, stall->assumed ? "assumed cost, " : "", stall->impact, UNIT_PERCENT);
+}
+
+static void add_columns(struct page *page, const struct table *table, const struct scene *scene)
 {
 	const struct row *row = table_selection(table);
+	struct subject of = {.profile = scene->shown, .row = row ? row->tally : &scene->shown->total};
 	AUTO_FREE char *title = string_format("Columns, with the figures of %s", row ? row->name : "the whole program");
 
 	add_title(page, title);
 	for (int i = 0; i < table->layout.count; i++) {
 		const struct column *column = table->layout.columns[i].column;
+		AUTO_FREE char *help = column_help(column, &scene->whole->run);
 
-		page_define(page, column_heading(column), INDENT, STYLE_PLAIN, column_help(column));
+		page_define(page, table->layout.columns[i].heading, INDENT, STYLE_PLAIN, help);
 		if (column->kind == COLUMN_METRIC)
-			add_value(page, column->metric, profile, row ? row->tally : &profile->total);
+			add_value(page, column->metric, of.profile, of.row);
 	}
+	if (scene->mode == MODE_PIPELINE)
+		add_pipeline(page, of);
 }
 
 static void add_header(struct page *page, const struct profile *profile)
@@ -58,10 +91,9 @@ static void add_header(struct page *page, const struct profile *profile)
 	add_title(page, "Header, for the whole program");
 	page_define(page, "CPU", INDENT, STYLE_PLAIN, "Cores in use, of those that it may run on");
 	page_define(page, "GFLOP/s", INDENT, STYLE_PLAIN, "Billions of floating-point operations per elapsed second");
-	for (size_t i = 0; i < COUNT_OF(figures); i++) {
-		page_define(page, figures[i].term, INDENT, STYLE_PLAIN, metric_info(figures[i].metric)->help);
-		add_value(page, figures[i].metric, profile, &profile->total);
-	}
+	for (size_t i = 0; i < COUNT_OF(figures); i++)
+		add_metric(page, figures[i].term, figures[i].metric,
+			   (struct subject){.profile = profile, .row = &profile->total});
 }
 
 static void add_sources(struct page *page)
@@ -87,7 +119,7 @@ void help_compose(struct page *page, int width, const struct scene *scene, const
 	page_restart(page, width);
 	add_keys(page);
 	if (table)
-		add_columns(page, table, scene->shown);
+		add_columns(page, table, scene);
 	add_header(page, scene->shown);
 	add_sources(page);
 	if (map_count(&scene->whole->notes))

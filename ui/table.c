@@ -172,6 +172,9 @@ static bool begin_listing(struct table *table, const struct scene *scene, enum t
 	table->rows.count = 0;
 	table->needs.kind = kind;
 	table->needs.mode = scene->mode;
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
+		if (scene->whole->run.events[slot])
+			table->needs.events[slot] = event_heading(&scene->whole->run, slot);
 	if (kind == TABLE_FUNCTIONS)
 		table->needs.name_width = FUNCTION_NAME_WIDTH;
 	if (!table->sort || !table->sort->ranks[kind][scene->mode]) {
@@ -233,17 +236,23 @@ void table_list_threads(struct table *table, const struct scene *scene)
 	end_listing(table, scene);
 }
 
+static bool shows_life(const struct tally *tally)
+{
+	static const enum quantity signs[] = {Q_CPU_TIME, Q_INSTRUCTIONS, Q_CYCLES, Q_CALLS};
+	bool alive = false;
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		alive |= tally_sum(tally, signs[i]) > 0;
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
+		alive |= tally_sum(tally, Q_EXTRA_EVENT + slot) > 0;
+	return alive;
+}
+
 static void add_function(struct table *table, const struct function *function, const struct tally *tally)
 {
-	static const enum quantity signs_of_life[] = {Q_CPU_TIME, Q_INSTRUCTIONS, Q_CYCLES, Q_CALLS};
-
-	for (size_t i = 0; i < COUNT_OF(signs_of_life); i++) {
-		if (tally_sum(tally, signs_of_life[i]) > 0) {
-			*ARRAY_PUSH(table->rows) =
-				(struct row){.tally = tally, .name = function->name, .aside = function->module};
-			return;
-		}
-	}
+	if (shows_life(tally))
+		*ARRAY_PUSH(table->rows) =
+			(struct row){.tally = tally, .name = function->name, .aside = function->module};
 }
 
 void table_list_functions(struct table *table, const struct scene *scene)

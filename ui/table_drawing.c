@@ -3,12 +3,14 @@
 #include "ui/detail.h"
 #include "ui/format.h"
 #include "ui/split.h"
+#include "ui/stack.h"
 #include "ui/width.h"
 
 #include <stdlib.h>
 
 #define LINES_BEFORE_DETAIL 5 /* that the rows get before the detail gets any */
 #define DETAIL_LINES 4
+#define LINES_BEFORE_STACK 4
 #define ALARM_FACTOR 2 /* of a column's notice */
 
 static struct pen cell_pen(struct pen line, const struct placed_column *placed)
@@ -30,9 +32,9 @@ static void draw_headings(const struct table *table, struct pen line)
 
 		pen_fill(pen, style, " ");
 		if (column_is_text(placed->column) || placed->column->kind == COLUMN_SPLIT)
-			pen_put(&pen, style, column_heading(placed->column));
+			pen_put(&pen, style, placed->heading);
 		else
-			pen_put_right(&pen, style, column_heading(placed->column));
+			pen_put_right(&pen, style, placed->heading);
 		pen.end = line.end;
 		if (sorted)
 			pen_put(&pen, style, arrow);
@@ -127,15 +129,36 @@ static char *describe_place(const struct table *table)
 	return string_format("%d of %d", position, table_length(table));
 }
 
+/* In pipeline mode the stack comes first, then the events, then the usual lines: each whole or not at all. */
+static int pipeline_lines(const struct scene *scene, int height)
+{
+	if (scene->mode != MODE_PIPELINE || height < LINES_BEFORE_STACK + 1 + STACK_LINES)
+		return 0;
+	return STACK_LINES + (height > LINES_BEFORE_DETAIL + STACK_LINES + STACK_EVENT_LINES ? STACK_EVENT_LINES : 0);
+}
+
+static int detail_height(int pipeline, int height)
+{
+	if (!pipeline)
+		return clamp(height - LINES_BEFORE_DETAIL, 0, DETAIL_LINES);
+	return pipeline + (height - pipeline - DETAIL_LINES >= 2 * LINES_BEFORE_DETAIL ? DETAIL_LINES : 1);
+}
+
 void table_draw_with_detail(struct table *table, const struct scene *scene, struct area area)
 {
-	struct area detail = area_take_bottom(&area, clamp(area.height - LINES_BEFORE_DETAIL, 0, DETAIL_LINES));
+	int pipeline = pipeline_lines(scene, area.height);
+	struct area detail = area_take_bottom(&area, detail_height(pipeline, area.height));
 	const struct row *row = table_selection(table);
 	AUTO_FREE char *title = row ? detail_title(row) : string_copy("");
 	AUTO_FREE char *place = describe_place(table);
 
 	table_draw(table, scene, area, true);
 	draw_rule(area_pen(area_take_top(&detail, 1), 0), title, place);
-	if (row)
-		detail_draw(detail, &table->layout, scene->shown, row);
+	if (!row)
+		return;
+	if (pipeline)
+		stack_draw(&detail, scene->shown, row->tally);
+	if (pipeline > STACK_LINES)
+		stack_draw_events(&detail, scene->shown, row->tally);
+	detail_draw(detail, &table->layout, scene->shown, row);
 }

@@ -1,4 +1,5 @@
 /* Every thread, and inside one, its functions. A tall screen shows those below the threads too. */
+#include "ui/stack.h"
 #include "ui/table_drawing.h"
 #include "ui/view.h"
 
@@ -56,7 +57,9 @@ static void draw_owner(const struct threads_state *view, const struct scene *sce
 /* What the threads do not need. It changes in steps, so that one thread more or less moves nothing. */
 static int preview_height(const struct table *threads, int height)
 {
-	return larger(height - (threads->unfiltered_count / HEIGHT_STEP + 2) * HEIGHT_STEP, height * 2 / 5);
+	int stack = threads->needs.mode == MODE_PIPELINE ? STACK_LINES + STACK_EVENT_LINES : 0;
+
+	return larger(height - stack - (threads->unfiltered_count / HEIGHT_STEP + 2) * HEIGHT_STEP, height * 2 / 5);
 }
 
 static void draw(void *state, const struct scene *scene, struct area area)

@@ -253,9 +253,21 @@ struct value formula_miss_percent(struct subject s)
 	return value_percent(formula_cache_miss_time(s), of(s, Q_USER_TIME), no_user_time);
 }
 
+/*
+ * A row's elapsed time is at least the sum of its parts. The two can disagree, because a wait is booked when it ends,
+ * and a thread that was never read gives its functions CPU time but no elapsed time.
+ */
 static struct value percent_of_thread_time(struct subject s, struct value time)
 {
-	return value_percent(time, of(s, Q_THREAD_TIME), no_elapsed_time);
+	static const enum quantity parts[] = {Q_CPU_TIME, Q_WAIT_TIME, Q_THROTTLED_TIME, Q_STEAL_TIME};
+	struct value elapsed = of(s, Q_THREAD_TIME);
+	double sum = 0;
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		sum += fmax(0, tally_sum(s.row, parts[i]));
+	if (s.row != &s.profile->total)
+		elapsed.number = fmax(elapsed.number, sum);
+	return value_percent(time, elapsed, no_elapsed_time);
 }
 
 /* Few machines report every kind, so this is the sum of those that this one does. */

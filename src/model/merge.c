@@ -1,6 +1,7 @@
 #include "model/merge.h"
 
 #include "base/text.h"
+#include "model/events.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,6 +28,8 @@ static void merge_run(struct run *into, const struct run *from, enum merge merge
 	keep_or_replace(&into->cpu_model, from->cpu_model, later);
 	keep_or_replace(&into->kernel, from->kernel, later);
 	keep_or_replace(&into->counts_from, from->counts_from, later);
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
+		keep_or_replace(&into->events[slot], from->events[slot], false);
 	if (!into->pid) {
 		into->pid = from->pid;
 		into->launched = from->launched;
@@ -69,7 +72,7 @@ static void merge_function(struct profile *into, const struct function *from)
 	}
 }
 
-static void merge_all_but_timeline(struct profile *into, const struct profile *from, enum merge merge)
+static void merge_slot_by_slot(struct profile *into, const struct profile *from, enum merge merge)
 {
 	merge_run(&into->run, &from->run, merge);
 	tally_merge(&into->total, &from->total, merge);
@@ -89,6 +92,54 @@ static void merge_all_but_timeline(struct profile *into, const struct profile *f
 		profile_note(into, note->topic, note->warning, note->text);
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)
 		keep_or_replace(&into->gaps[i], from->gaps[i], true);
+}
+
+static int claim_slot(struct profile *into, const char *name, int preferred)
+{
+	for (int i = 0; i < EXTRA_EVENT_LIMIT; i++) {
+		int slot = (preferred + i) % EXTRA_EVENT_LIMIT;
+
+		if (!into->run.events[slot]) {
+			text_replace(&into->run.events[slot], name);
+			return slot;
+		}
+	}
+	AUTO_FREE char *text =
+		string_format("%s is left out: the merged runs name more than %d events; report on fewer files at once",
+			      name, EXTRA_EVENT_LIMIT);
+	profile_note(into, text, true, text);
+	return NO_SLOT;
+}
+
+/* Separate runs may have one event in different slots, and different events in one. Returns whether any must move. */
+static bool match_events(struct profile *into, const struct run *from, int *to)
+{
+	bool moved = false;
+
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++) {
+		const char *name = from->events[slot];
+
+		to[slot] = name ? event_slot(&into->run, name) : NO_SLOT;
+		if (name && to[slot] == NO_SLOT)
+			to[slot] = claim_slot(into, name, slot);
+		moved |= name && to[slot] != slot;
+	}
+	return moved;
+}
+
+static void merge_all_but_timeline(struct profile *into, const struct profile *from, enum merge merge)
+{
+	int to[EXTRA_EVENT_LIMIT];
+
+	if (!match_events(into, &from->run, to)) {
+		merge_slot_by_slot(into, from, merge);
+		return;
+	}
+	struct profile *copy = profile_create();
+	merge_slot_by_slot(copy, from, merge);
+	profile_move_events(copy, to);
+	merge_slot_by_slot(into, copy, merge);
+	profile_destroy(copy);
 }
 
 static int by_cpu_time_descending(const void *a, const void *b)

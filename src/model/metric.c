@@ -5,7 +5,9 @@
 #include <math.h>
 
 /* clang-format off */
-static const struct metric metrics[METRIC_COUNT] = {
+#define EXTRA_EVENT(slot) [METRIC_EXTRA_EVENT + (slot)] = {.unit = UNIT_COUNT, .quantity = Q_EXTRA_EVENT + (slot)}
+
+static const struct metric metrics[METRIC_COUNT + EXTRA_EVENT_LIMIT] = {
 	[METRIC_REAL_TIME] = {
 		.key = "real_time", .label = "Real Time (sec)",
 		.unit = UNIT_SECONDS, .shown = IN_ALL_MODES, .quantity = Q_REAL_TIME,
@@ -353,6 +355,8 @@ static const struct metric metrics[METRIC_COUNT] = {
 		.key = "bus_contention_impact",
 		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_bus_contention_impact,
 		.help = "Share of cycles lost to a blocked bus"},
+	EXTRA_EVENT(0), EXTRA_EVENT(1), EXTRA_EVENT(2), EXTRA_EVENT(3),
+	EXTRA_EVENT(4), EXTRA_EVENT(5), EXTRA_EVENT(6), EXTRA_EVENT(7),
 };
 /* clang-format on */
 

@@ -99,7 +99,10 @@ enum metric_id {
 	METRIC_WRITEBACK_IMPACT,
 	METRIC_UNCACHEABLE_IFETCH_IMPACT,
 	METRIC_BUS_CONTENTION_IMPACT,
-	METRIC_COUNT
+	METRIC_COUNT,
+
+	/* The first of EXTRA_EVENT_LIMIT more, whose names belong to a run: see events.h. */
+	METRIC_EXTRA_EVENT = METRIC_COUNT
 };
 
 enum unit {

@@ -144,18 +144,29 @@ void cell_add(struct cell *cell, enum quantity quantity, struct amount amount)
 	tally_add(&cell->function->tally, quantity, amount);
 }
 
-void profile_remove(struct profile *profile, quantity_set quantities)
+void profile_visit_tallies(struct profile *profile, void (*visit)(struct tally *tally, const void *context),
+			   const void *context)
 {
-	tally_remove(&profile->total, quantities);
+	visit(&profile->total, context);
 	MAP_FOR_EACH (struct function, function, &profile->functions)
-		tally_remove(&function->tally, quantities);
+		visit(&function->tally, context);
 	MAP_FOR_EACH (struct thread, thread, &profile->threads) {
-		tally_remove(&thread->tally, quantities);
+		visit(&thread->tally, context);
 		MAP_FOR_EACH (struct cell, cell, &thread->cells)
-			tally_remove(&cell->tally, quantities);
+			visit(&cell->tally, context);
 	}
 	ARRAY_FOR_EACH (stretch, profile->timeline)
-		tally_remove(stretch, quantities);
+		visit(stretch, context);
+}
+
+static void remove_quantities(struct tally *tally, const void *quantities)
+{
+	tally_remove(tally, *(const quantity_set *)quantities);
+}
+
+void profile_remove(struct profile *profile, quantity_set quantities)
+{
+	profile_visit_tallies(profile, remove_quantities, &quantities);
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
 		if (quantities & QUANTITY_BIT(quantity))
 			profile_gap(profile, quantity, NULL);

@@ -7,6 +7,27 @@
 static const char no_cycles[] = "no cycles";
 static const char not_an_event[] = "known only as time";
 
+const struct pipeline_event pipeline_events[] = {
+	{METRIC_INSTRUCTIONS, "instructions"},	 {METRIC_L1I_MISS, "I misses"},
+	{METRIC_L1D_ACCESS, "D accesses"},	 {METRIC_L1D_MISS, "D misses"},
+	{METRIC_UNCACHEABLE_IFETCH, "uncached"}, {METRIC_DTLB_ACCESS, "DTLB access"},
+	{METRIC_DTLB_MISS, "DTLB misses"},	 {METRIC_ITLB_ACCESS, "ITLB access"},
+	{METRIC_ITLB_MISS, "ITLB misses"},	 {METRIC_STALL_TOTAL, "stall cycles"},
+	{METRIC_L1D_WRITEBACK, "write-backs"},	 {METRIC_BUS_CONTENTION, "bus cycles"},
+};
+
+const enum metric_id pipeline_ratios[] = {
+	METRIC_CPI,
+	METRIC_ICACHE_MISS_RATE,
+	METRIC_DCACHE_MISS_RATE,
+	METRIC_FETCH_DELAY,
+	METRIC_WRITEBACK_RATIO,
+	METRIC_ITLB_MISS_RATE,
+	METRIC_DTLB_MISS_RATE,
+	METRIC_ITLB_MISS_PER_ACCESS,
+	METRIC_DTLB_MISS_PER_ACCESS,
+};
+
 /* The penalties are round figures for a current server core, not measurements. */
 static const struct kind {
 	const char *name;
@@ -15,11 +36,11 @@ static const struct kind {
 } kinds[STALL_OTHER] = {
 	[STALL_ICACHE_MISS] = {"I-cache misses", Q_L1I_MISS, Q_L1I_MISS_STALL, Q_L1I_MISS_TIME, 10},
 	[STALL_DCACHE_MISS] = {"D-cache misses", Q_L1D_MISS, NONE, Q_L1D_MISS_TIME, 10},
-	[STALL_L2_MISS] = {"of both, past L2", NONE, NONE, Q_L2_MISS_TIME, 0},
+	[STALL_L2_MISS] = {"of these, L2", NONE, NONE, Q_L2_MISS_TIME, 0},
 	[STALL_ITLB_MISS] = {"ITLB misses", Q_ITLB_MISS, NONE, NONE, 30},
 	[STALL_DTLB_MISS] = {"DTLB misses", Q_DTLB_MISS, NONE, NONE, 30},
 	[STALL_WRITEBACK] = {"Write-backs", Q_L1D_WRITEBACK, NONE, NONE, 2},
-	[STALL_UNCACHEABLE_IFETCH] = {"Uncacheable fetches", Q_UNCACHEABLE_IFETCH, NONE, NONE, 200},
+	[STALL_UNCACHEABLE_IFETCH] = {"Uncached fetch", Q_UNCACHEABLE_IFETCH, NONE, NONE, 200},
 	[STALL_BUS_CONTENTION] = {"Bus blocked", NONE, Q_BUS_CONTENTION, NONE, 0},
 };
 
@@ -138,7 +159,14 @@ struct cpi_stack cpi_stack_of(const struct profile *profile, const struct tally 
 		set_remainder(&stack, STALL_REST, "Not stalled", value_sum(all, value_scale(stalled, -1)));
 	} else {
 		set_remainder(&stack, STALL_OTHER, "Other stalls", stalled);
-		set_remainder(&stack, STALL_REST, "Work and unknowns", value_known(stack.cpi) ? room : stack.cpi);
+		set_remainder(&stack, STALL_REST, "Work + unknown", value_known(stack.cpi) ? room : stack.cpi);
 	}
 	return stack;
+}
+
+double stall_share(const struct cpi_stack *stack, enum stall_kind kind)
+{
+	struct value layer = stack->stalls[kind].layer;
+
+	return kind != STALL_L2_MISS && value_known(layer) && layer.number > 0 ? layer.number / stack->cpi.number : 0;
 }

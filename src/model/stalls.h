@@ -1,7 +1,15 @@
-/* What each kind of stall costs, and the CPI as a stack of those costs. */
+/* Pipeline analysis: its events and ratios, what each kind of stall costs, and the CPI as a stack of those costs. */
 #pragma once
 
 #include "model/metric.h"
+
+struct pipeline_event {
+	enum metric_id metric;
+	const char *short_name;
+};
+
+extern const struct pipeline_event pipeline_events[12];
+extern const enum metric_id pipeline_ratios[9]; /* the seven, and misses per access for each TLB */
 
 enum stall_kind {
 	STALL_ICACHE_MISS,
@@ -35,3 +43,4 @@ struct cpi_stack {
 
 struct stall stall_of(struct subject subject, enum stall_kind kind); /* of a kind before STALL_OTHER */
 struct cpi_stack cpi_stack_of(const struct profile *profile, const struct tally *row);
+double stall_share(const struct cpi_stack *stack, enum stall_kind kind); /* of a bar: 0 to 1, and 0 if it is no layer */

@@ -1,6 +1,7 @@
 #include "report/command.h"
 
 #include "model/merge.h"
+#include "report/pipeline.h"
 #include "report/snapshot.h"
 
 struct proginf_style proginf_style_of(const struct settings *settings)
@@ -29,9 +30,10 @@ static struct profile *read_merged(char *const *paths, struct error *error)
 	return merged;
 }
 
-static bool print_proginf(const struct profile *profile, struct proginf_style style)
+static bool print_text(const struct profile *profile, const struct settings *settings)
 {
-	AUTO_FREE char *text = proginf_text(profile, style);
+	AUTO_FREE char *text = settings->format == FORMAT_PIPELINE ? pipeline_text(profile)
+								   : proginf_text(profile, proginf_style_of(settings));
 
 	return fputs(text, stdout) != EOF && !fflush(stdout);
 }
@@ -42,8 +44,8 @@ bool report_command(const struct settings *settings, struct error *error)
 
 	if (!profile)
 		return false;
-	bool printed = settings->format == FORMAT_JSON ? snapshot_write(stdout, profile)
-						       : print_proginf(profile, proginf_style_of(settings));
+	bool printed =
+		settings->format == FORMAT_JSON ? snapshot_write(stdout, profile) : print_text(profile, settings);
 	if (!printed)
 		fail(error, STATUS_FAILURE, "cannot write the report: %m; send it to a place with room for it");
 	profile_destroy(profile);

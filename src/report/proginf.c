@@ -1,12 +1,16 @@
 #include "report/proginf.h"
 
+#include "model/events.h"
 #include "model/verdict.h"
 #include "report/proginf_parts.h"
 #include "report/prose.h"
 
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
+#define LABEL_WIDTH 36
+#define VALUE_WIDTH 21
 /* A smaller share of CPU time in the row for ended threads may be rounding, and proves no second thread. */
 #define SHARE_THAT_PROVES_A_THREAD 0.05
 
@@ -22,18 +26,40 @@ static bool had_several_threads(const struct profile *profile)
 
 static void print_line(FILE *stream, bool estimate, const char *label, const char *value)
 {
-	fprintf(stream, "%c %-36s: %21s\n", estimate ? '~' : ' ', label, value);
+	int spare = LABEL_WIDTH - prose_width(label);
+
+	/* Only an event's name can be too long. It takes its room from the value's padding. */
+	fprintf(stream, "%c %s%*s: %*s\n", estimate ? '~' : ' ', label, spare > 0 ? spare : 1, "",
+		spare > 0 ? VALUE_WIDTH : (int)fmax(0, VALUE_WIDTH + spare - 1), value);
 }
 
-static void print_metric(struct page *page, enum metric_id id)
+static void print_value(struct page *page, enum metric_id id, const char *key, const char *label)
 {
-	const struct metric *metric = metric_info(id);
 	struct value value = metric_value(id, page->profile, &page->profile->total);
-	AUTO_FREE char *number = string_format("%.*f", metric->unit == UNIT_COUNT ? 0 : 6, value.number);
+	AUTO_FREE char *number = string_format("%.*f", metric_info(id)->unit == UNIT_COUNT ? 0 : 6, value.number);
 
-	note_total_value(page, id, value);
-	print_line(page->stream, value_known(value) && value.source == SOURCE_ESTIMATED, metric->label,
+	note_total_value(page, key, value);
+	print_line(page->stream, value_known(value) && value.source == SOURCE_ESTIMATED, label,
 		   value_known(value) ? number : "n/a");
+}
+
+void print_metric(struct page *page, enum metric_id id)
+{
+	print_value(page, id, metric_info(id)->key, metric_info(id)->label);
+}
+
+void print_named_events(struct page *page)
+{
+	const struct run *run = &page->profile->run;
+
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++) {
+		if (!run->events[slot])
+			continue;
+		struct event_heading number = event_numbered_heading(slot);
+		AUTO_FREE char *whole = string_format("%s %s", number.text, run->events[slot]);
+		AUTO_FREE char *label = prose_clipped(whole, REPORT_WIDTH - VALUE_WIDTH - 2);
+		print_value(page, METRIC_EXTRA_EVENT + slot, number.text, label);
+	}
 }
 
 static void print_block(struct page *page, struct proginf_style style, bool threaded, unsigned block)
@@ -78,7 +104,7 @@ static char *ending_text(const struct run *run)
 	}
 }
 
-static void print_outcome(const struct page *page)
+void print_outcome(const struct page *page)
 {
 	const struct run *run = &page->profile->run;
 	AUTO_FREE char *command = prose_clipped(run->command ? run->command : "", REPORT_WIDTH / 2);
@@ -105,10 +131,13 @@ char *proginf_text(const struct profile *profile, struct proginf_style style)
 	print_date(page.stream, "End Time (date)", profile->run.end_time);
 	fputc('\n', page.stream);
 	print_block(&page, style, threaded, SECOND_BLOCK);
+	print_named_events(&page);
 	print_spread_table(&page);
 	print_function_table(&page);
 	if (threaded)
 		print_thread_table(&page);
+	if (style.mode == MODE_PIPELINE)
+		print_cpi_stack(&page, &profile->total, "the whole program");
 	print_outcome(&page);
 	print_notes(&page);
 	return text_buffer_close(&text);

@@ -2,49 +2,39 @@
 
 #include "report/prose.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+/* Notes name a figure by its JSON key, so that a search for its label finds only the line with the value. */
 struct absence {
 	const char *reason;
-	bool in_total[METRIC_COUNT], in_rows[METRIC_COUNT];
+	char *keys;
 };
 
-static struct absence *note_value(struct page *page, struct value value)
+static struct absence *note_value(struct page *page, struct map *absences, struct value value)
 {
 	if (value_known(value)) {
 		page->has_estimates |= value.source == SOURCE_ESTIMATED;
 		return NULL;
 	}
-	struct absence *absence = map_obtain(&page->absences, value.reason, strlen(value.reason), sizeof(*absence));
+	struct absence *absence = map_obtain(absences, value.reason, strlen(value.reason), sizeof(*absence));
 	absence->reason = value.reason;
 	return absence;
 }
 
-void note_total_value(struct page *page, enum metric_id metric, struct value value)
+void note_total_value(struct page *page, const char *key, struct value value)
 {
-	struct absence *absence = note_value(page, value);
+	struct absence *absence = note_value(page, &page->absences, value);
 
-	if (absence)
-		absence->in_total[metric] = true;
-}
-
-void note_row_value(struct page *page, enum metric_id metric, struct value value)
-{
-	/* What the whole run lacks is explained once, for its own line. */
-	if (!value_known(value) && !value_known(metric_value(metric, page->profile, &page->profile->total)))
+	if (!absence)
 		return;
-	struct absence *absence = note_value(page, value);
-	if (absence)
-		absence->in_rows[metric] = true;
+	AUTO_FREE char *earlier = absence->keys;
+	absence->keys = earlier ? string_format("%s, %s", earlier, key) : string_copy(key);
 }
 
-void print_metric_name(FILE *stream, enum metric_id id)
+void note_row_value(struct page *page, struct value value)
 {
-	const char *label = metric_info(id)->label, *unit = strstr(label, " (");
-	const char *end = unit && strcmp(unit, " (Real)") != 0 ? unit : strchr(label, '\0');
-
-	for (; label < end; label++)
-		fputc(*label >= 'A' && *label <= 'Z' ? *label - 'A' + 'a' : *label, stream);
+	note_value(page, &page->row_absences, value);
 }
 
 static void finish_note(const struct page *page, struct text_buffer *note)
@@ -72,14 +62,14 @@ static void print_sources(const struct page *page)
 	struct text_buffer note;
 	FILE *stream = text_buffer_open(&note);
 
-	fputs("Sources: the kernel's accounting for CPU time, waits and memory", stream);
+	fputs("Sources: the kernel (times, memory)", stream);
 	if (samples > 0)
-		fprintf(stream, "; %.0f timer sample%s for functions and vector time", samples, samples > 1 ? "s" : "");
+		fprintf(stream, "; %.0f timer sample%s (functions, vector time)", samples, samples > 1 ? "s" : "");
 	if (profile->run.counts_from && tally_find(&profile->total, Q_INSTRUCTIONS))
 		fprintf(stream, "; %s for counts", profile->run.counts_from);
 	if (value_known(verified) && profile_value(profile, &profile->total, Q_INSTRUCTIONS).source != SOURCE_EXACT)
 		fprintf(stream, ", verified for %.0f%% of user time", verified.number);
-	fputs(page->has_estimates ? ". Estimates are marked with ~." : ".", stream);
+	fputs(page->has_estimates ? ". ~ marks an estimate." : ".", stream);
 	finish_note(page, &note);
 }
 
@@ -95,10 +85,10 @@ static void print_errors(const struct page *page)
 		enum unit unit = metric_info(main_estimates[i])->unit;
 		struct value value = metric_value(main_estimates[i], page->profile, &page->profile->total);
 
-		if (!value_known(value) || value.error <= 0)
+		if (!value_known(value) || value.error < (unit == UNIT_PERCENT ? 0.05 : 0.0005))
 			continue;
 		fputs(ftell(stream) ? ", " : "95% intervals: ", stream);
-		print_metric_name(stream, main_estimates[i]);
+		fputs(metric_info(main_estimates[i])->key, stream);
 		if (unit == UNIT_COUNT && value.number > value.error)
 			fprintf(stream, " +-%.1f%%", 100 * value.error / value.number);
 		else if (unit == UNIT_PERCENT)
@@ -112,23 +102,30 @@ static void print_errors(const struct page *page)
 	finish_note(page, &note);
 }
 
-static void print_absence(const struct page *page, const struct absence *absence)
+static void print_stack_notes(const struct page *page)
+{
+	if (page->has_assumed_penalty)
+		prose_print(page->stream, '-', "Cycles per event with a * are assumed, not measured.");
+	if (page->has_squeezed_stack)
+		prose_print(page->stream, '-',
+			    "Where impacts add up to more than the cycles stalled, their parts of the CPI are cut in "
+			    "proportion, assumed ones first.");
+}
+
+static void print_absences(const struct page *page)
 {
 	struct text_buffer note;
 	FILE *stream = text_buffer_open(&note);
-	size_t columns = 0;
 
-	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-		if (absence->in_total[id]) {
-			fputs(ftell(stream) ? ", " : "n/a for ", stream);
-			print_metric_name(stream, id);
-		}
-	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-		if (absence->in_rows[id]) {
-			fputs(ftell(stream) ? ", " : "n/a for ", stream);
-			fprintf(stream, "%s%s", columns++ ? "" : "some rows' ", metric_info(id)->column);
-		}
-	fprintf(stream, ": %s", absence->reason);
+	MAP_FOR_EACH (const struct absence, absence, &page->absences) {
+		AUTO_FREE char *text = string_format("n/a for %s: %s", absence->keys, absence->reason);
+
+		prose_print(page->stream, '-', text);
+	}
+	const char *opening = map_count(&page->absences) ? "n/a in tables: as above, or " : "n/a in tables: ";
+	MAP_FOR_EACH (const struct absence, absence, &page->row_absences)
+		if (!map_find(&page->absences, absence->reason, strlen(absence->reason)))
+			fprintf(stream, "%s%s", ftell(stream) ? "; " : opening, absence->reason);
 	finish_note(page, &note);
 }
 
@@ -147,7 +144,10 @@ void print_notes(struct page *page)
 	print_sources(page);
 	print_errors(page);
 	print_profile_notes(page, false);
-	MAP_FOR_EACH (const struct absence, absence, &page->absences)
-		print_absence(page, absence);
+	print_stack_notes(page);
+	print_absences(page);
+	MAP_FOR_EACH (struct absence, absence, &page->absences)
+		free(absence->keys);
 	map_clear(&page->absences);
+	map_clear(&page->row_absences);
 }

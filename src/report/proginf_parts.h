@@ -1,4 +1,4 @@
-/* The sections that follow PROGINF's two blocks. */
+/* The sections from which the text reports are put together. */
 #pragma once
 
 #include "model/metric.h"
@@ -7,18 +7,28 @@ struct page {
 	FILE *stream;
 	const struct profile *profile;
 	bool has_estimates;
-	struct map absences; /* what was printed as n/a, by reason */
+	bool has_assumed_penalty, has_squeezed_stack;
+	struct map absences;	 /* what was printed as n/a, by reason */
+	struct map row_absences; /* the reasons for n/a in the rows of tables */
 };
 
+void print_metric(struct page *page, enum metric_id id); /* the total's, as a PROGINF line */
+void print_named_events(struct page *page);
 void print_spread_table(struct page *page);
-void print_function_table(struct page *page);
-void print_thread_table(struct page *page);
+void print_outcome(const struct page *page);
 
-/* In lower case and without its unit, so that a search for the label finds only the line with the value. */
-void print_metric_name(FILE *stream, enum metric_id id);
+void print_function_table(struct page *page); /* followed by the named events of its rows */
+void print_thread_table(struct page *page);
+void print_function_ratios(struct page *page);
+/* Code with no symbol is called module+offset, which says the module already. */
+const char *module_to_print(const struct function *function);
+/* "name (detail)" in at most that many columns, to free. The detail gives way first. */
+char *row_title(const char *name, const char *detail, int room);
+
+void print_cpi_stack(struct page *page, const struct tally *row, const char *title);
 
 /* Every printed value passes through one of these, so that the notes can explain it. */
-void note_total_value(struct page *page, enum metric_id metric, struct value value);
-void note_row_value(struct page *page, enum metric_id metric, struct value value);
+void note_total_value(struct page *page, const char *key, struct value value);
+void note_row_value(struct page *page, struct value value);
 /* Ends the page, and releases what it holds. */
 void print_notes(struct page *page);

@@ -24,12 +24,10 @@ void print_spread_table(struct page *page)
 	ARRAY_FOR_EACH (spread, profile->spreads) {
 		const double numbers[] = {spread->mean, spread->deviation, spread->minimum, spread->maximum};
 		bool estimate = spread->source == SOURCE_ESTIMATED;
-		struct text_buffer name;
 
-		print_metric_name(text_buffer_open(&name), spread->metric);
-		AUTO_FREE char *label = text_buffer_close(&name);
 		page->has_estimates |= estimate;
-		fprintf(page->stream, "%c %-*.*s", estimate ? '~' : ' ', LABEL_WIDTH, LABEL_WIDTH, label);
+		fprintf(page->stream, "%c %-*.*s", estimate ? '~' : ' ', LABEL_WIDTH, LABEL_WIDTH,
+			metric_info(spread->metric)->key);
 		for (size_t i = 0; i < COUNT_OF(numbers); i++)
 			print_number(page->stream, metric_info(spread->metric)->unit, numbers[i]);
 		fprintf(page->stream, " %4d\n", spread->runs);

@@ -1,5 +1,6 @@
 #include "report/proginf_parts.h"
 
+#include "model/events.h"
 #include "report/prose.h"
 #include "report/ranking.h"
 
@@ -9,14 +10,34 @@
 #define THREAD_ROWS 8
 #define TIME_WIDTH 9
 #define SHARE_WIDTH 6
+#define COLUMN_LIMIT 7
+#define EVENTS_PER_TABLE 3
+#define SHORTEST_DETAIL 8
 
-static const struct column {
+struct column {
 	enum metric_id metric;
-	int width, decimals;
-} columns[] = {
-	{METRIC_CPI, 6, 2},	     {METRIC_VECTOR_OP_RATIO, 6, 1},  {METRIC_MFLOPS, 7, 0},
-	{METRIC_MISS_PERCENT, 6, 1}, {METRIC_THROTTLE_PERCENT, 5, 1},
+	int width, decimals; /* no width ends the columns */
 };
+
+struct layout {
+	bool has_share;
+	struct column columns[COLUMN_LIMIT + 1];
+};
+
+static const struct layout overview = {true,
+				       {{METRIC_CPI, 6, 2},
+					{METRIC_VECTOR_OP_RATIO, 6, 1},
+					{METRIC_MFLOPS, 7, 0},
+					{METRIC_MISS_PERCENT, 6, 1},
+					{METRIC_THROTTLE_PERCENT, 5, 1}}};
+static const struct layout ratios = {false,
+				     {{METRIC_CPI, 5, 2},
+				      {METRIC_ICACHE_MISS_RATE, 6, 3},
+				      {METRIC_DCACHE_MISS_RATE, 6, 2},
+				      {METRIC_FETCH_DELAY, 5, 1},
+				      {METRIC_WRITEBACK_RATIO, 5, 2},
+				      {METRIC_ITLB_MISS_RATE, 6, 3},
+				      {METRIC_DTLB_MISS_RATE, 6, 3}}};
 
 /* The rows that a table has no room for. */
 struct rest {
@@ -24,42 +45,52 @@ struct rest {
 	size_t count;
 };
 
-static void print_heading(const struct page *page, const char *title, const char *names)
+static void print_heading(const struct page *page, const struct layout *layout, const char *title, const char *names)
 {
-	fprintf(page->stream, "\n  %s\n %*s %*s", title, TIME_WIDTH, "TIME(s)", SHARE_WIDTH, "SHARE%");
-	for (size_t i = 0; i < COUNT_OF(columns); i++)
-		fprintf(page->stream, " %*s", columns[i].width, metric_info(columns[i].metric)->column);
+	fprintf(page->stream, "\n  %s\n %*s", title, TIME_WIDTH, "TIME(s)");
+	if (layout->has_share)
+		fprintf(page->stream, " %*s", SHARE_WIDTH, "SHARE%");
+	for (const struct column *column = layout->columns; column->width; column++) {
+		int slot = (int)column->metric - METRIC_EXTRA_EVENT;
+
+		fprintf(page->stream, " %*s", column->width,
+			slot < 0 ? metric_info(column->metric)->column : event_heading(&page->profile->run, slot).text);
+	}
 	fprintf(page->stream, "  %s\n", names);
 }
 
 static int print_cell(struct page *page, struct column column, struct value value)
 {
-	const char *mark = value.source == SOURCE_ESTIMATED ? "~" : "";
-	AUTO_FREE char *text =
-		value_known(value) ? string_format("%s%.*f", mark, column.decimals, value.number) : string_copy("n/a");
+	AUTO_FREE char *text = prose_figure(value, column.decimals, column.width);
 
-	note_row_value(page, column.metric, value);
+	note_row_value(page, value);
 	return fprintf(page->stream, " %*s", column.width, text);
 }
 
-/* What does not fit beside the figures goes on a line of its own, against the right edge. */
-static void print_name(FILE *stream, int room, const char *name, const char *detail)
+char *row_title(const char *name, const char *detail, int room)
 {
-	AUTO_FREE char *short_detail = prose_clipped(detail, REPORT_WIDTH / 3);
-	AUTO_FREE char *suffix = *detail ? string_format(" (%s)", short_detail) : string_copy("");
+	int left = room - prose_width(name) - prose_width(" ()");
 
-	if (prose_width(name) + prose_width(suffix) <= room) {
-		fprintf(stream, "  %s%s\n", name, suffix);
-		return;
-	}
-	AUTO_FREE char *start = prose_clipped(name, room);
-	AUTO_FREE char *longer = prose_clipped(name, REPORT_WIDTH - prose_width("  = ") - prose_width(suffix));
-	AUTO_FREE char *below = strcmp(start, name) ? string_format("= %s%s", longer, suffix) : string_copy(suffix + 1);
-	int indent = REPORT_WIDTH - (prose_width(below) > room ? prose_width(below) : room);
-	fprintf(stream, "  %s\n%*s%s\n", start, indent, "", below);
+	if (!*detail || (left < prose_width(detail) && left < SHORTEST_DETAIL))
+		return prose_clipped(name, room);
+	AUTO_FREE char *short_detail = prose_clipped(detail, left);
+	return string_format("%s (%s)", name, short_detail);
 }
 
-static void print_row(struct page *page, const struct tally *row, const char *name, const char *detail)
+/* Only a name that is itself too long gets a second line, against the right edge. */
+static void print_name(FILE *stream, int room, const char *name, const char *detail)
+{
+	AUTO_FREE char *title = row_title(name, detail, room);
+
+	fprintf(stream, "  %s\n", title);
+	if (prose_width(name) <= room)
+		return;
+	AUTO_FREE char *longer = row_title(name, detail, REPORT_WIDTH - prose_width("  = "));
+	fprintf(stream, "%*s= %s\n", REPORT_WIDTH - prose_width("= ") - prose_width(longer), "", longer);
+}
+
+static void print_row(struct page *page, const struct layout *layout, const struct tally *row, const char *name,
+		      const char *detail)
 {
 	const struct profile *profile = page->profile;
 	struct value time = metric_value(METRIC_CPU_TIME, profile, row);
@@ -67,9 +98,10 @@ static void print_row(struct page *page, const struct tally *row, const char *na
 		value_percent(time, metric_value(METRIC_CPU_TIME, profile, &profile->total), "no CPU time");
 	int used = print_cell(page, (struct column){METRIC_CPU_TIME, TIME_WIDTH, 3}, time);
 
-	used += print_cell(page, (struct column){METRIC_CPU_TIME, SHARE_WIDTH, 1}, share);
-	for (size_t i = 0; i < COUNT_OF(columns); i++)
-		used += print_cell(page, columns[i], metric_value(columns[i].metric, profile, row));
+	if (layout->has_share)
+		used += print_cell(page, (struct column){METRIC_CPU_TIME, SHARE_WIDTH, 1}, share);
+	for (const struct column *column = layout->columns; column->width; column++)
+		used += print_cell(page, *column, metric_value(column->metric, profile, row));
 	int room = REPORT_WIDTH - used - 2;
 	print_name(page->stream, room > REPORT_WIDTH / 4 ? room : REPORT_WIDTH / 4, name, detail);
 }
@@ -80,12 +112,20 @@ static void add_to_rest(struct rest *rest, const struct tally *row)
 	rest->count++;
 }
 
-static void finish_table(struct page *page, struct rest *rest)
+static bool has_a_figure(const struct page *page, const struct layout *layout, const struct tally *row)
+{
+	for (const struct column *column = layout->columns; column->width; column++)
+		if (value_known(metric_value(column->metric, page->profile, row)))
+			return true;
+	return tally_find(row, Q_CPU_TIME);
+}
+
+static void finish_table(struct page *page, const struct layout *layout, struct rest *rest)
 {
 	AUTO_FREE char *name = string_format("[%zu more]", rest->count);
 
-	if (rest->count)
-		print_row(page, &rest->tally, name, "");
+	if (has_a_figure(page, layout, &rest->tally))
+		print_row(page, layout, &rest->tally, name, "");
 	tally_deinit(&rest->tally);
 }
 
@@ -95,8 +135,7 @@ static bool stands_for_uncovered_time(const struct function *function)
 	       (!strcmp(function->name, FUNCTION_KERNEL) || !strcmp(function->name, FUNCTION_UNSAMPLED));
 }
 
-/* Code with no symbol is called module+offset, which says the module already. */
-static const char *module_to_print(const struct function *function)
+const char *module_to_print(const struct function *function)
 {
 	size_t length = strlen(function->module);
 
@@ -104,23 +143,56 @@ static const char *module_to_print(const struct function *function)
 												   : function->module;
 }
 
-void print_function_table(struct page *page)
+static void print_functions(struct page *page, const struct layout *layout, const char *title)
 {
 	AUTO_FREE const struct function **functions = functions_by_cpu_time(page->profile);
 	struct rest rest = {0};
 	size_t named = 0;
 
 	if (*functions)
-		print_heading(page, "Hottest functions", "FUNCTION (MODULE)");
+		print_heading(page, layout, title, "FUNCTION (MODULE)");
 	for (const struct function **at = functions; *at; at++) {
 		/* An exact run also counts functions that were never sampled. */
-		if (stands_for_uncovered_time(*at) ||
-		    (tally_find(&(*at)->tally, Q_CPU_TIME) && named++ < FUNCTION_ROWS))
-			print_row(page, &(*at)->tally, (*at)->name, module_to_print(*at));
+		bool notable = tally_find(&(*at)->tally, Q_CPU_TIME) || layout->columns->metric >= METRIC_EXTRA_EVENT;
+
+		if (!has_a_figure(page, layout, &(*at)->tally))
+			continue;
+		if (stands_for_uncovered_time(*at) || (notable && named++ < FUNCTION_ROWS))
+			print_row(page, layout, &(*at)->tally, (*at)->name, module_to_print(*at));
 		else
 			add_to_rest(&rest, &(*at)->tally);
 	}
-	finish_table(page, &rest);
+	finish_table(page, layout, &rest);
+}
+
+/* Beside the other columns they would leave no room for names, so the table goes on below. */
+static void print_function_events(struct page *page)
+{
+	const struct profile *profile = page->profile;
+
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT;) {
+		struct layout layout = {0};
+		int count = 0;
+
+		for (; slot < EXTRA_EVENT_LIMIT && count < EVENTS_PER_TABLE; slot++)
+			if (profile->run.events[slot] && tally_find(&profile->total, Q_EXTRA_EVENT + slot))
+				layout.columns[count++] =
+					(struct column){METRIC_EXTRA_EVENT + slot, EVENT_HEADING_WIDTH, 0};
+		if (count)
+			print_functions(page, &layout, "Their events");
+	}
+}
+
+void print_function_table(struct page *page)
+{
+	print_functions(page, &overview, "Hottest functions");
+	print_function_events(page);
+}
+
+void print_function_ratios(struct page *page)
+{
+	print_functions(page, &ratios, "Hottest functions");
+	print_function_events(page);
 }
 
 void print_thread_table(struct page *page)
@@ -129,14 +201,14 @@ void print_thread_table(struct page *page)
 	struct rest rest = {0};
 
 	if (*threads)
-		print_heading(page, "Busiest threads", "THREAD (TID)");
+		print_heading(page, &overview, "Busiest threads", "THREAD (TID)");
 	for (size_t i = 0; threads[i]; i++) {
 		AUTO_FREE char *tid = threads[i]->id.tid ? string_format("%d", threads[i]->id.tid) : string_copy("");
 
 		if (i < THREAD_ROWS)
-			print_row(page, &threads[i]->tally, threads[i]->name, tid);
+			print_row(page, &overview, &threads[i]->tally, threads[i]->name, tid);
 		else
 			add_to_rest(&rest, &threads[i]->tally);
 	}
-	finish_table(page, &rest);
+	finish_table(page, &overview, &rest);
 }

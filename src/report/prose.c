@@ -2,6 +2,7 @@
 
 #include "model/metric.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistr.h>
 #include <uniwidth.h>
@@ -32,6 +33,20 @@ char *prose_clipped(const char *text, int columns)
 			return string_format("%.*s" ELLIPSIS, (int)(end - text), text);
 		end += length;
 	}
+}
+
+char *prose_figure(struct value value, int decimals, int width)
+{
+	const char *mark = value.source == SOURCE_ESTIMATED ? "~" : "";
+
+	if (!value_known(value))
+		return string_copy("n/a");
+	while (decimals && snprintf(NULL, 0, "%s%.*f", mark, decimals, value.number) > width)
+		decimals--;
+	if (snprintf(NULL, 0, "%s%.*f", mark, decimals, value.number) <= width)
+		return string_format("%s%.*f", mark, decimals, value.number);
+	double exponent = floor(log10(value.number));
+	return string_format("%s%.0fe%.0f", mark, value.number / pow(10, exponent), exponent);
 }
 
 static bool starts_with(const char *text, const char *start)

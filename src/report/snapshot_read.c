@@ -1,6 +1,7 @@
 #include "report/snapshot.h"
 
 #include "base/text.h"
+#include "model/events.h"
 #include "model/metric.h"
 #include "report/snapshot_file.h"
 #include "report/snapshot_format.h"
@@ -165,6 +166,17 @@ static void read_amounts(const struct node *row, struct tally *tally)
 	}
 }
 
+static void read_event(const struct node *node, void *context)
+{
+	struct run *run = context;
+
+	if (!expect(*node->parent, node->index < EXTRA_EVENT_LIMIT, "shorter") || json_is_null(node->json))
+		return;
+	AUTO_FREE char *name = text_clean(text(*node));
+	if (expect(*node, event_slot(run, name) == NO_SLOT, "a name that is not yet in the list"))
+		text_replace(&run->events[node->index], name);
+}
+
 static void read_run(struct node node, struct run *run)
 {
 	text_replace(&run->command, text_or(member(&node, "command"), NULL));
@@ -180,6 +192,7 @@ static void read_run(struct node node, struct run *run)
 	run->end_time = number_or_zero(member(&node, "end_time"), LATEST_DATE);
 	run->frequency = number_or_zero(member(&node, "frequency"), LARGEST_NUMBER);
 	run->quota_cpus = number_or_zero(member(&node, "quota_cpus"), LARGEST_NUMBER);
+	for_each_item(member(&node, "events"), read_event, run);
 }
 
 static void read_repeat(struct node repeat, struct profile *profile)
@@ -306,6 +319,11 @@ static void read_profile(const struct node *root, struct profile *profile)
 	for_each_item(required(member(root, "functions"), "a list"), read_function, profile);
 	for_each_item(required(member(root, "threads"), "a list"), read_thread, profile);
 	for_each_item(member(root, "timeline"), read_stretch, profile);
+	/* A merge would add a count with no name to whatever another run has in its slot. */
+	quantity_set nameless = 0;
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
+		nameless |= profile->run.events[slot] ? 0 : QUANTITY_BIT(Q_EXTRA_EVENT + slot);
+	profile_remove(profile, nameless);
 }
 
 struct profile *snapshot_read(const char *path, struct error *error)

@@ -1,5 +1,6 @@
 #include "report/snapshot.h"
 
+#include "model/events.h"
 #include "model/metric.h"
 #include "report/ranking.h"
 #include "report/snapshot_format.h"
@@ -73,6 +74,14 @@ static json_t *metrics_json(const struct profile *profile, const struct tally *r
 		if (value_known(value) || row == &profile->total || explained_in_rows(id))
 			json_object_set_new(metrics, metric_info(id)->key, value_json(value, metric_info(id)->unit));
 	}
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++) {
+		struct value value = metric_value(METRIC_EXTRA_EVENT + slot, profile, row);
+
+		if (!profile->run.events[slot] || (!value_known(value) && row != &profile->total))
+			continue;
+		AUTO_FREE char *key = event_key(&profile->run, slot);
+		json_object_set_new(metrics, key, value_json(value, UNIT_COUNT));
+	}
 	return metrics;
 }
 
@@ -83,14 +92,26 @@ static json_t *with_figures(json_t *object, const struct profile *profile, const
 	return object;
 }
 
+static json_t *events_json(const struct run *run)
+{
+	json_t *names = json_array();
+	int count = EXTRA_EVENT_LIMIT;
+
+	while (count && !run->events[count - 1])
+		count--;
+	for (int slot = 0; slot < count; slot++)
+		json_array_append_new(names, json_pack("s?", run->events[slot]));
+	return names;
+}
+
 static json_t *run_json(const struct run *run)
 {
-	return json_pack("{ss? ss? ss? ss? ss? si sb ss si so* so* so* so*}", "command", run->command, "host",
+	return json_pack("{ss? ss? ss? ss? ss? si sb ss si so* so* so* so* so}", "command", run->command, "host",
 			 run->host, "cpu_model", run->cpu_model, "kernel", run->kernel, "counts_from", run->counts_from,
 			 "pid", run->pid, "launched", run->launched, "ending", ending_name(run->ending), "ending_code",
 			 run->ending_code, "start_time", number_unless_zero(run->start_time), "end_time",
 			 number_unless_zero(run->end_time), "frequency", number_unless_zero(run->frequency),
-			 "quota_cpus", number_unless_zero(run->quota_cpus));
+			 "quota_cpus", number_unless_zero(run->quota_cpus), "events", events_json(run));
 }
 
 static json_t *gaps_json(const struct profile *profile)
@@ -98,7 +119,8 @@ static json_t *gaps_json(const struct profile *profile)
 	json_t *gaps = json_object();
 
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
-		if (profile->gaps[quantity])
+		if (profile->gaps[quantity] &&
+		    (quantity < Q_EXTRA_EVENT || profile->run.events[quantity - Q_EXTRA_EVENT]))
 			json_object_set_new(gaps, quantity_info(quantity)->key, json_string(profile->gaps[quantity]));
 	return gaps;
 }

@@ -117,6 +117,10 @@ struct profile *random_profile(unsigned seed)
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		text_replace(texts[i], below(&seed, 4) ? random_name(&seed) : NULL);
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
+		run->events[slot] = string_format(
+			"%.*s%d", 10 * slot,
+			"FP_ARITH_INST_RETIRED:256B_PACKED_DOUBLE:512B_PACKED_DOUBLE:SCALAR_DOUBLE", slot);
 	run->pid = (pid_t)below(&seed, 1000);
 	run->launched = below(&seed, 2);
 	run->ending = below(&seed, ENDING_COUNT);

@@ -205,6 +205,19 @@ static void only_pipeline_mode_needs_the_pipeline_events(UNUSED_STATE)
 	assert_true(mode_needs(MODE_PIPELINE) & QUANTITY_BIT(Q_L2_MISS_TIME));
 }
 
+static void a_rows_shares_of_its_time_never_pass_100(UNUSED_STATE)
+{
+	struct profile *profile = profile_create();
+	struct tally *row = &profile_function(profile, "f", "m")->tally;
+
+	tally_add(row, Q_THREAD_TIME, amount_from_os(1));
+	tally_add(row, Q_CPU_TIME, amount_from_os(0.9));
+	tally_add(row, Q_WAIT_TIME, amount_from_os(0.3));
+	assert_near(metric_value(METRIC_RUNNING_PERCENT, profile, row).number, 75, 1e-9);
+	assert_near(metric_value(METRIC_WAIT_PERCENT, profile, row).number, 25, 1e-9);
+	profile_destroy(profile);
+}
+
 static void the_verdict_names_the_largest_cause(UNUSED_STATE)
 {
 	static const struct {
@@ -247,6 +260,7 @@ int main(void)
 		cmocka_unit_test(a_count_over_part_of_the_time_is_scaled_then_withheld),
 		cmocka_unit_test(the_tables_have_no_holes_or_twins),
 		cmocka_unit_test(only_pipeline_mode_needs_the_pipeline_events),
+		cmocka_unit_test(a_rows_shares_of_its_time_never_pass_100),
 		cmocka_unit_test(the_verdict_names_the_largest_cause),
 	};
 

@@ -1,3 +1,4 @@
+#include "report/pipeline.h"
 #include "report/proginf.h"
 #include "report/prose.h"
 #include "tests/unit/model/profiles.h"
@@ -68,8 +69,8 @@ static void lines_have_the_exact_layout(UNUSED_STATE)
 	assert_holds(text, "\n~ Inst. Count                         :           77145324923\n");
 	assert_holds(text, "\n  Thermal Throttling (sec)            :                   n/a\n");
 	assert_holds(text, "\n\n  Start Time (date)                   : Mon Feb 19 04:43:34 2018 JST\n  End Time");
-	assert_holds(text, "inst. count +-2.0%");
-	assert_holds(text, "n/a for power throttling, thermal throttling: no sensor\n");
+	assert_holds(text, "instructions +-2.0%");
+	assert_holds(text, "n/a for power_throttle_time, thermal_throttle_time: no sensor\n");
 }
 
 static void assert_first_block(struct proginf_style style, int threads, const char *expected)
@@ -140,6 +141,62 @@ static void function_rows_add_up_to_the_total(UNUSED_STATE)
 	assert_near(share, 100, 0.3);
 }
 
+static void a_module_gives_way_to_its_functions_name(UNUSED_STATE)
+{
+	static const char *const cases[][2] = {
+		{"dgemm_kernel", "n/a  dgemm_kernel (libopenb...)\n\n"},
+		{"dgemm_kernel_for_skylakex", "n/a  dgemm_kernel_for_skylakex\n\n"},
+		{"dgemm_kernel_for_sapphire_rapids", " = dgemm_kernel_for_sapphire_rapids (libopenblas.so.0)\n\n"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct profile *profile = profile_create();
+
+		tally_add(&profile_function(profile, cases[i][0], "libopenblas.so.0")->tally, Q_CPU_TIME,
+			  amount_from_os(1));
+		AUTO_FREE char *text = report_of(profile, detailed);
+		assert_holds(text, cases[i][1]);
+	}
+}
+
+static void the_pipeline_report_gives_the_worked_example(UNUSED_STATE)
+{
+	struct profile *profile = profile_create();
+
+	tally_add(&profile->total, Q_USER_TIME, amount_from_os(1));
+	add_counted(&profile->total, Q_CYCLES, 0x1p32 + 0x20);
+	add_counted(&profile->total, Q_INSTRUCTIONS, 0x6AAAAAAA);
+	add_counted(&profile->total, Q_L1I_MISS, 0x05555555);
+	profile_gap(profile, Q_BUS_CONTENTION, "no such event here");
+	AUTO_FREE char *text = pipeline_text(profile);
+	assert_holds(text, "\n  CPI                                 :              2.400000\n");
+	assert_holds(text, "\n  I-Cache Miss Rate (%)               :              5.000000\n");
+	/* 10 cycles for 5% of the instructions are 0.5 of the 2.4. */
+	assert_holds(text, "  I-cache misses            89478485    ~10.0*   ~20.8   ~0.500 ###\n");
+	assert_holds(text, "  Work + unknown                                 ~79.2   ~1.900 #############\n");
+	assert_holds(text, "  Bus blocked                    n/a  no such event here\n");
+	assert_holds(text, "are assumed, not measured");
+	profile_destroy(profile);
+}
+
+static void named_events_have_a_line_and_a_column(UNUSED_STATE)
+{
+	struct profile *profile = profile_create();
+	struct tally *rows[] = {&profile->total, &profile_function(profile, "touch", "a.out")->tally};
+
+	profile->run.events[0] = string_copy("NO_SUCH");
+	profile->run.events[1] = string_copy("perf::PERF_COUNT_SW_PAGE_FAULTS");
+	profile_gap(profile, Q_EXTRA_EVENT, "it is unknown");
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		tally_add(rows[i], Q_CPU_TIME, amount_from_os(1));
+		add_counted(rows[i], Q_EXTRA_EVENT + 1, i ? 700 : 1000);
+	}
+	AUTO_FREE char *text = report_of(profile, (struct proginf_style){0});
+	assert_near(printed(text, "EV2 perf::PERF_COUNT_SW_PAGE_FAULTS"), 1000, 0);
+	assert_holds(text, "   PAGE_FAULTS  FUNCTION (MODULE)\n     1.000           700  touch (a.out)\n");
+	assert_holds(text, "n/a for EV1: it is unknown\n");
+}
+
 static void warnings_come_first_and_commands_stay_whole(UNUSED_STATE)
 {
 	static const char *const commands[] = {"sudo sysctl kernel.perf_event_paranoid=2", "`unshare -U -r true`",
@@ -181,8 +238,10 @@ static void any_profile_fits_the_width_and_repeats_no_label(UNUSED_STATE)
 {
 	for (unsigned seed = 0; seed < 200; seed++) {
 		struct proginf_style style = {.mode = seed % MODE_COUNT, .detail = seed % 2};
-		AUTO_FREE char *text = report_of(random_profile(seed), style);
+		struct profile *profile = random_profile(seed);
+		AUTO_FREE char *text = seed % 5 ? proginf_text(profile, style) : pipeline_text(profile);
 
+		profile_destroy(profile);
 		for (char *rest, *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
 			const char *start = line + strspn(line, "~ ");
 			bool is_value = strlen(line) > COLON_COLUMN && line[COLON_COLUMN] == ':' && start == line + 2;
@@ -203,6 +262,9 @@ int main(void)
 		cmocka_unit_test(lines_have_the_exact_layout),
 		cmocka_unit_test(each_level_and_mode_has_its_lines_in_order),
 		cmocka_unit_test(function_rows_add_up_to_the_total),
+		cmocka_unit_test(a_module_gives_way_to_its_functions_name),
+		cmocka_unit_test(the_pipeline_report_gives_the_worked_example),
+		cmocka_unit_test(named_events_have_a_line_and_a_column),
 		cmocka_unit_test(warnings_come_first_and_commands_stay_whole),
 		cmocka_unit_test(the_ending_is_told),
 		cmocka_unit_test(any_profile_fits_the_width_and_repeats_no_label),

@@ -72,6 +72,56 @@ static void each_mode_keeps_its_columns(void **state)
 	}
 }
 
+static void pipeline_mode_draws_the_stack_and_the_events(void **state)
+{
+	struct stage *stage = *state;
+	struct thread *thread = stage_run(stage, LARGEST_TID, "fifteen-letters", "multiply", 0);
+
+	setlocale(LC_CTYPE, "C");
+	profile_add_to_thread(stage->interval, thread, Q_L1D_MISS, estimated(5e7, 0));
+	profile_add_to_thread(stage->interval, thread, Q_L1D_MISS_TIME, estimated(0.2, 0));
+	profile_add_to_thread(stage->interval, thread, Q_DTLB_MISS, estimated(5e6, 0));
+	profile_gap(stage->interval, Q_BUS_CONTENTION, "no such event here");
+	run_one_thread(stage);
+	stage_type(stage, "mm");
+	assert_all_shown(stage,
+			 ALL("CPI stack ~1.50 [DDDDDDDDDDDDDDDDDDDDDDDDdddddd==============================]",
+			     "D D-cache misses ~0.60  ~40% ~12.0 cyc ", "d DTLB misses    ~0.15  ~10%   ~30 cyc*",
+			     "B Bus blocked    unknown", "= Work + unknown ~0.75  ~50%", "* assumed",
+			     "D misses     ~50.0M", "bus cycles        -"));
+	stage_resize(80, 150);
+	stage_type(stage, "?");
+	assert_all_shown(stage, ALL(metric_info(METRIC_STALL_TOTAL)->help, "missing: no such event here",
+				    "assumed cost, ~10.0%"));
+}
+
+static void named_events_are_columns_in_every_mode(void **state)
+{
+	struct stage *stage = *state;
+
+	text_replace(&stage->interval->run.events[0], "PERF_COUNT_SW_PAGE_FAULTS");
+	for (int tid = 101; tid <= 102; tid++)
+		profile_add_to_thread(stage->interval,
+				      stage_run(stage, tid, tid == 101 ? "few" : "many", "f", tid == 101 ? 0.4 : 0.1),
+				      Q_EXTRA_EVENT, estimated(tid == 101 ? 17 : 4321, 0));
+	run_one_thread(stage);
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+		assert_all_shown(stage, ALL("PAGE_FAULTS", "~4321 ", "CPU%", mode == MODE_MEM ? "B/F" : " CPI "));
+		stage_type(stage, "m");
+	}
+	assert_true(stage_row_of(stage, "  few") < stage_row_of(stage, "  many"));
+	stage_click(stage, "PAGE_FAULTS");
+	assert_true(stage_row_of(stage, "  few") > stage_row_of(stage, "  many"));
+
+	text_replace(&stage->interval->run.events[1], "BRANCH-MISSES");
+	run_one_thread(stage);
+	stage_type(stage, "mm");
+	assert_all_shown(stage, ALL("DTLB%", " EV1", " EV2"));
+	stage_resize(80, 150);
+	stage_type(stage, "?");
+	assert_shown(stage, "Count of the event PERF_COUNT_SW_PAGE_FAULTS");
+}
+
 static void a_large_screen_shows_more(void **state)
 {
 	struct stage *stage = *state;
@@ -150,7 +200,7 @@ static void other_locales_get_ascii(void **state)
 
 static void every_key_works_at_every_size(void **state)
 {
-	static const int sizes[] = {1, 2, 3, 5, 9, 30, 131};
+	static const int sizes[] = {1, 2, 3, 5, 9, 22, 30, 131};
 	struct stage *stage = *state;
 
 	stage->settings.action = ACTION_LAUNCH;
@@ -172,6 +222,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		stage_test(the_first_screen_says_it_all_at_80_columns),
 		stage_test(each_mode_keeps_its_columns),
+		stage_test(pipeline_mode_draws_the_stack_and_the_events),
+		stage_test(named_events_are_columns_in_every_mode),
 		stage_test(a_large_screen_shows_more),
 		stage_test(a_missing_figure_has_its_reason),
 		stage_test(long_warnings_are_shown_in_full),

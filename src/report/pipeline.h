@@ -1,0 +1,6 @@
+/* The report of --format pipeline. */
+#pragma once
+
+#include "model/profile.h"
+
+char *pipeline_text(const struct profile *profile); /* to free */
