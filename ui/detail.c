@@ -68,7 +68,7 @@ static char *take_columns_with(const char *reason, const char **reasons, const s
 static void draw_reasons(struct pen pen, const struct layout *layout, const struct profile *profile,
 			 const struct row *row)
 {
-	const char *reasons[COLUMN_LIMIT];
+	const char *reasons[COLUMN_LIMIT] = {0};
 
 	for (int i = 0; i < layout->count; i++) {
 		const struct column *column = layout->columns[i].column;

@@ -41,6 +41,6 @@ struct cpi_stack {
 	bool squeezed; /* the impacts overlap so much that layers were cut to fit */
 };
 
-struct stall stall_of(struct subject subject, enum stall_kind kind); /* of a kind before STALL_OTHER */
+struct stall stall_of(struct subject s, enum stall_kind id); /* of a kind before STALL_OTHER */
 struct cpi_stack cpi_stack_of(const struct profile *profile, const struct tally *row);
 double stall_share(const struct cpi_stack *stack, enum stall_kind kind); /* of a bar: 0 to 1, and 0 if it is no layer */
