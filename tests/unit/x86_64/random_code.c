@@ -100,7 +100,7 @@ __attribute__((target("xsave"))) void random_registers(struct random *random, st
 	random_fill(random, state->gpr, sizeof(state->gpr));
 	state->rflags = random_next(random) & (STATUS_FLAGS | (random_below(random, 4) ? 0 : DIRECTION_FLAG));
 	legacy.swd = random_below(random, 8) << 11;
-	legacy.ftw = random_next(random) | random_next(random);
+	legacy.ftw = random_next(random) | 0x33;
 	for (unsigned i = 0; i < 8; i++)
 		memcpy((char *)legacy.st_space + i * X87_SIZE, &(long double){(int)random_next(random) / 1e7L}, 10);
 	random_fill(random, legacy.xmm_space, sizeof(legacy.xmm_space));

@@ -6,7 +6,7 @@
 
 /* Defines code for real_window_begin_at(). The text is in Intel syntax. */
 #define ROUTINE(name, text)                                                                                            \
-	extern const unsigned char name[];                                                                             \
+	extern const unsigned char(name)[];                                                                            \
 	__asm__(".pushsection .text; .intel_syntax noprefix; " #name ": " text "; int3; .att_syntax; .popsection")
 
 struct real_window {

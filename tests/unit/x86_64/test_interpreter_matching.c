@@ -103,7 +103,12 @@ static void the_vdso_can_be_replayed(void **state)
 	struct real_window *real = *state;
 
 	real_window_begin(real, read_the_clock);
-	assert_int_equal(real_window_finish(real), WINDOW_VERIFIED);
+	real_window_finish(real);
+	/* Replay a few ticks later, so that it reads another time. */
+	nanosleep(&(struct timespec){.tv_nsec = 30000000}, NULL);
+	interpreter_run(real->interpreter, &real->window, &real->result);
+	assert_int_equal(real->result.outcome, WINDOW_VERIFIED);
+	assert_false(real->result.exact);
 	assert_in_range(real->result.total.instructions, 50 * 20, 50 * 2000);
 }
 

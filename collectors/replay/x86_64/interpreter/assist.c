@@ -72,13 +72,13 @@ static bool process_elements(struct assist *assist, enum string_operation operat
 	size_t bytes = size * count;
 	uint64_t step = sandbox->rflags & DIRECTION_FLAG ? -bytes : bytes;
 
+	buffer[0] = 0;
 	if (operation == STOS || operation == SCAS) {
 		uint64_t mask = UINT64_MAX >> (64 - 8 * size);
 
 		for (size_t i = 0; i < howmany(bytes, sizeof(*buffer)); i++)
 			buffer[i] = (gpr[GPR_RAX] & mask) * (UINT64_MAX / mask);
 	} else {
-		buffer[0] = 0;
 		if (!transfer(assist, gpr[GPR_RSI], buffer, bytes, ACCESS_LOAD))
 			return false;
 		gpr[GPR_RSI] += step;

@@ -101,7 +101,8 @@ static void compare_page(struct difference *difference, struct comparison *compa
 			 unsigned most_wrong)
 {
 	const struct page_source *source = comparison->pages->source;
-	const unsigned char *end = page->missing ? NULL : source->at_end(source->context, page->address);
+	const unsigned char *end =
+		page->missing || page->is_clock_data ? NULL : source->at_end(source->context, page->address);
 
 	if (!end)
 		return;

@@ -94,25 +94,36 @@ static unsigned char *copy_own_page(struct pages *pages, uintptr_t address)
 	if (write(writer, (const void *)address, sizeof(bytes)) != sizeof(bytes) ||
 	    read(reader, bytes, sizeof(bytes)) != sizeof(bytes))
 		return NULL;
-	pages->has_clock_data = true;
 	return copy_to_pool(pages, bytes);
 }
 
-/* No process can read another's clock data, but its own is the same, at the same distance before the vDSO. */
-static unsigned char *copy_clock_data(struct pages *pages, uint64_t address, uint64_t instruction)
+/* The vDSO's data lies just before it, in every process alike. Returns its address in this one, or 0. */
+static uintptr_t own_clock_data(struct pages *pages, uint64_t address, uint64_t instruction)
 {
 	uintptr_t own_vdso = getauxval(AT_SYSINFO_EHDR);
 
 	for (unsigned i = 0; own_vdso && i < VDSO_CODE_PAGES; i++) {
 		uint64_t vdso = PAGE_OF(instruction) - i * TARGET_PAGE_SIZE, distance = vdso - address;
 
-		if (distance > VDSO_DATA_PAGES * TARGET_PAGE_SIZE)
+		if (!distance || distance > VDSO_DATA_PAGES * TARGET_PAGE_SIZE)
 			continue;
 		const unsigned char *header = pages_find(pages, vdso, PAGE_CODE)->bytes;
 		if (header && memcmp(header, (const void *)own_vdso, TARGET_PAGE_SIZE) == 0)
-			return copy_own_page(pages, own_vdso - distance);
+			return own_vdso - distance;
 	}
-	return NULL;
+	return 0;
+}
+
+/* Most kernels let no process read another's clock data, but its own is the same. */
+static void recognise_clock_data(struct pages *pages, struct page *page, uint64_t instruction)
+{
+	uintptr_t own = own_clock_data(pages, page->address, instruction);
+
+	if (!own)
+		return;
+	page->is_clock_data = pages->has_clock_data = true;
+	if (!page->bytes)
+		page->bytes = copy_own_page(pages, own);
 }
 
 unsigned char *pages_open(struct pages *pages, uint64_t address, unsigned detail, uint64_t instruction)
@@ -121,11 +132,11 @@ unsigned char *pages_open(struct pages *pages, uint64_t address, unsigned detail
 	struct page_tables *tables = &pages->sandbox->pages;
 	struct page *page = pages_find(pages, address, PAGE_DATA);
 
+	if (!page->used_as_data)
+		recognise_clock_data(pages, page, instruction);
 	page->used_as_data = true;
 	if (!page->address)
 		return NULL;
-	if (!page->bytes)
-		page->bytes = copy_clock_data(pages, page->address, instruction);
 	if (!page->bytes && detail & PAGE_MAY_BE_MISSING)
 		page->bytes = copy_to_pool(pages, zeros);
 	if (!page->bytes)

@@ -12,7 +12,7 @@ struct page {
 	uint64_t address;
 	unsigned char *bytes;	       /* NULL if it is missing */
 	const unsigned char *original; /* before the first store; kept only if there is an end to compare with */
-	bool used_as_data, written, missing;
+	bool used_as_data, written, missing, is_clock_data;
 };
 
 struct pages {
@@ -22,7 +22,7 @@ struct pages {
 	struct page *buckets[PAGE_BUCKETS];
 	struct page *spare;
 	size_t pool_used;
-	bool has_clock_data; /* which is of now, not of the window's time */
+	bool has_clock_data; /* which the real thread saw change */
 	ARRAY(struct touched_page) touched;
 };
 

@@ -96,6 +96,8 @@ struct gates sandbox_emit_gates(struct sandbox *sandbox, struct code *code, cons
 
 void sandbox_load(struct sandbox *sandbox, const struct machine_state *state)
 {
+	static const struct exit_record no_exit = {.reason = EXIT_STOP};
+
 	memcpy(sandbox->gpr, state->gpr, sizeof(sandbox->gpr));
 	sandbox->rflags = state->rflags & (STATUS_FLAGS | DIRECTION_FLAG);
 	sandbox->fs_base = state->fs_base;
@@ -104,7 +106,7 @@ void sandbox_load(struct sandbox *sandbox, const struct machine_state *state)
 	memcpy(sandbox->xstate, state->xstate, XSTATE_SIZE);
 	xstate_sanitize(sandbox->xstate);
 	sandbox->instructions = 0;
-	sandbox->exit = NULL;
+	sandbox->exit = &no_exit;
 }
 
 static void on_fault(int number, siginfo_t *information, void *context)
@@ -220,7 +222,7 @@ __attribute__((noinline)) INTEGER_ONLY const struct exit_record *sandbox_run(str
 	/* Every component unused, and MXCSR as a process starts with it. */
 	static const _Alignas(VECTOR_BYTES) unsigned char clean[XSTATE_SIZE] = {[XSTATE_MXCSR_OFFSET] = 0x80, 0x1f};
 
-	if (sandbox->exit && sandbox->exit->reason == EXIT_PAGE && !resolve_access(sandbox, sandbox->exit))
+	if (sandbox->exit->reason == EXIT_PAGE && !resolve_access(sandbox, sandbox->exit))
 		return sandbox->exit;
 	restore_vectors(sandbox->xstate);
 	do {
