@@ -35,6 +35,7 @@ static double busy_cycles(const struct executed_block *block, const struct work 
 static struct piece counted_piece(const struct executed_block *block)
 {
 	const struct work *work = &block->work;
+uint64_t lines = 1 + (block->address % LINE_SIZE + block->size - 1) / LINE_SIZE;
 
 	return (struct piece){
 		.address = block->address,
@@ -48,7 +49,7 @@ static struct piece counted_piece(const struct executed_block *block)
 			     [M_STORE_BYTES] = work->store_bytes,
 			     [M_ACCESSES] = work->loads + work->stores,
 			     [M_FETCHES] =
-				     block->runs * (1.0 + (block->address % LINE_SIZE + block->size - 1) / LINE_SIZE)}};
+				     block->runs * lines}};
 }
 
 void report_pieces(int socket, const struct window_result *result, const struct memory_model *memory,
