@@ -104,8 +104,9 @@ static void add_split(struct cpu_time *cpu_time, struct profile *interval, struc
 		double share = hit->events[CHANNEL_TIME] / samples->events[CHANNEL_TIME];
 		add_hit(interval, thread, hit, share, split.sampled);
 		if (split.sampled > 0)
-			*ARRAY_PUSH(cpu_time->sampled) = (struct sampled_time){
-				thread->id, hit->address, hit->location.symbol, share * split.sampled};
+			*ARRAY_PUSH(cpu_time->sampled) =
+				(struct sampled_time){thread->id, hit->address, hit->location.symbol,
+						      share * split.sampled, hit->class.spinning};
 	}
 	add_remainder(interval, thread, FUNCTION_KERNEL, Q_SYSTEM_TIME, amount_from_os(split.system));
 	add_remainder(interval, thread, FUNCTION_UNSAMPLED, Q_USER_TIME,

@@ -10,6 +10,7 @@ struct sampled_time {
 	uint64_t address;
 	const struct symbol *symbol;
 	double seconds; /* as added to Q_USER_TIME of that thread's cell for the function */
+	bool spinning;	/* in a busy-wait loop */
 };
 
 /* Names an address in a process as it is mapped now. */

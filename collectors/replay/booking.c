@@ -60,6 +60,28 @@ void book_cycles(const struct booking *booking, const struct sampled_time *time)
 	cell_add(thread_cell(thread, row_of(booking, time->symbol)), Q_CYCLES, cycles);
 }
 
+void book_idle(const struct booking *booking, const struct sampled_time *time)
+{
+	static const enum quantity zeros[] = {Q_VECTOR_INSTRUCTIONS,
+					      Q_VECTOR_ELEMENTS,
+					      Q_VECTOR_LOAD_ELEMENTS,
+					      Q_FMA_ELEMENTS,
+					      Q_FLOPS,
+					      Q_VECTOR_LOAD_MEMORY_ELEMENTS,
+					      Q_VECTOR_LOAD_MEMORY_BYTES,
+					      Q_L1I_MISS_TIME,
+					      Q_L1D_MISS_TIME,
+					      Q_L2_MISS_TIME};
+	const struct amount nothing = {.covered = time->seconds, .source = SOURCE_ESTIMATED};
+	struct thread *thread = profile_thread(booking->interval, time->thread);
+	struct cell *cell = thread_cell(thread, row_of(booking, time->symbol));
+
+	for (size_t i = 0; i < COUNT_OF(zeros); i++) {
+		profile_add_to_thread(booking->interval, thread, zeros[i], nothing);
+		cell_add(cell, zeros[i], nothing);
+	}
+}
+
 static bool is_wanted(const struct booking *booking, const struct entry *entry)
 {
 	return !booking->counters_present || entry->quantity != Q_INSTRUCTIONS;

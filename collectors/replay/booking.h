@@ -10,6 +10,8 @@ struct booking {
 };
 
 void book_cycles(const struct booking *booking, const struct sampled_time *time);
+/* Zeros for the arithmetic and the misses. How many instructions a waiting thread runs stays unknown. */
+void book_idle(const struct booking *booking, const struct sampled_time *time);
 /* Adds to all four levels, apart from the scatter of windows in the two that sum over threads. */
 void book_thread(const struct booking *booking, struct thread *thread, const struct blend *blend);
 /* Adds that scatter, from a blend of every thread's windows: threads that share a window share its error. */

@@ -7,6 +7,7 @@
 
 #define HOLDING_TIME 10.0
 #define OWN_WINDOWS_AGE 8.0
+#define IDLE_SITE_LIMIT 1024
 #define BORROWED_WEIGHT 0.02
 
 /* Relative doubts. Besides the stops' own cost, a window starts with cooler caches than the thread usually has. */
@@ -54,6 +55,24 @@ void estimator_deinit(struct estimator *estimator)
 	MAP_FOR_EACH (struct ledger, ledger, &estimator->ledgers)
 		close_ledger(estimator, ledger);
 	evidence_deinit(&estimator->evidence);
+	map_clear(&estimator->idle_sites);
+}
+
+void estimator_mark_idle(struct estimator *estimator, pid_t pid, uint64_t address)
+{
+	const uint64_t key[] = {pid, address};
+
+	map_obtain(&estimator->idle_sites, key, sizeof(key), 1);
+	if (map_count(&estimator->idle_sites) > IDLE_SITE_LIMIT)
+		map_remove(&estimator->idle_sites, map_first(&estimator->idle_sites));
+}
+
+static bool is_idle(const struct estimator *estimator, const struct sampled_time *time)
+{
+	const uint64_t key[] = {time->thread.pid, time->address};
+
+	return map_find(&estimator->idle_sites, key, sizeof(key)) ||
+	       (time->spinning && estimator->evidence.newest && !evidence_function(&estimator->evidence, time->symbol));
 }
 
 static void hold(struct round *round, const struct sampled_time *time)
@@ -199,7 +218,10 @@ void estimator_report(struct estimator *estimator, const struct sampled_time *ti
 
 	evidence_share_out_time(&estimator->evidence, times, count, estimator->sample_period, estimator->reported_at);
 	for (size_t i = 0; i < count; i++) {
-		hold(&round, &times[i]);
+		if (is_idle(estimator, &times[i]))
+			book_idle(&round.booking, &times[i]);
+		else
+			hold(&round, &times[i]);
 		if (newest && !estimator->counters_present)
 			book_cycles(&round.booking, &times[i]);
 	}

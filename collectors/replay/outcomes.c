@@ -56,8 +56,8 @@ char *obstacle_describe(const struct attempt *obstacle, double yama_scope, bool 
 	switch (obstacle->outcome) {
 	case ATTEMPT_SIGNALS_BLOCKED:
 		return string_format(
-			"replay leaves thread %d alone: it blocks every signal and makes system calls, which a "
-			"stop could interrupt; leave SIGWINCH unblocked in it",
+			"replay leaves thread %d alone: it blocks every signal, so a stop could interrupt its "
+			"system calls; leave SIGWINCH unblocked in it",
 			thread->tid);
 	case ATTEMPT_DEBUGGED:
 		return string_format(

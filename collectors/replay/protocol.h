@@ -73,7 +73,8 @@ enum attempt_outcome {
 struct attempt {
 	struct thread_id thread;
 	enum attempt_outcome outcome;
-	int error_number; /* of a refusal */
+	int error_number;      /* of a refusal */
+	uint64_t idle_address; /* where the window began, if it could not be timed but plainly did no work; else 0 */
 
 	/* The rest is only for ATTEMPT_VERIFIED. */
 	double time;	      /* by clock_now() */

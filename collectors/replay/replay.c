@@ -76,6 +76,8 @@ static void take_packet(struct replay *replay, const struct report_packet *packe
 		return;
 	}
 	outcomes_add(&replay->outcomes, &packet->attempt);
+	if (packet->attempt.idle_address)
+		estimator_mark_idle(&replay->estimator, packet->attempt.thread.pid, packet->attempt.idle_address);
 	if (packet->attempt.outcome == ATTEMPT_VERIFIED)
 		evidence_add(&replay->estimator.evidence, &packet->attempt, replay->outcomes.failure_share,
 			     replay->pieces.items, replay->pieces.count, locator);

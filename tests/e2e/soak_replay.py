@@ -13,7 +13,7 @@ pytestmark = needs_replay
 SOURCES = pathlib.Path(__file__).parents[1] / "workloads/replay"
 
 
-@pytest.mark.parametrize("signals", ["handled", "blocked"])
+@pytest.mark.parametrize("signals", ["handled", "blocked-threaded"])
 def test_ten_thousand_probes(bench, signals):
     windows = 0
     while windows < 10000:

@@ -14,6 +14,7 @@
 #define COOLING_TIME 1e-3
 #define MIGRATED_WEIGHT 0.1
 #define END_PAGES 16
+#define IDLE_INSTRUCTIONS 100
 #define SUCCESS_WITHOUT_NUMBERS 0.55
 #define REST_AFTER_OBSTACLE 0.1
 /* Seconds that a stop takes from a thread beyond what the tracer can see: the interrupt, and waking it again. */
@@ -141,6 +142,15 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 	return outcome;
 }
 
+/* A tight loop that changes nothing, or a few scalar instructions between system calls. */
+static bool is_idling(enum attempt_outcome outcome, const struct window_result *result)
+{
+	if (outcome == ATTEMPT_SPINNING)
+		return result->interpreted < IDLE_INSTRUCTIONS;
+	return outcome == ATTEMPT_TOO_SHORT && result->total.instructions < IDLE_INSTRUCTIONS && !result->total.flops &&
+	       !result->total.vector_instructions;
+}
+
 static enum attempt_outcome evaluate(struct run_state *run)
 {
 	struct window_result result;
@@ -156,6 +166,7 @@ static enum attempt_outcome evaluate(struct run_state *run)
 
 	enum attempt_outcome outcome =
 		run->record.verified ? report_verified(run, &result) : failure_of(result.outcome);
+	run->attempt.idle_address = is_idling(outcome, &result) ? run->probe.start.rip : 0;
 	page_history_learn(&run->subject->history, &run->worker->snapshot, result.pages, result.page_count);
 	if (outcome != ATTEMPT_SPINNING)
 		tactics_learn(&run->subject->tactics, run->record);

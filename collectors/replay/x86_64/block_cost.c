@@ -17,8 +17,8 @@
 static const struct operation {
 	const char *mnemonic_part;
 	bool on_vector_registers;
-uint8_t latency, divider_cycles;
-bool multiplies;
+	uint8_t latency, divider_cycles;
+	bool multiplies;
 } operations[] = {
 	{"divs", true, 11, 4, false}, {"divp", true, 11, 4, false}, {"rsqrt", true, 4, 0, false},
 	{"sqrt", true, 14, 6, false}, {"fmadd", true, 4, 0, true},  {"fmsub", true, 4, 0, true},

@@ -35,21 +35,19 @@ static double busy_cycles(const struct executed_block *block, const struct work 
 static struct piece counted_piece(const struct executed_block *block)
 {
 	const struct work *work = &block->work;
-uint64_t lines = 1 + (block->address % LINE_SIZE + block->size - 1) / LINE_SIZE;
+	uint64_t lines = 1 + (block->address % LINE_SIZE + block->size - 1) / LINE_SIZE;
 
-	return (struct piece){
-		.address = block->address,
-		.measures = {[M_INSTRUCTIONS] = work->instructions,
-			     [M_VECTOR_INSTRUCTIONS] = work->vector_instructions,
-			     [M_VECTOR_ELEMENTS] = work->vector_elements,
-			     [M_VECTOR_LOAD_ELEMENTS] = work->vector_load_elements,
-			     [M_FMA_ELEMENTS] = work->fma_elements,
-			     [M_FLOPS] = work->flops,
-			     [M_LOAD_BYTES] = work->load_bytes,
-			     [M_STORE_BYTES] = work->store_bytes,
-			     [M_ACCESSES] = work->loads + work->stores,
-			     [M_FETCHES] =
-				     block->runs * lines}};
+	return (struct piece){.address = block->address,
+			      .measures = {[M_INSTRUCTIONS] = work->instructions,
+					   [M_VECTOR_INSTRUCTIONS] = work->vector_instructions,
+					   [M_VECTOR_ELEMENTS] = work->vector_elements,
+					   [M_VECTOR_LOAD_ELEMENTS] = work->vector_load_elements,
+					   [M_FMA_ELEMENTS] = work->fma_elements,
+					   [M_FLOPS] = work->flops,
+					   [M_LOAD_BYTES] = work->load_bytes,
+					   [M_STORE_BYTES] = work->store_bytes,
+					   [M_ACCESSES] = work->loads + work->stores,
+					   [M_FETCHES] = block->runs * lines}};
 }
 
 void report_pieces(int socket, const struct window_result *result, const struct memory_model *memory,

@@ -70,7 +70,7 @@ static void add_windows(struct scene *scene, struct thread_id thread, int count,
 
 static void sample_at(struct scene *scene, struct thread_id thread, uint64_t address, double seconds)
 {
-	*ARRAY_PUSH(scene->times) = (struct sampled_time){thread, address, &symbols[address >> 12], seconds};
+	*ARRAY_PUSH(scene->times) = (struct sampled_time){thread, address, &symbols[address >> 12], seconds, false};
 }
 
 static void sample(struct scene *scene, struct thread_id thread, int function, double seconds)
@@ -223,6 +223,25 @@ static void a_change_of_speed_is_followed_at_once(void **state)
 	scene_deinit(&scene);
 }
 
+static void waiting_is_not_taken_for_work_even_inside_a_working_function(void **state)
+{
+	struct scene scene;
+
+	(void)state;
+	scene_init(&scene, false);
+	add_windows(&scene, first, 5, FAST, 1);
+	estimator_mark_idle(&scene.estimator, second.pid, 200);
+	sample(&scene, first, FAST, 1);
+	sample_at(&scene, second, 200, 1);
+	sample(&scene, second, SLOW, 1);
+	scene.times.items[2].spinning = true;
+	end_interval(&scene);
+	assert_within(of_total(scene.run, Q_FLOPS), 18e9, 1e-5);
+	assert_true(value_known(of_thread(scene.run, second, Q_FLOPS)));
+	assert_false(value_known(of_thread(scene.run, second, Q_INSTRUCTIONS)));
+	scene_deinit(&scene);
+}
+
 static double relative_variance(const struct tally *row)
 {
 	const struct amount *amount = tally_find(row, Q_INSTRUCTIONS);
@@ -351,6 +370,7 @@ int main(void)
 		cmocka_unit_test(a_glimpse_of_a_function_does_not_stand_for_a_phase_of_it),
 		cmocka_unit_test(a_thread_prefers_its_own_windows_and_borrows_with_more_doubt),
 		cmocka_unit_test(a_change_of_speed_is_followed_at_once),
+		cmocka_unit_test(waiting_is_not_taken_for_work_even_inside_a_working_function),
 		cmocka_unit_test(using_windows_again_does_not_shrink_their_error),
 		cmocka_unit_test(stated_intervals_hold_the_truth),
 		cmocka_unit_test(miss_time_is_the_least_of_three_bounds),

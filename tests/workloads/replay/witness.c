@@ -1,6 +1,6 @@
 /*
  * Computes, polls, fills a pipe and signals itself, and counts whatever a tracer could have disturbed.
- * Usage: witness SIGNALS SECONDS, where SIGNALS is "default", "handled" or "blocked". It also ends when stdin closes.
+ * Usage: witness default|handled|blocked|blocked-threaded SECONDS. It also ends when a pipe on stdin closes.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -39,11 +39,12 @@ static void treat_signals(const char *how)
 
 	for (int number = 1; strcmp(how, "default") != 0 && number < NSIG; number++)
 		sigaction(number, &(struct sigaction){.sa_handler = count_signal}, NULL);
-	if (strcmp(how, "blocked") != 0)
+	if (!strstr(how, "blocked"))
 		return;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, NULL);
-	if (pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL))
+	/* glibc installs its own handlers with the first thread. */
+	if (strstr(how, "threaded") && (pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL)))
 		exit(1);
 }
 
