@@ -24,6 +24,17 @@ def test_flop_count(bench, command):
     assert snapshot.total["replayed_percent"] > 80
 
 
+def test_a_spinning_thread_adds_no_flops(bench):
+    snapshot, truth = measure(bench, "kernels", "spinning", 1000, 3)
+    assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=0.3)
+    assert snapshot.function("spin")["flop_count"] == 0
+
+
+def test_a_loop_counter_that_looks_like_a_float_gives_no_wrong_count(bench):
+    snapshot, truth = measure(bench, "kernels", "counting", 1, 1)
+    assert snapshot.total["flop_count"] in (None, pytest.approx(truth["flops"], rel=0.15))
+
+
 def test_functions_that_alternate_keep_their_own_counts(bench):
     snapshot, truth = measure(bench, "kernels", "alternate", 4000, 2)
     vector, scalar, calls = snapshot.function("triad_loop"), snapshot.function("scalar_loop"), truth["repetitions"]

@@ -142,6 +142,12 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 	return outcome;
 }
 
+/* Where some data had to be overlooked, the end may match an earlier turn of a loop. The midpoint shows that. */
+static bool may_have_ended_early(const struct probe *probe, const struct window_result *result)
+{
+	return !result->exact && probe->has_midpoint && !result->waypoints[0].passes;
+}
+
 /* A tight loop that changes nothing, or a few scalar instructions between system calls. */
 static bool is_idling(enum attempt_outcome outcome, const struct window_result *result)
 {
@@ -159,7 +165,7 @@ static enum attempt_outcome evaluate(struct run_state *run)
 	run->attempt.weight = schedule_weigh_window(&run->worker->schedule, run->attempt.time);
 	run->attempt.clock_hz = calibration_clock_hz(&run->worker->calibration);
 	interpret(run, &result);
-	run->record.verified = result.outcome == WINDOW_VERIFIED;
+	run->record.verified = result.outcome == WINDOW_VERIFIED && !may_have_ended_early(&run->probe, &result);
 	run->record.ran_further = run->record.tactic == TACTIC_SCOUTED ? result.interpreted >= run->scouted_instructions
 								       : result.outcome == WINDOW_LIMIT;
 	run->record.instruction_rate = result.total.instructions / run->probe.cpu_seconds;

@@ -219,6 +219,36 @@ static void prepare_with_signals_blocked(void)
 	prepare_arrays();
 }
 
+static void *spin(void *argument)
+{
+	while (!time_is_up)
+		continue;
+	return argument;
+}
+
+static void prepare_with_a_spinning_thread(void)
+{
+	pthread_t thread;
+
+	prepare_arrays();
+	if (pthread_create(&thread, NULL, spin, NULL))
+		exit(1);
+}
+
+/* Its count is in the range where an integer's bits are also those of an ordinary float. */
+OPAQUE static double count_like_a_float(void)
+{
+	double x = result;
+
+	for (long count = 0x30000000; count < 0x30000000 + 1000; count++) {
+		__asm__("" : "+r"(count));
+		for (int i = 0; i < 10000; i++)
+			x = 3.9 * x * (1 - x);
+	}
+	result = x;
+	return 3e7;
+}
+
 static void *do_nothing(void *argument)
 {
 	return argument;
@@ -248,6 +278,8 @@ static const struct {
 	{"chase", prepare_chain, chase},
 	{"alternate", prepare_arrays, alternate},
 	{"calling", prepare_arrays, triad_between_system_calls},
+	{"spinning", prepare_with_a_spinning_thread, triad},
+	{"counting", prepare_arrays, count_like_a_float},
 	{"blocking", prepare_with_signals_blocked, triad},
 	{"blocking-threaded", prepare_threaded_with_signals_blocked, triad},
 };
