@@ -127,6 +127,9 @@ static void masked_lanes_do_not_count(void **state)
 		{CODE("vmovdqu8 [rax]%{k2%}, ymm0"), 7, 0, 0, 0, 0, 7, 7},
 		{CODE("vmovapd zmm0%{k1%}, zmm1"), 2, 0, 0, 0, 0, 0, 2},
 		{CODE("vblendmpd zmm0%{k1%}, zmm1, zmm2"), 8, 0, 0, 0, 0, 0, 0},
+		{CODE("vpcmpeqb k1%{k2%}, ymm0, [rax]"), 6, 6, 0, 0, 6, 0, 6},
+		{CODE("vcompresspd [rax]%{k1%}, zmm0"), 3, 0, 0, 0, 0, 24, 3},
+		{CODE("vgatherqps ymm0%{k1%}, [rax + zmm1 * 4]"), 8, 8, 0, 0, 32, 0, 8},
 		{CODE("vmaskmovpd ymm0, ymm1, [rax]"), 3, 3, 0, 0, 24, 0, 3},
 		{CODE("vgatherdpd ymm0, [rax + xmm1 * 8], ymm2"), 4, 4, 0, 0, 32, 0, 4},
 		{CODE("vpgatherqd xmm0, [rax + xmm1 * 4], xmm2"), 2, 2, 0, 0, 8, 0, 2},
@@ -135,6 +138,17 @@ static void masked_lanes_do_not_count(void **state)
 
 	(void)state;
 	check_rows(rows, COUNT_OF(rows));
+}
+
+/* Translation takes addresses from the decoder, and EVEX stores this displacement divided by the operand's size. */
+static void a_compressed_displacement_is_decoded_in_bytes(void **state)
+{
+	struct assembled code = CODE("vmovupd zmm0, [rax + 128]");
+	struct instruction instruction;
+
+	(void)state;
+	assert_true(instruction_decode(&instruction, code.bytes, code.size));
+	assert_int_equal(instruction_memory_operand(&instruction)->mem.disp.value, 128);
 }
 
 /* The sample is at the int3, which stands for any instruction. */
@@ -190,6 +204,7 @@ int main(void)
 		cmocka_unit_test(scalar_code_has_no_elements),
 		cmocka_unit_test(vector_elements_follow_the_type),
 		cmocka_unit_test(masked_lanes_do_not_count),
+		cmocka_unit_test(a_compressed_displacement_is_decoded_in_bytes),
 		cmocka_unit_test(a_sample_describes_the_instruction_before_it),
 		cmocka_unit_test(decoding_falls_into_step_from_any_start),
 		cmocka_unit_test(only_a_loop_around_pause_spins),

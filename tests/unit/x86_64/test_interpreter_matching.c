@@ -90,6 +90,29 @@ static void values_from_a_clock_may_differ(void **state)
 	expect_after(*state, reads_the_counter, 500);
 }
 
+ROUTINE(times_a_cursor, "rdtsc; inc dword ptr [rdi + 8]; mov esi, [rdi + 8]; add rsi, rdi");
+
+static void a_clock_does_not_excuse_a_wrong_pointer(void **state)
+{
+	struct real_window *real = *state;
+
+	real->late_page = (uintptr_t)data;
+	real_window_begin_at(real, times_a_cursor, data);
+	assert_int_not_equal(real_window_finish(real), WINDOW_VERIFIED);
+}
+
+ROUTINE(loads_between_turns, "1: mov ecx, 20; 2: loop 2b; mov ecx, [rdi]; inc dword ptr [rsp - 8]; jmp 1b");
+
+static void an_early_likeness_does_not_survive_a_failure(void **state)
+{
+	struct real_window *real = *state;
+
+	real->missing_page = (uintptr_t)data;
+	real_window_begin_at(real, loads_between_turns, data);
+	real_cpu_step(real->child, 3 * 24 + 5);
+	assert_int_equal(real_window_replay(real), WINDOW_MISSING_PAGE);
+}
+
 static void read_the_clock(void)
 {
 	struct timespec now;
@@ -145,6 +168,8 @@ int main(void)
 		TEST(other_threads_may_write_beside_it_but_not_over_it),
 		TEST(a_page_read_late_may_spoil_floats_but_not_integers),
 		TEST(values_from_a_clock_may_differ),
+		TEST(a_clock_does_not_excuse_a_wrong_pointer),
+		TEST(an_early_likeness_does_not_survive_a_failure),
 		TEST(the_vdso_can_be_replayed),
 		TEST(each_failure_says_why_and_where),
 	};

@@ -42,6 +42,13 @@ static bool differ_as_data(uint64_t first, uint64_t second)
 	return singles || (first_upper && !is_small(first) && !is_small(second));
 }
 
+/* A time is never a pointer, so a wrong pointer is beyond tolerance. */
+static unsigned wrongness(const struct comparison *comparison, uint64_t value, uint64_t expected)
+{
+	return pages_hold(comparison->pages, value) || pages_hold(comparison->pages, expected) ? TOLERATED_WORDS + 1
+											       : 1;
+}
+
 static void compare_registers(struct difference *difference, const struct comparison *comparison)
 {
 	for (enum gpr name = 0; name < GPR_COUNT; name++) {
@@ -53,7 +60,7 @@ static void compare_registers(struct difference *difference, const struct compar
 		    differ_as_data(value, expected))
 			difference->data = true;
 		else
-			difference->wrong++;
+			difference->wrong += wrongness(comparison, value, expected);
 	}
 }
 
@@ -83,7 +90,7 @@ static void compare_word(struct difference *difference, const struct comparison 
 	/* Byte by byte, since another thread may own the rest of the word. */
 	for (size_t i = 0; i < sizeof(value); i++)
 		if (now[i] != end[i] && now[i] != start[i]) {
-			difference->wrong++;
+			difference->wrong += wrongness(comparison, value, expected);
 			remember(difference->wrong_bytes, &difference->wrong_byte_count, now + i, end[i]);
 			return;
 		}

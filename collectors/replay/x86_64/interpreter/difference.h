@@ -4,6 +4,8 @@
 #include "collectors/replay/x86_64/interpreter/pages.h"
 
 #define REMEMBERED_BYTES 32
+/* What a few readings of a clock leave in registers and on the stack. */
+#define TOLERATED_WORDS 24
 
 /* A byte of a page's copy that differs. */
 struct odd_byte {

@@ -5,8 +5,6 @@
 #include <sys/param.h>
 
 #define ALL_REGISTERS ((1U << GPR_COUNT) - 1)
-/* What a few readings of a clock leave in registers and on the stack. */
-#define TOLERATED_WORDS 24
 /* In instructions. The first is enough to catch a spin loop. */
 #define SHORT_LOOK_AHEAD 4096
 #define LONG_LOOK_AHEAD 65536
@@ -200,7 +198,9 @@ enum window_outcome match_outcome(const struct match *match, enum window_outcome
 {
 	if (match->is_tied)
 		return WINDOW_REPEATS;
-	return match->has_best && !came_too_early(&match->best) ? WINDOW_VERIFIED : stop;
+	/* Other threads seldom write to this one's stack. More likely, replay went astray before it got that far. */
+	bool astray = match->best.unexplained_on_stack && (stop == WINDOW_FAULT || stop == WINDOW_MISSING_PAGE);
+	return match->has_best && !astray && !came_too_early(&match->best) ? WINDOW_VERIFIED : stop;
 }
 
 bool match_is_exact(const struct match *match)

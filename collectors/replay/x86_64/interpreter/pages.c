@@ -62,14 +62,29 @@ static unsigned char *copy_to_pool(struct pages *pages, const void *bytes)
 	return memcpy(pages->sandbox->pool[pages->pool_used++], bytes, TARGET_PAGE_SIZE);
 }
 
+static struct page *known_page(struct pages *pages, uint64_t address)
+{
+	struct page *page = *bucket_of(pages, address);
+
+	while (page && page->address != PAGE_OF(address))
+		page = page->next_in_bucket;
+	return page;
+}
+
+bool pages_hold(struct pages *pages, uint64_t address)
+{
+	const struct page *page = known_page(pages, address);
+
+	return page && page->bytes;
+}
+
 struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use)
 {
 	uint64_t start = PAGE_OF(address);
-	struct page **bucket = bucket_of(pages, start), *page;
+	struct page **bucket = bucket_of(pages, start), *page = known_page(pages, start);
 
-	for (page = *bucket; page; page = page->next_in_bucket)
-		if (page->address == start)
-			return page;
+	if (page)
+		return page;
 	page = pages->spare ? pages->spare : allocate(sizeof(*page));
 	pages->spare = page->next;
 	*page = (struct page){.next_in_bucket = *bucket, .address = start};

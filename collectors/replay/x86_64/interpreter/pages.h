@@ -30,6 +30,7 @@ void pages_init(struct pages *pages, struct sandbox *sandbox);
 void pages_deinit(struct pages *pages);
 /* Forgets every copy. The list of touched pages stays. */
 void pages_clear(struct pages *pages);
+bool pages_hold(struct pages *pages, uint64_t address);
 struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use);
 /*
  * Enters the page in the sandbox's tables for the instruction at `instruction`, and returns the address's byte in the
