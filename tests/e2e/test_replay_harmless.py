@@ -97,8 +97,9 @@ def test_under_gdb_time_is_measured_and_the_rest_is_explained(bench):
 
 
 def test_where_ptrace_is_forbidden_the_report_names_the_remedy(bench):
+    # LeakSanitizer needs ptrace too.
     monitor = bench.start("forbid", "ptrace", errno.EPERM, "pftop", "-b", "-o", "run.json", "--source", "replay", "--",
-                          "kernels", "triad", 1000, 1)
+                          "kernels", "triad", 1000, 1, env={"ASAN_OPTIONS": "detect_leaks=0"})
     snapshot = bench.finish(monitor)
     assert snapshot.function("triad_loop")["cpu_time"] > 0.5
     assert snapshot.total["flop_count"] is None
