@@ -138,7 +138,7 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 	run->attempt.seconds = duration.seconds;
 	run->attempt.seconds_doubt = duration.doubt;
 	memory_model_end_window(run->subject->memory, result->pages, result->page_count, run->status.resident_bytes);
-	report_pieces(worker->socket, result, run->subject->memory, &worker->snapshot);
+	report_pieces(worker->socket, result, run->subject->memory, &worker->snapshot, &worker->subjects.machine);
 	return outcome;
 }
 

@@ -13,19 +13,21 @@
 #define FLOATING_POINT_PER_CYCLE 2.0
 #define TURNS 4
 
-/* Cycles, near the best of recent server cores. */
+/* Latencies are in cycles, near the best of recent server cores. The first row that fits is the one. */
 static const struct operation {
 	const char *mnemonic_part;
 	bool on_vector_registers;
-	uint8_t latency, divider_cycles;
+	uint8_t latency;
 	bool multiplies;
+	float divisions; /* its use of the divider, beside that of a double-precision division */
 } operations[] = {
-	{"divs", true, 11, 4, false}, {"divp", true, 11, 4, false}, {"rsqrt", true, 4, 0, false},
-	{"sqrt", true, 14, 6, false}, {"fmadd", true, 4, 0, true},  {"fmsub", true, 4, 0, true},
-	{"fnm", true, 4, 0, true},    {"mul", true, 3, 0, true},    {"padd", true, 1, 0, false},
-	{"psub", true, 1, 0, false},  {"add", true, 3, 0, false},   {"sub", true, 3, 0, false},
-	{"cvt", true, 3, 0, false},   {"mov", true, 0, 0, false},   {"div", false, 12, 7, false},
-	{"mul", false, 3, 0, false},  {"mov", false, 0, 0, false},
+	{"divsd", true, 13, false, 1},	  {"divpd", true, 13, false, 1},     {"div", true, 10, false, 0.67f},
+	{"rsqrt", true, 4, false, 0},	  {"sqrtsd", true, 15, false, 1.5f}, {"sqrtpd", true, 15, false, 1.5f},
+	{"sqrt", true, 12, false, 0.75f}, {"fmadd", true, 4, true, 0},	     {"fmsub", true, 4, true, 0},
+	{"fnm", true, 4, true, 0},	  {"mul", true, 3, true, 0},	     {"padd", true, 1, false, 0},
+	{"psub", true, 1, false, 0},	  {"add", true, 3, false, 0},	     {"sub", true, 3, false, 0},
+	{"cvt", true, 3, false, 0},	  {"mov", true, 0, false, 0},	     {"div", false, 12, false, 1.5f},
+	{"mul", false, 3, false, 0},	  {"mov", false, 0, false, 0},
 };
 
 struct decoded {
@@ -34,6 +36,7 @@ struct decoded {
 };
 
 struct usage {
+	const struct machine *machine;
 	double instructions, loads, vector_stores, multiplications, divider_cycles;
 	double ready[ZYDIS_REGISTER_MAX_VALUE + 1]; /* the cycle in which each register's value is there */
 	bool loops;
@@ -110,7 +113,8 @@ static double issue(struct usage *usage, const struct decoded *decoded)
 	/* A conditional jump fuses with the comparison before it. */
 	usage->instructions += decoded->instruction.meta.category != ZYDIS_CATEGORY_COND_BR;
 	usage->multiplications += operation.multiplies;
-	usage->divider_cycles += operation.divider_cycles;
+	usage->divider_cycles +=
+		operation.divisions * usage->machine->division_cycles[decoded->instruction.avx.vector_length / 256];
 	return done;
 }
 
@@ -133,9 +137,9 @@ static double run_turn(struct usage *usage, const unsigned char *code, size_t si
 	return done;
 }
 
-double block_least_cycles(const unsigned char *code, size_t size)
+double block_least_cycles(const struct machine *machine, const unsigned char *code, size_t size)
 {
-	struct usage usage = {0};
+	struct usage usage = {.machine = machine};
 	double done = run_turn(&usage, code, size), chain = 0;
 	double units = fmax(fmax(usage.instructions / ISSUE_WIDTH, usage.loads / LOADS_PER_CYCLE),
 			    fmax(fmax(usage.vector_stores / VECTOR_STORES_PER_CYCLE, usage.divider_cycles),

@@ -1,6 +1,7 @@
 #include "collectors/replay/x86_64/calibration.h"
 
 #include "base/clock.h"
+#include "collectors/replay/x86_64/chains.h"
 #include "collectors/replay/x86_64/quantile.h"
 
 #include <math.h>
@@ -13,9 +14,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define CHAIN_LENGTH 16 /* multiplications in one turn of the loop */
-#define CHAIN ".rept 16; imul %[link], %[link]; .endr;"
-#define CLOCK_TURNS 1000
 /* The subject makes a system call after this many turns, about 300 us, so that both endings can be measured. */
 #define TURNS_PER_CALL 20000
 #define SHORT_WINDOW 90e-6
@@ -95,21 +93,6 @@ void calibration_deinit(struct calibration *calibration)
 	munmap(calibration->control, PAGE_SIZE);
 }
 
-/* An interrupt can only slow a chain down, so the fastest of a few is the true one. */
-static double seconds_per_turn(void)
-{
-	double fastest = INFINITY;
-
-	for (int i = 0; i < 3; i++) {
-		uint64_t link = 1, turns = CLOCK_TURNS;
-		double start = clock_now();
-
-		__asm__ volatile("1:" CHAIN "dec %[turns]; jnz 1b" : [link] "+r"(link), [turns] "+r"(turns) : : "cc");
-		fastest = fmin(fastest, clock_now() - start);
-	}
-	return fastest / CLOCK_TURNS;
-}
-
 static void measure_fault(struct calibration *calibration)
 {
 	const size_t size = FAULT_PAGES * PAGE_SIZE;
@@ -160,11 +143,9 @@ static double subject_cpu_seconds(const struct calibration *calibration)
 
 double calibration_refine(struct calibration *calibration, const struct watchdog *watchdog)
 {
-	/* A 64-bit multiplication takes three cycles on every Zen and Core processor. */
-	const double cycles_per_turn = 3 * CHAIN_LENGTH;
-	double before = subject_cpu_seconds(calibration), turn_seconds = seconds_per_turn();
+	double before = subject_cpu_seconds(calibration), turn_seconds = chain_turn_seconds();
 
-	series_add(&calibration->clock_hz, cycles_per_turn / turn_seconds);
+	series_add(&calibration->clock_hz, CHAIN_CYCLES / turn_seconds);
 	measure_fault(calibration);
 	measure_stops(calibration, watchdog, turn_seconds);
 	calibration->rounds++;

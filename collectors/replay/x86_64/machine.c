@@ -1,6 +1,8 @@
 #include "collectors/replay/x86_64/machine.h"
 
 #include "base/file.h"
+#include "base/memory.h"
+#include "collectors/replay/x86_64/chains.h"
 
 #include <cpuid.h>
 #include <math.h>
@@ -71,5 +73,7 @@ struct machine machine_describe(void)
 
 	read_caches(&machine);
 	read_tlbs(&machine);
+	for (size_t i = 0; i < COUNT_OF(machine.division_cycles); i++)
+		machine.division_cycles[i] = division_cycles(128 << i);
 	return machine;
 }

@@ -5,5 +5,5 @@
 #include "collectors/replay/x86_64/snapshot.h"
 
 void report_pieces(int socket, const struct window_result *result, const struct memory_model *memory,
-		   const struct snapshot *snapshot);
+		   const struct snapshot *snapshot, const struct machine *machine);
 void report_attempt(int socket, const struct attempt *attempt);

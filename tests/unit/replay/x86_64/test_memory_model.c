@@ -16,7 +16,8 @@ static const struct machine machine = {.l1d = {32 * KB / LINE_SIZE, 8},
 				       .l2 = {512 * KB / LINE_SIZE, 8},
 				       .dtlb = {1536, 12},
 				       .itlb = {512, 8},
-				       .last_level_bytes = 16 * MB};
+				       .last_level_bytes = 16 * MB,
+				       .division_cycles = {4, 7, 14}};
 
 static void the_least_recently_used_entry_goes_first(void **state)
 {
@@ -116,7 +117,7 @@ static void pages_beyond_the_tlbs_reach_miss_it(void **state)
 }
 
 #define assert_cycles(code, cycles)                                                                                    \
-	assert_near(block_least_cycles((const unsigned char *)(code), sizeof(code) - 1), cycles, 0)
+	assert_near(block_least_cycles(&machine, (const unsigned char *)(code), sizeof(code) - 1), cycles, 0)
 
 static void a_block_is_bound_by_its_width_its_divider_or_its_chain(void **state)
 {
@@ -124,7 +125,7 @@ static void a_block_is_bound_by_its_width_its_divider_or_its_chain(void **state)
 	/* inc rax; inc rbx; inc rcx; inc rdx; inc rsi; inc rdi */
 	assert_cycles("\x48\xff\xc0\x48\xff\xc3\x48\xff\xc1\x48\xff\xc2\x48\xff\xc6\x48\xff\xc7", 1.5);
 	/* 1: vdivpd ymm0, ymm1, ymm2; vdivpd ymm3, ymm1, ymm2; dec ecx; jnz 1b */
-	assert_cycles("\xc5\xf5\x5e\xc2\xc5\xf5\x5e\xda\xff\xc9\x75\xf4", 8);
+	assert_cycles("\xc5\xf5\x5e\xc2\xc5\xf5\x5e\xda\xff\xc9\x75\xf4", 2 * 7);
 	/* 1: mov rax, [rax]; dec ecx; jnz 1b */
 	assert_cycles("\x48\x8b\x00\xff\xc9\x75\xf9", 4);
 	/* 1: mulsd xmm0, xmm1; addsd xmm0, xmm1; dec ecx; jnz 1b */
