@@ -42,10 +42,12 @@ $(BUILD)/%.o: %.c
 	@echo "CC $<"
 	@$(COMPILE) -c $< -o $@
 
+$(BUILD)/config/event_tables.o: config/events.conf
+
 install: $(BUILD)/pftop
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/pftop"
 	install -D -m 644 config/pftop.conf "$(DESTDIR)$(PREFIX)/share/doc/pftop/pftop.conf"
-	install -m 644 README.md docs/*.md "$(DESTDIR)$(PREFIX)/share/doc/pftop"
+	install -m 644 README.md docs/*.md config/events.conf "$(DESTDIR)$(PREFIX)/share/doc/pftop"
 
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)

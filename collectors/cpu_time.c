@@ -15,11 +15,6 @@ void cpu_time_deinit(struct cpu_time *cpu_time)
 	free(cpu_time->sampled.items);
 }
 
-static double sampled_seconds(const struct thread_samples *samples)
-{
-	return samples->events[CHANNEL_TIME] * 1e-9;
-}
-
 /*
  * The limits hold over the thread's life, not in each interval: a thread that runs 1 ms a second is sampled every
  * other second, and would otherwise lose half of each sample.
@@ -66,7 +61,7 @@ static void add_hit(struct profile *interval, struct thread *thread, const struc
 	struct site *site =
 		function_site(function, profile_module(interval, location->path, location->build_id), location->offset);
 	struct cell *cell = thread_cell(thread, function);
-	struct amount samples = {.sum = hit->samples[CHANNEL_TIME], .source = SOURCE_SAMPLED};
+	struct amount samples = {.sum = hit->samples, .source = SOURCE_SAMPLED};
 	/* Binomial, and taken per instruction, which errs on the wide side for a function. */
 	struct amount time = {
 		.sum = seconds, .variance = seconds * seconds * (1 - share) / samples.sum, .source = SOURCE_SAMPLED};
@@ -99,9 +94,9 @@ static void add_split(struct cpu_time *cpu_time, struct profile *interval, struc
 	profile_add_to_thread(interval, thread, Q_USER_TIME, amount_from_os(user));
 	profile_add_to_thread(interval, thread, Q_SYSTEM_TIME, amount_from_os(split.system));
 	MAP_FOR_EACH (const struct hit, hit, &samples->hits) {
-		if (!hit->events[CHANNEL_TIME])
-			continue;
-		double share = hit->events[CHANNEL_TIME] / samples->events[CHANNEL_TIME];
+		double share = hit->seconds / samples->seconds;
+
+
 		add_hit(interval, thread, hit, share, split.sampled);
 		if (split.sampled > 0)
 			*ARRAY_PUSH(cpu_time->sampled) =
@@ -132,7 +127,7 @@ static void report_other_threads(struct cpu_time *cpu_time, const double *kernel
 {
 	struct time_book *book = &cpu_time->others;
 
-	cpu_time->others_sampled += sampled_seconds(samples);
+	cpu_time->others_sampled += samples->seconds;
 	/* The kernel's total lacks a process that nobody in the target waited for, but its samples are there. */
 	double cpu = fmax(kernel_total[USAGE_CPU_TIME] - cpu_time->threads_cpu, cpu_time->others_sampled);
 	double system = fmax(
@@ -144,7 +139,7 @@ static void report_other_threads(struct cpu_time *cpu_time, const double *kernel
 	struct thread *others = profile_thread(interval, OTHER_THREADS_ID);
 	others->ended = true;
 	add_split(cpu_time, interval, others,
-		  book_time(book, cpu - book->cpu, system - book->kernel_system, sampled_seconds(samples)), samples);
+		  book_time(book, cpu - book->cpu, system - book->kernel_system, samples->seconds), samples);
 }
 
 void cpu_time_report(struct cpu_time *cpu_time, struct tasks *tasks, const struct samples *samples,
@@ -158,7 +153,7 @@ void cpu_time_report(struct cpu_time *cpu_time, struct tasks *tasks, const struc
 		if (task->ended && task->sampled_since_reading > 0)
 			add_last_stretch(task, thread);
 		struct split split =
-			book_time(&task->book, TASK_GROWTH(task, run), TASK_GROWTH(task, system), sampled_seconds(own));
+			book_time(&task->book, TASK_GROWTH(task, run), TASK_GROWTH(task, system), own->seconds);
 		cpu_time->threads_cpu += split.cpu;
 		cpu_time->threads_system += split.system;
 		add_split(cpu_time, interval, thread, split, own);

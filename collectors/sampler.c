@@ -26,7 +26,7 @@ static void mark_covered(struct sampler *sampler, pid_t tid)
 	map_obtain(&sampler->covered, &tid, sizeof(tid), 0);
 }
 
-static bool follow(struct sampler *sampler, pid_t tid, struct counters *counters)
+static bool follow(struct sampler *sampler, pid_t tid)
 {
 	const struct perf_event_attr timer = {.type = PERF_TYPE_SOFTWARE,
 					      .config = PERF_COUNT_SW_TASK_CLOCK,
@@ -39,9 +39,9 @@ static bool follow(struct sampler *sampler, pid_t tid, struct counters *counters
 					      .task = 1};
 
 	mark_covered(sampler, tid);
-	if (stream_follow(sampler->stream, CHANNEL_TIME, timer, tid)) {
+	if (stream_follow(sampler->stream, (struct stream_request){CHANNEL_TIME, &timer, 1, NULL}, tid)) {
 		sampler->followed++;
-		counters_follow(counters, sampler->stream, tid);
+		
 		return true;
 	}
 	if (errno != ESRCH) {
@@ -60,7 +60,7 @@ static int by_run_time_descending(const void *first, const void *second)
 	return (a < b) - (a > b);
 }
 
-void sampler_attach(struct sampler *sampler, const struct tasks *tasks, struct counters *counters)
+void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*followed)(void *context, pid_t tid), void *context)
 {
 	ARRAY(const struct task *) uncovered = {0};
 	struct map processes = {0};
@@ -75,7 +75,8 @@ void sampler_attach(struct sampler *sampler, const struct tasks *tasks, struct c
 	for (size_t i = 0; i < uncovered.count; i++) {
 		struct thread_id id = uncovered.items[i]->id;
 
-		if (follow(sampler, id.tid, counters))
+		if (!follow(sampler, id.tid)) continue;
+followed(context, id.tid);
 			*(struct thread_id *)map_obtain(&processes, &id.pid, sizeof(id.pid), sizeof(id)) = id;
 	}
 	/* Only now, so that whatever is mapped after this reading comes in a record. */

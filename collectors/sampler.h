@@ -1,8 +1,8 @@
-/* Timer samples of the target, with counter samples beside them where there is a PMU. */
+/* Timer samples of the target, and the records that come with them. */
 #pragma once
 
-#include "collectors/counters.h"
 #include "collectors/samples.h"
+#include "collectors/tasks/tasks.h"
 
 #define SAMPLER_ATTACH_SCANS 3
 #define SAMPLER_UNAVAILABLE "perf events are not available"
@@ -32,7 +32,7 @@ void sampler_deinit(struct sampler *sampler);
  * Follows the threads that were there before pftop. Call it after each of the first SAMPLER_ATTACH_SCANS scans: one
  * created in the meantime has inherited events only if its parent already had them.
  */
-void sampler_attach(struct sampler *sampler, const struct tasks *tasks, struct counters *counters);
+void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*followed)(void *context, pid_t tid), void *context);
 /* Takes in the records, and tells `tasks` of new processes. */
 void sampler_drain(struct sampler *sampler, struct tasks *tasks);
 /* Whether every new process is sure to show up in a record. */

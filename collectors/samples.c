@@ -69,24 +69,38 @@ static struct hit *obtain_hit(struct thread_samples *thread, uint64_t address, c
 	return hit;
 }
 
-static void count(struct thread_samples *thread, struct hit *hit, enum channel channel, double samples, double events)
+static void count(struct thread_samples *thread, struct hit *hit, double samples, double seconds)
 {
-	hit->samples[channel] += samples;
-	hit->events[channel] += events;
-	thread->samples[channel] += samples;
-	thread->events[channel] += events;
+	hit->samples += samples;
+	hit->seconds += seconds;
+	thread->seconds += seconds;
+}
+
+static void add_overflow(struct samples *samples, const struct record *record, const struct symbol *symbol)
+{
+	const uint64_t key[] = {record->tid, (uintptr_t)symbol};
+	struct channel_samples *channel =
+		map_obtain(&samples->by_channel, &record->sample.channel, sizeof(unsigned), sizeof(*channel));
+	struct overflow *overflow = map_obtain(&channel->overflows, key, sizeof(key), sizeof(*overflow));
+
+	*overflow = (struct overflow){record->tid, symbol, overflow->samples + 1, overflow->events + record->sample.period};
+	channel->events += record->sample.period;
 }
 
 void samples_add(struct samples *samples, struct address_spaces *spaces, const struct record *record)
 {
 	uint64_t address = record->sample.address;
 	struct location location = address_spaces_locate(spaces, record->pid, address);
+
+	if (record->sample.channel != CHANNEL_TIME) {
+		add_overflow(samples, record, location.symbol);
+		return;
+	}
 	struct thread_samples *thread = obtain_thread(samples, record->tid);
 	struct hit *hit = obtain_hit(thread, address, &location);
-
-	if (record->sample.channel == CHANNEL_TIME && !hit->samples[CHANNEL_TIME])
+	if (!hit->samples)
 		hit->class = recall_class(samples, spaces, record->pid, address, &location);
-	count(thread, hit, record->sample.channel, 1, record->sample.period);
+	count(thread, hit, 1, record->sample.period * 1e-9);
 }
 
 static void forget(struct samples *samples, struct thread_samples *thread)
@@ -102,10 +116,8 @@ void samples_disown(struct samples *samples, struct thread_samples *thread)
 	MAP_FOR_EACH (const struct hit, from, &thread->hits) {
 		struct hit *hit = obtain_hit(others, from->address, &from->location);
 
-		if (from->class.known)
-			hit->class = from->class;
-		for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
-			count(others, hit, channel, from->samples[channel], from->events[channel]);
+		hit->class = from->class;
+		count(others, hit, from->samples, from->seconds);
 	}
 	forget(samples, thread);
 }
@@ -118,8 +130,19 @@ const struct thread_samples *samples_of(const struct samples *samples, pid_t tid
 	return thread ? thread : &none;
 }
 
+const struct channel_samples *samples_on_channel(const struct samples *samples, unsigned channel)
+{
+	static const struct channel_samples none;
+	const struct channel_samples *found = map_find(&samples->by_channel, &channel, sizeof(channel));
+
+	return found ? found : &none;
+}
+
 void samples_turn_page(struct samples *samples)
 {
+	MAP_FOR_EACH (struct channel_samples, channel, &samples->by_channel)
+		map_clear(&channel->overflows);
+	map_clear(&samples->by_channel);
 	MAP_FOR_EACH (struct thread_samples, thread, &samples->by_tid)
 		forget(samples, thread);
 }

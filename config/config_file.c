@@ -1,14 +1,12 @@
 #include "config/config_file.h"
 
+#include "config/config_text.h"
 #include "config/options.h"
 
 #include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define SIZE_LIMIT 65536
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 struct reading {
 	struct settings *settings;
@@ -28,7 +26,7 @@ static char *next_line(char *line, int size, void *context)
 	const char *start = reading->rest + strspn(reading->rest, " \t"), *end = start + strcspn(start, "\r\n");
 	int length = *start == '#' || *start == ';' ? 0 : (int)(end - start);
 
-	reading->rest = end + (strncmp(end, "\r\n", 2) ? *end != '\0' : 2);
+	reading->rest = config_text_next_line(end);
 	reading->line++;
 	while (length && strchr(" \t", start[length - 1]))
 		length--;
@@ -108,30 +106,13 @@ static int on_pair(void *context, const char *section, const char *name, const c
 	return !reading->refused;
 }
 
-static bool read_text(const char *path, char *text, struct error *error)
-{
-	AUTO_FCLOSE FILE *stream = fopen(path, "re");
-	size_t size = stream ? fread(text, 1, SIZE_LIMIT + 1, stream) : 0;
-
-	if (!stream || ferror(stream))
-		return fail(error, STATUS_USAGE, "cannot read %s: %m; name a readable file with --config", path);
-	if (memchr(text, '\0', size))
-		return fail(error, STATUS_USAGE, "%s:1: the file is UTF-16 or binary; save it as UTF-8 text", path);
-	if (size > SIZE_LIMIT)
-		return fail(error, STATUS_USAGE, "%s is over %d KiB; name a pftop configuration file with --config",
-			    path, SIZE_LIMIT / 1024);
-	return true;
-}
-
 static bool apply_file(struct settings *settings, const char *path, struct error *error)
 {
-	AUTO_FREE char *text = allocate(SIZE_LIMIT + 1);
+	AUTO_FREE char *text = config_text_read(path, error);
 	struct reading reading = {.settings = settings, .path = path, .rest = text, .error = error};
 
-	if (!read_text(path, text, error))
+	if (!text)
 		return false;
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		reading.rest += strlen(BYTE_ORDER_MARK);
 	int bad_line = ini_parse_stream(next_line, &reading, on_pair, &reading);
 	if (bad_line && (!reading.refused || bad_line < reading.line))
 		return fail(error, STATUS_USAGE, "%s:%d: this is not 'key = value'; correct it, or start it with #",
@@ -139,20 +120,10 @@ static bool apply_file(struct settings *settings, const char *path, struct error
 	return !reading.refused;
 }
 
-static char *default_path(void)
-{
-	const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-
-	/* The XDG specification says to ignore a relative path. */
-	if (base && *base == '/')
-		return string_format("%s/pftop/pftop.conf", base);
-	return home && *home ? string_format("%s/.config/pftop/pftop.conf", home) : NULL;
-}
-
 bool config_file_apply(struct settings *settings, const char *path, struct error *error)
 {
 	if (path)
 		return apply_file(settings, path, error);
-	AUTO_FREE char *own = default_path();
+	AUTO_FREE char *own = config_file_path("pftop.conf");
 	return !own || access(own, F_OK) || apply_file(settings, own, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collectors/counters/counters.h"
 #include "collectors/cpu_time.h"
 #include "collectors/replay/replay.h"
 #include "collectors/sampler.h"
@@ -20,17 +21,17 @@ struct root {
 
 struct collection {
 	const struct settings *settings;
-	int run_number;
-	ARRAY(struct root) roots;
+	enum mode mode; ARRAY(struct root) roots;
 	bool wants_scan;
 	double reported_up_to;
 	struct tasks tasks;
 	struct sampler sampler;
-	struct counters counters;
+	struct counters *counters; /* NULL where perf events are refused */
 	struct cpu_time cpu_time;
 	struct throttle throttle;
 	struct replay *replay;
 	const char *why_no_replay;
+quantity_set from_replay, ever_counted;
 };
 
 static bool launched(const struct collection *collection)
@@ -45,25 +46,29 @@ static const char *why_no_replay(const struct collection *collection)
 	if (!collection->settings->replay)
 		return "replay is off (--no-replay)";
 	if (collection->settings->source == COUNTS_COUNTERS)
-		return collection->counters.present ? "replay is off (--source counters)"
-						    : "no PMU, and replay is off (--source counters)";
+		return "no counter gives it, and replay is off (--source counters)";
 	return NULL;
 }
 
-static void start_collectors(struct collection *collection)
+static void start_collectors(struct collection *collection, int run_number)
 {
 	const struct settings *settings = collection->settings;
 
 	sampler_init(&collection->sampler, (struct sampler_options){settings->frequency, launched(collection)});
-	if (collection->sampler.stream && settings->source != COUNTS_REPLAY)
-		counters_init(&collection->counters, settings->frequency, launched(collection));
+	if (collection->sampler.stream) collection->counters = counters_create((struct counters_options){settings, collection->sampler.stream, run_number, ""});
 	collection->why_no_replay = why_no_replay(collection);
 	if (!collection->why_no_replay)
 		collection->replay =
 			replay_create(&(struct replay_options){.budget_percent = settings->budget_percent,
-							       .sample_frequency = settings->frequency,
-							       .counters_present = collection->counters.present});
+							       .sample_frequency = settings->frequency});
+collection->from_replay = collection->replay && !isa_unsupported() ? REPLAY_QUANTITIES : 0;
 	throttle_init(&collection->throttle, "");
+}
+
+static void program_counters(struct collection *collection)
+{
+	if (collection->counters)
+		counters_want(collection->counters, collection->mode, collection->from_replay, &collection->tasks);
 }
 
 struct collection *collection_create(const struct settings *settings, const pid_t *pids, size_t count, int run_number,
@@ -72,8 +77,7 @@ struct collection *collection_create(const struct settings *settings, const pid_
 	struct collection *collection = allocate(sizeof(*collection));
 
 	collection->settings = settings;
-	collection->run_number = run_number;
-	start_collectors(collection);
+	collection->mode = settings->mode; start_collectors(collection, run_number);
 	bool readable = tasks_init(&collection->tasks);
 	for (size_t i = 0; readable && i < count; i++)
 		if (processes_add(&collection->tasks.processes, pids[i]))
@@ -84,8 +88,7 @@ struct collection *collection_create(const struct settings *settings, const pid_
 		collection_destroy(collection);
 		return NULL;
 	}
-	collection_scan(collection);
-	collection->reported_up_to = collection->tasks.scanned;
+	collection_scan(collection); program_counters(collection); collection->reported_up_to = collection->tasks.scanned;
 	return collection;
 }
 
@@ -97,7 +100,7 @@ void collection_destroy(struct collection *collection)
 		replay_destroy(collection->replay);
 	throttle_deinit(&collection->throttle);
 	cpu_time_deinit(&collection->cpu_time);
-	counters_deinit(&collection->counters);
+	counters_destroy(collection->counters);
 	sampler_deinit(&collection->sampler);
 	tasks_deinit(&collection->tasks);
 	ARRAY_FOR_EACH (root, collection->roots)
@@ -166,6 +169,16 @@ static void offer_threads_to_replay(struct collection *collection)
 	free(candidates.items);
 }
 
+static void follow_with_counters(void *counters, pid_t tid)
+{
+	counters_follow(counters, tid);
+}
+
+void collection_set_mode(struct collection *collection, enum mode mode)
+{
+	collection->mode = mode;
+}
+
 void collection_scan(struct collection *collection)
 {
 	struct tasks *tasks = &collection->tasks;
@@ -177,9 +190,9 @@ void collection_scan(struct collection *collection)
 	tasks_scan(tasks);
 	if (attaching) {
 		sampler_drain(&collection->sampler, tasks);
-		sampler_attach(&collection->sampler, tasks, &collection->counters);
+		sampler_attach(&collection->sampler, tasks, follow_with_counters, collection->counters);
 	}
-	counters_scan(&collection->counters, tasks);
+	
 	throttle_scan(&collection->throttle, tasks);
 	if (collection->replay)
 		offer_threads_to_replay(collection);
@@ -195,25 +208,37 @@ bool collection_target_ended(const struct collection *collection)
 	return true;
 }
 
+static const char *describe_counts(const struct collection *collection)
+{
+	if (collection->ever_counted & QUANTITY_BIT(Q_INSTRUCTIONS))
+		return collection->from_replay ? "counters and replay" : "counters";
+	if (!collection->from_replay)
+		return "none";
+	return collection->settings->source == COUNTS_REPLAY ? "replay" : "replay (no PMU)";
+}
+
+static void explain_no_counters(const struct settings *settings, struct profile *interval)
+{
+	for (enum quantity quantity = Q_CYCLES; quantity < QUANTITY_COUNT; quantity++)
+		profile_gap(interval, quantity, SAMPLER_UNAVAILABLE);
+	for (size_t i = 0; i < settings->events.count && i < EXTRA_EVENT_LIMIT; i++)
+		text_replace(&interval->run.events[i], settings->events.items[i]);
+}
+
+/* Replay goes first, and the counters then replace whatever they know better. */
 static void report_counts(struct collection *collection, struct profile *interval)
 {
-	bool counting = collection->counters.present, replaying = false;
+	const struct cpu_time *times = &collection->cpu_time;
 
-	if (collection->replay)
-		replaying = replay_estimate(collection->replay, collection->cpu_time.sampled.items,
-					    collection->cpu_time.sampled.count, interval);
-	else
+	if (!collection->replay)
 		replay_explain_absence(interval, collection->why_no_replay);
-	if (counting)
-		counters_report(&collection->counters, collection->sampler.stream, &collection->tasks,
-				&collection->sampler.samples, interval);
-	profile_gap(interval, Q_PORT_CONFLICT_TIME, "no counter for port conflicts is in use");
-
-	const char *replay_label = collection->settings->source == COUNTS_REPLAY ? "replay" : "replay (no PMU)";
-	if (counting)
-		text_replace(&interval->run.counts_from, replaying ? "counters and replay" : "counters");
 	else
-		text_replace(&interval->run.counts_from, replaying ? replay_label : "none");
+		collection->from_replay = replay_estimate(collection->replay, times->sampled.items, times->sampled.count, interval) ? REPLAY_QUANTITIES : 0;
+	if (collection->counters)
+		collection->ever_counted |= counters_report(collection->counters, &collection->sampler.samples, &collection->tasks, interval);
+	else
+		explain_no_counters(collection->settings, interval);
+	text_replace(&interval->run.counts_from, describe_counts(collection));
 }
 
 struct profile *collection_interval(struct collection *collection)
@@ -234,6 +259,6 @@ struct profile *collection_interval(struct collection *collection)
 	report_counts(collection, interval);
 
 	sampler_turn_page(&collection->sampler);
-	tasks_turn_page(tasks);
+	tasks_turn_page(tasks); program_counters(collection);
 	return interval;
 }

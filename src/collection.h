@@ -21,5 +21,7 @@ void collection_receive(struct collection *collection);
 bool collection_wants_scan(const struct collection *collection);
 void collection_scan(struct collection *collection);
 bool collection_target_ended(const struct collection *collection);
+/* The counters change over when the next interval has been made. */
+void collection_set_mode(struct collection *collection, enum mode mode);
 /* A new profile of the time from the last interval to the last scan. */
 struct profile *collection_interval(struct collection *collection);

@@ -33,6 +33,17 @@ static double timed_scan(struct collection *collection)
 	return clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
 }
 
+/* False for the request to stop. */
+static bool take_mode(struct feed *feed)
+{
+	enum mode mode;
+
+	if (read(feed->sockets[PRODUCER], &mode, sizeof(mode)) != sizeof(mode))
+		return false;
+	collection_set_mode(feed->collection, mode);
+	return true;
+}
+
 static void *collect(void *argument)
 {
 	struct feed *feed = argument;
@@ -42,7 +53,10 @@ static void *collect(void *argument)
 	double next_interval = start + fmin(FIRST_INTERVAL_SECONDS, feed->interval_seconds);
 
 	for (bool last = false; !last;) {
-		last = collection_wait(collection, feed->sockets[PRODUCER], fmin(end, fmin(next_scan, next_interval)));
+		if (collection_wait(collection, feed->sockets[PRODUCER], fmin(end, fmin(next_scan, next_interval)))) {
+last = !take_mode(feed);
+next_interval = 0;
+}
 		collection_receive(collection);
 
 		double now = clock_now();
@@ -82,6 +96,11 @@ bool feed_start(struct feed *feed, struct collection *collection, const struct s
 int feed_descriptor(const struct feed *feed)
 {
 	return feed->sockets[CONSUMER];
+}
+
+void feed_set_mode(struct feed *feed, enum mode mode)
+{
+	send(feed->sockets[CONSUMER], &mode, sizeof(mode), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void feed_stop(struct feed *feed)

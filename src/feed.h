@@ -9,11 +9,12 @@ struct feed {
 	struct collection *collection; /* the thread's, until feed_next() has returned NULL */
 	double interval_seconds, duration;
 	pthread_t thread;
-	int sockets[2]; /* intervals go one way, as pointers, and the request to stop the other */
+	int sockets[2]; /* intervals go one way, as pointers, and modes and the request to stop the other */
 };
 
 bool feed_start(struct feed *feed, struct collection *collection, const struct settings *settings, struct error *error);
 int feed_descriptor(const struct feed *feed); /* readable when feed_next() will not wait */
+void feed_set_mode(struct feed *feed, enum mode mode);
 /* Asks for one last interval. The feed also ends by itself, with the target or after the duration. */
 void feed_stop(struct feed *feed);
 /* The next interval, for the caller to destroy; or NULL, once, when the thread has ended. */

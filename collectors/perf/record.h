@@ -19,7 +19,7 @@ struct record {
 	union {
 		struct {
 			uint64_t address, period;
-			int channel; /* filled in by the stream */
+			unsigned channel; /* filled in by the stream */
 		} sample;
 		struct mapped_file map; /* its path points into the raw record */
 		pid_t parent_pid;	/* equal to pid for a new thread */

@@ -15,8 +15,7 @@
 #define RING_BYTES (256 << 10)
 
 struct followed {
-	int descriptor;
-	enum channel channel;
+	int descriptor, cpu; unsigned channel;
 };
 
 struct pending {
@@ -71,13 +70,18 @@ struct stream *stream_create(char **refusal)
 	return NULL;
 }
 
+static void close_event(struct stream *stream, struct followed *followed)
+{
+	close(followed->descriptor);
+	map_remove(&stream->followed, followed);
+}
+
 void stream_destroy(struct stream *stream)
 {
 	if (!stream)
 		return;
 	MAP_FOR_EACH (struct followed, followed, &stream->followed)
-		close(followed->descriptor);
-	map_clear(&stream->followed);
+		close_event(stream, followed);
 	close_rings(stream);
 	free(stream->rings.items);
 	ARRAY_FOR_EACH (pending, stream->pending)
@@ -86,62 +90,86 @@ void stream_destroy(struct stream *stream)
 	free(stream);
 }
 
-static struct followed *follow_on_cpu(struct stream *stream, const struct ring *ring,
-				      const struct perf_event_attr *attributes, pid_t tid)
+static struct followed *open_event(struct stream *stream, const struct ring *ring, struct perf_event_attr attributes,
+				   pid_t tid, int leader)
 {
-	int descriptor = event_open(*attributes, tid, ring->cpu, -1);
 	uint64_t id;
 
-	if (descriptor < 0)
-		return NULL;
-	if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) || ioctl(descriptor, PERF_EVENT_IOC_ID, &id) ||
-	    (!attributes->enable_on_exec && ioctl(descriptor, PERF_EVENT_IOC_ENABLE, 0))) {
-		close(descriptor);
-		return NULL;
-	}
-	struct followed *followed = map_obtain(&stream->followed, &id, sizeof(id), sizeof(*followed));
-	followed->descriptor = descriptor;
-	return followed;
-}
-
-bool stream_follow(struct stream *stream, enum channel channel, struct perf_event_attr attributes, pid_t tid)
-{
-	struct followed *first = NULL;
-
-	attributes.disabled = 1; /* until it has its ring */
+	attributes.disabled = leader < 0; /* until the whole group has its ring */
 	attributes.inherit = 1;
 	attributes.sample_type = RECORD_SAMPLE_TYPE;
 	attributes.sample_id_all = 1;
 	attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attributes.use_clockid = 1;
 	attributes.clockid = CLOCK_MONOTONIC;
-	ARRAY_FOR_EACH (ring, stream->rings) {
-		struct followed *followed = follow_on_cpu(stream, ring, &attributes, tid);
+	int descriptor = event_open(attributes, tid, ring->cpu, leader);
+	if (descriptor < 0)
+		return NULL;
+	if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) || ioctl(descriptor, PERF_EVENT_IOC_ID, &id)) {
+		close(descriptor);
+		return NULL;
+	}
+	struct followed *followed = map_obtain(&stream->followed, &id, sizeof(id), sizeof(*followed));
+	*followed = (struct followed){.descriptor = descriptor, .cpu = ring->cpu};
+	return followed;
+}
 
-		if (!followed) {
-			for (struct followed *next; first; first = next) {
-				next = map_next(first);
-				close(first->descriptor);
-				map_remove(&stream->followed, first);
-			}
+/* Sets *first to the first event that it opens, if it is NULL. */
+static bool follow_on_cpu(struct stream *stream, const struct ring *ring, struct stream_request request, pid_t tid,
+			  struct followed **first)
+{
+	int leader = -1;
+
+	for (size_t i = 0; i < request.count; i++) {
+		struct followed *followed = open_event(stream, ring, request.events[i], tid, leader);
+
+		if (!followed)
 			return false;
+		followed->channel = request.channel + i;
+		leader = i ? leader : followed->descriptor;
+		*first = *first ? *first : followed;
+	}
+	return request.events->enable_on_exec || !ioctl(leader, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static bool includes(const cpu_set_t *cpus, int cpu)
+{
+	return !cpus || CPU_ISSET(cpu, cpus);
+}
+
+bool stream_follow(struct stream *stream, struct stream_request request, pid_t tid)
+{
+	struct followed *first = NULL;
+
+	ARRAY_FOR_EACH (ring, stream->rings) {
+		if (!includes(request.cpus, ring->cpu) || follow_on_cpu(stream, ring, request, tid, &first))
+			continue;
+		for (struct followed *next; first; first = next) {
+			next = map_next(first);
+			close_event(stream, first);
 		}
-		followed->channel = channel;
-		first = first ? first : followed;
+		return false;
 	}
 	return true;
 }
 
-struct stream_total stream_total(const struct stream *stream, enum channel channel)
+void stream_unfollow(struct stream *stream, unsigned channel, size_t count)
+{
+	MAP_FOR_EACH (struct followed, followed, &stream->followed)
+		if (followed->channel - channel < count)
+			close_event(stream, followed);
+}
+
+struct stream_total stream_total(const struct stream *stream, unsigned channel, const cpu_set_t *cpus)
 {
 	struct stream_total total = {0};
 	uint64_t count_and_running[2];
 
 	MAP_FOR_EACH (const struct followed, followed, &stream->followed)
-		if (followed->channel == channel &&
+		if (followed->channel == channel && includes(cpus, followed->cpu) &&
 		    read(followed->descriptor, count_and_running, sizeof(count_and_running)) > 0) {
 			total.count += count_and_running[0];
-			total.running += count_and_running[1];
+			total.running += count_and_running[1] * 1e-9;
 		}
 	return total;
 }
@@ -156,22 +184,26 @@ int stream_descriptor(const struct stream *stream, size_t ring)
 	return stream->rings.items[ring].owner;
 }
 
+/* False for the sample of an event that has since been closed. */
+static bool find_channel(const struct stream *stream, struct record *record)
+{
+	if (record->kind != RECORD_SAMPLE)
+		return true;
+	const struct followed *followed = map_find(&stream->followed, &record->event_id, sizeof(record->event_id));
+	if (followed)
+		record->sample.channel = followed->channel;
+	return followed;
+}
+
 static void take_records(struct stream *stream, struct ring *ring)
 {
+	struct record record;
+
 	for (struct perf_event_header *raw; (raw = ring_take(ring));) {
-		struct record record;
-
-		if (!record_decode(raw, &record)) {
+		if (record_decode(raw, &record) && find_channel(stream, &record))
+			*ARRAY_PUSH(stream->pending) = (struct pending){record, raw, stream->arrivals++};
+		else
 			free(raw);
-			continue;
-		}
-		if (record.kind == RECORD_SAMPLE) {
-			const struct followed *followed =
-				map_find(&stream->followed, &record.event_id, sizeof(record.event_id));
-
-			record.sample.channel = followed ? followed->channel : CHANNEL_COUNT;
-		}
-		*ARRAY_PUSH(stream->pending) = (struct pending){record, raw, stream->arrivals++};
 	}
 }
 
@@ -199,7 +231,7 @@ void stream_drain(struct stream *stream, void (*receive)(void *context, const st
 			stream->pending.items[kept++] = *pending;
 			continue;
 		}
-		if (pending->record.kind != RECORD_SAMPLE || pending->record.sample.channel != CHANNEL_COUNT)
+		
 			receive(context, &pending->record);
 		free(pending->raw);
 	}

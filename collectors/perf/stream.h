@@ -6,12 +6,22 @@
 
 #include "collectors/perf/record.h"
 
-/* What a sample is a sample of. */
-enum channel { CHANNEL_TIME, CHANNEL_CYCLES, CHANNEL_INSTRUCTIONS, CHANNEL_COUNT };
+#include <sched.h>
 
-/* A count, and the nanoseconds for which it was counting. */
+/* A channel says which event a sample or a total is of. Counters take the numbers after this one. */
+#define CHANNEL_TIME 0
+
+/* A group of events, on channels that follow one another. */
+struct stream_request {
+	unsigned channel;
+	const struct perf_event_attr *events;
+	size_t count;
+	const cpu_set_t *cpus; /* NULL for all */
+};
+
 struct stream_total {
-	double count, running;
+	double count;
+	double running; /* the seconds for which it was counting */
 };
 
 struct stream;
@@ -20,9 +30,10 @@ struct stream;
 struct stream *stream_create(char **refusal);
 void stream_destroy(struct stream *stream); /* accepts NULL */
 
-/* Returns false with errno set, and the thread not followed on that channel. */
-bool stream_follow(struct stream *stream, enum channel channel, struct perf_event_attr attributes, pid_t tid);
-struct stream_total stream_total(const struct stream *stream, enum channel channel);
+/* Returns false with errno set, and the thread not followed on those channels. */
+bool stream_follow(struct stream *stream, struct stream_request request, pid_t tid);
+void stream_unfollow(struct stream *stream, unsigned channel, size_t count);
+struct stream_total stream_total(const struct stream *stream, unsigned channel, const cpu_set_t *cpus);
 
 size_t stream_ring_count(const struct stream *stream);
 int stream_descriptor(const struct stream *stream, size_t ring); /* readable when the ring is filling up */

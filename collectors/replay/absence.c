@@ -2,7 +2,7 @@
 
 void replay_explain_absence(struct profile *interval, const char *reason)
 {
-	for (enum quantity quantity = Q_REPLAYED_TIME; quantity < QUANTITY_COUNT; quantity++)
-		if (quantity != Q_PORT_CONFLICT_TIME && !interval->gaps[quantity])
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		if ((REPLAY_QUANTITIES & QUANTITY_BIT(quantity)) && !interval->gaps[quantity])
 			profile_gap(interval, quantity, reason);
 }

@@ -6,6 +6,9 @@
 
 #include "collectors/sampled_time.h"
 
+/* What replay adds to an interval. */
+#define REPLAY_QUANTITIES ((QUANTITY_BIT(Q_ITLB_MISS + 1) - QUANTITY_BIT(Q_REPLAYED_TIME)) & ~QUANTITY_BIT(Q_PORT_CONFLICT_TIME))
+
 struct replay_options {
 	double budget_percent;	 /* of one core */
 	double sample_frequency; /* of the timer samples, whose interrupts also fall inside windows */

@@ -204,12 +204,21 @@ static const char *reason_for_absence(const struct profile *profile, const struc
 	return "too little evidence";
 }
 
+/* A counter's zeros are kept, since they are true if it advances later. Until it does, it may be dead. */
+static bool never_advanced(const struct profile *profile, enum quantity quantity)
+{
+	const struct amount *total = profile->gaps[quantity] ? tally_find(&profile->total, quantity) : NULL;
+
+	return total && total->sum == 0 && total->source == SOURCE_COUNTED;
+}
+
 struct value profile_value(const struct profile *profile, const struct tally *row, enum quantity quantity)
 {
 	const struct amount *amount = tally_find(row, quantity);
 
 	if (!amount)
 		return value_missing(reason_for_absence(profile, row, quantity));
+if (never_advanced(profile, quantity)) return value_missing(profile->gaps[quantity]);
 	/* One interval's sum can be below zero, where it corrects an earlier one. */
 	struct value value = {.number = fmax(amount->sum, 0),
 			      .error = hypot(Z_95 * sqrt(fmax(amount->variance, 0)), amount->doubt),

@@ -1,0 +1,24 @@
+/* Shares each count among threads and functions by that event's own overflow samples. */
+#pragma once
+
+#include "collectors/counters/pmus.h"
+#include "collectors/samples.h"
+#include "collectors/tasks/tasks.h"
+
+/* One event's contribution to a quantity in one interval, scaled up and in the quantity's unit. */
+struct contribution {
+	enum quantity quantity;
+	size_t pmu;
+	unsigned channel;
+	struct amount amount;
+};
+
+struct counted_interval {
+	ARRAY(struct contribution) contributions;
+	quantity_set counted_on[PMU_LIMIT];
+	double seconds_on[PMU_LIMIT]; /* for which the target ran on each kind of core */
+};
+
+/* Adds the wanted quantities at all four levels of an interval that has its CPU times. */
+void attribute_counts(const struct counted_interval *counted, quantity_set wanted, const struct samples *samples,
+		      const struct tasks *tasks, struct profile *interval);

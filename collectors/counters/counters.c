@@ -1,0 +1,271 @@
+#include "collectors/counters/counters.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* The kernel rotates groups every few milliseconds, so one that has waited this long will never run. */
+#define STARVED_SECONDS 0.2
+
+struct counters {
+	struct counters_options options;
+	struct device device;
+	struct event_tables tables;
+	size_t pmu_count;
+	struct pmu pmus[PMU_LIMIT];
+	struct menu menus[PMU_LIMIT];
+	double seconds_read[PMU_LIMIT];
+	const char *extra_names[EXTRA_EVENT_LIMIT];
+	struct profile *warnings; /* notes on the user's events and tables, for every interval */
+
+	quantity_set needed, from_replay;
+	bool replan;
+	struct plan plan;
+	unsigned next_channel;
+	quantity_set in_other_runs, advanced;
+};
+
+static void warn(struct counters *counters, const char *topic, char *text)
+{
+	profile_note(counters->warnings, topic, true, text);
+	free(text);
+}
+
+static const char *why_not_countable(const struct counters *counters, enum quantity quantity)
+{
+	for (size_t i = 0; i < counters->pmu_count; i++)
+		if (counters->menus[i].recipes[quantity].count)
+			return NULL;
+	return counters->menus[0].recipes[quantity].why_not;
+}
+
+static void add_extra_events(struct counters *counters)
+{
+	size_t slot = 0;
+
+	ARRAY_FOR_EACH (name, counters->options.settings->events) {
+		AUTO_FREE char *topic = string_format("event %s", *name);
+		struct encoding event;
+
+		if (!encoding_of(*name, &event)) {
+			warn(counters, topic, string_format("-e %s is left out: libpfm4 knows no such event on this CPU. "
+							    "Check its spelling, or give its code, as in -e r04c7.", *name));
+			continue;
+		}
+		if (slot == EXTRA_EVENT_LIMIT) {
+			warn(counters, "too many events", string_format("At most %d events can be named, so the later ones are "
+									"left out. Count them in another run.", EXTRA_EVENT_LIMIT));
+			return;
+		}
+		for (size_t i = 0; i < counters->pmu_count; i++)
+			menu_add_event(&counters->menus[i], &counters->pmus[i], Q_EXTRA_EVENT + slot, event);
+		const char *why_not = why_not_countable(counters, Q_EXTRA_EVENT + slot);
+		if (why_not)
+			warn(counters, topic, string_format("-e %s is %s.", *name, why_not));
+		counters->extra_names[slot++] = *name;
+	}
+}
+
+struct counters *counters_create(struct counters_options options)
+{
+	struct counters *counters = allocate(sizeof(*counters));
+	const struct settings *settings = options.settings;
+
+	counters->options = options;
+	counters->device = (struct device){options.stream, settings->frequency, settings->action == ACTION_LAUNCH};
+	counters->next_channel = CHANNEL_TIME + 1;
+	counters->warnings = profile_create();
+	event_tables_init(&counters->tables);
+	if (counters->tables.problems)
+		warn(counters, "event tables",
+		     string_format("%s. Skipped %u line%s.", counters->tables.first_problem, counters->tables.problems,
+				   counters->tables.problems > 1 ? "s" : ""));
+	counters->pmu_count = pmus_find(counters->pmus, &counters->tables, options.root);
+	for (size_t i = 0; i < counters->pmu_count; i++)
+		menu_init(&counters->menus[i], &counters->pmus[i]);
+	add_extra_events(counters);
+	return counters;
+}
+
+void counters_destroy(struct counters *counters)
+{
+	if (!counters)
+		return;
+	event_tables_deinit(&counters->tables);
+	profile_destroy(counters->warnings);
+	free(counters->plan.groups.items);
+	free(counters);
+}
+
+/* A group that some threads lack would show zeros for them, so it is given up for all. */
+static void open_for_thread(struct counters *counters, struct group *group, pid_t tid)
+{
+	int failure = group->failure ? 0 : device_open(&counters->device, &counters->pmus[group->pmu], group, tid);
+
+	if (!failure || failure == ESRCH)
+		return;
+	group->failure = failure;
+	device_close(&counters->device, group);
+}
+
+void counters_follow(struct counters *counters, pid_t tid)
+{
+	ARRAY_FOR_EACH (group, counters->plan.groups)
+		open_for_thread(counters, group, tid);
+}
+
+static quantity_set wanted_from(const struct counters *counters, const struct menu *menu)
+{
+	quantity_set wanted = counters->needed;
+
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		if (menu->recipes[quantity].proxy)
+			wanted &= ~(counters->from_replay & QUANTITY_BIT(quantity));
+	return wanted;
+}
+
+static const struct group *find_twin(const struct plan *plan, const struct group *group)
+{
+	ARRAY_FOR_EACH (other, plan->groups)
+		if (groups_count_the_same(group, other))
+			return other;
+	return NULL;
+}
+
+static void replan(struct counters *counters, const struct tasks *tasks)
+{
+	struct plan old = counters->plan, *plan = &counters->plan;
+
+	*plan = (struct plan){0};
+	for (size_t i = 0; i < counters->pmu_count; i++)
+		plan_add_pmu(plan, &counters->pmus[i], i, &counters->menus[i], wanted_from(counters, &counters->menus[i]));
+	counters->in_other_runs = plan_keep_turn(plan, counters->options.run_number, counters->options.settings->repeat);
+	ARRAY_FOR_EACH (group, old.groups)
+		if (!find_twin(plan, group))
+			device_close(&counters->device, group);
+	ARRAY_FOR_EACH (group, plan->groups) {
+		const struct group *running = find_twin(&old, group);
+
+		if (running) {
+			*group = *running;
+			continue;
+		}
+		group->channel = counters->next_channel;
+		counters->next_channel += group->size;
+		MAP_FOR_EACH (const struct task, task, &tasks->by_tid)
+			if (!task->ended)
+				open_for_thread(counters, group, task->id.tid);
+	}
+	free(old.groups.items);
+	counters->replan = false;
+/* Only the first plan is made before a launched command starts. */
+counters->device.from_exec = false;
+}
+
+void counters_want(struct counters *counters, enum mode mode, quantity_set from_replay, const struct tasks *tasks)
+{
+	quantity_set extras = (QUANTITY_BIT(EXTRA_EVENT_LIMIT) - 1) << Q_EXTRA_EVENT;
+	quantity_set needed = extras | (counters->options.settings->source == COUNTS_REPLAY ? 0 : mode_needs(mode));
+
+	if (!counters->replan && needed == counters->needed && from_replay == counters->from_replay)
+		return;
+	counters->needed = needed;
+	counters->from_replay = from_replay;
+	replan(counters, tasks);
+}
+
+/* A group that fits an empty PMU still never runs if, say, the NMI watchdog holds one of its counters. */
+static void split_starved_groups(struct counters *counters)
+{
+	ARRAY_FOR_EACH (group, counters->plan.groups)
+		if (!group->failure && group->starved > STARVED_SECONDS && group->size > 1) {
+			size_t *limit = &counters->pmus[group->pmu].group_limit;
+
+			*limit = MIN(*limit, group->size - 1);
+			counters->replan = true;
+		}
+}
+
+static const char *why_uncounted(const struct counters *counters, enum quantity quantity)
+{
+	const char *why_not = why_not_countable(counters, quantity);
+
+	if (why_not)
+		return why_not;
+	if (counters->in_other_runs & QUANTITY_BIT(quantity))
+		return "not counted: its turn was in another run";
+	ARRAY_FOR_EACH (group, counters->plan.groups) {
+		if (!(group_quantities(group) & QUANTITY_BIT(quantity)))
+			continue;
+		if (group->failure)
+			return group->failure == EMFILE ? "not counted: out of descriptors; raise `ulimit -n`"
+							: "not counted: the kernel refused the event";
+		if (group->starved > STARVED_SECONDS)
+			return "not counted: other users of the PMU leave it no counter";
+	}
+	if (counters->options.settings->source == COUNTS_REPLAY && quantity < Q_EXTRA_EVENT)
+		return "counters are off (--source replay)";
+	return counters->needed & QUANTITY_BIT(quantity) ? "too little evidence" : "counted only in another mode (-m)";
+}
+
+static void explain(const struct counters *counters, quantity_set delivered, struct profile *interval)
+{
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+		const struct recipe *recipe = &counters->menus[0].recipes[quantity];
+		quantity_set bit = QUANTITY_BIT(quantity);
+		/* With no counter for it, the reason why replay or the kernel does not give it says more. */
+		bool explained = interval->gaps[quantity] && why_not_countable(counters, quantity) && quantity < Q_EXTRA_EVENT;
+
+		if (delivered & ~counters->advanced & bit)
+			profile_gap(interval, quantity, "not counted: the counter never advanced");
+		else if ((recipe->count || recipe->why_not) && !((delivered | counters->from_replay) & bit) && !explained)
+			profile_gap(interval, quantity, why_uncounted(counters, quantity));
+	}
+	for (size_t i = 0; i < EXTRA_EVENT_LIMIT; i++)
+		text_replace(&interval->run.events[i], counters->extra_names[i]);
+	MAP_FOR_EACH (const struct note, note, &counters->warnings->notes)
+		profile_note(interval, note->topic, note->warning, note->text);
+	for (size_t i = 0; (delivered & QUANTITY_BIT(Q_CYCLES)) && i < counters->pmu_count; i++) {
+		const struct pmu *pmu = &counters->pmus[i];
+		AUTO_FREE char *text = string_format("The counters of %s use the event table [%s].", pmu->identity, pmu->table->name);
+
+		profile_note(interval, pmu->identity, false, text);
+	}
+}
+
+static void read_counters(struct counters *counters, struct counted_interval *counted, double user_time)
+{
+	for (size_t i = 0; counters->plan.groups.count && i < counters->pmu_count; i++) {
+		double seconds = device_read(&counters->device, &counters->pmus[i], CHANNEL_TIME).running;
+
+		counted->seconds_on[i] = seconds - counters->seconds_read[i];
+		counters->seconds_read[i] = seconds;
+		scale_groups(&counters->device, &counters->pmus[i], i, &counters->menus[i], &counters->plan, counted);
+	}
+	convert_cycles_to_time(counted, user_time);
+	ARRAY_FOR_EACH (contribution, counted->contributions)
+		counters->advanced |= contribution->amount.sum > 0 ? QUANTITY_BIT(contribution->quantity) : 0;
+}
+
+quantity_set counters_report(struct counters *counters, const struct samples *samples, const struct tasks *tasks,
+			     struct profile *interval)
+{
+	struct counted_interval counted = {0};
+	quantity_set delivered = 0;
+
+	read_counters(counters, &counted, tally_sum(&interval->total, Q_USER_TIME));
+	for (size_t i = 0; i < counters->pmu_count; i++)
+		delivered |= counted.counted_on[i];
+	/* A counter that has not advanced yet may be a dead one, which replay can stand in for. */
+	delivered &= counters->advanced | ~counters->from_replay;
+	profile_remove(interval, delivered | counters->in_other_runs);
+	attribute_counts(&counted, delivered, samples, tasks, interval);
+	free(counted.contributions.items);
+
+	split_starved_groups(counters);
+	explain(counters, delivered, interval);
+	return delivered & counters->advanced;
+}

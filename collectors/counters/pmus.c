@@ -1,0 +1,99 @@
+#include "collectors/counters/pmus.h"
+
+#include "base/file.h"
+
+#include <glob.h>
+#include <libgen.h>
+#include <linux/perf_event.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* As "0-7,16". */
+static void parse_cpu_list(char *list, cpu_set_t *cpus)
+{
+	while (*list >= '0' && *list <= '9') {
+		unsigned long cpu = strtoul(list, &list, 10), last = *list == '-' ? strtoul(list + 1, &list, 10) : cpu;
+
+		for (; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+			CPU_SET(cpu, cpus);
+		list += *list == ',';
+	}
+}
+
+int pmu_first_cpu(const struct pmu *pmu)
+{
+	for (int cpu = 0; pmu->hybrid && cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &pmu->cpus))
+			return cpu;
+	return -1;
+}
+
+enum field { PROCESSOR, FAMILY, MODEL, STEPPING, IMPLEMENTER, PART, FIELD_COUNT };
+
+static void identify(struct pmu *pmu, const char *device, const char *root)
+{
+	static const char *const labels[FIELD_COUNT] = {"processor\t", "cpu family\t",	    "model\t",
+							"stepping\t",  "CPU implementer\t", "CPU part\t"};
+	AUTO_FREE char *path = string_format("%s/proc/cpuinfo", root);
+	AUTO_FCLOSE FILE *cpuinfo = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	long fields[FIELD_COUNT] = {0};
+	char vendor[32] = "";
+
+	/* An empty line ends each CPU's paragraph. */
+	while (cpuinfo && getline(&line, &capacity, cpuinfo) > 0 &&
+	       (*line != '\n' || fields[PROCESSOR] < pmu_first_cpu(pmu))) {
+		const char *colon = strchr(line, ':');
+
+		sscanf(line, "vendor_id : %31s", vendor);
+		for (enum field field = 0; colon && field < FIELD_COUNT; field++)
+			if (!strncmp(line, labels[field], strlen(labels[field])))
+				fields[field] = strtol(colon + 1, NULL, 0);
+	}
+	if (fields[IMPLEMENTER])
+		snprintf(pmu->identity, sizeof(pmu->identity), "Arm-%lX-%lX/%s", fields[IMPLEMENTER], fields[PART], device);
+	else
+		snprintf(pmu->identity, sizeof(pmu->identity), "%s-%d-%X-%X/%s", vendor, (int)fields[FAMILY],
+			 (unsigned)fields[MODEL], (unsigned)fields[STEPPING], device);
+}
+
+/* Only a core's PMU has a file named cpus. */
+static size_t find_listed(struct pmu pmus[PMU_LIMIT], const char *root)
+{
+	AUTO_FREE char *pattern = string_format("%s/sys/bus/event_source/devices/*/cpus", root);
+	glob_t found = {0};
+	size_t count = 0;
+	char list[1024];
+
+	glob(pattern, 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc && count < PMU_LIMIT; i++) {
+		struct pmu *pmu = &pmus[count];
+
+		file_read(list, sizeof(list), "%s", found.gl_pathv[i]);
+		char *directory = dirname(found.gl_pathv[i]);
+		*pmu = (struct pmu){.hybrid = true, .type = (uint32_t)fmax(0, file_number("%s/type", directory))};
+		parse_cpu_list(list, &pmu->cpus);
+		identify(pmu, basename(directory), root);
+		count += CPU_COUNT(&pmu->cpus) > 0;
+	}
+	globfree(&found);
+	return count;
+}
+
+size_t pmus_find(struct pmu pmus[PMU_LIMIT], const struct event_tables *tables, const char *root)
+{
+	size_t count = find_listed(pmus, root);
+
+	if (!count) {
+		pmus[count++] = (struct pmu){.type = PERF_TYPE_RAW};
+		identify(pmus, "cpu", root);
+	}
+	for (struct pmu *pmu = pmus; pmu < pmus + count; pmu++) {
+		pmu->hybrid = count > 1;
+		pmu->table = event_tables_match(tables, pmu->identity);
+		pmu->group_limit = SIZE_MAX;
+	}
+	return count;
+}
