@@ -96,7 +96,6 @@ static void add_split(struct cpu_time *cpu_time, struct profile *interval, struc
 	MAP_FOR_EACH (const struct hit, hit, &samples->hits) {
 		double share = hit->seconds / samples->seconds;
 
-
 		add_hit(interval, thread, hit, share, split.sampled);
 		if (split.sampled > 0)
 			*ARRAY_PUSH(cpu_time->sampled) =

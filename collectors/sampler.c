@@ -41,7 +41,7 @@ static bool follow(struct sampler *sampler, pid_t tid)
 	mark_covered(sampler, tid);
 	if (stream_follow(sampler->stream, (struct stream_request){CHANNEL_TIME, &timer, 1, NULL}, tid)) {
 		sampler->followed++;
-		
+
 		return true;
 	}
 	if (errno != ESRCH) {
@@ -60,7 +60,8 @@ static int by_run_time_descending(const void *first, const void *second)
 	return (a < b) - (a > b);
 }
 
-void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*followed)(void *context, pid_t tid), void *context)
+void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*followed)(void *context, pid_t tid),
+		    void *context)
 {
 	ARRAY(const struct task *) uncovered = {0};
 	struct map processes = {0};
@@ -75,9 +76,10 @@ void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*f
 	for (size_t i = 0; i < uncovered.count; i++) {
 		struct thread_id id = uncovered.items[i]->id;
 
-		if (!follow(sampler, id.tid)) continue;
-followed(context, id.tid);
-			*(struct thread_id *)map_obtain(&processes, &id.pid, sizeof(id.pid), sizeof(id)) = id;
+		if (!follow(sampler, id.tid))
+			continue;
+		followed(context, id.tid);
+		*(struct thread_id *)map_obtain(&processes, &id.pid, sizeof(id.pid), sizeof(id)) = id;
 	}
 	/* Only now, so that whatever is mapped after this reading comes in a record. */
 	MAP_FOR_EACH (const struct thread_id, id, &processes)

@@ -32,7 +32,8 @@ void sampler_deinit(struct sampler *sampler);
  * Follows the threads that were there before pftop. Call it after each of the first SAMPLER_ATTACH_SCANS scans: one
  * created in the meantime has inherited events only if its parent already had them.
  */
-void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*followed)(void *context, pid_t tid), void *context);
+void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*followed)(void *context, pid_t tid),
+		    void *context);
 /* Takes in the records, and tells `tasks` of new processes. */
 void sampler_drain(struct sampler *sampler, struct tasks *tasks);
 /* Whether every new process is sure to show up in a record. */

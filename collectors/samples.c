@@ -83,7 +83,8 @@ static void add_overflow(struct samples *samples, const struct record *record, c
 		map_obtain(&samples->by_channel, &record->sample.channel, sizeof(unsigned), sizeof(*channel));
 	struct overflow *overflow = map_obtain(&channel->overflows, key, sizeof(key), sizeof(*overflow));
 
-	*overflow = (struct overflow){record->tid, symbol, overflow->samples + 1, overflow->events + record->sample.period};
+	*overflow =
+		(struct overflow){record->tid, symbol, overflow->samples + 1, overflow->events + record->sample.period};
 	channel->events += record->sample.period;
 }
 

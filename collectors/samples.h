@@ -33,15 +33,15 @@ struct channel_samples {
 
 /* Zeroed is empty. */
 struct samples {
-	struct map by_tid;  /* struct thread_samples */
+	struct map by_tid;     /* struct thread_samples */
 	struct map by_channel; /* struct channel_samples */
-	struct map classes; /* of the instructions met so far; outlasts the interval */
+	struct map classes;    /* of the instructions met so far; outlasts the interval */
 };
 
 void samples_deinit(struct samples *samples);
 void samples_add(struct samples *samples, struct address_spaces *spaces, const struct record *record);
 /* Moves a thread's timer samples to tid 0, which stands for the threads that have no row of their own. */
 void samples_disown(struct samples *samples, struct thread_samples *thread);
-const struct thread_samples *samples_of(const struct samples *samples, pid_t tid); /* never NULL */
+const struct thread_samples *samples_of(const struct samples *samples, pid_t tid);		   /* never NULL */
 const struct channel_samples *samples_on_channel(const struct samples *samples, unsigned channel); /* never NULL */
 void samples_turn_page(struct samples *samples);

@@ -29,7 +29,8 @@ char *config_text_read(const char *path, struct error *error)
 	else if (memchr(text, '\0', size))
 		fail(error, STATUS_USAGE, "%s:1: the file is UTF-16 or binary; save it as UTF-8 text", path);
 	else if (size > SIZE_LIMIT)
-		fail(error, STATUS_USAGE, "%s is over %d KiB; check that it is meant for pftop", path, SIZE_LIMIT / 1024);
+		fail(error, STATUS_USAGE, "%s is over %d KiB; check that it is meant for pftop", path,
+		     SIZE_LIMIT / 1024);
 	else
 		return string_copy(strncmp(text, BYTE_ORDER_MARK, mark) ? text : text + mark);
 	return NULL;

@@ -21,7 +21,8 @@ struct root {
 
 struct collection {
 	const struct settings *settings;
-	enum mode mode; ARRAY(struct root) roots;
+	enum mode mode;
+	ARRAY(struct root) roots;
 	bool wants_scan;
 	double reported_up_to;
 	struct tasks tasks;
@@ -31,7 +32,7 @@ struct collection {
 	struct throttle throttle;
 	struct replay *replay;
 	const char *why_no_replay;
-quantity_set from_replay, ever_counted;
+	quantity_set from_replay, ever_counted;
 };
 
 static bool launched(const struct collection *collection)
@@ -55,13 +56,14 @@ static void start_collectors(struct collection *collection, int run_number)
 	const struct settings *settings = collection->settings;
 
 	sampler_init(&collection->sampler, (struct sampler_options){settings->frequency, launched(collection)});
-	if (collection->sampler.stream) collection->counters = counters_create((struct counters_options){settings, collection->sampler.stream, run_number, ""});
+	if (collection->sampler.stream)
+		collection->counters = counters_create(
+			(struct counters_options){settings, collection->sampler.stream, run_number, ""});
 	collection->why_no_replay = why_no_replay(collection);
 	if (!collection->why_no_replay)
-		collection->replay =
-			replay_create(&(struct replay_options){.budget_percent = settings->budget_percent,
-							       .sample_frequency = settings->frequency});
-collection->from_replay = collection->replay && !isa_unsupported() ? REPLAY_QUANTITIES : 0;
+		collection->replay = replay_create(&(struct replay_options){.budget_percent = settings->budget_percent,
+									    .sample_frequency = settings->frequency});
+	collection->from_replay = collection->replay && !isa_unsupported() ? REPLAY_QUANTITIES : 0;
 	throttle_init(&collection->throttle, "");
 }
 
@@ -77,7 +79,8 @@ struct collection *collection_create(const struct settings *settings, const pid_
 	struct collection *collection = allocate(sizeof(*collection));
 
 	collection->settings = settings;
-	collection->mode = settings->mode; start_collectors(collection, run_number);
+	collection->mode = settings->mode;
+	start_collectors(collection, run_number);
 	bool readable = tasks_init(&collection->tasks);
 	for (size_t i = 0; readable && i < count; i++)
 		if (processes_add(&collection->tasks.processes, pids[i]))
@@ -88,7 +91,9 @@ struct collection *collection_create(const struct settings *settings, const pid_
 		collection_destroy(collection);
 		return NULL;
 	}
-	collection_scan(collection); program_counters(collection); collection->reported_up_to = collection->tasks.scanned;
+	collection_scan(collection);
+	program_counters(collection);
+	collection->reported_up_to = collection->tasks.scanned;
 	return collection;
 }
 
@@ -192,7 +197,7 @@ void collection_scan(struct collection *collection)
 		sampler_drain(&collection->sampler, tasks);
 		sampler_attach(&collection->sampler, tasks, follow_with_counters, collection->counters);
 	}
-	
+
 	throttle_scan(&collection->throttle, tasks);
 	if (collection->replay)
 		offer_threads_to_replay(collection);
@@ -233,9 +238,13 @@ static void report_counts(struct collection *collection, struct profile *interva
 	if (!collection->replay)
 		replay_explain_absence(interval, collection->why_no_replay);
 	else
-		collection->from_replay = replay_estimate(collection->replay, times->sampled.items, times->sampled.count, interval) ? REPLAY_QUANTITIES : 0;
+		collection->from_replay =
+			replay_estimate(collection->replay, times->sampled.items, times->sampled.count, interval)
+				? REPLAY_QUANTITIES
+				: 0;
 	if (collection->counters)
-		collection->ever_counted |= counters_report(collection->counters, &collection->sampler.samples, &collection->tasks, interval);
+		collection->ever_counted |= counters_report(collection->counters, &collection->sampler.samples,
+							    &collection->tasks, interval);
 	else
 		explain_no_counters(collection->settings, interval);
 	text_replace(&interval->run.counts_from, describe_counts(collection));
@@ -259,6 +268,7 @@ struct profile *collection_interval(struct collection *collection)
 	report_counts(collection, interval);
 
 	sampler_turn_page(&collection->sampler);
-	tasks_turn_page(tasks); program_counters(collection);
+	tasks_turn_page(tasks);
+	program_counters(collection);
 	return interval;
 }

@@ -54,9 +54,9 @@ static void *collect(void *argument)
 
 	for (bool last = false; !last;) {
 		if (collection_wait(collection, feed->sockets[PRODUCER], fmin(end, fmin(next_scan, next_interval)))) {
-last = !take_mode(feed);
-next_interval = 0;
-}
+			last = !take_mode(feed);
+			next_interval = 0;
+		}
 		collection_receive(collection);
 
 		double now = clock_now();

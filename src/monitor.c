@@ -115,8 +115,7 @@ static void stop_within(struct monitor *monitor, double seconds)
 
 static void close_screen(struct monitor *monitor)
 {
-	if (monitor->screen)
-		monitor->settings->mode = screen_mode(monitor->screen);
+
 	screen_close(monitor->screen);
 	monitor->screen = NULL;
 	capture_print_spool(&monitor->capture);
@@ -177,7 +176,13 @@ static void handle_signal(struct monitor *monitor, struct caught_signal caught)
 
 static void handle_keys(struct monitor *monitor)
 {
-	switch (screen_read_keys(monitor->screen)) {
+	enum screen_request request = screen_read_keys(monitor->screen);
+
+	if (screen_mode(monitor->screen) != monitor->settings->mode) {
+		monitor->settings->mode = screen_mode(monitor->screen);
+		feed_set_mode(&monitor->feed, monitor->settings->mode);
+	}
+	switch (request) {
 	case SCREEN_CARRY_ON:
 		break;
 	case SCREEN_DETACH:
@@ -336,8 +341,6 @@ static bool report(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
 
-	if (monitor->screen)
-		monitor->settings->mode = screen_mode(monitor->screen);
 	bool saved =
 		!settings->output || output_write(settings->output, monitor->whole, proginf_style_of(settings), error);
 	close_screen(monitor);

@@ -1,11 +1,14 @@
 #include "collectors/counters/attribution.h"
 
+#include <math.h>
+
 struct attribution {
 	const struct counted_interval *counted;
 	const struct samples *samples;
 	const struct tasks *tasks;
 	struct profile *interval;
-	struct map residences; /* struct residence, by thread */
+	struct thread *lone_thread; /* if there is only one, whose counts are the totals */
+	struct map residences;	    /* struct residence, by thread */
 };
 
 /* Where a thread ran, by its samples of cycles. */
@@ -52,45 +55,50 @@ static double share_counted(const struct counted_interval *counted, enum quantit
 static void share_out(const struct attribution *attribution, const struct contribution *contribution,
 		      const struct channel_samples *channel)
 {
-	struct profile *interval = attribution->interval;
-	bool one_thread = map_count(&interval->threads) == 1;
-
 	MAP_FOR_EACH (const struct overflow, overflow, &channel->overflows) {
 		struct thread *thread = thread_of(attribution, overflow);
-		struct function *function = profile_function(interval, overflow->symbol->name, overflow->symbol->module);
+		struct function *function =
+			profile_function(attribution->interval, overflow->symbol->name, overflow->symbol->module);
 		double share = overflow->events / channel->events, sum = contribution->amount.sum * share;
-		struct amount part = {.sum = sum, .doubt = contribution->amount.doubt * share, .source = contribution->amount.source};
-		struct amount sampled = part;
+		struct amount part = {.sum = sum,
+				      .variance = sum * sum * (1 - share) / overflow->samples,
+				      .doubt = contribution->amount.doubt * share,
+				      .source = source_weaker(contribution->amount.source, SOURCE_SAMPLED)};
 
-		sampled.variance = sum * sum * (1 - share) / overflow->samples;
-		sampled.source = source_weaker(part.source, SOURCE_SAMPLED);
-		cell_add(thread_cell(thread, function), contribution->quantity, sampled);
-		tally_add(&thread->tally, contribution->quantity, one_thread ? part : sampled);
+		cell_add(thread_cell(thread, function), contribution->quantity, part);
+		if (!attribution->lone_thread)
+			tally_add(&thread->tally, contribution->quantity, part);
 	}
 }
 
-static struct amount coverage(const struct tally *row, double share, enum source source)
+static struct amount coverage(const struct tally *row, double share, double doubt_per_second, enum source source)
 {
-	return (struct amount){.covered = tally_sum(row, Q_USER_TIME) * share, .source = source};
+	double seconds = tally_sum(row, Q_USER_TIME);
+
+	return (struct amount){
+		.covered = seconds * share, .doubt = fmax(0, seconds) * doubt_per_second, .source = source};
 }
 
 /* Also where no overflow fell in this interval, or a rare function's lucky ones would be scaled up. */
-static void cover_rows(const struct attribution *attribution, enum quantity quantity, double attributed, enum source source)
+static void cover_rows(const struct attribution *attribution, enum quantity quantity, double unattributed,
+		       enum source source)
 {
 	const struct counted_interval *counted = attribution->counted;
 	enum source sampled = source_weaker(source, SOURCE_SAMPLED);
-	bool one_thread = map_count(&attribution->interval->threads) == 1;
+	double user_time = tally_sum(&attribution->interval->total, Q_USER_TIME);
+	double doubt = user_time > 0 ? unattributed / user_time : 0;
 
 	MAP_FOR_EACH (struct thread, thread, &attribution->interval->threads) {
 		const struct residence *residence = map_find(&attribution->residences, &thread, sizeof(thread));
-		double share = attributed * share_counted(counted, quantity, residence ? residence->on : counted->seconds_on);
+		double share = share_counted(counted, quantity, residence ? residence->on : counted->seconds_on);
 
 		if (share <= 0 || !(residence || tally_find(&thread->tally, Q_SAMPLES)))
 			continue;
-		tally_add(&thread->tally, quantity, coverage(&thread->tally, share, one_thread ? source : sampled));
+		if (!attribution->lone_thread)
+			tally_add(&thread->tally, quantity, coverage(&thread->tally, share, doubt, sampled));
 		MAP_FOR_EACH (struct cell, cell, &thread->cells)
 			if (*cell->function->module)
-				cell_add(cell, quantity, coverage(&cell->tally, share, sampled));
+				cell_add(cell, quantity, coverage(&cell->tally, share, doubt, sampled));
 	}
 }
 
@@ -98,7 +106,7 @@ static void attribute(const struct attribution *attribution, enum quantity quant
 {
 	const struct counted_interval *counted = attribution->counted;
 	struct tally *total = &attribution->interval->total;
-	double all = 0, with_samples = 0;
+	double unattributed = 0;
 	enum source source = SOURCE_COUNTED;
 
 	ARRAY_FOR_EACH (contribution, counted->contributions) {
@@ -108,12 +116,15 @@ static void attribute(const struct attribution *attribution, enum quantity quant
 			continue;
 		tally_add(total, quantity, contribution->amount);
 		source = source_weaker(source, contribution->amount.source);
-		all += contribution->amount.sum;
-		with_samples += channel->events > 0 ? contribution->amount.sum : 0;
+		unattributed += channel->events > 0 ? 0 : contribution->amount.sum;
 		share_out(attribution, contribution, channel);
 	}
-	tally_add(total, quantity, coverage(total, share_counted(counted, quantity, counted->seconds_on), source));
-	cover_rows(attribution, quantity, all > 0 ? with_samples / all : 1, source);
+	tally_add(total, quantity, coverage(total, share_counted(counted, quantity, counted->seconds_on), 0, source));
+	if (attribution->lone_thread)
+		tally_add(&attribution->lone_thread->tally, quantity, *tally_find(total, quantity));
+	/* A counter that has advanced but never overflowed says nothing of where. */
+	if (unattributed == 0 || (counted->ever_sampled & QUANTITY_BIT(quantity)))
+		cover_rows(attribution, quantity, unattributed, source);
 }
 
 void attribute_counts(const struct counted_interval *counted, quantity_set wanted, const struct samples *samples,
@@ -121,6 +132,7 @@ void attribute_counts(const struct counted_interval *counted, quantity_set wante
 {
 	struct attribution attribution = {.counted = counted, .samples = samples, .tasks = tasks, .interval = interval};
 
+	attribution.lone_thread = map_count(&interval->threads) == 1 ? map_first(&interval->threads) : NULL;
 	find_residences(&attribution);
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
 		if (wanted & QUANTITY_BIT(quantity))

@@ -16,6 +16,7 @@ struct contribution {
 struct counted_interval {
 	ARRAY(struct contribution) contributions;
 	quantity_set counted_on[PMU_LIMIT];
+	quantity_set ever_sampled;
 	double seconds_on[PMU_LIMIT]; /* for which the target ran on each kind of core */
 };
 

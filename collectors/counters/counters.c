@@ -25,7 +25,7 @@ struct counters {
 	bool replan;
 	struct plan plan;
 	unsigned next_channel;
-	quantity_set in_other_runs, advanced;
+	quantity_set in_other_runs, advanced, sampled;
 };
 
 static void warn(struct counters *counters, const char *topic, char *text)
@@ -51,13 +51,17 @@ static void add_extra_events(struct counters *counters)
 		struct encoding event;
 
 		if (!encoding_of(*name, &event)) {
-			warn(counters, topic, string_format("-e %s is left out: libpfm4 knows no such event on this CPU. "
-							    "Check its spelling, or give its code, as in -e r04c7.", *name));
+			warn(counters, topic,
+			     string_format("-e %s is left out: libpfm4 knows no such event on this CPU. "
+					   "Check its spelling, or give its code, as in -e r04c7.",
+					   *name));
 			continue;
 		}
 		if (slot == EXTRA_EVENT_LIMIT) {
-			warn(counters, "too many events", string_format("At most %d events can be named, so the later ones are "
-									"left out. Count them in another run.", EXTRA_EVENT_LIMIT));
+			warn(counters, "too many events",
+			     string_format("At most %d events can be named, so the later ones are "
+					   "left out. Count them in another run.",
+					   EXTRA_EVENT_LIMIT));
 			return;
 		}
 		for (size_t i = 0; i < counters->pmu_count; i++)
@@ -141,8 +145,10 @@ static void replan(struct counters *counters, const struct tasks *tasks)
 
 	*plan = (struct plan){0};
 	for (size_t i = 0; i < counters->pmu_count; i++)
-		plan_add_pmu(plan, &counters->pmus[i], i, &counters->menus[i], wanted_from(counters, &counters->menus[i]));
-	counters->in_other_runs = plan_keep_turn(plan, counters->options.run_number, counters->options.settings->repeat);
+		plan_add_pmu(plan, &counters->pmus[i], i, &counters->menus[i],
+			     wanted_from(counters, &counters->menus[i]));
+	counters->in_other_runs =
+		plan_keep_turn(plan, counters->options.run_number, counters->options.settings->repeat);
 	ARRAY_FOR_EACH (group, old.groups)
 		if (!find_twin(plan, group))
 			device_close(&counters->device, group);
@@ -161,8 +167,8 @@ static void replan(struct counters *counters, const struct tasks *tasks)
 	}
 	free(old.groups.items);
 	counters->replan = false;
-/* Only the first plan is made before a launched command starts. */
-counters->device.from_exec = false;
+	/* Only the first plan is made before a launched command starts. */
+	counters->device.from_exec = false;
 }
 
 void counters_want(struct counters *counters, enum mode mode, quantity_set from_replay, const struct tasks *tasks)
@@ -217,11 +223,13 @@ static void explain(const struct counters *counters, quantity_set delivered, str
 		const struct recipe *recipe = &counters->menus[0].recipes[quantity];
 		quantity_set bit = QUANTITY_BIT(quantity);
 		/* With no counter for it, the reason why replay or the kernel does not give it says more. */
-		bool explained = interval->gaps[quantity] && why_not_countable(counters, quantity) && quantity < Q_EXTRA_EVENT;
+		bool explained =
+			interval->gaps[quantity] && why_not_countable(counters, quantity) && quantity < Q_EXTRA_EVENT;
 
 		if (delivered & ~counters->advanced & bit)
 			profile_gap(interval, quantity, "not counted: the counter never advanced");
-		else if ((recipe->count || recipe->why_not) && !((delivered | counters->from_replay) & bit) && !explained)
+		else if ((recipe->count || recipe->why_not) && !((delivered | counters->from_replay) & bit) &&
+			 !explained)
 			profile_gap(interval, quantity, why_uncounted(counters, quantity));
 	}
 	for (size_t i = 0; i < EXTRA_EVENT_LIMIT; i++)
@@ -230,13 +238,15 @@ static void explain(const struct counters *counters, quantity_set delivered, str
 		profile_note(interval, note->topic, note->warning, note->text);
 	for (size_t i = 0; (delivered & QUANTITY_BIT(Q_CYCLES)) && i < counters->pmu_count; i++) {
 		const struct pmu *pmu = &counters->pmus[i];
-		AUTO_FREE char *text = string_format("The counters of %s use the event table [%s].", pmu->identity, pmu->table->name);
+		AUTO_FREE char *text =
+			string_format("The counters of %s use the event table [%s].", pmu->identity, pmu->table->name);
 
 		profile_note(interval, pmu->identity, false, text);
 	}
 }
 
-static void read_counters(struct counters *counters, struct counted_interval *counted, double user_time)
+static void read_counters(struct counters *counters, const struct samples *samples, struct counted_interval *counted,
+			  double user_time)
 {
 	for (size_t i = 0; counters->plan.groups.count && i < counters->pmu_count; i++) {
 		double seconds = device_read(&counters->device, &counters->pmus[i], CHANNEL_TIME).running;
@@ -246,8 +256,13 @@ static void read_counters(struct counters *counters, struct counted_interval *co
 		scale_groups(&counters->device, &counters->pmus[i], i, &counters->menus[i], &counters->plan, counted);
 	}
 	convert_cycles_to_time(counted, user_time);
-	ARRAY_FOR_EACH (contribution, counted->contributions)
-		counters->advanced |= contribution->amount.sum > 0 ? QUANTITY_BIT(contribution->quantity) : 0;
+	ARRAY_FOR_EACH (contribution, counted->contributions) {
+		if (contribution->amount.sum > 0)
+			counters->advanced |= QUANTITY_BIT(contribution->quantity);
+		if (samples_on_channel(samples, contribution->channel)->events > 0)
+			counters->sampled |= QUANTITY_BIT(contribution->quantity);
+	}
+	counted->ever_sampled = counters->sampled;
 }
 
 quantity_set counters_report(struct counters *counters, const struct samples *samples, const struct tasks *tasks,
@@ -256,7 +271,7 @@ quantity_set counters_report(struct counters *counters, const struct samples *sa
 	struct counted_interval counted = {0};
 	quantity_set delivered = 0;
 
-	read_counters(counters, &counted, tally_sum(&interval->total, Q_USER_TIME));
+	read_counters(counters, samples, &counted, tally_sum(&interval->total, Q_USER_TIME));
 	for (size_t i = 0; i < counters->pmu_count; i++)
 		delivered |= counted.counted_on[i];
 	/* A counter that has not advanced yet may be a dead one, which replay can stand in for. */

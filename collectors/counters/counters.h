@@ -25,7 +25,7 @@ void counters_want(struct counters *counters, enum mode mode, quantity_set from_
 /* For a thread that inherited nothing. */
 void counters_follow(struct counters *counters, pid_t tid);
 
-
-/* Puts what was counted in the place of replay's estimates, in an interval with its CPU times. Returns what that was. */
+/* Puts what was counted in the place of replay's estimates, in an interval with its CPU times. Returns what that was.
+ */
 quantity_set counters_report(struct counters *counters, const struct samples *samples, const struct tasks *tasks,
 			     struct profile *interval);

@@ -77,7 +77,8 @@ static void pack(struct packer *packer, enum quantity quantity, enum quantity an
 {
 	const struct recipe *recipe = &packer->menu->recipes[quantity];
 
-	if (!recipe->count || !(packer->wanted & QUANTITY_BIT(quantity)) || try_terms(packer, quantity, 0, recipe->count))
+	if (!recipe->count || !(packer->wanted & QUANTITY_BIT(quantity)) ||
+	    try_terms(packer, quantity, 0, recipe->count))
 		return;
 	packer->turns += packer->open.term_count > 0;
 	start_group(packer, anchor);

@@ -1,4 +1,5 @@
-/* Packs the wanted events into groups. The kernel counts a group as one, and rotates groups that do not fit together. */
+/* Packs the wanted events into groups. The kernel counts a group as one, and rotates groups that do not fit together.
+ */
 #pragma once
 
 #include "collectors/counters/menu.h"

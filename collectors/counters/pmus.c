@@ -53,7 +53,8 @@ static void identify(struct pmu *pmu, const char *device, const char *root)
 				fields[field] = strtol(colon + 1, NULL, 0);
 	}
 	if (fields[IMPLEMENTER])
-		snprintf(pmu->identity, sizeof(pmu->identity), "Arm-%lX-%lX/%s", fields[IMPLEMENTER], fields[PART], device);
+		snprintf(pmu->identity, sizeof(pmu->identity), "Arm-%lX-%lX/%s", fields[IMPLEMENTER], fields[PART],
+			 device);
 	else
 		snprintf(pmu->identity, sizeof(pmu->identity), "%s-%d-%X-%X/%s", vendor, (int)fields[FAMILY],
 			 (unsigned)fields[MODEL], (unsigned)fields[STEPPING], device);

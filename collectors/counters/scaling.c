@@ -18,7 +18,8 @@ static struct group_growth read_growth(const struct device *device, const struct
 	struct group_growth growth = {0};
 
 	for (size_t i = 0; i < group->size; i++) {
-		struct stream_total now = device_read(device, pmu, group->channel + i), *before = &group->read_so_far[i];
+		struct stream_total now = device_read(device, pmu, group->channel + i),
+				    *before = &group->read_so_far[i];
 
 		growth.counts[i] = fmax(0, now.count - before->count);
 		if (!i)
@@ -52,9 +53,13 @@ static void add_contributions(const struct group *group, const struct group_grow
 		double sum = growth->counts[term->member] * term->weight * scale;
 		bool estimated = seen < SEEN_ENOUGH_TO_TRUST || menu->recipes[term->quantity].proxy;
 
-		*ARRAY_PUSH(counted->contributions) = (struct contribution){
-			term->quantity, group->pmu, group->channel + term->member,
-			{.sum = sum, .doubt = sum * (1 - seen) * ROTATION_DOUBT, .source = estimated && sum > 0 ? SOURCE_ESTIMATED : SOURCE_COUNTED}};
+		*ARRAY_PUSH(counted->contributions) =
+			(struct contribution){term->quantity,
+					      group->pmu,
+					      group->channel + term->member,
+					      {.sum = sum,
+					       .doubt = sum * (1 - seen) * ROTATION_DOUBT,
+					       .source = estimated && sum > 0 ? SOURCE_ESTIMATED : SOURCE_COUNTED}};
 	}
 }
 
@@ -77,7 +82,8 @@ void scale_groups(const struct device *device, const struct pmu *pmu, size_t ind
 	ARRAY_FOR_EACH (group, plan->groups) {
 		if (group->pmu != index)
 			continue;
-		struct group_growth growth = group->failure ? (struct group_growth){0} : read_growth(device, pmu, group);
+		struct group_growth growth =
+			group->failure ? (struct group_growth){0} : read_growth(device, pmu, group);
 
 		if (growth.running > 0) {
 			add_contributions(group, &growth, menu, counted);
@@ -108,7 +114,8 @@ void convert_cycles_to_time(struct counted_interval *counted, double user_time)
 		if (!(times & QUANTITY_BIT(contribution->quantity)))
 			continue;
 		/* Each kind of core has its own clock rate. */
-		double per_cycle = user_time * counted->seconds_on[contribution->pmu] / seconds / cycles[contribution->pmu];
+		double per_cycle =
+			user_time * counted->seconds_on[contribution->pmu] / seconds / cycles[contribution->pmu];
 		contribution->amount.sum *= per_cycle;
 		contribution->amount.doubt *= per_cycle;
 	}

@@ -15,7 +15,8 @@
 #define RING_BYTES (256 << 10)
 
 struct followed {
-	int descriptor, cpu; unsigned channel;
+	int descriptor, cpu;
+	unsigned channel;
 };
 
 struct pending {
@@ -231,8 +232,8 @@ void stream_drain(struct stream *stream, void (*receive)(void *context, const st
 			stream->pending.items[kept++] = *pending;
 			continue;
 		}
-		
-			receive(context, &pending->record);
+
+		receive(context, &pending->record);
 		free(pending->raw);
 	}
 	stream->pending.count = kept;

@@ -7,7 +7,8 @@
 #include "collectors/sampled_time.h"
 
 /* What replay adds to an interval. */
-#define REPLAY_QUANTITIES ((QUANTITY_BIT(Q_ITLB_MISS + 1) - QUANTITY_BIT(Q_REPLAYED_TIME)) & ~QUANTITY_BIT(Q_PORT_CONFLICT_TIME))
+#define REPLAY_QUANTITIES                                                                                              \
+	((QUANTITY_BIT(Q_ITLB_MISS + 1) - QUANTITY_BIT(Q_REPLAYED_TIME)) & ~QUANTITY_BIT(Q_PORT_CONFLICT_TIME))
 
 struct replay_options {
 	double budget_percent;	 /* of one core */

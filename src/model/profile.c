@@ -218,7 +218,8 @@ struct value profile_value(const struct profile *profile, const struct tally *ro
 
 	if (!amount)
 		return value_missing(reason_for_absence(profile, row, quantity));
-if (never_advanced(profile, quantity)) return value_missing(profile->gaps[quantity]);
+	if (never_advanced(profile, quantity))
+		return value_missing(profile->gaps[quantity]);
 	/* One interval's sum can be below zero, where it corrects an earlier one. */
 	struct value value = {.number = fmax(amount->sum, 0),
 			      .error = hypot(Z_95 * sqrt(fmax(amount->variance, 0)), amount->doubt),

@@ -19,6 +19,16 @@ as_user launched 'pftop -b -o launched.json -- known_loops'
 # shellcheck disable=SC2016 # for the user's shell to expand
 as_user attached 'sleep 1 | known_loops wait & sleep 0.3; pftop -b -o attached.json -p $!'
 
+# Seven counters cannot hold all of pipeline mode and these too.
+events=INST_RETIRED,CPU_CYCLES,PERF_COUNT_HW_INSTRUCTIONS,r8,r11,STALL_BACKEND,L1D_CACHE
+as_user multiplexed "pftop -b -m pipeline -e $events -o multiplexed.json -- known_loops"
+as_user repeated "pftop -b -m pipeline -e $events --repeat 2 -o repeated.json -- known_loops"
+mkdir /dev/pts
+mount -t devpts -o ptmxmode=666 devpts /dev/pts
+# A table in which MEM mode alone counts an event that the emulator has, so that its total must survive the switches.
+as_user switched "mkdir -p .config/pftop; printf '[arm_n1]\nl2_miss_stall 0x11\n' >.config/pftop/events.conf;
+	TERM=vt100 press_m pftop -e $events -o switched.json -- known_loops; rm -r .config"
+
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir -p /sys/fs/cgroup/parent/child

@@ -5,7 +5,7 @@ set -euo pipefail
 work=$1
 sysroot=$work/sysroot
 libraries=$sysroot/usr/lib/aarch64-linux-gnu
-programs=("$work"/build/{pftop,tests/pmu/known_loops,tests/workloads/held_back})
+programs=("$work"/build/{pftop,tests/pmu/{known_loops,press_m},tests/workloads/held_back})
 
 # With a state of its own, so that the machine's package lists and architectures stay as they are.
 arm_apt() {
@@ -41,7 +41,8 @@ pack_guest() {
 	local root=$work/root
 
 	rm -rf "$root"
-	mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp,lib/aarch64-linux-gnu}
+	mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp,lib/aarch64-linux-gnu,lib/terminfo/v}
+	cp "$(find /lib/terminfo /usr/share/terminfo -name vt100 -print -quit)" "$root/lib/terminfo/v"
 	cp "$sysroot/bin/busybox" "${programs[@]}" "$root/bin"
 	cp -L "$sysroot/lib/ld-linux-aarch64.so.1" "$root/lib"
 	cp -a "$sysroot"/lib/aarch64-linux-gnu/*.so.* "$libraries"/*.so.* "$libraries"/lib*-*.so \

@@ -18,7 +18,7 @@ def snapshot_named(name):
     return json.loads(find_in_log(rf"^BEGIN {name}\n(\{{.*)^END {name}$"))
 
 
-@pytest.fixture(params=["launched", "attached"])
+@pytest.fixture(params=["launched", "attached", "multiplexed", "repeated", "switched"])
 def snapshot(request):
     return snapshot_named(request.param)
 
@@ -51,6 +51,29 @@ def test_functions(snapshot, name, instructions):
 def test_what_needs_replay_is_missing_with_its_reason(snapshot):
     flops = snapshot["total"]["metrics"]["flop_count"]
     assert flops["value"] is None and "architecture" in flops["reason"]
+
+
+@pytest.mark.parametrize("name", ["multiplexed", "repeated", "switched"])
+def test_totals_survive_multiplexing_and_mode_switches(name):
+    total = snapshot_named(name)["total"]["metrics"]
+    for event, count in [("INST_RETIRED", 2e9), ("r8", 2e9), ("PERF_COUNT_HW_INSTRUCTIONS", 2e9), ("r11", 4e9)]:
+        assert total[f"event:{event}"]["value"] == pytest.approx(count, rel=0.02)
+
+
+def test_a_multiplexed_count_is_marked():
+    assert snapshot_named("multiplexed")["total"]["metrics"]["event:r8"]["source"] == "estimated"
+
+
+def test_what_one_mode_counts_is_scaled_to_the_whole_run():
+    total = snapshot_named("switched")["total"]
+    assert 0.2 < total["amounts"]["l2_miss_time"]["covered"] / total["metrics"]["user_time"]["value"] < 0.5
+    assert total["metrics"]["l2_miss_time"]["value"] == pytest.approx(total["metrics"]["user_time"]["value"], rel=0.02)
+
+
+@pytest.mark.parametrize("key", ["event:STALL_BACKEND", "stall_total", "l1d_miss"])
+def test_a_counter_that_never_advances_is_not_zero(key):
+    metric = snapshot_named("multiplexed")["total"]["metrics"][key]
+    assert metric["value"] is None and "not counted" in metric["reason"]
 
 
 @pytest.mark.parametrize("name", ["first", "second"])

@@ -5,6 +5,8 @@
 
 #include <ftw.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int scratch_enter(void **state)
@@ -26,8 +28,18 @@ int scratch_leave(void **state)
 	return chdir("/") || nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+static void make_parents(const char *path)
+{
+	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+		AUTO_FREE char *directory = string_format("%.*s", (int)(slash - path), path);
+
+		mkdir(directory, 0700);
+	}
+}
+
 void scratch_write(const char *path, const char *text)
 {
+	make_parents(path);
 	AUTO_FCLOSE FILE *stream = fopen(path, "we");
 
 	assert_true(stream && fputs(text, stream) != EOF);

@@ -5,8 +5,6 @@
 #include "model/verdict.h"
 #include "tests/unit/base/scratch.h"
 
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define PID 100
@@ -19,23 +17,13 @@ struct scene {
 	struct profile *interval;
 };
 
-static void put(const char *path, const char *text)
-{
-	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-		AUTO_FREE char *directory = string_format("%.*s", (int)(slash - path), path);
-
-		mkdir(directory, 0700);
-	}
-	scratch_write(path, text);
-}
-
 static void begin(struct scene *scene, const char *mounts, const char *memberships)
 {
 	pid_t pid = PID;
 
-	put("proc/self/mountinfo", mounts);
-	put("proc/100/cgroup", memberships);
-	put("proc/stat", "cpu  0 0 0 0 0 0 0 0\ncpu0 0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0 0\nintr 0\n");
+	scratch_write("proc/self/mountinfo", mounts);
+	scratch_write("proc/100/cgroup", memberships);
+	scratch_write("proc/stat", "cpu  0 0 0 0 0 0 0 0\ncpu0 0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0 0\nintr 0\n");
 	*scene = (struct scene){.tasks.has_schedstat = true, .interval = profile_create()};
 	*(struct process *)map_obtain(&scene->tasks.processes.by_pid, &pid, sizeof(pid), sizeof(struct process)) =
 		(struct process){.pid = pid, .live_tid = pid, .active = true};
@@ -72,12 +60,12 @@ static void v2_quota_of_an_ancestor_is_split_from_the_wait(void **state)
 	struct scene scene;
 
 	(void)state;
-	put("cg/cpu.stat", "usage_usec 1\n");
-	put("cg/pod/cpu.stat", "nr_periods 5\nnr_throttled 5\nthrottled_usec 9000000\n");
-	put("cg/pod/cpu.max", "40000 100000\n");
-	put("cg/pod/app/cpu.stat", "usage_usec 1\n");
+	scratch_write("cg/cpu.stat", "usage_usec 1\n");
+	scratch_write("cg/pod/cpu.stat", "nr_periods 5\nnr_throttled 5\nthrottled_usec 9000000\n");
+	scratch_write("cg/pod/cpu.max", "40000 100000\n");
+	scratch_write("cg/pod/app/cpu.stat", "usage_usec 1\n");
 	begin(&scene, V2_MOUNT, "0::/pod/app\n");
-	put("cg/pod/cpu.stat", "nr_periods 15\nnr_throttled 14\nthrottled_usec 9600000\n");
+	scratch_write("cg/pod/cpu.stat", "nr_periods 15\nnr_throttled 14\nthrottled_usec 9600000\n");
 	struct thread *first = add_thread(&scene, 101, 0, 0.2, 0.8), *second = add_thread(&scene, 102, 0, 0.2, 0.8);
 	struct thread *sleeper = add_thread(&scene, 103, 0, 0, 0);
 	struct function *hot = profile_function(scene.interval, "hot", "app");
@@ -102,10 +90,10 @@ static void a_quota_outside_the_container_shows_in_the_local_file(void **state)
 	struct scene scene;
 
 	(void)state;
-	put("cg/cpu.stat", "nr_periods 0\nnr_throttled 0\nthrottled_usec 0\n");
-	put("cg/cpu.stat.local", "throttled_usec 0\n");
+	scratch_write("cg/cpu.stat", "nr_periods 0\nnr_throttled 0\nthrottled_usec 0\n");
+	scratch_write("cg/cpu.stat.local", "throttled_usec 0\n");
 	begin(&scene, V2_MOUNT, "0::/\n");
-	put("cg/cpu.stat.local", "throttled_usec 1000000\n");
+	scratch_write("cg/cpu.stat.local", "throttled_usec 1000000\n");
 	struct thread *first = add_thread(&scene, 101, 0, 0.5, 0.5), *second = add_thread(&scene, 102, 1, 0.5, 0.5);
 	report(&scene);
 
@@ -119,14 +107,14 @@ static void v1_wins_on_a_mixed_system_and_its_mount_may_be_a_subtree(void **stat
 	struct scene scene;
 
 	(void)state;
-	put("v1/cpu.stat", "nr_periods 1\nnr_throttled 0\nthrottled_time 0\n");
-	put("v1/cpu.cfs_quota_us", "150000\n");
-	put("v1/cpu.cfs_period_us", "100000\n");
+	scratch_write("v1/cpu.stat", "nr_periods 1\nnr_throttled 0\nthrottled_time 0\n");
+	scratch_write("v1/cpu.cfs_quota_us", "150000\n");
+	scratch_write("v1/cpu.cfs_period_us", "100000\n");
 	begin(&scene,
 	      V2_MOUNT "31 24 0:27 / /set rw - cgroup cgroup rw,cpuset\n"
 		       "32 24 0:28 /docker/abc /v1 rw - cgroup cgroup rw,cpu,cpuacct\n",
 	      "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n0::/\n");
-	put("v1/cpu.stat", "nr_periods 11\nnr_throttled 10\nthrottled_time 250000000\n");
+	scratch_write("v1/cpu.stat", "nr_periods 11\nnr_throttled 10\nthrottled_time 250000000\n");
 	struct thread *thread = add_thread(&scene, 101, 0, 0.7, 0.3);
 	report(&scene);
 
@@ -161,14 +149,14 @@ static void steal_and_heat_go_to_the_threads_on_that_cpu(void **state)
 					     second * 8 / 10, second * 2 / 10, second);
 
 	(void)state;
-	put(THERMAL "core_throttle_total_time_ms", "1000\n");
-	put(THERMAL "package_throttle_total_time_ms", "1000\n");
-	put(THERMAL "core_power_limit_count", "1\n");
+	scratch_write(THERMAL "core_throttle_total_time_ms", "1000\n");
+	scratch_write(THERMAL "package_throttle_total_time_ms", "1000\n");
+	scratch_write(THERMAL "core_power_limit_count", "1\n");
 	begin(&scene, "", "0::/\n");
-	put("proc/stat", stat);
-	put(THERMAL "core_throttle_total_time_ms", "1100\n");
-	put(THERMAL "package_throttle_total_time_ms", "1500\n");
-	put(THERMAL "core_power_limit_count", "4\n");
+	scratch_write("proc/stat", stat);
+	scratch_write(THERMAL "core_throttle_total_time_ms", "1100\n");
+	scratch_write(THERMAL "package_throttle_total_time_ms", "1500\n");
+	scratch_write(THERMAL "core_power_limit_count", "4\n");
 	struct thread *affected = add_thread(&scene, 101, 0, 0.4, 0), *elsewhere = add_thread(&scene, 102, 1, 1, 0);
 	report(&scene);
 

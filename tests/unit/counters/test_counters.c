@@ -1,0 +1,332 @@
+/* The counters against a scripted PMU, which this file links in the place of collectors/counters/device.c. */
+#include "tests/unit/unit.h"
+
+#include "collectors/counters/counters.h"
+#include "collectors/replay/replay.h"
+#include "model/merge.h"
+#include "tests/unit/base/scratch.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TID 7
+#define CHANNEL_LIMIT 512
+#define G 1e9
+#define ATOM_TYPE 10
+#define INTEL(model)                                                                                                   \
+	"processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: " #model "\nstepping\t: 4\n"
+#define AMD(family, model)                                                                                             \
+	"processor\t: 0\nvendor_id\t: AuthenticAMD\ncpu family\t: " #family "\nmodel\t\t: " #model "\n"
+#define ARM(maker, part) "processor\t: 0\nCPU implementer\t: " #maker "\nCPU part\t: " #part "\n"
+
+/* Events a second. A list ends with a zero. */
+struct rate {
+	uint64_t code;
+	double per_second;
+};
+
+static struct script {
+	size_t counters, runnable; /* the most events that can be opened together, and that ever run as a group */
+	double share;		   /* of the time that a group runs, unless it is pinned */
+	const struct rate *rates[2];
+	double seconds_on[2], timer[2];
+	struct channel {
+		bool open, pinned;
+		size_t core, group_size;
+		uint64_t code;
+		struct stream_total total;
+	} channels[CHANNEL_LIMIT];
+
+	struct settings settings;
+	quantity_set from_replay;
+	struct tasks tasks;
+	struct address_spaces *spaces;
+	struct counters *under_test;
+	struct profile *whole;
+} script;
+
+int device_try(const struct pmu *pmu, const struct encoding *events, size_t count)
+{
+	(void)pmu, (void)events;
+	return count <= script.counters ? 0 : EINVAL;
+}
+
+int device_open(const struct device *device, const struct pmu *pmu, const struct group *group, pid_t tid)
+{
+	(void)device, (void)tid;
+	assert_in_range(group->channel + group->size, 1, CHANNEL_LIMIT);
+	for (size_t i = 0; i < group->size; i++)
+		script.channels[group->channel + i] = (struct channel){
+			.open = true, group->pinned, pmu->type == ATOM_TYPE, group->size, group->members[i].config};
+	return 0;
+}
+
+void device_close(const struct device *device, const struct group *group)
+{
+	(void)device;
+	for (size_t i = 0; i < group->size; i++)
+		script.channels[group->channel + i].open = false;
+}
+
+struct stream_total device_read(const struct device *device, const struct pmu *pmu, unsigned channel)
+{
+	(void)device;
+	return channel ? script.channels[channel].total
+		       : (struct stream_total){.running = script.timer[pmu->type == ATOM_TYPE]};
+}
+
+static void begin(const char *cpuinfo, const struct rate *rates)
+{
+	scratch_write("proc/cpuinfo", cpuinfo);
+	setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
+	script = (struct script){.counters = 20,
+				 .runnable = 20,
+				 .share = 1,
+				 .rates = {rates},
+				 .seconds_on = {1},
+				 .settings.repeat = 1,
+				 .spaces = address_spaces_create(),
+				 .whole = profile_create()};
+	*(struct task *)map_obtain(&script.tasks.by_tid, &(pid_t){TID}, sizeof(pid_t), sizeof(struct task)) =
+		(struct task){.id = {TID, TID, 0}};
+}
+
+static void end(void)
+{
+	counters_destroy(script.under_test);
+	map_clear(&script.tasks.by_tid);
+	address_spaces_destroy(script.spaces);
+	profile_destroy(script.whole);
+}
+
+static void advance(unsigned number, struct samples *samples)
+{
+	struct channel *channel = &script.channels[number];
+	double seconds = script.seconds_on[channel->core] * (channel->pinned ? 1 : script.share), count = 0;
+
+	if (!channel->open || channel->group_size > script.runnable)
+		return;
+	for (const struct rate *rate = script.rates[channel->core]; rate->code; rate++)
+		count += rate->code == channel->code ? rate->per_second * seconds : 0;
+	channel->total.count += count;
+	channel->total.running += seconds;
+	if (count > 0)
+		samples_add(samples, script.spaces,
+			    &(struct record){.tid = TID, .sample = {.period = count, .channel = number}});
+}
+
+/* One second of user time, of which replay, if it runs, estimates 123 of everything. */
+static void pass_second(enum mode mode)
+{
+	struct profile *interval = profile_create();
+	struct thread *thread = profile_thread(interval, (struct thread_id){TID, TID, 0});
+	struct samples samples = {0};
+
+	if (!script.under_test)
+		script.under_test =
+			counters_create((struct counters_options){.settings = &script.settings, .root = "."});
+	counters_want(script.under_test, mode, script.from_replay, &script.tasks);
+	for (size_t core = 0; core < COUNT_OF(script.timer); core++)
+		script.timer[core] += script.seconds_on[core];
+	for (unsigned number = 1; number < CHANNEL_LIMIT; number++)
+		advance(number, &samples);
+	profile_add_to_thread(interval, thread, Q_USER_TIME, amount_from_os(1));
+	cell_add(thread_cell(thread, profile_function(interval, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN)), Q_USER_TIME,
+		 amount_from_os(1));
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		if (script.from_replay & QUANTITY_BIT(quantity))
+			tally_add(&interval->total, quantity,
+				  (struct amount){.sum = 123, .covered = 1, .source = SOURCE_ESTIMATED});
+	counters_report(script.under_test, &samples, &script.tasks, interval);
+	profile_append(script.whole, interval);
+	profile_destroy(interval);
+	samples_deinit(&samples);
+}
+
+static struct value total(enum metric_id metric)
+{
+	return metric_value(metric, script.whole, &script.whole->total);
+}
+
+#define assert_total(metric, expected, from)                                                                           \
+	do {                                                                                                           \
+		assert_null(total(metric).reason);                                                                     \
+		assert_near(total(metric).number, expected, 1e-9 * (expected));                                        \
+		assert_int_equal(total(metric).source, from);                                                          \
+	} while (0)
+
+/* FLOPs: 1 + 2*2 + 3*4 + 4*8 + 5*16 = 129. Stalls on L1 take a quarter of the cycles, by either generation's code. */
+static const struct rate intel[] = {{0x3c, 3 * G},	   {0xc0, 2 * G}, {0x3c7, 1},	    {0x4c7, 2},
+				    {0x18c7, 3},	   {0x60c7, 4},	  {0x80c7, 5},	    {0xc000ca3, 0.75 * G},
+				    {0x3000347, 0.75 * G}, {0x83d0, G},	  {0x151, 0.1 * G}, {0xe08, 3e6},
+				    {0xe12, 3e6},	   {0xe49, 1e6},  {0xe13, 1e6},	    {0}};
+static const struct rate amd[] = {
+	{0x76, 3 * G},	   {0xc0, 2 * G},     {0xf03, 129},	 {0x1f03, 129}, {0x803, 100}, {0x729, G},
+	{0xc860, 0.1 * G}, {0xe860, 0.1 * G}, {0xe060, 0.1 * G}, {0xf045, 4e6}, {0}};
+static const struct rate arm[] = {{0x11, 3 * G},  {0x8, 2 * G}, {0x80c1, 9}, {0x80c0, 30}, {0x4, G},
+				  {0x3, 0.1 * G}, {0x34, 4e6},	{0x2d, 4e6}, {0}};
+
+static void each_family_gives_its_formulas(void **state)
+{
+	static const struct {
+		const char *cpuinfo;
+		const struct rate *rates;
+		double flops; /* 0 if it has no counter for them */
+	} families[] = {{INTEL(85), intel, 129},
+			{INTEL(106), intel, 129},
+			{INTEL(143), intel, 129},
+			{AMD(23, 49), amd, 129},
+			{AMD(25, 1), amd, 129},
+			{AMD(25, 17), amd, 129},
+			{AMD(26, 2), amd, 129},
+			{ARM(0x41, 0xd0c), arm, 0},
+			{ARM(0x41, 0xd40), arm, 9 + 2 * 30},
+			{ARM(0x41, 0xd4f), arm, 9 + 30},
+			{ARM(0x46, 0x001), arm, 9 + 4 * 30}};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(families); i++) {
+		begin(families[i].cpuinfo, families[i].rates);
+		pass_second(MODE_PIPELINE);
+		assert_total(METRIC_CPI, 1.5, SOURCE_COUNTED);
+		assert_total(METRIC_DCACHE_MISS_RATE, 10, SOURCE_COUNTED);
+		assert_total(METRIC_DTLB_MISS_RATE, 0.4, SOURCE_COUNTED);
+		if (families[i].flops)
+			assert_total(METRIC_FLOP_COUNT, families[i].flops,
+				     families[i].rates == arm ? SOURCE_ESTIMATED : SOURCE_COUNTED);
+		else
+			assert_string_equal(total(METRIC_FLOP_COUNT).reason, "this CPU has no counter for it");
+		if (families[i].rates == intel)
+			assert_total(METRIC_L1D_MISS_TIME, 0.25, SOURCE_COUNTED);
+		if (families[i].rates == amd)
+			assert_total(METRIC_FMA_ELEMENTS, 50, SOURCE_ESTIMATED);
+		end();
+	}
+}
+
+static void rotated_groups_and_mode_switches_keep_the_totals(void **state)
+{
+	(void)state;
+	begin(INTEL(85), intel);
+	script.counters = 5;
+	script.share = 0.1;
+	pass_second(MODE_OP);
+	assert_string_equal(total(METRIC_L1D_MISS).reason, "counted only in another mode (-m)");
+	pass_second(MODE_PIPELINE);
+	pass_second(MODE_MEM);
+	assert_total(METRIC_INSTRUCTIONS, 6 * G, SOURCE_COUNTED);
+	assert_total(METRIC_FLOP_COUNT, 3 * 129, SOURCE_ESTIMATED);
+	assert_total(METRIC_L1D_MISS, 0.3 * G, SOURCE_ESTIMATED);
+	assert_total(METRIC_DTLB_MISS_RATE, 0.4, SOURCE_ESTIMATED);
+	const struct function *function = profile_function(script.whole, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN);
+	assert_near(metric_value(METRIC_FLOP_COUNT, script.whole, &function->tally).number, 3 * 129, 1e-6);
+	end();
+}
+
+static void a_group_that_never_runs_is_split(void **state)
+{
+	(void)state;
+	begin(INTEL(85), intel);
+	script.runnable = 4;
+	pass_second(MODE_OP);
+	assert_non_null(strstr(total(METRIC_FLOP_COUNT).reason, "not counted"));
+	pass_second(MODE_OP);
+	assert_total(METRIC_FLOP_COUNT, 2 * 129, SOURCE_ESTIMATED);
+	assert_total(METRIC_CYCLES, 6 * G, SOURCE_COUNTED);
+	end();
+}
+
+static void hybrid_cores_add_up(void **state)
+{
+	static const struct rate atom[] = {{0x3c, 2 * G}, {0xc0, G}, {0x734, G}, {0}};
+
+	(void)state;
+	begin(INTEL(151), intel);
+	scratch_write("sys/bus/event_source/devices/cpu_core/cpus", "0-3\n");
+	scratch_write("sys/bus/event_source/devices/cpu_core/type", "4\n");
+	scratch_write("sys/bus/event_source/devices/cpu_atom/cpus", "4-5,7\n");
+	scratch_write("sys/bus/event_source/devices/cpu_atom/type", "10\n");
+	script.rates[1] = atom;
+	script.seconds_on[0] = 0.75;
+	script.seconds_on[1] = 0.25;
+	pass_second(MODE_MEM);
+	assert_total(METRIC_CYCLES, 0.75 * 3 * G + 0.25 * 2 * G, SOURCE_COUNTED);
+	assert_total(METRIC_INSTRUCTIONS, 0.75 * 2 * G + 0.25 * G, SOURCE_COUNTED);
+	assert_total(METRIC_L1D_MISS_TIME, 0.75 * 0.25 + 0.25 * 0.5, SOURCE_COUNTED);
+	/* Only the performance cores count FLOPs, and they have no 512-bit ones. */
+	assert_total(METRIC_FLOP_COUNT, 1 + 2 * 2 + 3 * 4, SOURCE_ESTIMATED);
+	end();
+}
+
+static const struct rate no_flops[] = {{0x76, 3 * G}, {0xc0, 2 * G}, {0x803, 100}, {0}};
+
+static void a_counter_is_not_counted_until_it_advances(void **state)
+{
+	(void)state;
+	begin(AMD(25, 1), no_flops);
+	pass_second(MODE_OP);
+	assert_string_equal(total(METRIC_FLOP_COUNT).reason, "not counted: the counter never advanced");
+	script.rates[0] = amd;
+	pass_second(MODE_OP);
+	assert_total(METRIC_FLOP_COUNT, 129, SOURCE_COUNTED);
+	end();
+}
+
+static void counters_beat_replay_which_beats_proxies_and_dead_counters(void **state)
+{
+	(void)state;
+	begin(AMD(25, 1), no_flops);
+	script.from_replay = REPLAY_QUANTITIES;
+	pass_second(MODE_OP);
+	assert_total(METRIC_INSTRUCTIONS, 2 * G, SOURCE_COUNTED);
+	assert_total(METRIC_FMA_ELEMENTS, 123, SOURCE_ESTIMATED);
+	assert_total(METRIC_FLOP_COUNT, 123, SOURCE_ESTIMATED);
+	assert_total(METRIC_VECTOR_ELEMENTS, 123, SOURCE_ESTIMATED);
+	end();
+
+	begin(AMD(25, 1), amd);
+	script.from_replay = REPLAY_QUANTITIES;
+	script.settings.source = COUNTS_REPLAY;
+	pass_second(MODE_OP);
+	assert_total(METRIC_INSTRUCTIONS, 123, SOURCE_ESTIMATED);
+	end();
+}
+
+static void repeated_runs_take_turns_and_keep_a_sum_together(void **state)
+{
+	unsigned with_flops = 0, with_misses = 0;
+
+	(void)state;
+	for (unsigned run = 0; run < 3; run++) {
+		begin(INTEL(85), intel);
+		script.counters = 6;
+		script.settings.repeat = 3;
+		script.under_test = counters_create(
+			(struct counters_options){.settings = &script.settings, .run_number = run, .root = "."});
+		pass_second(MODE_PIPELINE);
+		assert_total(METRIC_CPI, 1.5, SOURCE_COUNTED);
+		if (value_known(total(METRIC_FLOP_COUNT)))
+			assert_total(METRIC_FLOP_COUNT, 129, SOURCE_COUNTED);
+		with_flops += value_known(total(METRIC_FLOP_COUNT));
+		with_misses += value_known(total(METRIC_L1D_MISS));
+		end();
+	}
+	assert_int_equal(with_flops, 1);
+	assert_int_equal(with_misses, 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(each_family_gives_its_formulas),
+		scratch_test(rotated_groups_and_mode_switches_keep_the_totals),
+		scratch_test(a_group_that_never_runs_is_split),
+		scratch_test(hybrid_cores_add_up),
+		scratch_test(a_counter_is_not_counted_until_it_advances),
+		scratch_test(counters_beat_replay_which_beats_proxies_and_dead_counters),
+		scratch_test(repeated_runs_take_turns_and_keep_a_sum_together),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
