@@ -16,7 +16,8 @@ def test_an_event_is_counted_and_shared_among_functions(bench):
 
 
 def test_bad_events_are_named_and_the_rest_work(bench):
-    many = [f"{CLOCK}:period={n}" for n in range(1, 10)]
+    many = ["PAGE-FAULTS", "MINOR-FAULTS", "MAJOR-FAULTS", "FAULTS", "CPU-MIGRATIONS", "CS", "CPU-CLOCK", CLOCK,
+            "TASK-CLOCK"]
     run = bench.measure("-e", ",".join(["NO_SUCH_EVENT", *many]), "--", "shapes", "after-exec")
     assert "NO_SUCH_EVENT is left out" in run.report and "At most 8 events" in run.report
     assert run.total[f"event:{many[7]}"] > 0 and run.total[f"event:{many[8]}"] is None

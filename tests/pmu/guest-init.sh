@@ -25,7 +25,7 @@ as_user multiplexed "pftop -b -m pipeline -e $events -o multiplexed.json -- know
 as_user repeated "pftop -b -m pipeline -e $events --repeat 2 -o repeated.json -- known_loops"
 mkdir /dev/pts
 mount -t devpts -o ptmxmode=666 devpts /dev/pts
-# A table in which MEM mode alone counts an event that the emulator has, so that its total must survive the switches.
+# A table in which OP mode does not count an event that the emulator has, so that its total must survive the switches.
 as_user switched "mkdir -p .config/pftop; printf '[arm_n1]\nl2_miss_stall 0x11\n' >.config/pftop/events.conf;
 	TERM=vt100 press_m pftop -e $events -o switched.json -- known_loops; rm -r .config"
 

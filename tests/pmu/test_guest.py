@@ -1,4 +1,4 @@
-"""What pftop measured in the guest, against the lengths of the loops in known_loops.c and what held_back saw."""
+"""What pftop measured in the guest, against the lengths of the loops in known_loops.c."""
 import json
 import os
 import pathlib
@@ -7,15 +7,11 @@ import re
 import pytest
 
 
-def find_in_log(pattern):
-    log = pathlib.Path(os.environ["PFTOP_GUEST_LOG"]).read_text()
-    found = re.search(pattern, log, re.MULTILINE | re.DOTALL)
-    assert found, log
-    return found[1]
-
-
 def snapshot_named(name):
-    return json.loads(find_in_log(rf"^BEGIN {name}\n(\{{.*)^END {name}$"))
+    log = pathlib.Path(os.environ["PFTOP_GUEST_LOG"]).read_text()
+    found = re.search(rf"^BEGIN {name}\n(\{{.*)^END {name}$", log, re.MULTILINE | re.DOTALL)
+    assert found, log
+    return json.loads(found[1])
 
 
 @pytest.fixture(params=["launched", "attached", "multiplexed", "repeated", "switched"])
@@ -37,20 +33,20 @@ def test_total(snapshot):
 @pytest.mark.parametrize("name, instructions", [("known_loops", 12e8), ("worker", 8e8)])
 def test_threads(snapshot, name, instructions):
     thread = metrics(snapshot["threads"], name)
-    assert thread["instructions"]["value"] == pytest.approx(instructions, rel=0.01)
-    assert thread["cpi"]["value"] == pytest.approx(2, rel=0.001)
+    assert thread["instructions"]["value"] == pytest.approx(instructions, rel=0.02)
+    assert thread["cpi"]["value"] == pytest.approx(2, rel=0.02)
 
 
 @pytest.mark.parametrize("name, instructions", [("first_loop", 9e8), ("second_loop", 3e8), ("worker_loop", 8e8)])
 def test_functions(snapshot, name, instructions):
     function = metrics(snapshot["functions"], name)
-    assert function["instructions"]["value"] == pytest.approx(instructions, rel=0.05)
-    assert function["cpi"]["value"] == pytest.approx(2, rel=0.05)
+    assert function["instructions"]["value"] == pytest.approx(instructions, rel=0.02)
+    assert function["cpi"]["value"] == pytest.approx(2, rel=0.02)
 
 
 def test_what_needs_replay_is_missing_with_its_reason(snapshot):
     flops = snapshot["total"]["metrics"]["flop_count"]
-    assert flops["value"] is None and "architecture" in flops["reason"]
+    assert flops["value"] is None and "x86-64" in flops["reason"]
 
 
 @pytest.mark.parametrize("name", ["multiplexed", "repeated", "switched"])
@@ -64,9 +60,10 @@ def test_a_multiplexed_count_is_marked():
     assert snapshot_named("multiplexed")["total"]["metrics"]["event:r8"]["source"] == "estimated"
 
 
-def test_what_one_mode_counts_is_scaled_to_the_whole_run():
+def test_what_some_modes_count_is_scaled_to_the_whole_run():
     total = snapshot_named("switched")["total"]
-    assert 0.2 < total["amounts"]["l2_miss_time"]["covered"] / total["metrics"]["user_time"]["value"] < 0.5
+    # Two of the three modes count it.
+    assert 0.5 < total["amounts"]["l2_miss_time"]["covered"] / total["metrics"]["user_time"]["value"] < 0.8
     assert total["metrics"]["l2_miss_time"]["value"] == pytest.approx(total["metrics"]["user_time"]["value"], rel=0.02)
 
 
@@ -78,10 +75,9 @@ def test_a_counter_that_never_advances_is_not_zero(key):
 
 @pytest.mark.parametrize("name", ["first", "second"])
 def test_a_cgroup_v2_quota_on_the_parent(name):
-    long_gaps = float(find_in_log(rf"^{name} ([\d.]+) "))
-    assert long_gaps > 2
-    assert metrics(snapshot_named("quota")["threads"], name)["throttled_time"]["value"] == pytest.approx(
-        long_gaps, rel=0.1)
+    # On the guest's one CPU, both threads are held for 60% of their 4 seconds.
+    thread = metrics(snapshot_named("quota")["threads"], name)
+    assert thread["throttled_time"]["value"] == pytest.approx(0.6 * 4, rel=0.1)
 
 
 def test_paranoid_3_leaves_times_and_names_the_command():

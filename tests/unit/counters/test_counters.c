@@ -113,7 +113,7 @@ static void advance(unsigned number, struct samples *samples)
 	channel->total.running += seconds;
 	if (count > 0)
 		samples_add(samples, script.spaces,
-			    &(struct record){.tid = TID, .sample = {.period = count, .channel = number}});
+			    &(struct record){.tid = TID, .sample = {.period = ceil(count), .channel = number}});
 }
 
 /* One second of user time, of which replay, if it runs, estimates 123 of everything. */
