@@ -132,6 +132,7 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 	struct duration duration;
 	enum attempt_outcome outcome = time_window(&window, &worker->calibration, run->subject, &duration);
 
+	run->record.cold_doubt = cold_doubt(&window);
 	if (outcome != ATTEMPT_VERIFIED)
 		return outcome;
 	run->attempt.weight *= faithfulness(run, duration);
@@ -172,6 +173,7 @@ static enum attempt_outcome evaluate(struct run_state *run)
 
 	enum attempt_outcome outcome =
 		run->record.verified ? report_verified(run, &result) : failure_of(result.outcome);
+	run->record.too_cold = outcome == ATTEMPT_TOO_COLD;
 	run->attempt.idle_address = is_idling(outcome, &result) ? run->probe.start.rip : 0;
 	page_history_learn(&run->subject->history, &run->worker->snapshot, result.pages, result.page_count);
 	if (outcome != ATTEMPT_SPINNING)

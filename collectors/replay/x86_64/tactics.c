@@ -10,7 +10,7 @@
 #define FIRST_PLAIN 500e-6
 #define SHORTEST_SCOUTED 120e-6
 #define COST_AIMED_AT 3e-3
-#define WINDOW_PER_SLOW_START 10
+#define WINDOW_PER_COLD_TIME 12
 
 #define FASTEST_RATE 2e10
 
@@ -21,7 +21,7 @@
 /* Plain windows are timed so much better that they are preferred even when most fail. */
 #define GOOD_ENOUGH 0.4
 #define TRY_THE_OTHER_EVERY 12
-#define EARLY_ATTEMPTS 18
+#define EARLY_ATTEMPTS 24
 
 #define SLOW_START_KEPT 0.97
 
@@ -45,14 +45,15 @@ enum tactic tactics_choose(const struct tactics *tactics)
 static void learn_length(struct tactics *tactics, struct window_record record)
 {
 	double *length = &tactics->length[record.tactic];
-	double shortest = record.tactic == TACTIC_PLAIN ? SHORTEST_PLAIN : SHORTEST_SCOUTED;
 	/* A shorter window has less chance of meeting whatever made this one fail. */
 	double change = record.verified ? fmax(0.8, fmin(1.25, sqrt(COST_AIMED_AT / record.cost))) : 0.8;
+	double cold = fmax(record.cold_doubt, slow_start_estimate(&tactics->slow_start[TACTIC_PLAIN]).seconds);
+	double shortest = SHORTEST_SCOUTED;
 
-	if (record.tactic == TACTIC_PLAIN && record.verified &&
-	    *length < WINDOW_PER_SLOW_START * slow_start_estimate(&tactics->slow_start[TACTIC_PLAIN]).seconds)
-		change = 1.15;
-	*length = fmax(shortest, fmin(LONGEST_WINDOW, *length * change));
+	if (record.tactic == TACTIC_PLAIN)
+		shortest = record.verified ? fmax(SHORTEST_PLAIN, fmin(1.5 * *length, WINDOW_PER_COLD_TIME * cold))
+					   : SHORTEST_PLAIN;
+	*length = fmin(LONGEST_WINDOW, fmax(shortest, *length * change));
 }
 
 void tactics_learn(struct tactics *tactics, struct window_record record)
@@ -60,7 +61,7 @@ void tactics_learn(struct tactics *tactics, struct window_record record)
 	double *success = &tactics->success[record.tactic], *rate = &tactics->instruction_rate;
 
 	tactics->attempts++;
-	*success += LEARNING_RATE * (record.verified - *success);
+	*success += LEARNING_RATE * ((record.verified && !record.too_cold) - *success);
 	learn_length(tactics, record);
 	if (record.verified)
 		*rate = fmax(record.instruction_rate, *rate + LEARNING_RATE * (record.instruction_rate - *rate));

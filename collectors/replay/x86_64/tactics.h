@@ -32,8 +32,10 @@ struct tactics {
 struct window_record {
 	enum tactic tactic;
 	bool verified;
-	bool ran_further; /* it may have failed because the thread was faster than expected */
-	double cost;	  /* seconds of interpreting */
+	bool too_cold;	   /* verified, but with no time that is of use */
+	bool ran_further;  /* it may have failed because the thread was faster than expected */
+	double cost;	   /* seconds of interpreting */
+	double cold_doubt; /* seconds that cool caches may have added to a verified window */
 	double instruction_rate;
 };
 

@@ -38,7 +38,7 @@ static void take_off_slow_start(const struct tactics *tactics, enum tactic tacti
 	duration->doubt = hypot(duration->doubt, part * lost.doubt);
 }
 
-static double cold_doubt(const struct timed_window *window)
+double cold_doubt(const struct timed_window *window)
 {
 	const struct window_result *result = window->result;
 

@@ -12,6 +12,8 @@ struct timed_window {
 	double user_seconds; /* of the thread at the first stop; NaN if it was not read */
 };
 
+/* The seconds that caches cooled by the pause may have added. */
+double cold_doubt(const struct timed_window *window);
 /* Also learns from the window. Returns ATTEMPT_VERIFIED, or why the time is of no use. */
 enum attempt_outcome time_window(const struct timed_window *window, const struct calibration *calibration,
 				 struct subject *subject, struct duration *duration);
