@@ -9,6 +9,7 @@
 /* What the first use of a block, or after a long pause of a page too, may cost in caches that have cooled. */
 #define BLOCK_SECONDS_AFTER_SHORT_PAUSE 40e-9
 #define SECONDS_AFTER_LONG_PAUSE 100e-9
+#define SECONDS_PER_COPIED_PAGE 350e-9
 #define DOUBT_WORTH_AN_ODOMETER 0.08
 #define ODOMETER_WINDOWS 8
 #define SLOWDOWN_KEPT 0.9
@@ -45,6 +46,12 @@ double cold_doubt(const struct timed_window *window)
 	if (window->tactic == TACTIC_PLAIN)
 		return BLOCK_SECONDS_AFTER_SHORT_PAUSE * result->block_count;
 	return SECONDS_AFTER_LONG_PAUSE * (result->block_count + result->page_count);
+}
+
+/* Copying a page can move its lines to a distant core's cache, and that slows both halves of the window alike. */
+static double copying_doubt(const struct timed_window *window)
+{
+	return SECONDS_PER_COPIED_PAGE * fmin(window->snapshot->likely_written, window->result->page_count);
 }
 
 /* While no word can be trusted, windows are taken to be as much too slow as they were when one could. */
@@ -105,7 +112,7 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 		return ATTEMPT_TOO_SHORT;
 	learn_slow_start(window, calibration, &subject->tactics.slow_start[window->tactic], duration->seconds);
 	take_off_slow_start(&subject->tactics, window->tactic, duration);
-	duration->doubt = hypot(duration->doubt, cold_doubt(window));
+	duration->doubt = hypot(duration->doubt, cold_doubt(window) + copying_doubt(window));
 	if (duration->doubt > DOUBT_WORTH_AN_ODOMETER * duration->seconds)
 		subject->odometer_windows_left = ODOMETER_WINDOWS;
 	else if (subject->odometer_windows_left)
