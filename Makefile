@@ -8,7 +8,7 @@ PYTHON ?= /usr/bin/python3
 JOBS := -j$(shell nproc)
 
 # Code for one architecture lives in a directory named x86_64; every other one builds its portable twin.
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 OTHER_ARCH := $(if $(filter x86_64,$(ARCH)),portable,x86_64)
 sources_in = $(sort $(shell find $(1) -name $(OTHER_ARCH) -prune -o -name '*.c' -print))
 

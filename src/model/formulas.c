@@ -37,14 +37,20 @@ static struct value vector_operations(struct subject s)
 	return value_sum(of(s, Q_VECTOR_ELEMENTS), of(s, Q_FMA_ELEMENTS));
 }
 
-static struct value operations(struct subject s)
+static struct value scalar_operations(struct subject s)
 {
 	struct value all = of(s, Q_INSTRUCTIONS), vector = of(s, Q_VECTOR_INSTRUCTIONS);
 	struct value scalar = value_sum(all, value_scale(vector, -1));
 
 	/* The vector instructions are among those counted, so their errors move together. */
+	scalar.number = fmax(0, scalar.number);
 	scalar.error = fabs(all.error - vector.error);
-	return value_sum(scalar, vector_operations(s));
+	return scalar;
+}
+
+static struct value operations(struct subject s)
+{
+	return value_sum(scalar_operations(s), vector_operations(s));
 }
 
 struct value formula_mops(struct subject s)
@@ -74,7 +80,7 @@ struct value formula_avg_vector_length(struct subject s)
 
 struct value formula_vector_op_ratio(struct subject s)
 {
-	return value_percent(vector_operations(s), operations(s), no_instructions);
+	return value_share(vector_operations(s), scalar_operations(s), no_instructions);
 }
 
 struct value formula_cache_miss_time(struct subject s)

@@ -9,6 +9,7 @@
 /* Shares of a row's user time over which a scaled quantity must have been measured. */
 #define COVERAGE_TO_SHOW 0.2
 #define COVERAGE_TO_TRUST 0.9
+#define NOTABLE_VECTOR_SHARE 0.05
 /* How far the unmeasured part is allowed to differ from the measured one, in the stated error. */
 #define EXTRAPOLATION_DOUBT 0.5
 
@@ -212,6 +213,16 @@ static bool never_advanced(const struct profile *profile, enum quantity quantity
 	return total && total->sum == 0 && total->source == SOURCE_COUNTED;
 }
 
+/* A zero from the measured part of a row must not be scaled up over samples that show vector code. */
+static bool missed_vector_code(const struct tally *row, enum quantity quantity)
+{
+	bool of_vectors = quantity == Q_VECTOR_INSTRUCTIONS || quantity == Q_VECTOR_ELEMENTS ||
+			  quantity == Q_VECTOR_LOAD_ELEMENTS || quantity == Q_FMA_ELEMENTS || quantity == Q_FLOPS;
+
+	return of_vectors && tally_sum(row, quantity) == 0 && tally_sum(row, Q_VECTOR_INSTRUCTIONS) == 0 &&
+	       tally_sum(row, Q_VECTOR_TIME) > NOTABLE_VECTOR_SHARE * tally_sum(row, Q_USER_TIME);
+}
+
 struct value profile_value(const struct profile *profile, const struct tally *row, enum quantity quantity)
 {
 	const struct amount *amount = tally_find(row, quantity);
@@ -231,6 +242,8 @@ struct value profile_value(const struct profile *profile, const struct tally *ro
 	double coverage = amount->covered / user_time;
 	if (coverage < COVERAGE_TO_SHOW)
 		return value_missing("too little evidence: measured over less than a fifth of the user time");
+	if (coverage < COVERAGE_TO_TRUST && missed_vector_code(row, quantity))
+		return value_missing("too little evidence: its vector code was not measured");
 	value = value_scale(value, 1 / coverage);
 	value.error = hypot(value.error, value.number * EXTRAPOLATION_DOUBT * fmax(0, 1 - coverage));
 	if (coverage < COVERAGE_TO_TRUST)

@@ -58,3 +58,13 @@ struct value value_percent(struct value part, struct value whole, const char *re
 	percent.error = fmin(percent.error, fmax(percent.number, 100 - percent.number));
 	return percent;
 }
+
+struct value value_share(struct value part, struct value rest, const char *reason_if_zero)
+{
+	struct value whole = value_sum(part, rest);
+
+	if (value_known(whole) && whole.number > 0)
+		part.error = hypot(rest.number * part.error, part.number * rest.error) / whole.number;
+	whole.error = 0;
+	return value_percent(part, whole, reason_if_zero);
+}

@@ -29,3 +29,5 @@ struct value value_sum(struct value a, struct value b);
 struct value value_ratio(struct value numerator, struct value denominator, const char *reason_if_zero);
 /* 100 * part / whole, for a part that cannot truly exceed its whole. */
 struct value value_percent(struct value part, struct value whole, const char *reason_if_zero);
+/* 100 * part / (part + rest), where the error of `part` is on both sides of the ratio and partly cancels. */
+struct value value_share(struct value part, struct value rest, const char *reason_if_zero);

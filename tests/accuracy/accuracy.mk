@@ -19,6 +19,7 @@ $(BUILD)/tests/accuracy/elimination: tests/accuracy/elimination.f90
 accuracy:
 	@scripts/install-packages.sh build accuracy
 	@$(MAKE) --no-print-directory $(JOBS) all $(ACCURACY_PROGRAMS)
+	$(PYTHON) -B tests/accuracy/against_counters.py $(abspath $(BUILD))
 	$(PYTHON) -B tests/accuracy/accuracy.py $(abspath $(BUILD)) $(CASES)
 
 soak:

@@ -155,6 +155,29 @@ static void what_was_not_measured_has_a_reason(UNUSED_STATE)
 	profile_destroy(profile);
 }
 
+static void a_share_has_the_error_of_its_two_parts(UNUSED_STATE)
+{
+	struct value share =
+		value_share((struct value){.number = 80, .error = 24}, (struct value){.number = 20, .error = 8}, "");
+
+	/* Relative errors of 30% and 40% make 50%, which counts by 0.8 * 0.2. */
+	assert_near(share.number, 80, 1e-12);
+	assert_near(share.error, 100 * 0.5 * 0.8 * 0.2, 1e-12);
+}
+
+static void unmeasured_vector_code_is_not_reported_as_none(UNUSED_STATE)
+{
+	struct profile *profile = profile_create();
+	struct tally *total = &profile->total;
+
+	tally_add(total, Q_USER_TIME, amount_from_os(3));
+	tally_add(total, Q_VECTOR_INSTRUCTIONS, (struct amount){.covered = 2, .source = SOURCE_ESTIMATED});
+	assert_true(value_known(metric_value(METRIC_VECTOR_INSTRUCTIONS, profile, total)));
+	tally_add(total, Q_VECTOR_TIME, (struct amount){.sum = 0.9, .covered = 3, .source = SOURCE_SAMPLED});
+	assert_false(value_known(metric_value(METRIC_VECTOR_INSTRUCTIONS, profile, total)));
+	profile_destroy(profile);
+}
+
 static void a_ratio_takes_the_weaker_source_and_both_errors(UNUSED_STATE)
 {
 	struct profile *profile = profile_with_user_time(1);
@@ -256,6 +279,8 @@ int main(void)
 		cmocka_unit_test(each_formula_matches_arithmetic),
 		cmocka_unit_test(bytes_per_flop_is_zero_without_flops_and_capped_with_few),
 		cmocka_unit_test(what_was_not_measured_has_a_reason),
+		cmocka_unit_test(a_share_has_the_error_of_its_two_parts),
+		cmocka_unit_test(unmeasured_vector_code_is_not_reported_as_none),
 		cmocka_unit_test(a_ratio_takes_the_weaker_source_and_both_errors),
 		cmocka_unit_test(a_count_over_part_of_the_time_is_scaled_then_withheld),
 		cmocka_unit_test(the_tables_have_no_holes_or_twins),
