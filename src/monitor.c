@@ -270,10 +270,8 @@ static void detach(struct monitor *monitor)
 	run->ending = WIFSIGNALED(launch->wait_status) ? ENDING_SIGNALED : ENDING_EXITED;
 	run->ending_code =
 		run->ending == ENDING_SIGNALED ? WTERMSIG(launch->wait_status) : WEXITSTATUS(launch->wait_status);
-	tally_add(&monitor->whole->total, Q_PEAK_MEMORY, amount_from_os(launch->peak_bytes));
-	/* pftop grows from run to run, and that must not pass for the command's spread. */
-	if (monitor->run_number && tally_sum(&monitor->whole->total, Q_PEAK_MEMORY) <= launch->borrowed_bytes)
-		profile_remove(monitor->whole, QUANTITY_BIT(Q_PEAK_MEMORY));
+	if (launch->peak_bytes > launch->borrowed_bytes)
+		tally_add(&monitor->whole->total, Q_PEAK_MEMORY, amount_from_os(launch->peak_bytes));
 }
 
 static bool measure(struct monitor *monitor, struct error *error)

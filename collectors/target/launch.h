@@ -27,7 +27,7 @@ struct launch {
 	int gate; /* a byte sent lets it start; an errno comes back if it cannot */
 	int wait_status;
 	double peak_bytes;
-	double borrowed_bytes; /* at most this much of any peak was pftop's own memory, before the exec */
+	double borrowed_bytes; /* a peak up to this size may be that of pftop's own copy, before the exec */
 };
 
 /* Changes pftop's own limits and environment, and keeps the old ones for commands. */

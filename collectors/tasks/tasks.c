@@ -147,7 +147,10 @@ static void track_memory(struct tasks *tasks)
 	double resident = 0, locked = NAN;
 
 	MAP_FOR_EACH (struct process, process, &tasks->processes.by_pid) {
-		if (process->active && !process->ended)
+		/* A command that waits to be released is still a copy of pftop. */
+		if (tasks->scans == 1 && process->parent == getpid())
+			continue;
+		if ((process->active || !process->resident_bytes) && !process->ended)
 			read_memory(process);
 		if (process->ended || isnan(process->resident_bytes))
 			continue;

@@ -83,6 +83,16 @@ def test_peak_and_locked_memory(bench):
     assert run.total["page_faults"] >= 100 / 2  # if every page were a huge one
 
 
+COUNT_THEN_PRINT_PEAK = """i=0; while [ $((i += 1)) -lt 300000 ]; do :; done
+while read key size unit; do [ $key != VmHWM: ] || echo $size; done </proc/$$/status"""
+
+
+@pytest.mark.parametrize("options", [[], ["--repeat", 2]])
+def test_a_tiny_command_is_not_charged_with_pftops_memory(bench, options):
+    run = bench.measure(*options, "--", "sh", "-c", COUNT_THEN_PRINT_PEAK)
+    assert run.total["peak_memory_mb"] <= max(map(int, run.stdout.split())) / 1024 + 0.25
+
+
 def test_an_idle_program_is_blocked(bench):
     run = bench.measure("--", "sleep", "1")
     assert run.total["real_time"] >= 1

@@ -22,7 +22,6 @@ def test_the_report_is_the_mean_run_with_its_spread(bench):
     assert spread["stddev"] == pytest.approx((sum((time - spread["mean"]) ** 2 for time in times) / 2) ** 0.5)
     assert run.total["real_time"] == pytest.approx(spread["mean"]) and run.total.metric("real_time")["error"] > 0
     assert run.thread("sleep")
-    assert "peak_memory_mb" not in run.data["repeat"]["spread"], "pftop's own growth is not the command's"
     assert "Spread over 3 runs" in run.report and "pftop: run 3 of 3\n" in run.report
     assert run.report.endswith(bench.run("pftop", "report", "run.json").stdout)
     assert "Spread" not in bench.run("pftop", "report", "run.json", "run.json").stdout
