@@ -191,8 +191,7 @@ static void handle_keys(struct monitor *monitor)
 		break;
 	case SCREEN_END_COMMAND:
 		monitor->end_command = monitor->interrupted = true;
-		launch_signal(&monitor->launch, SIGTERM);
-		launch_signal(&monitor->launch, SIGCONT);
+		launch_end(&monitor->launch, SIGTERM);
 		stop_within(monitor, GRACE_SECONDS);
 		break;
 	case SCREEN_TERMINAL_LOST:
@@ -262,9 +261,9 @@ static void detach(struct monitor *monitor)
 	run->ending = collection_target_ended(monitor->collection) ? ENDING_GONE : ENDING_DETACHED;
 	collection_destroy(monitor->collection);
 	monitor->collection = NULL;
-	if (monitor->end_command)
-		launch_signal(launch, SIGKILL);
-	if (!launch->pid || !(monitor->end_command || run->ending == ENDING_GONE || launch_has_exited(launch)))
+	/* One that has changed its user cannot be killed, and must not be waited for with the screen open. */
+	bool killed = monitor->end_command && launch_end(launch, SIGKILL);
+	if (!launch->pid || !(killed || run->ending == ENDING_GONE || launch_has_exited(launch)))
 		return;
 	launch_reap(launch);
 	run->ending = WIFSIGNALED(launch->wait_status) ? ENDING_SIGNALED : ENDING_EXITED;

@@ -1,6 +1,7 @@
 #include "collectors/target/launch.h"
 
 #include "base/file.h"
+#include "collectors/tasks/processes.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -158,6 +159,29 @@ void launch_signal(const struct launch *launch, int signal_number)
 {
 	if (launch->pid)
 		kill(launch->pid, signal_number);
+}
+
+static bool signal_and_wake(pid_t pid, int signal_number)
+{
+	return !kill(pid, signal_number) && !kill(pid, SIGCONT);
+}
+
+bool launch_end(const struct launch *launch, int signal_number)
+{
+	struct processes family;
+
+	if (!launch->pid)
+		return false;
+	/* Listed first, as a shell that ends leaves its children to another parent. */
+	if (processes_init(&family) && processes_add(&family, launch->pid))
+		processes_find_descendants(&family);
+	pid_t session = getsid(launch->pid);
+	bool reached = signal_and_wake(launch->pid, signal_number);
+	MAP_FOR_EACH (const struct process, process, &family.by_pid)
+		if (process->pid != launch->pid && getsid(process->pid) == session)
+			signal_and_wake(process->pid, signal_number);
+	processes_deinit(&family);
+	return reached;
 }
 
 int launch_exit_status(const struct launch *launch)

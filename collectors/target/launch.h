@@ -43,4 +43,6 @@ bool launch_release(struct launch *launch, struct error *error);
 bool launch_has_exited(const struct launch *launch);
 void launch_reap(struct launch *launch);
 void launch_signal(const struct launch *launch, int signal_number);
+/* Signals its descendants too, except daemons, and wakes the stopped. False if the command was not reached. */
+bool launch_end(const struct launch *launch, int signal_number);
 int launch_exit_status(const struct launch *launch); /* after launch_reap(), as a shell gives it */

@@ -203,6 +203,18 @@ def test_q_twice_ends_the_command(bench, terminal):
     assert REPORT in terminal.history()
 
 
+def test_ending_a_shell_ends_its_pipeline_but_no_daemon(bench, terminal):
+    (bench.directory / "child").write_text("echo $$ >$1; exec sleep 600")
+    launch(terminal, "setsid sh child daemon & sh child piped | cat")
+    files = [bench.directory / name for name in ("daemon", "piped")]
+    daemon, piped = (int(wait_until(lambda: file.exists() and file.read_text(), file.name)) for file in files)
+    bench.cleanups.append(lambda: os.kill(daemon, signal.SIGKILL))
+    terminal.press("q", "q")
+    terminal.wait_for_shell()
+    wait_until(lambda: has_ended(piped), "the end of the pipeline")
+    assert not has_ended(daemon)
+
+
 def test_d_leaves_a_command_that_can_still_write(bench, terminal):
     launch(terminal, f"{UNTIL_TOLD}; seq 100000 && echo finished && touch wrote")
     terminal.press("q", "d")
