@@ -3,6 +3,9 @@
 #include <math.h>
 #include <unistd.h>
 
+/* Below this share of a quota, unread CPU time is only the lag between readings. */
+#define NOTABLE_UNREAD_SHARE 0.05
+
 struct membership {
 	pid_t pid;
 	struct cgroup *group;
@@ -177,6 +180,34 @@ static void report_quotas(struct throttle *throttle, struct profile *interval)
 	}
 }
 
+/*
+ * A thread's last waits vanish with it, which in a build is most of them. Threads that ended therefore get the group's
+ * throttled time by their share of its quota, as far as no other thread has it. Returns the time that this adds to
+ * that in which threads could have run.
+ */
+static double report_unread_throttling(const struct throttle *throttle, struct profile *interval)
+{
+	struct tally *total = &interval->total;
+	double throttled = 0, ended_cpu = 0;
+
+	MAP_FOR_EACH (const struct cgroup, group, &throttle->cgroups.by_directory)
+		if (group->in_use)
+			throttled = fmax(throttled, cgroup_throttled_time(group));
+	MAP_FOR_EACH (const struct thread, thread, &interval->threads)
+		if (thread->ended)
+			ended_cpu += tally_sum(&thread->tally, Q_CPU_TIME);
+	double used = fmax(interval->run.quota_cpus * tally_sum(total, Q_REAL_TIME), tally_sum(total, Q_CPU_TIME));
+	double unclaimed = throttled - tally_sum(total, Q_THROTTLED_TIME);
+	if (unclaimed <= 0 || used <= 0 || ended_cpu < NOTABLE_UNREAD_SHARE * used)
+		return 0;
+
+	struct amount unread = {.sum = fmin(unclaimed, throttled * ended_cpu / used), .source = SOURCE_ESTIMATED};
+	struct thread *others = profile_thread(interval, OTHER_THREADS_ID);
+	others->ended = true;
+	profile_add_to_thread(interval, others, Q_THROTTLED_TIME, unread);
+	return unread.sum + tally_sum(&others->tally, Q_CPU_TIME);
+}
+
 static void report_power_limits(const struct throttle *throttle, const struct tasks *tasks, struct profile *interval)
 {
 	double events = 0;
@@ -221,9 +252,6 @@ void throttle_report(struct throttle *throttle, const struct tasks *tasks, struc
 	MAP_FOR_EACH (const struct task, task, &tasks->by_tid)
 		runnable += report_task(throttle, task, tasks->has_schedstat, &waits, interval);
 	map_clear(&waits);
-	/* Not the sum of all threads' elapsed time, or idle threads would hide that the busy ones are held back. */
-	tally_add(&interval->total, Q_THREAD_TIME,
-		  amount_from_os(fmax(runnable, tally_sum(&interval->total, Q_REAL_TIME))));
 	if (throttle->cpus.has_power_limits)
 		report_power_limits(throttle, tasks, interval);
 	explain_gaps(throttle, tasks, interval);
@@ -234,5 +262,10 @@ void throttle_report(struct throttle *throttle, const struct tasks *tasks, struc
 			map_remove(&throttle->memberships, membership);
 	}
 	report_quotas(throttle, interval);
+	if (tasks->has_schedstat)
+		runnable += report_unread_throttling(throttle, interval);
+	/* Not the sum of all threads' elapsed time, or idle threads would hide that the busy ones are held back. */
+	tally_add(&interval->total, Q_THREAD_TIME,
+		  amount_from_os(fmax(runnable, tally_sum(&interval->total, Q_REAL_TIME))));
 	cgroups_turn_page(&throttle->cgroups);
 }

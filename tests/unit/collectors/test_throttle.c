@@ -85,6 +85,27 @@ static void v2_quota_of_an_ancestor_is_split_from_the_wait(void **state)
 	end(&scene);
 }
 
+static void threads_that_ended_unread_get_their_share_of_the_throttling(void **state)
+{
+	struct scene scene;
+
+	(void)state;
+	put("cg/cpu.stat", "nr_periods 1\nnr_throttled 0\nthrottled_usec 0\n");
+	put("cg/cpu.max", "40000 100000\n");
+	begin(&scene, V2_MOUNT, "0::/\n");
+	put("cg/cpu.stat", "nr_periods 11\nnr_throttled 10\nthrottled_usec 800000\n");
+	add_thread(&scene, 101, 0, 0, 0);
+	struct thread *others = profile_thread(scene.interval, OTHER_THREADS_ID);
+	others->ended = true;
+	profile_add_to_thread(scene.interval, others, Q_CPU_TIME, amount_from_os(0.3));
+	report(&scene);
+
+	assert_near(tally_sum(&others->tally, Q_THROTTLED_TIME), 0.8 * 0.3 / 0.4, 1e-9);
+	assert_string_equal(verdict_of(scene.interval).text,
+			    "Held back by a cgroup quota of 0.4 CPUs: throttled ~60% of the time");
+	end(&scene);
+}
+
 static void a_quota_outside_the_container_shows_in_the_local_file(void **state)
 {
 	struct scene scene;
@@ -173,6 +194,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(v2_quota_of_an_ancestor_is_split_from_the_wait),
+		scratch_test(threads_that_ended_unread_get_their_share_of_the_throttling),
 		scratch_test(a_quota_outside_the_container_shows_in_the_local_file),
 		scratch_test(v1_wins_on_a_mixed_system_and_its_mount_may_be_a_subtree),
 		scratch_test(what_the_machine_does_not_report_is_missing_and_not_zero),
