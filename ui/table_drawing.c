@@ -7,6 +7,7 @@
 #include "ui/width.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LINES_BEFORE_DETAIL 5 /* that the rows get before the detail gets any */
 #define DETAIL_LINES 4
@@ -50,6 +51,20 @@ static enum style style_of_figure(const struct column *column, struct value valu
 	return value.number < ALARM_FACTOR * column->notice ? STYLE_NOTICE : STYLE_ALARM;
 }
 
+/* The functions of a stripped module differ only in their last part. */
+static void put_name(struct pen pen, enum style style, const char *name)
+{
+	const char *offset = strstr(name, "+0x");
+
+	if (offset && text_width(name) > pen_room(&pen) && text_width(offset) < pen_room(&pen)) {
+		struct pen module = pen_take(&pen, pen_room(&pen) - text_width(offset));
+
+		pen_put(&module, style, name);
+		name = offset;
+	}
+	pen_put(&pen, style, name);
+}
+
 static void draw_cell(struct pen pen, const struct column *column, const struct profile *profile, const struct row *row,
 		      bool selected)
 {
@@ -61,7 +76,7 @@ static void draw_cell(struct pen pen, const struct column *column, const struct 
 	} else if (column_is_text(column)) {
 		enum style style = column->kind == COLUMN_NAME ? STYLE_STRONG : STYLE_LABEL;
 
-		pen_put(&pen, selected || ended ? forced : style, column_text(column, row));
+		put_name(pen, selected || ended ? forced : style, column_text(column, row));
 	} else {
 		struct value value = column_value(column, profile, row);
 		enum unit unit = column->kind == COLUMN_METRIC ? metric_info(column->metric)->unit : UNIT_RATE;

@@ -187,6 +187,16 @@ static void wide_and_combining_names_keep_the_columns(void **state)
 	assert_shown(stage, "?[2J?%s");
 }
 
+static void a_cut_name_keeps_its_offset(void **state)
+{
+	struct stage *stage = *state;
+
+	stage_run(stage, 101, "worker", "liba-stripped-library-with-a-long-name.so.5.4.1+0x15ae0", 0.4);
+	stage_end_interval(stage);
+	stage_type(stage, "f");
+	assert_shown(stage, "…+0x15ae0");
+}
+
 static void other_locales_get_ascii(void **state)
 {
 	struct stage *stage = *state;
@@ -228,6 +238,7 @@ int main(void)
 		stage_test(a_missing_figure_has_its_reason),
 		stage_test(long_warnings_are_shown_in_full),
 		stage_test(wide_and_combining_names_keep_the_columns),
+		stage_test(a_cut_name_keeps_its_offset),
 		stage_test(other_locales_get_ascii),
 		stage_test(every_key_works_at_every_size),
 	};
