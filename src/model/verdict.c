@@ -90,7 +90,7 @@ static struct verdict judge_program_itself(const struct profile *profile)
 	if (reaches(spin, NOTABLE_SLOWNESS))
 		return say(false, "Spinning instead of working for %s%.0f%% of its user time", mark(spin), spin.number);
 	if (reaches(miss, NOTABLE_SLOWNESS))
-		return say(false, "Waiting for memory for %s%.0f%% of its user time", mark(miss), miss.number);
+		return say(false, "Waiting on cache misses for %s%.0f%% of its user time", mark(miss), miss.number);
 	if (!value_known(total(profile, METRIC_WAIT_TIME)))
 		return say(false, "Running; whether it waits for a CPU is not known");
 	return say(false, "Running freely: no notable throttling or wait for a CPU");
