@@ -6,6 +6,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* A parent's times for its children are rounded down to clock ticks, so that much may stay expected for long. */
@@ -67,6 +70,24 @@ char *process_command_line(pid_t pid)
 	return command;
 }
 
+static double seconds_of(struct timeval time)
+{
+	return (double)time.tv_sec + (double)time.tv_usec * 1e-6;
+}
+
+/* A parent can learn to the microsecond what an ended process's children used. The C library's waitid() hides it. */
+static void refine_children(struct process *process)
+{
+	siginfo_t child = {0};
+	struct rusage usage;
+
+	if (syscall(SYS_waitid, P_PID, process->pid, &child, WEXITED | WNOHANG | WNOWAIT, &usage) || !child.si_pid)
+		return;
+	double system = seconds_of(usage.ru_stime), cpu = seconds_of(usage.ru_utime) + system;
+	process->children[USAGE_CPU_TIME] = fmax(process->children[USAGE_CPU_TIME], cpu - process->own[USAGE_CPU_TIME]);
+	process->children[USAGE_SYSTEM_TIME] = system - process->own[USAGE_SYSTEM_TIME];
+}
+
 static void store_reading(struct process *process, const struct pids_result *row)
 {
 	double tick = 1.0 / sysconf(_SC_CLK_TCK);
@@ -90,6 +111,8 @@ static void store_reading(struct process *process, const struct pids_result *row
 	process->parent = row[PARENT].result.s_int;
 	/* A main thread that has exited is a zombie too, while the others run on. */
 	process->ended = strchr("ZX", row[STATE].result.s_ch) && row[THREADS].result.s_int <= 1;
+	if (process->ended && process->parent == getpid() && children[USAGE_FAULTS] > 0)
+		refine_children(process);
 }
 
 static struct process *find(const struct processes *processes, pid_t pid)

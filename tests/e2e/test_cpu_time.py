@@ -1,4 +1,6 @@
 """CPU time agrees with the kernel's, and is given to the right threads and functions."""
+import re
+
 import pytest
 
 pytestmark = pytest.mark.usefixtures("perf_events")
@@ -74,6 +76,12 @@ def test_attaching_finds_children_that_are_already_there(bench):
     monitor = bench.attach(shell.pid)
     shell.communicate("go\n")
     assert bench.finish(monitor).function("early_work")["cpu_time"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_children_shorter_than_a_clock_tick_are_in_the_total(bench):
+    script = "dd if=/dev/zero of=/dev/null bs=1M count=100 status=none; times"
+    run = bench.measure("--", "bash", "-c", script)
+    assert run.total["cpu_time"] >= sum(map(float, re.findall(r"m([\d.]+)s", run.stdout))) - 0.002
 
 
 def test_peak_and_locked_memory(bench):
