@@ -13,7 +13,8 @@ def rusage(text):
 
 def assert_rows_add_up(run):
     for rows in (run.threads, run.functions):
-        assert sum(row["cpu_time"] for row in rows) == pytest.approx(run.total["cpu_time"], abs=1e-3)
+        # Replay can meet a function that no sample did.
+        assert sum(row["cpu_time"] or 0 for row in rows) == pytest.approx(run.total["cpu_time"], abs=1e-3)
     assert run.total["user_time"] + run.total["system_time"] == pytest.approx(run.total["cpu_time"])
 
 
