@@ -4,7 +4,7 @@ use warnings;
 
 srand 1;
 my @words = map { join '', map { chr(97 + rand 10) } 0 .. 1 + rand 7 } 1 .. 5000;
-for (1 .. 35) {
+for (1 .. 70) {
     my %counts;
     for (1 .. 6000) {
         my $sentence = join ' ', map { $words[rand @words] } 1 .. 12;

@@ -10,7 +10,7 @@ def sentence(generator, words):
 def main():
     generator = random.Random(1)
     words = ["".join(generator.choices("abcdefghij", k=generator.randint(2, 8))) for _ in range(5000)]
-    for _ in range(40):
+    for _ in range(90):
         counts = collections.defaultdict(int)
         for _ in range(6000):
             for word in sentence(generator, words).split():
