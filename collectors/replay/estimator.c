@@ -11,7 +11,7 @@
 #define BORROWED_WEIGHT 0.02
 
 /* Relative doubts. Besides the stops' own cost, a window starts with cooler caches than the thread usually has. */
-#define LEAST_DOUBT 0.02
+#define LEAST_DOUBT 0.04
 #define FAILURE_DOUBT 0.15 /* if nearly all of a thread's windows failed */
 #define BORROWED_DOUBT 0.08
 #define DOUBT_PER_SECOND_OF_AGE 0.005
