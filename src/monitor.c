@@ -115,7 +115,6 @@ static void stop_within(struct monitor *monitor, double seconds)
 
 static void close_screen(struct monitor *monitor)
 {
-
 	screen_close(monitor->screen);
 	monitor->screen = NULL;
 	capture_print_spool(&monitor->capture);

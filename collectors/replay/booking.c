@@ -82,11 +82,6 @@ void book_idle(const struct booking *booking, const struct sampled_time *time)
 	}
 }
 
-static bool is_wanted(const struct booking *booking, const struct entry *entry)
-{
-	return !booking->counters_present || entry->quantity != Q_INSTRUCTIONS;
-}
-
 static double unit_of(const struct booking *booking, const struct entry *entry)
 {
 	return entry->basis == STALL_SECONDS ? 1 / booking->clock_hz : 1;
@@ -149,7 +144,7 @@ static void add_to_sums(const struct booking *booking, const struct blend *blend
 		sums[i].covered += amount.covered;
 		sums[i].doubt += amount.doubt;
 		sums[i].variance += unusual * unusual * seconds * booking->sample_period;
-		if (!cell || !is_wanted(booking, entry))
+		if (!cell)
 			continue;
 		amount.variance = rate * rate * seconds * booking->sample_period * others;
 		cell_add(cell, entry->quantity, amount);
@@ -174,8 +169,7 @@ void book_thread(const struct booking *booking, struct thread *thread, const str
 				 (struct amount){.sum = function->covered, .source = SOURCE_SAMPLED});
 	}
 	for (size_t i = 0; i < COUNT_OF(entries); i++) {
-		if (!is_wanted(booking, &entries[i]))
-			continue;
+
 		sums[i].source = SOURCE_ESTIMATED;
 		profile_add_to_thread(booking->interval, thread, entries[i].quantity, sums[i]);
 		tally_add(&thread->tally, entries[i].quantity, scatter_of(booking, &entries[i], &blend->all));
@@ -187,7 +181,7 @@ void book_thread(const struct booking *booking, struct thread *thread, const str
 static void add_scatter(const struct booking *booking, struct tally *tally, const struct blended_row *row)
 {
 	for (size_t i = 0; i < COUNT_OF(entries); i++)
-		if (is_wanted(booking, &entries[i]) && tally_find(tally, entries[i].quantity))
+		if (tally_find(tally, entries[i].quantity))
 			tally_add(tally, entries[i].quantity, scatter_of(booking, &entries[i], row));
 }
 

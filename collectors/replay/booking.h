@@ -6,7 +6,6 @@
 struct booking {
 	struct profile *interval;
 	double sample_period, clock_hz;
-	bool counters_present;
 };
 
 void book_cycles(const struct booking *booking, const struct sampled_time *time);

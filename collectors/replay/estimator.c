@@ -40,8 +40,7 @@ struct round {
 
 void estimator_init(struct estimator *estimator, const struct replay_options *options)
 {
-	*estimator = (struct estimator){.sample_period = 1 / options->sample_frequency,
-					.counters_present = options->counters_present};
+	*estimator = (struct estimator){.sample_period = 1 / options->sample_frequency};
 }
 
 static void close_ledger(struct estimator *estimator, struct ledger *ledger)
@@ -212,8 +211,7 @@ void estimator_report(struct estimator *estimator, const struct sampled_time *ti
 {
 	const struct kept_window *newest = evidence_window(&estimator->evidence, estimator->evidence.newest);
 	struct round round = {.estimator = estimator,
-			      .booking = {interval, estimator->sample_period, newest ? newest->attempt.clock_hz : 0,
-					  estimator->counters_present},
+			      .booking = {interval, estimator->sample_period, newest ? newest->attempt.clock_hz : 0},
 			      .now = now};
 
 	evidence_share_out_time(&estimator->evidence, times, count, estimator->sample_period, estimator->reported_at);
@@ -222,7 +220,7 @@ void estimator_report(struct estimator *estimator, const struct sampled_time *ti
 			book_idle(&round.booking, &times[i]);
 		else
 			hold(&round, &times[i]);
-		if (newest && !estimator->counters_present)
+		if (newest)
 			book_cycles(&round.booking, &times[i]);
 	}
 	MAP_FOR_EACH (struct ledger, ledger, &estimator->ledgers) {

@@ -12,7 +12,6 @@ struct window_use {
 struct estimator {
 	double sample_period;
 	double reported_at;
-	bool counters_present;
 	struct evidence evidence;
 	struct window_use use;
 	struct map ledgers; /* by thread */

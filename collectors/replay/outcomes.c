@@ -97,7 +97,7 @@ static char *describe_windows(const struct outcomes *outcomes)
 			commonest = outcome;
 	}
 	if (!run)
-		return string_copy("replay has not yet caught a thread running in user mode");
+		return string_copy("replay has caught no thread in user mode for long enough");
 	if (run == verified)
 		return string_format("replay verified all %" PRIu64 " of its windows", run);
 	return string_format("replay verified %" PRIu64 " of %" PRIu64 " windows; %" PRIu64 " %s", verified, run,
@@ -114,7 +114,7 @@ bool outcomes_explain(struct outcomes *outcomes, struct profile *interval)
 	AUTO_FREE char *note =
 		barred || !ever_verified
 			? string_copy(state)
-			: string_format("counts are estimated by interpreting short windows of the run, and "
+			: string_format("Counts are estimated by interpreting short windows of the run, and "
 					"misses by a cache model; %s",
 					state);
 

@@ -13,7 +13,6 @@
 struct replay_options {
 	double budget_percent;	 /* of one core */
 	double sample_frequency; /* of the timer samples, whose interrupts also fall inside windows */
-	bool counters_present;	 /* a PMU gives cycles and instructions, so replay must not add those two */
 };
 
 /* A thread that has used CPU time since the last reading. */

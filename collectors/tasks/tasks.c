@@ -161,6 +161,13 @@ static void track_memory(struct tasks *tasks)
 	tasks->locked_bytes = fmax(tasks->locked_bytes, locked);
 }
 
+/* What the processes ran before their threads were first read would otherwise pass for that of ended threads. */
+static void start_totals_afresh(struct tasks *tasks)
+{
+	processes_scan(&tasks->processes);
+	tasks->processes.total[USAGE_CPU_TIME] = tasks->processes.total[USAGE_SYSTEM_TIME] = 0;
+}
+
 void tasks_scan(struct tasks *tasks)
 {
 	double active = 0;
@@ -182,6 +189,8 @@ void tasks_scan(struct tasks *tasks)
 	}
 	tasks->active_threads = fmax(tasks->active_threads, active);
 	track_memory(tasks);
+	if (tasks->scans == 1)
+		start_totals_afresh(tasks);
 }
 
 static void report_available_cores(const struct tasks *tasks, struct profile *interval)

@@ -85,6 +85,12 @@ def test_children_shorter_than_a_clock_tick_are_in_the_total(bench):
     assert run.total["cpu_time"] >= sum(map(float, re.findall(r"m([\d.]+)s", run.stdout))) - 0.002
 
 
+def test_attaching_to_a_busy_program_invents_no_ended_threads(bench):
+    target = bench.start_until_ready("sh", "-c", "sleep 0.1; echo ready; while :; do :; done")
+    run = bench.measure("-t", "1.5", "-p", target.pid)
+    assert [row.data["name"] for row in run.threads] == ["sh"]
+
+
 def test_peak_and_locked_memory(bench):
     run = bench.measure("--", "shapes", "memory")
     assert 100 <= run.total["peak_memory_mb"] < 140

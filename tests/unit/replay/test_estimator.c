@@ -28,10 +28,10 @@ static struct location locate(void *context, pid_t pid, uint64_t address)
 	return (struct location){.symbol = &symbols[address >> 12], .into_function = address & 0xfff};
 }
 
-static void scene_init(struct scene *scene, bool counters_present)
+static void scene_init(struct scene *scene)
 {
 	*scene = (struct scene){.run = profile_create(), .now = 100};
-	estimator_init(&scene->estimator, &(struct replay_options){5, FREQUENCY, counters_present});
+	estimator_init(&scene->estimator, &(struct replay_options){5, FREQUENCY});
 }
 
 static void scene_deinit(struct scene *scene)
@@ -117,7 +117,7 @@ static void windows_that_fail_in_one_function_do_not_bias_the_sum(void **state)
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, false);
+	scene_init(&scene);
 	add_windows(&scene, first, 20, FAST, 1);
 	add_windows(&scene, first, 2, SLOW, 1);
 	sample(&scene, first, FAST, 0.25);
@@ -138,7 +138,7 @@ static void functions_that_alternate_within_a_window_keep_their_own_counts(void 
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, false);
+	scene_init(&scene);
 	for (int i = 0; i < 10; i++)
 		add_pieces(&scene, first, pieces, COUNT_OF(pieces));
 	sample(&scene, first, FAST, 0.3);
@@ -154,7 +154,7 @@ static void time_with_no_window_is_unknown_and_is_settled_when_one_comes(void **
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, false);
+	scene_init(&scene);
 	add_windows(&scene, first, 5, FAST, 1);
 	sample(&scene, first, FAST, 0.5);
 	sample(&scene, first, SLOW, 0.5);
@@ -177,7 +177,7 @@ static void a_glimpse_of_a_function_does_not_stand_for_a_phase_of_it(void **stat
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, false);
+	scene_init(&scene);
 	for (int i = 0; i < 30; i++)
 		add_pieces(&scene, first, pieces, COUNT_OF(pieces));
 	sample(&scene, first, RARE, 1);
@@ -191,7 +191,7 @@ static void a_thread_prefers_its_own_windows_and_borrows_with_more_doubt(void **
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, false);
+	scene_init(&scene);
 	add_windows(&scene, first, 10, FAST, 1);
 	sample(&scene, first, FAST, 1);
 	sample(&scene, second, FAST, 1);
@@ -212,7 +212,7 @@ static void a_change_of_speed_is_followed_at_once(void **state)
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, false);
+	scene_init(&scene);
 	add_windows(&scene, first, 100, FAST, 1);
 	sample(&scene, first, FAST, 1);
 	end_interval(&scene);
@@ -228,7 +228,7 @@ static void waiting_is_not_taken_for_work_even_inside_a_working_function(void **
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, false);
+	scene_init(&scene);
 	add_windows(&scene, first, 5, FAST, 1);
 	estimator_mark_idle(&scene.estimator, second.pid, 200);
 	sample(&scene, first, FAST, 1);
@@ -254,7 +254,7 @@ static void using_windows_again_does_not_shrink_their_error(void **state)
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, false);
+	scene_init(&scene);
 	add_windows(&scene, first, 2, FAST, 0.8);
 	add_windows(&scene, first, 2, FAST, 1.2);
 	sample(&scene, first, FAST, 1);
@@ -284,7 +284,7 @@ static void stated_intervals_hold_the_truth(void **state)
 	for (int run = 0; run < runs; run++) {
 		struct scene scene;
 
-		scene_init(&scene, false);
+		scene_init(&scene);
 		for (int interval = 0; interval < seconds; interval++) {
 			for (int i = 0; i < 6; i++)
 				add_windows(&scene, first, 1, erand48(random) < 0.5 ? FAST : SLOW,
@@ -309,7 +309,7 @@ static double miss_share(double busy_share, double stall_share, double sampled_a
 				    .stall_map = 1};
 	struct scene scene;
 
-	scene_init(&scene, false);
+	scene_init(&scene);
 	add_pieces(&scene, first, &piece, 1);
 	sample_at(&scene, first, 4, sampled_after_misses);
 	sample_at(&scene, first, 400, 1 - sampled_after_misses);
@@ -334,14 +334,11 @@ static void only_a_jump_to_a_functions_entry_is_a_call(void **state)
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, true);
+	scene_init(&scene);
 	add_pieces(&scene, first, pieces, COUNT_OF(pieces));
 	sample(&scene, first, FAST, 1);
 	end_interval(&scene);
 	assert_within(of_function(scene.run, FAST, Q_CALLS), 7 / WINDOW, 1e-5);
-	/* With counters, these two are theirs. */
-	assert_null(tally_find(&scene.run->total, Q_INSTRUCTIONS));
-	assert_null(tally_find(&scene.run->total, Q_CYCLES));
 	scene_deinit(&scene);
 }
 
@@ -350,7 +347,7 @@ static void old_windows_and_idle_threads_are_forgotten(void **state)
 	struct scene scene;
 
 	(void)state;
-	scene_init(&scene, false);
+	scene_init(&scene);
 	add_windows(&scene, first, 1, SLOW, 1);
 	add_windows(&scene, first, EVIDENCE_WINDOWS, FAST, 1);
 	assert_null(evidence_function(&scene.estimator.evidence, &symbols[SLOW]));
