@@ -90,10 +90,10 @@ static void threads_that_ended_unread_get_their_share_of_the_throttling(void **s
 	struct scene scene;
 
 	(void)state;
-	put("cg/cpu.stat", "nr_periods 1\nnr_throttled 0\nthrottled_usec 0\n");
-	put("cg/cpu.max", "40000 100000\n");
+	scratch_write("cg/cpu.stat", "nr_periods 1\nnr_throttled 0\nthrottled_usec 0\n");
+	scratch_write("cg/cpu.max", "40000 100000\n");
 	begin(&scene, V2_MOUNT, "0::/\n");
-	put("cg/cpu.stat", "nr_periods 11\nnr_throttled 10\nthrottled_usec 800000\n");
+	scratch_write("cg/cpu.stat", "nr_periods 11\nnr_throttled 10\nthrottled_usec 800000\n");
 	add_thread(&scene, 101, 0, 0, 0);
 	struct thread *others = profile_thread(scene.interval, OTHER_THREADS_ID);
 	others->ended = true;
