@@ -44,7 +44,7 @@ static void the_note_follows_a_debugger_that_comes_and_goes(void **state)
 	struct outcomes outcomes = {0};
 
 	(void)state;
-	assert_note(&outcomes, true, false, "not yet");
+	assert_note(&outcomes, true, false, "caught no thread");
 	add(&outcomes, ATTEMPT_DEBUGGED, 1);
 	assert_note(&outcomes, false, true, "debugger");
 	assert_note(&outcomes, false, true, "debugger");
