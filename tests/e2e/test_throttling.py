@@ -67,7 +67,7 @@ def test_a_quota_on_the_parent_group(bench, group_under_quota, under):
     both = sum(long_gaps for long_gaps, _ in truth.values())
     assert run.function("busy_work")["throttled_time"] == pytest.approx(both, rel=0.1)
     assert run.thread("sleeper")["throttled_time"] == 0
-    assert run.thread("sleeper")["blocked_time"] == pytest.approx(run.total["real_time"], rel=0.02)
+    assert run.thread("sleeper")["blocked_percent"] == pytest.approx(100)
     assert run.total["throttled_period_ratio"] > 75
     assert "quota of 0.4 CPUs" in run.report
 
