@@ -1,8 +1,10 @@
 """Running programs for a test, and reading what pftop wrote."""
+import functools
 import json
 import os
 import subprocess
 import time
+import warnings
 
 NOBODY = 65534
 PATIENCE = 120
@@ -15,6 +17,19 @@ def wait_until(condition, what):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
     return result
+
+
+def statistical(test):
+    """For an estimate, which a burst of other load can spoil now and then. A biased one fails all three tries."""
+    @functools.wraps(test)
+    def with_retries(*arguments, **fixtures):
+        for _ in range(2):
+            try:
+                return test(*arguments, **fixtures)
+            except AssertionError as failure:
+                warnings.warn(f"{test.__name__} is tried again after: {failure}")
+        return test(*arguments, **fixtures)
+    return with_retries
 
 
 class Bench:

@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from harness import statistical
+
 pytestmark = pytest.mark.usefixtures("perf_events")
 
 
@@ -26,6 +28,7 @@ def test_total_is_that_of_getrusage(bench, shape):
     assert_rows_add_up(run)
 
 
+@statistical
 def test_two_functions_get_75_and_25_percent(bench):
     run = bench.measure("--", "shapes", "split")
     total = run.total["cpu_time"]

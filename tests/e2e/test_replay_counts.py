@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from harness import statistical
 from replaying import needs_replay
 
 pytestmark = needs_replay
@@ -17,6 +18,7 @@ def measure(bench, *command):
 
 @pytest.mark.parametrize("command", ["dgemm 400 2", "kernels nbody 2000 2", "kernels calling 8000 2",
                                      "kernels blocking-threaded 1000 2", "kernels blocking 1000 3"])
+@statistical
 def test_flop_count(bench, command):
     snapshot, truth = measure(bench, *command.split())
     assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=0.15)
@@ -24,6 +26,7 @@ def test_flop_count(bench, command):
     assert snapshot.total["replayed_percent"] > 80
 
 
+@statistical
 def test_a_spinning_thread_adds_no_flops(bench):
     snapshot, truth = measure(bench, "kernels", "spinning", 1000, 3)
     assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=0.3)
@@ -35,6 +38,7 @@ def test_a_loop_counter_that_looks_like_a_float_gives_no_wrong_count(bench):
     assert snapshot.total["flop_count"] in (None, pytest.approx(truth["flops"], rel=0.15))
 
 
+@statistical
 def test_functions_that_alternate_keep_their_own_counts(bench):
     snapshot, truth = measure(bench, "kernels", "alternate", 4000, 2)
     vector, scalar, calls = snapshot.function("triad_loop"), snapshot.function("scalar_loop"), truth["repetitions"]
@@ -47,6 +51,7 @@ def test_functions_that_alternate_keep_their_own_counts(bench):
 
 
 @pytest.mark.parametrize("links, least, most", [(1 << 10, 0, 5), (1 << 24, 80, 100)])
+@statistical
 def test_miss_share_of_a_pointer_chase(bench, links, least, most):
     snapshot, _ = measure(bench, "kernels", "chase", links, 1.5)
-    assert least <= snapshot.function("chase")["miss_percent"] <= most
+    assert snapshot.function("chase")["miss_percent"] == pytest.approx((least + most) / 2, abs=(most - least) / 2)

@@ -11,16 +11,18 @@ pytestmark = pytest.mark.usefixtures("perf_events")
 
 
 def make_group_with_quota(name):
-    """A group limited to 40% of one CPU, or None."""
+    """A group limited to 40% of one CPU, or None. Its weight puts it ahead of whatever else keeps the machine busy."""
     v1, v2 = pathlib.Path("/sys/fs/cgroup/cpu"), pathlib.Path("/sys/fs/cgroup")
     if os.access(v1 / "cpu.cfs_quota_us", os.W_OK):
         (v1 / name).mkdir()
         (v1 / name / "cpu.cfs_quota_us").write_text("40000")
+        (v1 / name / "cpu.shares").write_text("100000")
         return v1 / name
     controllers = v2 / "cgroup.subtree_control"
     if os.access(controllers, os.W_OK) and "cpu" in controllers.read_text().split():
         (v2 / name).mkdir()
         (v2 / name / "cpu.max").write_text("40000 100000")
+        (v2 / name / "cpu.weight").write_text("10000")
         return v2 / name
     return None
 
@@ -59,8 +61,6 @@ def test_a_quota_on_the_parent_group(bench, group_under_quota, under):
     target = bench.start_until_ready(*under, "held_back", "4")
     (group_under_quota / "cgroup.procs").write_text(str(target.pid))
     run, truth = watch(bench, target)
-    if min(long_gaps for long_gaps, _ in truth.values()) < 2:
-        pytest.skip("the machine is so busy that the threads hardly reach their quota")
     for name, (long_gaps, lost) in truth.items():
         assert run.thread(name)["throttled_time"] == pytest.approx(long_gaps, rel=0.1)
         assert run.thread(name)["throttled_time"] + run.thread(name)["wait_time"] == pytest.approx(lost, rel=0.1)
