@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import wait_until
+from harness import statistical, wait_until
 
 pytestmark = pytest.mark.usefixtures("perf_events")
 
@@ -52,15 +52,23 @@ def watch(bench, target):
     return bench.finish(monitor), {name: (float(long_gaps), float(lost)) for name, long_gaps, lost in lines}
 
 
+def seconds_stolen():
+    return int(pathlib.Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def one_cpu():
     return ["taskset", "-c", min(os.sched_getaffinity(0))]
 
 
 @pytest.mark.parametrize("under", [[], one_cpu()], ids=["any CPU", "sharing a CPU"])
+@statistical
 def test_a_quota_on_the_parent_group(bench, group_under_quota, under):
     target = bench.start_until_ready(*under, "held_back", "4")
     (group_under_quota / "cgroup.procs").write_text(str(target.pid))
+    stolen_before = seconds_stolen()
     run, truth = watch(bench, target)
+    if seconds_stolen() - stolen_before > 0.15:
+        pytest.skip("the hypervisor took so much time that the threads' gaps are not all throttling")
     for name, (long_gaps, lost) in truth.items():
         assert run.thread(name)["throttled_time"] == pytest.approx(long_gaps, rel=0.1)
         assert run.thread(name)["throttled_time"] + run.thread(name)["wait_time"] == pytest.approx(lost, rel=0.1)
