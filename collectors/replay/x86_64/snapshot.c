@@ -75,14 +75,6 @@ void snapshot_init(struct snapshot *snapshot)
 	madvise(snapshot->arena, ARENA_PAGES * TARGET_PAGE_SIZE, MADV_HUGEPAGE);
 }
 
-void snapshot_deinit(struct snapshot *snapshot)
-{
-	free(snapshot->arena);
-	free(snapshot->likely.items);
-	free(snapshot->numeric.items);
-	map_clear(&snapshot->copies);
-}
-
 static int hottest_first(const void *a, const void *b)
 {
 	const struct known_page *first = a, *second = b;

@@ -33,7 +33,6 @@ struct snapshot {
 };
 
 void snapshot_init(struct snapshot *snapshot);
-void snapshot_deinit(struct snapshot *snapshot);
 
 /*
  * Forgets the last window, and does what can be done before the thread stops. Floating-point data seldom steers a
