@@ -4,6 +4,7 @@
 
 #include <curses.h>
 #include <langinfo.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,4 +155,12 @@ void pen_fill(struct pen pen, enum style style, const char *character)
 
 	while (pen_room(&pen) >= cluster.width)
 		put_cluster(&pen, style, &cluster);
+}
+
+void pen_bar(struct pen pen, enum style style, double share)
+{
+	int halves = (int)lround(fmin(fmax(share, 0), 1) * 2 * pen_room(&pen));
+
+	pen_fill(pen_take(&pen, halves / 2), style, glyph("━", "="));
+	pen_fill(pen_take(&pen, halves % 2), style, glyph("╸", "-"));
 }

@@ -56,6 +56,7 @@ void pen_put(struct pen *pen, enum style style, const char *text);
 void pen_print(struct pen *pen, enum style style, const char *format, ...) __attribute__((format(printf, 3, 4)));
 void pen_put_right(struct pen *pen, enum style style, const char *text);
 void pen_fill(struct pen pen, enum style style, const char *character);
+void pen_bar(struct pen pen, enum style style, double share); /* fills that share of its room, from 0 to 1 */
 
 static inline int smaller(int a, int b)
 {

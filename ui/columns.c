@@ -2,6 +2,8 @@
 
 #include "ui/width.h"
 
+#include <assert.h>
+
 #define GAP 1
 #define TEXT_GAP 2
 #define NARROWEST_NAME 8
@@ -12,11 +14,8 @@
 
 /* In their order on the screen. Ranks are for threads and then functions, each in the modes OP, MEM and PIPELINE. */
 /* clang-format off */
-#define EVENT_COLUMN(slot) {.metric = METRIC_EXTRA_EVENT + (slot), .width = 6, \
-	.ranks = {{EVENT_RANK, EVENT_RANK, EVENT_RANK}, {EVENT_RANK, EVENT_RANK, EVENT_RANK}}}
-static const struct column columns[] = {
-	{COLUMN_PID, .ranks = {{5, 5, 5}}, .heading = "PID", .help = "The thread's process"},
-	{COLUMN_TID, .ranks = {{4, 4, 4}}, .heading = "TID", .help = "The kernel's id for the thread"},
+#define EVENT_COLUMN(slot) {.metric = METRIC_EXTRA_EVENT + (slot), .width = 6, .rank = EVENT_RANK}
+static const struct column common[] = {
 	{.metric = METRIC_CPU_PERCENT, .width = 5, .decimals = 1, .ranks = {{2, 3, 3}, {2, 3, 3}}},
 	{.metric = METRIC_CPU_TIME, .width = 6, .decimals = 2, .ranks = {{8, 8, 8}, {4, 6, 7}}},
 	{.metric = METRIC_CPI, .width = 5, .decimals = 2, .ranks = {{3, 5, 2}, {3, 5, 2}}},
@@ -50,28 +49,52 @@ static const struct column columns[] = {
 	{.metric = METRIC_SPIN_PERCENT, .width = 5, .decimals = 1, .notice = 30, .ranks = {{10, 11, 10}, {11, 0, 0}}},
 	EVENT_COLUMN(0), EVENT_COLUMN(1), EVENT_COLUMN(2), EVENT_COLUMN(3),
 	EVENT_COLUMN(4), EVENT_COLUMN(5), EVENT_COLUMN(6), EVENT_COLUMN(7),
-	{COLUMN_LAST_CPU, .width = 4, .ranks = {{9, 10, 9}}, .heading = "CORE", .help = "The CPU that it last ran on"},
-	{COLUMN_SPLIT, .width = 20, .ranks = {{11, 12, 11}}, .heading = "TIME SPLIT",
-	 .help = "The thread's time: running, waiting for a CPU, throttled and blocked"},
-	{COLUMN_NAME, .ranks = {{1, 1, 1}}, .heading = "THREAD", .help = "The thread's name; faint once it has ended"},
-	{COLUMN_ASIDE, .width = 12, .wish = 24, .growth = 1, .ranks = {{7, 7, 7}}, .heading = "HOT FUNCTION",
-	 .help = "The function in which the thread spent most CPU time"},
-	{COLUMN_NAME, .growth = 3, .ranks = {{0}, {1, 1, 1}}, .heading = "FUNCTION",
-	 .help = FUNCTION_KERNEL " and " FUNCTION_UNSAMPLED " hold the CPU time that no sample covered"},
-	{COLUMN_ASIDE, .width = 10, .growth = 1, .ranks = {{0}, {5, 6, 6}}, .heading = "MODULE",
-	 .help = "The program or library that holds the function"},
 };
 /* clang-format on */
 
-_Static_assert(COUNT_OF(columns) <= COLUMN_LIMIT, "a layout can hold every column");
+/* A set with the common metrics in their place. */
+struct lineup {
+	const struct column *columns[COLUMN_LIMIT];
+	size_t count;
+};
 
-const struct column *column_default_sort(void)
+static bool lists_metric(const struct column_set *set, enum metric_id metric)
 {
-	const struct column *column = columns;
+	for (size_t i = 0; i < set->count; i++)
+		if (set->columns[i].kind == COLUMN_METRIC && set->columns[i].metric == metric)
+			return true;
+	return false;
+}
 
-	while (column->kind != COLUMN_METRIC)
-		column++;
-	return column;
+static void line_up_one(struct lineup *lineup, const struct column *column)
+{
+	assert(lineup->count < COLUMN_LIMIT);
+	lineup->columns[lineup->count++] = column;
+}
+
+static struct lineup line_up(const struct column_set *set)
+{
+	struct lineup lineup = {0};
+
+	for (const struct column *column = set->columns; column < set->columns + set->count; column++) {
+		if (column->kind != COLUMN_COMMON)
+			line_up_one(&lineup, column);
+		for (size_t i = 0; column->kind == COLUMN_COMMON && i < COUNT_OF(common); i++)
+			if (!lists_metric(set, common[i].metric))
+				line_up_one(&lineup, &common[i]);
+	}
+	return lineup;
+}
+
+const struct column *column_default_sort(const struct column_set *set)
+{
+	struct lineup lineup = line_up(set);
+	const struct column *first = NULL;
+
+	for (size_t i = 0; i < lineup.count; i++)
+		if (lineup.columns[i]->sorts_first || (!first && lineup.columns[i]->kind == COLUMN_METRIC))
+			first = lineup.columns[i];
+	return first;
 }
 
 static int slot_of(const struct column *column)
@@ -105,26 +128,33 @@ const char *column_text(const struct column *column, const struct row *row)
 	return column->kind == COLUMN_NAME ? row->name : row->aside;
 }
 
-static struct value from_kernel(int number, bool known, const char *reason)
+bool column_is_bar(const struct column *column)
 {
-	return known ? (struct value){.number = number, .source = SOURCE_OS} : value_missing(reason);
+	return column->kind == COLUMN_SPLIT || column->kind == COLUMN_SHARE;
+}
+
+enum unit column_unit(const struct column *column)
+{
+	if (column->kind == COLUMN_METRIC)
+		return metric_info(column->metric)->unit;
+	if (column_is_bar(column))
+		return UNIT_PERCENT;
+	return column->kind == COLUMN_FIGURE ? column->unit : UNIT_RATE;
 }
 
 struct value column_value(const struct column *column, const struct profile *profile, const struct row *row)
 {
-	static const char several[] = "this row stands for several threads";
-
 	switch (column->kind) {
 	case COLUMN_METRIC:
 		return metric_value(column->metric, profile, row->tally);
 	case COLUMN_SPLIT:
 		return metric_value(METRIC_RUNNING_PERCENT, profile, row->tally);
-	case COLUMN_PID:
-		return from_kernel(row->thread->id.pid, row->thread->id.tid, several);
-	case COLUMN_TID:
-		return from_kernel(row->thread->id.tid, row->thread->id.tid, several);
-	case COLUMN_LAST_CPU:
-		return from_kernel(row->thread->last_cpu, row->thread->last_cpu >= 0, "not seen on a CPU");
+	case COLUMN_SHARE:
+		return value_percent(metric_value(METRIC_CPU_TIME, profile, row->tally),
+				     metric_value(METRIC_CPU_TIME, profile, &profile->total), "no CPU time");
+	case COLUMN_FIGURE:
+	case COLUMN_ID:
+		return column->value(profile, row);
 	default:
 		return value_missing("not a number");
 	}
@@ -132,21 +162,30 @@ struct value column_value(const struct column *column, const struct profile *pro
 
 static int gap_before(const struct column *column)
 {
-	return column_is_text(column) || column->kind == COLUMN_SPLIT ? TEXT_GAP : GAP;
+	return column_is_text(column) || column_is_bar(column) ? TEXT_GAP : GAP;
 }
 
 static int rank_of(const struct column *column, const struct layout_needs *needs)
 {
-	if (!*heading_of(column, needs))
+	if (!*heading_of(column, needs) || (column->among_processes && !needs->several_processes))
 		return 0;
-	return column->kind == COLUMN_PID && !needs->several_processes ? 0 : column->ranks[needs->kind][needs->mode];
+	if (column->rank)
+		return column->rank;
+	if (column->kind == COLUMN_METRIC && column->metric == METRIC_CALLS && needs->calls_counted)
+		return LAST_ESSENTIAL_RANK;
+	return column->ranks[needs->set->ranking][needs->mode];
+}
+
+bool column_applies(const struct column *column, const struct layout_needs *needs)
+{
+	return rank_of(column, needs);
 }
 
 static int least_width(const struct column *column, const struct layout_needs *needs)
 {
-	bool is_id = column->kind == COLUMN_PID || column->kind == COLUMN_TID;
+	bool as_needed = column->kind == COLUMN_ID && !column->width;
 
-	return larger(is_id ? needs->id_width : column->width, text_width(heading_of(column, needs)));
+	return larger(as_needed ? needs->id_width : column->width, text_width(heading_of(column, needs)));
 }
 
 static void widen(int *width, int wanted, int *spare)
@@ -158,49 +197,49 @@ static void widen(int *width, int wanted, int *spare)
 }
 
 /* Returns whether every column of that rank has found room. */
-static bool admit_rank(int *widths, const struct layout_needs *needs, int rank, int *spare)
+static bool admit_rank(int *widths, const struct lineup *lineup, const struct layout_needs *needs, int rank, int *spare)
 {
 	bool all = true;
 
-	for (size_t i = 0; i < COUNT_OF(columns); i++) {
-		if (widths[i] || rank_of(&columns[i], needs) != rank)
+	for (size_t i = 0; i < lineup->count; i++) {
+		if (widths[i] || rank_of(lineup->columns[i], needs) != rank)
 			continue;
-		int width = least_width(&columns[i], needs), room = width + gap_before(&columns[i]);
+		int width = least_width(lineup->columns[i], needs), room = width + gap_before(lineup->columns[i]);
 		if (room > *spare) {
 			all = false;
 			continue;
 		}
 		widths[i] = width;
 		*spare -= room;
-		widen(&widths[i], columns[i].wish, spare);
+		widen(&widths[i], lineup->columns[i]->wish, spare);
 	}
 	return all;
 }
 
 struct choice {
-	int widths[COUNT_OF(columns)]; /* 0 for a column that is left out */
+	int widths[COLUMN_LIMIT]; /* 0 for a column that is left out */
 	int spare;
 	bool has_every_event;
 };
 
-static struct choice choose_widths(const struct layout_needs *needs)
+static struct choice choose_widths(const struct lineup *lineup, const struct layout_needs *needs)
 {
 	struct choice choice = {0};
 	int *widths = choice.widths;
 	size_t name = 0;
 
-	while (columns[name].kind != COLUMN_NAME || !rank_of(&columns[name], needs))
+	while (lineup->columns[name]->kind != COLUMN_NAME)
 		name++;
-	int wanted = larger(needs->name_width, least_width(&columns[name], needs));
+	int wanted = larger(needs->name_width, least_width(lineup->columns[name], needs));
 	widths[name] = smaller(wanted, NARROWEST_NAME);
 	int spare = needs->width - widths[name] - TEXT_GAP;
 
 	for (int rank = 1; rank <= LAST_RANK; rank++) {
-		admit_rank(widths, needs, rank, &spare);
+		admit_rank(widths, lineup, needs, rank, &spare);
 		if (rank != LAST_ESSENTIAL_RANK)
 			continue;
 		widen(&widths[name], smaller(wanted, NAME_BESIDE_EVENTS), &spare);
-		choice.has_every_event = admit_rank(widths, needs, EVENT_RANK, &spare);
+		choice.has_every_event = admit_rank(widths, lineup, needs, EVENT_RANK, &spare);
 		widen(&widths[name], wanted, &spare);
 	}
 	choice.spare = larger(spare, 0);
@@ -208,43 +247,44 @@ static struct choice choose_widths(const struct layout_needs *needs)
 }
 
 /* Events are headed by their numbers where their names would crowd one out. */
-static struct choice choose_headings_and_widths(struct layout_needs *needs)
+static struct choice choose_headings_and_widths(const struct lineup *lineup, struct layout_needs *needs)
 {
-	struct choice choice = choose_widths(needs);
+	struct choice choice = choose_widths(lineup, needs);
 
 	if (choice.has_every_event)
 		return choice;
 	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
 		if (*needs->events[slot].text)
 			needs->events[slot] = event_numbered_heading(slot);
-	return choose_widths(needs);
+	return choose_widths(lineup, needs);
 }
 
 void layout_columns(struct layout *layout, struct layout_needs needs)
 {
-	struct choice choice = choose_headings_and_widths(&needs);
+	struct lineup lineup = line_up(needs.set);
+	struct choice choice = choose_headings_and_widths(&lineup, &needs);
 	const int *widths = choice.widths;
 	int spare = choice.spare, growth = 0, figures = 0, start = 0;
 
-	for (size_t i = 0; i < COUNT_OF(columns); i++) {
-		growth += widths[i] ? columns[i].growth : 0;
-		figures += widths[i] && !column_is_text(&columns[i]);
+	for (size_t i = 0; i < lineup.count; i++) {
+		growth += widths[i] ? lineup.columns[i]->growth : 0;
+		figures += widths[i] && !column_is_text(lineup.columns[i]);
 	}
 	/* Where there is plenty, some of it goes between the figures. */
 	int padding = spare >= 2 * figures || (!growth && spare >= figures);
 	spare -= padding * figures;
 
 	layout->count = 0;
-	for (size_t i = 0; i < COUNT_OF(columns); i++) {
+	for (size_t i = 0; i < lineup.count; i++) {
 		if (!widths[i])
 			continue;
-		int width = widths[i] + (growth ? spare * columns[i].growth / growth : 0);
+		int width = widths[i] + (growth ? spare * lineup.columns[i]->growth / growth : 0);
 
-		start += layout->count ? gap_before(&columns[i]) : GAP;
-		start += column_is_text(&columns[i]) ? 0 : padding;
+		start += layout->count ? gap_before(lineup.columns[i]) : GAP;
+		start += column_is_text(lineup.columns[i]) ? 0 : padding;
 		struct placed_column *placed = &layout->columns[layout->count++];
-		*placed = (struct placed_column){.column = &columns[i], .start = start, .width = width};
-		snprintf(placed->heading, sizeof(placed->heading), "%s", heading_of(&columns[i], &needs));
+		*placed = (struct placed_column){.column = lineup.columns[i], .start = start, .width = width};
+		snprintf(placed->heading, sizeof(placed->heading), "%s", heading_of(lineup.columns[i], &needs));
 		start += width;
 	}
 }

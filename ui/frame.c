@@ -3,6 +3,7 @@
 #include "ui/footer.h"
 #include "ui/header.h"
 #include "ui/help.h"
+#include "ui/table.h"
 
 /* The view's share of a short screen, whatever else there is to say. */
 #define LEAST_VIEW_LINES 3
@@ -73,7 +74,7 @@ void frame_draw(struct session *session, struct area area)
 	if (session->focus == FOCUS_HELP) {
 		if (table)
 			table_set_width(table, area.width);
-		help_compose(&session->help, area.width, &scene, table);
+		help_compose(&session->help, area.width, &scene, &session->views);
 		page_draw_titled(&session->help, area,
 				 "pftop " PFTOP_VERSION ": keys; PgDn for columns, sources and notes");
 		return;

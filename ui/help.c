@@ -2,10 +2,9 @@
 
 #include "model/stalls.h"
 #include "ui/detail.h"
+#include "ui/table.h"
 
-#define INDENT 15
-
-static void add_title(struct page *page, const char *title)
+void help_add_title(struct page *page, const char *title)
 {
 	if (page_length(page))
 		page_add(page, STYLE_PLAIN, "");
@@ -14,12 +13,12 @@ static void add_title(struct page *page, const char *title)
 
 static void add_keys(struct page *page)
 {
-	add_title(page, "Keys");
+	help_add_title(page, "Keys");
 	for (enum command command = 0; command < COMMAND_NONE; command++) {
 		const struct binding *binding = binding_of(command);
 
 		if (binding->names)
-			page_define(page, binding->names, INDENT, STYLE_PLAIN, binding->help);
+			page_define(page, binding->names, HELP_INDENT, STYLE_PLAIN, binding->help);
 	}
 }
 
@@ -30,7 +29,7 @@ static void add_figure(struct page *page, const char *term, const char *prefix, 
 				       ? string_format("%s%s, source: %s", prefix, figure, source_name(value.source))
 				       : string_format("%smissing: %s", prefix, value.reason);
 
-	page_define(page, term, INDENT, STYLE_LABEL, text);
+	page_define(page, term, HELP_INDENT, STYLE_LABEL, text);
 }
 
 static void add_value(struct page *page, enum metric_id metric, const struct profile *profile, const struct tally *row)
@@ -40,7 +39,7 @@ static void add_value(struct page *page, enum metric_id metric, const struct pro
 
 static void add_metric(struct page *page, const char *term, enum metric_id metric, struct subject of)
 {
-	page_define(page, term, INDENT, STYLE_PLAIN, metric_info(metric)->help);
+	page_define(page, term, HELP_INDENT, STYLE_PLAIN, metric_info(metric)->help);
 	add_value(page, metric, of.profile, of.row);
 }
 
@@ -48,12 +47,12 @@ static void add_pipeline(struct page *page, struct subject of)
 {
 	struct cpi_stack stack = cpi_stack_of(of.profile, of.row);
 
-	add_title(page, "Its pipeline events");
+	help_add_title(page, "Its pipeline events");
 	for (size_t i = 0; i < COUNT_OF(pipeline_events); i++)
 		add_metric(page, pipeline_events[i].short_name, pipeline_events[i].metric, of);
 	add_metric(page, "ITLB", METRIC_ITLB_MISS_PER_ACCESS, of);
 	add_metric(page, "DTLB", METRIC_DTLB_MISS_PER_ACCESS, of);
-	add_title(page, "Its CPI stack");
+	help_add_title(page, "Its CPI stack");
 	page_add(page, STYLE_PLAIN,
 		 "A kind's impact is its share of all cycles: measured, or else its events times an assumed cost. L2 "
 		 "misses are a part of the cache misses. Where kinds overlap, their parts of the CPI are cut to fit.");
@@ -67,13 +66,16 @@ static void add_columns(struct page *page, const struct table *table, const stru
 	struct subject of = {.profile = scene->shown, .row = row ? row->tally : &scene->shown->total};
 	AUTO_FREE char *title = string_format("Columns, with the figures of %s", row ? row->name : "the whole program");
 
-	add_title(page, title);
+	help_add_title(page, title);
 	for (int i = 0; i < table->layout.count; i++) {
 		const struct column *column = table->layout.columns[i].column;
 		AUTO_FREE char *help = column_help(column, &scene->whole->run);
 
-		page_define(page, table->layout.columns[i].heading, INDENT, STYLE_PLAIN, help);
-		if (column->kind == COLUMN_METRIC)
+		page_define(page, table->layout.columns[i].heading, HELP_INDENT, STYLE_PLAIN, help);
+		if (row && !column_is_text(column) && column->kind != COLUMN_ID)
+			add_figure(page, NULL, column->kind == COLUMN_SPLIT ? "running " : "",
+				   column_value(column, of.profile, row), column_unit(column));
+		else if (column->kind == COLUMN_METRIC)
 			add_value(page, column->metric, of.profile, of.row);
 	}
 	if (scene->mode == MODE_PIPELINE)
@@ -88,9 +90,10 @@ static void add_header(struct page *page, const struct profile *profile)
 	} figures[] = {
 		{"CPI", METRIC_CPI}, {"throttled", METRIC_THROTTLE_PERCENT}, {"verified", METRIC_REPLAYED_PERCENT}};
 
-	add_title(page, "Header, for the whole program");
-	page_define(page, "CPU", INDENT, STYLE_PLAIN, "Cores in use, of those that it may run on");
-	page_define(page, "GFLOP/s", INDENT, STYLE_PLAIN, "Billions of floating-point operations per elapsed second");
+	help_add_title(page, "Header, for the whole program");
+	page_define(page, "CPU", HELP_INDENT, STYLE_PLAIN, "Cores in use, of those that it may run on");
+	page_define(page, "GFLOP/s", HELP_INDENT, STYLE_PLAIN,
+		    "Billions of floating-point operations per elapsed second");
 	for (size_t i = 0; i < COUNT_OF(figures); i++)
 		add_metric(page, figures[i].term, figures[i].metric,
 			   (struct subject){.profile = profile, .row = &profile->total});
@@ -106,16 +109,18 @@ static void add_sources(struct page *page)
 		[SOURCE_ESTIMATED] = "Replay, a cache model, a proxy event or a heavily shared counter",
 	};
 
-	add_title(page, "Marks and sources");
-	page_define(page, "~", INDENT, STYLE_PLAIN, "An estimate");
-	page_define(page, "-", INDENT, STYLE_PLAIN, "Cannot be measured here, or too little evidence yet");
-	page_define(page, glyph("±", "+-"), INDENT, STYLE_PLAIN, "Half the width of a 95% interval");
+	help_add_title(page, "Marks and sources");
+	page_define(page, "~", HELP_INDENT, STYLE_PLAIN, "An estimate");
+	page_define(page, "-", HELP_INDENT, STYLE_PLAIN, "Cannot be measured here, or too little evidence yet");
+	page_define(page, glyph("±", "+-"), HELP_INDENT, STYLE_PLAIN, "Half the width of a 95% interval");
 	for (enum source source = 0; source < SOURCE_COUNT; source++)
-		page_define(page, source_name(source), INDENT, STYLE_PLAIN, meanings[source]);
+		page_define(page, source_name(source), HELP_INDENT, STYLE_PLAIN, meanings[source]);
 }
 
-void help_compose(struct page *page, int width, const struct scene *scene, const struct table *table)
+void help_compose(struct page *page, int width, const struct scene *scene, const struct views *views)
 {
+	const struct table *table = views_table(views, scene);
+
 	page_restart(page, width);
 	add_keys(page);
 	if (table)
@@ -123,7 +128,7 @@ void help_compose(struct page *page, int width, const struct scene *scene, const
 	add_header(page, scene->shown);
 	add_sources(page);
 	if (map_count(&scene->whole->notes))
-		add_title(page, "Notes on this run");
+		help_add_title(page, "Notes on this run");
 	MAP_FOR_EACH (const struct note, note, &scene->whole->notes)
 		page_define(page, note->warning ? "!" : "*", 2, note->warning ? STYLE_NOTICE : STYLE_PLAIN, note->text);
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "ui/page.h"
-#include "ui/table.h"
+#include "ui/views.h"
 
-/* The table may be NULL. */
-void help_compose(struct page *page, int width, const struct scene *scene, const struct table *table);
+#define HELP_INDENT 15 /* for page_define() */
+
+void help_compose(struct page *page, int width, const struct scene *scene, const struct views *views);
+void help_add_title(struct page *page, const char *title);

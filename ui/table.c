@@ -1,15 +1,10 @@
 #include "ui/table.h"
 
-#include "ui/width.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unicase.h>
 #include <uninorm.h>
-
-#define FUNCTION_NAME_WIDTH 20
-#define THREAD_NAME_LIMIT 30
 
 static void forget_anchor(struct table *table)
 {
@@ -118,7 +113,7 @@ static void apply_filter(struct table *table)
 
 bool table_sorts_descending(const struct table *table)
 {
-	bool most_first = table->sort->kind == COLUMN_METRIC || table->sort->kind == COLUMN_SPLIT;
+	bool most_first = !column_is_text(table->sort) && table->sort->kind != COLUMN_ID;
 
 	return most_first != table->reversed;
 }
@@ -144,7 +139,7 @@ static int compare_rows(const void *first, const void *second, void *descending)
 		return order;
 	if (a->thread)
 		return compare_numbers(a->thread->id.tid, b->thread->id.tid);
-	order = strcmp(a->name, b->name);
+	order = strverscmp(a->name, b->name);
 	return order ? order : strcmp(a->aside, b->aside);
 }
 
@@ -163,117 +158,53 @@ static void sort_rows(struct table *table, const struct profile *profile)
 		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows, &descending);
 }
 
-/* Returns whether the rows are stale, and if so drops them. */
-static bool begin_listing(struct table *table, const struct scene *scene, enum table_kind kind)
+void table_add(struct table *table, struct row row)
 {
-	if (table->version == scene->figures->version && table->needs.mode == scene->mode)
-		return false;
-	table->version = scene->figures->version;
-	table->rows.count = 0;
-	table->needs.kind = kind;
-	table->needs.mode = scene->mode;
-	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
-		if (scene->whole->run.events[slot])
-			table->needs.events[slot] = event_heading(&scene->whole->run, slot);
-	if (kind == TABLE_FUNCTIONS)
-		table->needs.name_width = FUNCTION_NAME_WIDTH;
-	if (!table->sort || !table->sort->ranks[kind][scene->mode]) {
-		table->sort = column_default_sort();
-		table->reversed = false;
-	}
-	return true;
+	*ARRAY_PUSH(table->rows) = row;
 }
 
-static void end_listing(struct table *table, const struct scene *scene)
+/* Like the other needs it only grows, so that columns hold still while rows come and go. */
+static void notice_counted_calls(struct table *table, const struct profile *profile)
 {
+	for (size_t i = 0; i < table->rows.count && !table->needs.calls_counted; i++) {
+		struct value calls = metric_value(METRIC_CALLS, profile, table->rows.items[i].tally);
+
+		table->needs.calls_counted = value_known(calls) && calls.source != SOURCE_ESTIMATED;
+	}
+}
+
+void table_list(struct table *table, const struct scene *scene, const struct table_kind *kind, const void *context)
+{
+	struct layout_needs *needs = &table->needs;
+
+	if (table->version == scene->figures->version && needs->mode == scene->mode)
+		return;
+	table->version = scene->figures->version;
+	table->kind = kind;
+	needs->set = &kind->set;
+	needs->mode = scene->mode;
+	needs->name_width = larger(needs->name_width, kind->name_width);
+	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
+		if (scene->whole->run.events[slot])
+			needs->events[slot] = event_heading(&scene->whole->run, slot);
+
+	table->rows.count = 0;
+	kind->add_rows(table, scene, context);
+	notice_counted_calls(table, scene->shown);
+	if (!table->sort || !column_applies(table->sort, needs)) {
+		table->sort = column_default_sort(needs->set);
+		table->reversed = false;
+	}
 	apply_filter(table);
 	sort_rows(table, scene->shown);
 	find_selection(table);
-	layout_columns(&table->layout, table->needs);
+	layout_columns(&table->layout, *needs);
 }
 
 void table_set_width(struct table *table, int width)
 {
 	table->needs.width = width;
 	layout_columns(&table->layout, table->needs);
-}
-
-static const char *hottest_function(const struct thread *thread)
-{
-	const char *name = "";
-	double most = 0;
-
-	MAP_FOR_EACH (const struct cell, cell, &thread->cells) {
-		double time = tally_sum(&cell->tally, Q_CPU_TIME);
-
-		if (time > most) {
-			most = time;
-			name = cell->function->name;
-		}
-	}
-	return strcmp(name, FUNCTION_UNSAMPLED) == 0 ? "" : name;
-}
-
-/* The needs only grow, so that columns hold still while threads come and go. */
-static void make_room_for(struct layout_needs *needs, const struct thread *thread, const struct run *run)
-{
-	needs->name_width = clamp(text_width(thread->name), needs->name_width, THREAD_NAME_LIMIT);
-	needs->id_width = larger(needs->id_width, snprintf(NULL, 0, "%d", larger(thread->id.pid, thread->id.tid)));
-	needs->several_processes |= thread->id.tid && thread->id.pid != run->pid;
-}
-
-void table_list_threads(struct table *table, const struct scene *scene)
-{
-	if (!begin_listing(table, scene, TABLE_THREADS))
-		return;
-	MAP_FOR_EACH (const struct thread, thread, &scene->shown->threads) {
-		*ARRAY_PUSH(table->rows) = (struct row){.tally = &thread->tally,
-							.thread = thread,
-							.name = thread->name,
-							.aside = hottest_function(thread)};
-		make_room_for(&table->needs, thread, &scene->whole->run);
-	}
-	end_listing(table, scene);
-}
-
-static bool shows_life(const struct tally *tally)
-{
-	static const enum quantity signs[] = {Q_CPU_TIME, Q_INSTRUCTIONS, Q_CYCLES, Q_CALLS};
-	bool alive = false;
-
-	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		alive |= tally_sum(tally, signs[i]) > 0;
-	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
-		alive |= tally_sum(tally, Q_EXTRA_EVENT + slot) > 0;
-	return alive;
-}
-
-static void add_function(struct table *table, const struct function *function, const struct tally *tally)
-{
-	if (shows_life(tally))
-		*ARRAY_PUSH(table->rows) =
-			(struct row){.tally = tally, .name = function->name, .aside = function->module};
-}
-
-void table_list_functions(struct table *table, const struct scene *scene)
-{
-	if (!begin_listing(table, scene, TABLE_FUNCTIONS))
-		return;
-	MAP_FOR_EACH (const struct function, function, &scene->shown->functions)
-		add_function(table, function, &function->tally);
-	end_listing(table, scene);
-}
-
-void table_list_functions_of(struct table *table, const struct scene *scene, struct thread_id id)
-{
-	const struct thread *thread = profile_find_thread(scene->shown, id);
-
-	if (!begin_listing(table, scene, TABLE_FUNCTIONS))
-		return;
-	if (thread)
-		MAP_FOR_EACH (const struct cell, cell, &thread->cells)
-			add_function(table, cell->function, &cell->tally);
-	end_listing(table, scene);
 }
 
 void table_set_filter(struct table *table, const char *filter)

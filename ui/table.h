@@ -1,4 +1,4 @@
-/* Rows of threads or functions: their filter, order and selection. */
+/* Rows, with their filter, order and selection. A view supplies the rows and the columns. */
 #pragma once
 
 #include "ui/columns.h"
@@ -13,8 +13,19 @@ struct row_identity {
 	char *name, *module; /* NULL for a thread */
 };
 
-/* Zeroed is empty, sorted by CPU%. */
+struct table;
+
+struct table_kind {
+	struct column_set set;
+	int name_width; /* the least that the names would like */
+	/* Calls table_add() for each row of scene->shown. Name and aside tell apart rows that are not threads. */
+	void (*add_rows)(struct table *table, const struct scene *scene, const void *context);
+	char *(*title)(const struct row *row); /* above the selected row's detail, to free; may be NULL */
+};
+
+/* Zeroed is empty. */
 struct table {
+	const struct table_kind *kind;
 	ARRAY(struct row) rows; /* those that pass the filter; they point into the scene's profile */
 	int unfiltered_count;
 	unsigned long version; /* of the figures that the rows came from; 0 to have them rebuilt */
@@ -35,10 +46,12 @@ struct table {
 
 void table_deinit(struct table *table);
 /* Each brings the table up to date, which must precede any other use of it in a scene. */
+void table_list(struct table *table, const struct scene *scene, const struct table_kind *kind, const void *context);
 void table_list_threads(struct table *table, const struct scene *scene);
 void table_list_functions(struct table *table, const struct scene *scene);
 void table_list_functions_of(struct table *table, const struct scene *scene, struct thread_id id);
 
+void table_add(struct table *table, struct row row);
 void table_set_width(struct table *table, int width);
 int table_length(const struct table *table);
 const struct row *table_selection(const struct table *table); /* NULL if there are no rows */

@@ -32,7 +32,7 @@ static void draw_headings(const struct table *table, struct pen line)
 		struct pen pen = cell_pen(line, placed);
 
 		pen_fill(pen, style, " ");
-		if (column_is_text(placed->column) || placed->column->kind == COLUMN_SPLIT)
+		if (column_is_text(placed->column) || column_is_bar(placed->column))
 			pen_put(&pen, style, placed->heading);
 		else
 			pen_put_right(&pen, style, placed->heading);
@@ -44,7 +44,7 @@ static void draw_headings(const struct table *table, struct pen line)
 
 static enum style style_of_figure(const struct column *column, struct value value)
 {
-	if (!value_known(value) || (value.number == 0 && column->kind == COLUMN_METRIC))
+	if (!value_known(value) || (value.number == 0 && column->kind != COLUMN_ID))
 		return STYLE_FAINT;
 	if (!column->notice || value.number < column->notice)
 		return STYLE_PLAIN;
@@ -73,16 +73,19 @@ static void draw_cell(struct pen pen, const struct column *column, const struct 
 
 	if (column->kind == COLUMN_SPLIT) {
 		split_draw_bar(pen, profile, row->tally, selected);
+	} else if (column->kind == COLUMN_SHARE) {
+		struct value share = column_value(column, profile, row);
+
+		pen_bar(pen, selected ? STYLE_SELECTED : STYLE_GOOD, value_known(share) ? share.number / 100 : 0);
 	} else if (column_is_text(column)) {
 		enum style style = column->kind == COLUMN_NAME ? STYLE_STRONG : STYLE_LABEL;
 
 		put_name(pen, selected || ended ? forced : style, column_text(column, row));
 	} else {
 		struct value value = column_value(column, profile, row);
-		enum unit unit = column->kind == COLUMN_METRIC ? metric_info(column->metric)->unit : UNIT_RATE;
 
 		pen_put_right(&pen, selected || ended ? forced : style_of_figure(column, value),
-			      format_value(value, unit, column->decimals, pen_room(&pen)).text);
+			      format_value(value, column_unit(column), column->decimals, pen_room(&pen)).text);
 	}
 }
 
@@ -164,7 +167,7 @@ void table_draw_with_detail(struct table *table, const struct scene *scene, stru
 	int pipeline = pipeline_lines(scene, area.height);
 	struct area detail = area_take_bottom(&area, detail_height(pipeline, area.height));
 	const struct row *row = table_selection(table);
-	AUTO_FREE char *title = row ? detail_title(row) : string_copy("");
+	AUTO_FREE char *title = row ? (table->kind->title ? table->kind->title : detail_title)(row) : string_copy("");
 	AUTO_FREE char *place = describe_place(table);
 
 	table_draw(table, scene, area, true);
