@@ -54,16 +54,16 @@ static void read_segments(struct image *image, int file)
 static struct image open_image(struct join *join, const struct object *object)
 {
 	struct image image = {.object = object};
-	AUTO_CLOSE int file = open_regular_file(object->path);
+	const struct viewpoint own = {0};
+	AUTO_CLOSE int file = target_file_open(&own, object->path, BINARY_SIZE_LIMIT);
 	struct stat status;
 
 	if (file < 0 || fstat(file, &status))
 		return image;
 	read_segments(&image, file);
-	image.binary = binary_acquire(&join->binaries, &(struct mapped_file){.tid = getpid(),
-									     .device = status.st_dev,
-									     .inode = status.st_ino,
-									     .path = object->path});
+	const struct mapped_file mapped = {
+		.tid = getpid(), .device = status.st_dev, .inode = status.st_ino, .path = object->path};
+	image.binary = binary_acquire(&join->binaries, &mapped, &own);
 	return image;
 }
 

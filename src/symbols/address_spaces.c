@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 #define MODULE_ANONYMOUS "[anonymous]"
@@ -21,6 +20,7 @@ struct mapping {
 struct space {
 	pid_t pid;
 	bool gone;
+	struct viewpoint viewpoint;
 	ARRAY(struct mapping) mappings; /* oldest first; a later one hides what it overlaps */
 	struct perf_map perf_map;
 };
@@ -71,10 +71,19 @@ static struct space *obtain_space(struct address_spaces *spaces, pid_t pid)
 	return space;
 }
 
-void address_spaces_map(struct address_spaces *spaces, pid_t pid, const struct mapped_file *mapped)
+/* A process that has gone keeps its last viewpoint, or its parent's. One that was a user's never gains root's. */
+static void update_viewpoint(struct space *space, pid_t tid)
 {
-	struct space *space = obtain_space(spaces, pid);
-	struct mapping added = {mapped->start, mapped->end, mapped->offset, binary_acquire(&spaces->binaries, mapped)};
+	struct viewpoint now;
+
+	if (viewpoint_of_thread(&now, tid) && (now.user || !space->viewpoint.user))
+		space->viewpoint = now;
+}
+
+static void add_mapping(struct address_spaces *spaces, struct space *space, const struct mapped_file *mapped)
+{
+	struct mapping added = {mapped->start, mapped->end, mapped->offset,
+				binary_acquire(&spaces->binaries, mapped, &space->viewpoint)};
 	size_t kept = 0;
 
 	ARRAY_FOR_EACH (old, space->mappings) {
@@ -87,50 +96,46 @@ void address_spaces_map(struct address_spaces *spaces, pid_t pid, const struct m
 	*ARRAY_PUSH(space->mappings) = added;
 }
 
-/* "start-end r-xp offset major:minor inode path" */
-static bool parse_executable_mapping(char *line, struct mapped_file *mapped)
+void address_spaces_map(struct address_spaces *spaces, pid_t pid, const struct mapped_file *mapped)
 {
-	mapped->start = strtoull(line, &line, 16);
-	mapped->end = strtoull(line + 1, &line, 16);
-	if (strlen(line) < strlen(" r-xp ") || line[3] != 'x')
-		return false;
-	mapped->offset = strtoull(line + strlen(" r-xp "), &line, 16);
-	unsigned device_major = strtoul(line, &line, 16);
-	unsigned device_minor = strtoul(line + 1, &line, 16);
-	mapped->device = makedev(device_major, device_minor);
-	mapped->inode = strtoull(line, &line, 10);
-	*strchrnul(line, '\n') = '\0';
-	mapped->path = line + strspn(line, " ");
-	return true;
+	struct space *space = obtain_space(spaces, pid);
+
+	/* A JIT compiler maps memory all the time. */
+	if (mapped->inode)
+		update_viewpoint(space, mapped->tid);
+	add_mapping(spaces, space, mapped);
 }
 
 void address_spaces_read(struct address_spaces *spaces, pid_t pid, pid_t tid)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/task/%d/maps", pid, tid);
-	AUTO_FCLOSE FILE *maps = fopen(path, "re");
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
-	struct mapped_file mapped = {.tid = tid};
+	struct space *space = obtain_space(spaces, pid);
+	AUTO_MAPS_READER struct maps_reader maps;
 
-	while (maps && getline(&line, &capacity, maps) > 0)
-		if (parse_executable_mapping(line, &mapped))
-			address_spaces_map(spaces, pid, &mapped);
+	update_viewpoint(space, tid);
+	for (maps_reader_init(&maps, pid, tid); maps_reader_next(&maps);)
+		if (maps.executable)
+			add_mapping(spaces, space, &maps.mapped);
+}
+
+/* With nothing mapped. */
+static struct space *renew_space(struct address_spaces *spaces, pid_t pid, struct viewpoint viewpoint)
+{
+	forget(spaces, obtain_space(spaces, pid));
+	struct space *space = obtain_space(spaces, pid);
+	space->viewpoint = viewpoint;
+	return space;
 }
 
 void address_spaces_exec(struct address_spaces *spaces, pid_t pid)
 {
-	struct space *space = find_space(spaces, pid);
-
-	if (space)
-		forget(spaces, space);
+	renew_space(spaces, pid, obtain_space(spaces, pid)->viewpoint);
 }
 
 void address_spaces_fork(struct address_spaces *spaces, pid_t parent, pid_t child)
 {
-	address_spaces_exec(spaces, child); /* the pid may have been another process's */
-
 	const struct space *original = obtain_space(spaces, parent);
-	struct space *copy = obtain_space(spaces, child);
+	struct space *copy = renew_space(spaces, child, original->viewpoint); /* the pid may have been another's */
+
 	ARRAY_FOR_EACH (mapping, original->mappings) {
 		*ARRAY_PUSH(copy->mappings) = *mapping;
 		if (mapping->binary)
@@ -165,7 +170,9 @@ struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, 
 	if (mapping && mapping->binary)
 		return binary_locate(&spaces->binaries, mapping->binary, address - mapping->start + mapping->offset);
 
-	const struct jit_function *generated = mapping ? perf_map_find(&space->perf_map, pid, address) : NULL;
+	if (mapping)
+		perf_map_follow(&space->perf_map, pid, &space->viewpoint);
+	const struct jit_function *generated = mapping ? perf_map_find(&space->perf_map, address) : NULL;
 	location.path = mapping ? MODULE_ANONYMOUS : SYMBOL_UNKNOWN;
 	location.symbol = names_symbol(&spaces->names, generated ? generated->name : SYMBOL_UNKNOWN, location.path);
 	if (generated)

@@ -4,7 +4,6 @@
 #include "symbols/function_table.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,21 +25,12 @@ struct identity {
 struct binary {
 	const char *path, *name;
 	int file;
-	pid_t tid;
+	struct viewpoint viewpoint; /* of the last process to map it */
 	unsigned users;
 	uint64_t released_at;
 	bool loaded;
 	struct function_table table;
 };
-
-int open_regular_file(const char *path)
-{
-	struct stat status;
-
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return -1;
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
 
 /* On overlayfs and btrfs, whose devices are anonymous, stat gives another device than the mapping does. */
 static bool is_mapped_file(const struct stat *status, const struct mapped_file *mapped, bool through_process)
@@ -49,24 +39,32 @@ static bool is_mapped_file(const struct stat *status, const struct mapped_file *
 	       (through_process || status->st_dev == mapped->device || !major(status->st_dev));
 }
 
-static int open_mapped_file(const struct mapped_file *mapped, const char *path, struct stat *status)
+/* Gives the file back if it is the one that was mapped, and else closes it. */
+static int checked(int file, const struct mapped_file *mapped, bool through_process)
 {
-	AUTO_FREE char *in_its_root = string_format("/proc/%d/root%s", mapped->tid, path);
+	struct stat status;
+
+	if (file >= 0 && !fstat(file, &status) && is_mapped_file(&status, mapped, through_process))
+		return file;
+	cleanup_close(&file);
+	return -1;
+}
+
+static int open_mapped_file(const struct mapped_file *mapped, const char *path, const struct viewpoint *viewpoint)
+{
 	AUTO_FREE char *its_program = string_format("/proc/%d/exe", mapped->tid);
 	AUTO_FREE char *its_mapping =
 		string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapped->tid, mapped->start, mapped->end);
-	const char *const candidates[] = {in_its_root, its_program, its_mapping, path};
+	const struct viewpoint outside = viewpoint_outside(viewpoint);
+	int file = checked(target_file_open(viewpoint, path, BINARY_SIZE_LIMIT), mapped, viewpoint->contained);
 
-	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
-		int file = open_regular_file(candidates[i]);
-
-		if (file < 0)
-			continue;
-		if (!fstat(file, status) && is_mapped_file(status, mapped, candidates[i] != path))
-			return file;
-		close(file);
-	}
-	return -1;
+	if (file < 0)
+		file = checked(held_file_open(its_mapping, BINARY_SIZE_LIMIT), mapped, true);
+	if (file < 0)
+		file = checked(held_file_open(its_program, BINARY_SIZE_LIMIT), mapped, true);
+	if (file < 0 && viewpoint->contained)
+		file = checked(target_file_open(&outside, path, BINARY_SIZE_LIMIT), mapped, false);
+	return file;
 }
 
 /* Every 64-bit process has the same vDSO as pftop. It ends with its section headers. */
@@ -93,7 +91,8 @@ static const char *path_without_deleted_mark(struct names *names, const char *pa
 	return names_string(names, bare);
 }
 
-struct binary *binary_acquire(struct binaries *binaries, const struct mapped_file *mapped)
+struct binary *binary_acquire(struct binaries *binaries, const struct mapped_file *mapped,
+			      const struct viewpoint *viewpoint)
 {
 	bool vdso = !strcmp(mapped->path, "[vdso]") && mapped->start > UINT32_MAX;
 	struct stat status;
@@ -101,9 +100,9 @@ struct binary *binary_acquire(struct binaries *binaries, const struct mapped_fil
 	if (!mapped->inode && !vdso)
 		return NULL;
 	const char *path = path_without_deleted_mark(binaries->names, mapped->path);
-	int file = vdso ? open_vdso() : open_mapped_file(mapped, path, &status);
+	int file = vdso ? open_vdso() : open_mapped_file(mapped, path, viewpoint);
 	struct identity identity = {.device = mapped->device, .inode = mapped->inode, .path = path};
-	if (file >= 0 && !vdso)
+	if (file >= 0 && !vdso && !fstat(file, &status))
 		identity.changed = 1 + status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec;
 
 	struct binary *binary = map_obtain(&binaries->by_identity, &identity, sizeof(identity), sizeof(*binary));
@@ -111,7 +110,7 @@ struct binary *binary_acquire(struct binaries *binaries, const struct mapped_fil
 		*binary = (struct binary){.path = path, .name = basename(path), .file = file};
 	else if (file >= 0)
 		close(file);
-	binary->tid = mapped->tid;
+	binary->viewpoint = *viewpoint;
 	binary->users++;
 	return binary;
 }
@@ -153,12 +152,17 @@ void binaries_deinit(struct binaries *binaries)
 		forget(binaries, binary);
 }
 
+struct elf_file *binary_open_elf(const struct binary *binary)
+{
+	return elf_file_create(binary->file, binary->path, &binary->viewpoint);
+}
+
 static void load(struct binary *binary)
 {
-	AUTO_FREE char *root = string_format("/proc/%d/root", binary->tid);
-	AUTO_FREE char *in_its_root = string_format("%s%s", root, binary->path);
+	struct elf_file *file = binary_open_elf(binary);
 
-	function_table_init(&binary->table, binary->file, access(root, F_OK) ? binary->path : in_its_root, root);
+	function_table_init(&binary->table, file);
+	elf_file_destroy(file);
 	binary->loaded = true;
 }
 

@@ -1,11 +1,8 @@
 #include "symbols/function_table.h"
 
 #include <elfutils/libdw.h>
-#include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { PREFER_UNWIND_ENTRY = -1000, PREFER_STUBS = -999 };
 
@@ -26,19 +23,6 @@ static void read_segments(struct function_table *table, Elf *elf)
 		if (header.p_type == PT_LOAD && (header.p_flags & PF_X))
 			*ARRAY_PUSH(table->segments) =
 				(struct segment){header.p_offset, header.p_filesz, header.p_vaddr};
-}
-
-static void read_build_id(struct function_table *table, Dwfl_Module *module)
-{
-	const unsigned char *bytes;
-	GElf_Addr address;
-	int length = dwfl_module_build_id(module, &bytes, &address);
-
-	if (length <= 0)
-		return;
-	table->build_id = reallocate(table->build_id, 2 * length + 1, 1);
-	for (int i = 0; i < length; i++)
-		snprintf(table->build_id + 2 * i, 3, "%02x", bytes[i]);
 }
 
 /* Of `malloc` and `__libc_malloc`, people know the first. */
@@ -140,10 +124,7 @@ static void read_module(struct function_table *table, Dwfl_Module *module)
 	GElf_Addr bias;
 	Elf *elf = dwfl_module_getelf(module, &bias);
 
-	if (!elf)
-		return;
 	read_segments(table, elf);
-	read_build_id(table, module);
 	read_symbols(table, module, bias);
 	read_sections(table, elf);
 	if (table->ranges.count)
@@ -151,23 +132,11 @@ static void read_module(struct function_table *table, Dwfl_Module *module)
 	keep_outermost_ranges(table);
 }
 
-void function_table_init(struct function_table *table, int file, const char *path, const char *root)
+void function_table_init(struct function_table *table, const struct elf_file *file)
 {
-	AUTO_FREE char *search = string_format(":.debug:/usr/lib/debug:%s/usr/lib/debug", root);
-	const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
-					  .find_debuginfo = dwfl_standard_find_debuginfo,
-					  .debuginfo_path = &search};
-	Dwfl *session = dwfl_begin(&callbacks);
-	int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
-	Dwfl_Module *module = session && copy >= 0 ? dwfl_report_elf(session, path, path, copy, 0, true) : NULL;
-
-	*table = (struct function_table){.build_id = string_copy("")};
-	if (module && !dwfl_report_end(session, NULL, NULL))
-		read_module(table, module);
-	/* The session owns the descriptor only once it has a module. */
-	if (!module && copy >= 0)
-		close(copy);
-	dwfl_end(session);
+	*table = (struct function_table){.build_id = string_copy(file ? elf_file_build_id(file) : "")};
+	if (file)
+		read_module(table, elf_file_module(file));
 }
 
 void function_table_deinit(struct function_table *table)

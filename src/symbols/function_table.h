@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "symbols/elf_file.h"
 #include "symbols/symbol.h"
 
 #include <stdbool.h>
@@ -23,8 +24,8 @@ struct function_table {
 	char *build_id;
 };
 
-/* Debug files are sought beside `path` and under `root`/usr/lib/debug. A file that is not ELF gives an empty table. */
-void function_table_init(struct function_table *table, int file, const char *path, const char *root);
+/* NULL gives an empty table. */
+void function_table_init(struct function_table *table, const struct elf_file *file);
 void function_table_deinit(struct function_table *table);
 
 bool function_table_address(const struct function_table *table, uint64_t file_offset, uint64_t *address);
