@@ -21,7 +21,8 @@ LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm $(if $(filter x86_64
 	-lunistring -lm
 LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread -Wl,--as-needed
 
-SOURCES := $(filter-out src/main.c,$(call sources_in,src collectors ui config))
+# collectors/ftrace and collectors/mpi run inside the target, as libraries of their own.
+SOURCES := $(filter-out src/main.c collectors/ftrace/% collectors/mpi/%,$(call sources_in,src collectors ui config))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 .PHONY: all install clean demo
@@ -61,5 +62,5 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard tests/*.mk tests/*/*.mk)
+include $(wildcard collectors/*/*.mk packaging/*.mk tests/*.mk tests/*/*.mk)
 -include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

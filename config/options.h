@@ -5,6 +5,7 @@
 
 enum option_id {
 	OPTION_PID,
+	OPTION_CGROUP,
 	OPTION_BATCH,
 	OPTION_DURATION,
 	OPTION_DELAY,
@@ -14,12 +15,21 @@ enum option_id {
 	OPTION_PROGINF,
 	OPTION_PROGINF_COMPAT,
 	OPTION_OUTPUT,
+	OPTION_STREAM,
 	OPTION_REPLAY,
 	OPTION_BUDGET,
 	OPTION_SOURCE,
 	OPTION_REPEAT,
 	OPTION_EXACT,
+	OPTION_ROOFLINE,
 	OPTION_FORMAT,
+	OPTION_FILE,
+	OPTION_ALL,
+	OPTION_NUM,
+	OPTION_FAIL_ABOVE,
+	OPTION_FAIL_BELOW,
+	OPTION_METRIC,
+	OPTION_FUNCTION,
 	OPTION_COLOR,
 	OPTION_CONFIG,
 	OPTION_HELP,
@@ -32,12 +42,12 @@ enum option_kind {
 	KIND_NUMBER,
 	KIND_COUNT,
 	KIND_KEYWORD,
-	KIND_PATH,
+	KIND_NAME,
 	KIND_PIDS,
 	KIND_EVENTS,
 	KIND_COMMAND_LINE
 };
-enum option_scope { FOR_ANY_ACTION, FOR_MONITORING, FOR_REPORT };
+enum { FOR_MONITORING = 1, FOR_REPORT = 2, FOR_FTRACE = 4, FOR_DIFF = 8 };
 
 struct keyword {
 	const char *word; /* NULL ends a list */
@@ -53,7 +63,7 @@ struct option_info {
 	const char *key;      /* in the file */
 	const char *initial;
 	const char *help;
-	enum option_scope scope;
+	unsigned scope; /* the commands that take it; 0 for all */
 	char letter;
 	bool variable_implies;
 
@@ -65,6 +75,8 @@ struct option_info {
 };
 
 const struct option_info *option_info(enum option_id id);
+/* The values that an option takes, as "op, mem or pipeline" or "1 to 20000"; to free. */
+char *option_accepted_values(const struct option_info *option);
 /* `origin` starts the message if the text is refused, as in "--delay" or "pftop.conf:3: delay". */
 bool option_set(struct settings *settings, const struct option_info *option, const char *text, const char *origin,
 		struct error *error);

@@ -4,12 +4,28 @@
 #include "config/options.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define OPERAND 1 /* getopt's code for a word that is no option */
 #define FIRST_LONG_CODE 256
 #define HOW_TO_START "use 'pftop -p PID' or 'pftop -- COMMAND'"
+
+struct command {
+	const char *word, *usage;
+	enum action action;
+	unsigned scope;
+	size_t least_files, most_files;
+};
+
+static const struct command commands[] = {
+	{"report", "FILE...", ACTION_REPORT, FOR_REPORT, 1, SIZE_MAX},
+	{"view", "FILE...", ACTION_VIEW, 0, 1, SIZE_MAX},
+	{"diff", "OLD NEW", ACTION_DIFF, FOR_DIFF, 2, 2},
+	{"ftrace", "-f FILE...", ACTION_FTRACE, FOR_FTRACE, 0, SIZE_MAX},
+	{"doctor", NULL, ACTION_DOCTOR, 0, 0, 0},
+};
 
 struct flag {
 	enum option_id id;
@@ -20,7 +36,8 @@ struct flag {
 struct command_line {
 	ARRAY(struct flag) flags;
 	size_t operand_count;
-	bool report, dashes;
+	const struct command *command; /* NULL when monitoring */
+	bool dashes;
 };
 
 struct getopt_tables {
@@ -58,7 +75,8 @@ static enum option_id option_of_code(int code)
 	return id;
 }
 
-static bool take_flag(struct command_line *line, int code, const char *word, struct error *error)
+static bool take_flag(struct settings *settings, struct command_line *line, int code, const char *word,
+		      struct error *error)
 {
 	enum option_id id = option_of_code(code == ':' || code == '?' ? optopt : code);
 	bool is_long = word[1] == '-';
@@ -76,7 +94,17 @@ static bool take_flag(struct command_line *line, int code, const char *word, str
 		return fail(error, STATUS_USAGE, "--%s needs a value; write --%s %s", option->flag, option->flag,
 			    option->argument);
 	*ARRAY_PUSH(line->flags) = (struct flag){id, option->argument ? optarg : option->implied};
+	if (id == OPTION_FILE)
+		settings->operands[line->operand_count++] = optarg;
 	return true;
+}
+
+static const struct command *command_named(const char *word)
+{
+	for (const struct command *command = commands; command < commands + COUNT_OF(commands); command++)
+		if (same_word(word, command->word))
+			return command;
+	return NULL;
 }
 
 static bool take_operand(struct settings *settings, struct command_line *line, char *word, struct error *error)
@@ -84,10 +112,10 @@ static bool take_operand(struct settings *settings, struct command_line *line, c
 	bool numbers = *word && !word[strspn(word, "0123456789, ")];
 	bool follows_pid = line->flags.count && line->flags.items[line->flags.count - 1].id == OPTION_PID;
 
-	if (line->report)
+	if (line->command)
 		settings->operands[line->operand_count++] = word;
-	else if (same_word(word, "report"))
-		line->report = true;
+	else if (command_named(word))
+		line->command = command_named(word);
 	else if (numbers && follows_pid) /* as from -p $(pgrep name) */
 		*ARRAY_PUSH(line->flags) = (struct flag){OPTION_PID, word};
 	else if (numbers)
@@ -99,16 +127,30 @@ static bool take_operand(struct settings *settings, struct command_line *line, c
 	return true;
 }
 
+/* NEC's ftrace command writes these with one dash. */
+static void respell_ftrace_flag(const struct command_line *line, char **word)
+{
+	if (!*word || !line->command ||
+	    (line->command->action != ACTION_FTRACE && line->command->action != ACTION_REPORT))
+		return;
+	if (!strcmp(*word, "-all"))
+		*word = "--all";
+	else if (!strcmp(*word, "-num"))
+		*word = "--num";
+}
+
 static bool take_apart(struct settings *settings, struct command_line *line, int argc, char **argv, struct error *error)
 {
 	struct getopt_tables tables = getopt_tables();
 	int code, word = 1;
 
 	optind = 0;
-	for (; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1; word = optind)
+	for (; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1; word = optind) {
 		if (!(code == OPERAND ? take_operand(settings, line, optarg, error)
-				      : take_flag(line, code, argv[word], error)))
+				      : take_flag(settings, line, code, argv[word], error)))
 			return false;
+		respell_ftrace_flag(line, &argv[optind]);
+	}
 	line->dashes = word < argc;
 	while (++word < argc)
 		settings->operands[line->operand_count++] = argv[word];
@@ -125,21 +167,36 @@ static const struct flag *last_flag(const struct command_line *line, enum option
 	return last;
 }
 
+static bool check_file_count(const struct command *command, size_t count, struct error *error)
+{
+	if (count >= command->least_files && count <= command->most_files)
+		return true;
+	if (!command->usage)
+		return fail(error, STATUS_USAGE, "'pftop %s' takes no arguments; leave them out", command->word);
+	return fail(error, STATUS_USAGE, "%s given; use 'pftop %s %s'",
+		    !count			   ? "no snapshot was"
+		    : count < command->least_files ? "only one snapshot was"
+						   : "too many snapshots were",
+		    command->word, command->usage);
+}
+
 static bool choose_action(struct settings *settings, const struct command_line *line, struct error *error)
 {
-	bool attach = last_flag(line, OPTION_PID);
+	bool attach = settings->pids.count || settings->cgroup;
 
-	if (line->report) {
-		settings->action = ACTION_REPORT;
-		return line->operand_count ||
-		       fail(error, STATUS_USAGE, "no snapshot to report on; use 'pftop report FILE...'");
+	if (line->command) {
+		settings->action = line->command->action;
+		return check_file_count(line->command, line->operand_count, error);
 	}
+	if (settings->pids.count && settings->cgroup)
+		return fail(error, STATUS_USAGE, "both a pid and a cgroup were given; leave one of them out");
 	if (attach && line->operand_count)
-		return fail(error, STATUS_USAGE, "both a pid and a command were given; " HOW_TO_START);
-	if (!attach && !line->operand_count)
+		return fail(error, STATUS_USAGE, "both a %s and a command were given; " HOW_TO_START,
+			    settings->cgroup ? "cgroup" : "pid");
+	if (!attach && !line->operand_count && (line->dashes || settings->batch))
 		return fail(error, STATUS_USAGE, "%s; " HOW_TO_START ", or see 'pftop --help'",
 			    line->dashes ? "no command follows --" : "nothing to watch");
-	settings->action = attach ? ACTION_ATTACH : ACTION_LAUNCH;
+	settings->action = attach ? ACTION_ATTACH : line->operand_count ? ACTION_LAUNCH : ACTION_PICK;
 	return true;
 }
 
@@ -168,6 +225,23 @@ static bool apply_environment(struct settings *settings, struct error *error)
 	return true;
 }
 
+static bool check_scope(const struct command_line *line, enum option_id id, struct error *error)
+{
+	const struct option_info *option = option_info(id);
+	const struct command *owner = commands;
+
+	if (!option->scope || option->scope & (line->command ? line->command->scope : FOR_MONITORING))
+		return true;
+	if (line->command)
+		return fail(error, STATUS_USAGE, "--%s does not apply to 'pftop %s'; %s", option->flag,
+			    line->command->word,
+			    id == OPTION_OUTPUT ? "redirect its output with > FILE" : "leave it out");
+	while (!(owner->scope & option->scope))
+		owner++;
+	return fail(error, STATUS_USAGE, "--%s applies only to 'pftop %s'; save a run with -o FILE", option->flag,
+		    owner->word);
+}
+
 static bool apply_flags(struct settings *settings, const struct command_line *line, struct error *error)
 {
 	if (last_flag(line, OPTION_EVENT))
@@ -176,13 +250,7 @@ static bool apply_flags(struct settings *settings, const struct command_line *li
 		const struct option_info *option = option_info(flag->id);
 		AUTO_FREE char *origin = string_format("--%s", option->flag);
 
-		if (option->scope == FOR_MONITORING && line->report)
-			return fail(error, STATUS_USAGE, "%s does not apply to 'pftop report'; %s", origin,
-				    flag->id == OPTION_OUTPUT ? "redirect its output with > FILE" : "leave it out");
-		if (option->scope == FOR_REPORT && !line->report)
-			return fail(error, STATUS_USAGE, "%s applies only to 'pftop report'; save a run with -o FILE",
-				    origin);
-		if (!option_set(settings, option, flag->value, origin, error))
+		if (!check_scope(line, flag->id, error) || !option_set(settings, option, flag->value, origin, error))
 			return false;
 	}
 	return true;
@@ -236,7 +304,8 @@ bool settings_init(struct settings *settings, int argc, char **argv, struct erro
 {
 	struct command_line line = {0};
 
-	*settings = (struct settings){.operands = allocate((argc + 1) * sizeof(char *))};
+	*settings = (struct settings){
+		.operands = allocate((argc + 1) * sizeof(char *)), .fail_above = NAN, .fail_below = NAN};
 	bool valid = apply_defaults(settings, error) && take_apart(settings, &line, argc, argv, error) &&
 		     apply_all(settings, &line, error);
 	free(line.flags.items);
@@ -250,5 +319,9 @@ void settings_deinit(struct settings *settings)
 	free(settings->events.items);
 	free(settings->operands);
 	free(settings->output);
+	free(settings->cgroup);
+	free(settings->stream);
+	free(settings->metric);
+	free(settings->function);
 	*settings = (struct settings){0};
 }

@@ -4,17 +4,41 @@
 #include "base/error.h"
 #include "model/metric.h"
 
-enum action { ACTION_ATTACH, ACTION_LAUNCH, ACTION_REPORT, ACTION_HELP, ACTION_VERSION };
+enum action {
+	ACTION_ATTACH,
+	ACTION_LAUNCH,
+	ACTION_REPORT,
+	ACTION_HELP,
+	ACTION_VERSION,
+	ACTION_PICK,
+	ACTION_VIEW,
+	ACTION_DIFF,
+	ACTION_FTRACE,
+	ACTION_DOCTOR
+};
 enum proginf_level { PROGINF_NO, PROGINF_YES, PROGINF_DETAIL };
 enum count_source { COUNTS_AUTO, COUNTS_COUNTERS, COUNTS_REPLAY };
-enum report_format { FORMAT_PROGINF, FORMAT_JSON, FORMAT_PIPELINE };
+enum report_format {
+	FORMAT_PROGINF,
+	FORMAT_JSON,
+	FORMAT_PIPELINE,
+	FORMAT_FTRACE,
+	FORMAT_CSV,
+	FORMAT_FOLDED,
+	FORMAT_HTML
+};
 
 struct settings {
-	ARRAY(pid_t) pids;    /* ACTION_ATTACH; no two alike */
-	ARRAY(char *) events; /* -e, as typed and in order; no two alike */
-	char **operands;      /* the command or the snapshot files: words of argv, ending in NULL */
-	char *output;	      /* NULL for none; %p and %r not yet expanded */
-	double duration;      /* 0 for no limit */
+	ARRAY(pid_t) pids;	       /* ACTION_ATTACH; no two alike */
+	char *cgroup;		       /* ACTION_ATTACH, in place of pids */
+	ARRAY(char *) events;	       /* -e, as typed and in order; no two alike */
+	char **operands;	       /* the command or the snapshot files: words of argv, ending in NULL */
+	char *output;		       /* NULL for none; %p and %r not yet expanded */
+	char *stream;		       /* NULL for none */
+	char *metric, *function;       /* what 'diff' gates; NULL for CPU time and the total */
+	double fail_above, fail_below; /* percentages; NAN for no gate */
+	int listed;		       /* functions in the FTRACE list; 0 for its default */
+	double duration;	       /* 0 for no limit */
 	double delay;
 	double frequency;
 	double budget_percent;
@@ -26,6 +50,7 @@ struct settings {
 	enum report_format format;
 	bool batch;
 	bool exact;
+	bool roofline;
 	bool proginf_compat;
 	bool replay;
 	bool color;

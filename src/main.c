@@ -15,8 +15,11 @@ static bool act(struct settings *settings, int *status, struct error *error)
 		return true;
 	case ACTION_REPORT:
 		return report_command(settings, error);
-	default:
+	case ACTION_ATTACH:
+	case ACTION_LAUNCH:
 		return monitor_run(settings, status, error);
+	default:
+		return fail(error, STATUS_USAGE, "nothing to watch; use 'pftop -p PID' or 'pftop -- COMMAND'");
 	}
 }
 

@@ -20,12 +20,22 @@ static char *joined(char **words)
 	return text;
 }
 
+static int widest_vector_bits(void)
+{
+#if defined(__x86_64__)
+	return __builtin_cpu_supports("avx512f") ? 512 : __builtin_cpu_supports("avx") ? 256 : 128;
+#else
+	return 0;
+#endif
+}
+
 void run_describe(struct run *run, const struct settings *settings, pid_t pid)
 {
 	char cpuinfo[2048];
 	struct utsname system;
 
 	run->pid = pid;
+	run->vector_bits = widest_vector_bits();
 	run->launched = settings->action == ACTION_LAUNCH;
 	AUTO_FREE char *command = run->launched ? joined(settings->operands) : process_command_line(pid);
 	text_replace(&run->command, command);

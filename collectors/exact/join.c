@@ -90,7 +90,7 @@ static struct function *function_of(struct join *join, const struct symbol *symb
 static void book(struct join *join, struct function *function, const struct exact_work *work, quantity_set quantities)
 {
 	for (; quantities; quantities &= quantities - 1) {
-		enum quantity quantity = __builtin_ctzll(quantities);
+		enum quantity quantity = quantity_set_first(quantities);
 		struct amount amount = {.sum = work->counts[quantity], .source = SOURCE_EXACT};
 
 		if (modelled & QUANTITY_BIT(quantity)) {

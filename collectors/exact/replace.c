@@ -26,7 +26,7 @@ static void copy_counts(struct tally *into, const struct tally *from, quantity_s
 {
 	tally_remove(into, quantities);
 	for (quantities &= from->present; quantities; quantities &= quantities - 1) {
-		enum quantity quantity = __builtin_ctzll(quantities);
+		enum quantity quantity = quantity_set_first(quantities);
 		struct amount amount = *tally_find(from, quantity);
 
 		amount.covered = tally_sum(into, Q_USER_TIME);
@@ -52,7 +52,7 @@ static void remove_from_total_and_functions(struct profile *native, quantity_set
 	MAP_FOR_EACH (struct function, function, &native->functions)
 		tally_remove(&function->tally, quantities);
 	for (; quantities; quantities &= quantities - 1)
-		profile_gap(native, __builtin_ctzll(quantities), NULL);
+		profile_gap(native, quantity_set_first(quantities), NULL);
 }
 
 static void note_absent_functions(struct profile *native)

@@ -17,9 +17,10 @@ static struct value of(struct subject s, enum quantity quantity)
 	return subject_value(s, quantity);
 }
 
+/* A rank or a stretch of the timeline has an elapsed time of its own. */
 static struct value real_time(struct subject s)
 {
-	return profile_value(s.profile, &s.profile->total, Q_REAL_TIME);
+	return profile_value(s.profile, tally_find(s.row, Q_REAL_TIME) ? s.row : &s.profile->total, Q_REAL_TIME);
 }
 
 static struct value per_user_second(struct subject s, struct value count, double scale)
@@ -167,6 +168,11 @@ struct value formula_throttled_period_ratio(struct subject s)
 struct value formula_gb_per_second(struct subject s)
 {
 	return value_scale(value_ratio(bytes_named(s), of(s, Q_CPU_TIME), "no CPU time"), 1e-9);
+}
+
+struct value formula_calls(struct subject s)
+{
+	return of(s, tally_find(s.row, Q_COUNTED_CALLS) ? Q_COUNTED_CALLS : Q_CALLS);
 }
 
 struct value formula_icache_miss_rate(struct subject s)

@@ -41,6 +41,8 @@ static void merge_run(struct run *into, const struct run *from, enum merge merge
 	if (from->start_time && (!into->start_time || from->start_time < into->start_time))
 		into->start_time = from->start_time;
 	into->end_time = fmax(into->end_time, from->end_time);
+	if (!into->vector_bits)
+		into->vector_bits = from->vector_bits;
 	if (!into->frequency)
 		into->frequency = from->frequency;
 	if (from->quota_cpus && (later || !into->quota_cpus))
@@ -54,6 +56,11 @@ static void merge_thread_rows(struct profile *profile, struct thread *into, cons
 		struct function *function = profile_function(profile, cell->function->name, cell->function->module);
 
 		tally_merge(&thread_cell(into, function)->tally, &cell->tally, MERGE_IN_SEQUENCE);
+	}
+	MAP_FOR_EACH (const struct cell, cell, &from->region_cells) {
+		struct function *region = profile_region(profile, cell->function->name);
+
+		tally_merge(&thread_region_cell(into, region)->tally, &cell->tally, MERGE_IN_SEQUENCE);
 	}
 }
 
@@ -69,7 +76,46 @@ static void merge_function(struct profile *into, const struct function *from)
 
 		site->samples += from_site->samples;
 		site->seconds += from_site->seconds;
+		site->miss_seconds += from_site->miss_seconds;
 	}
+}
+
+static void merge_rank(struct profile *into, const struct rank *from, enum merge merge)
+{
+	struct rank *rank = profile_rank(into, from->id);
+
+	keep_or_replace(&rank->host, from->host, false);
+	if (from->world_size > rank->world_size)
+		rank->world_size = from->world_size;
+	tally_merge(&rank->tally, &from->tally, merge);
+}
+
+/* Ranks on different machines, or in containers, may have threads with the same id. */
+static struct thread_id id_apart_from_other_ranks(const struct profile *into, struct thread_id id,
+						  const struct rank *rank)
+{
+	for (const struct thread *holder; (holder = profile_find_thread(into, id)) && holder->rank != rank;)
+		id.generation += rank ? (uint32_t)rank->id.number * 2 + 1 : 1;
+	return id;
+}
+
+static void merge_thread(struct profile *into, const struct thread *from, enum merge merge)
+{
+	struct rank *rank = from->rank ? profile_rank(into, from->rank->id) : NULL;
+	struct thread *thread = profile_thread(
+		into, merge == MERGE_SIDE_BY_SIDE ? id_apart_from_other_ranks(into, from->id, rank) : from->id);
+
+	if (*from->name)
+		text_replace(&thread->name, from->name);
+	if (from->last_cpu >= 0)
+		thread->last_cpu = from->last_cpu;
+	thread->ended |= from->ended;
+	/* A process may run for a while before it is known to be a rank. */
+	if (rank && !thread->rank) {
+		thread->rank = rank;
+		tally_merge(&rank->tally, &thread->tally, MERGE_IN_SEQUENCE);
+	}
+	merge_thread_rows(into, thread, from);
 }
 
 static void merge_slot_by_slot(struct profile *into, const struct profile *from, enum merge merge)
@@ -78,16 +124,12 @@ static void merge_slot_by_slot(struct profile *into, const struct profile *from,
 	tally_merge(&into->total, &from->total, merge);
 	MAP_FOR_EACH (const struct function, function, &from->functions)
 		merge_function(into, function);
-	MAP_FOR_EACH (const struct thread, from_thread, &from->threads) {
-		struct thread *thread = profile_thread(into, from_thread->id);
-
-		if (*from_thread->name)
-			text_replace(&thread->name, from_thread->name);
-		if (from_thread->last_cpu >= 0)
-			thread->last_cpu = from_thread->last_cpu;
-		thread->ended |= from_thread->ended;
-		merge_thread_rows(into, thread, from_thread);
-	}
+	MAP_FOR_EACH (const struct function, region, &from->regions)
+		tally_merge(&profile_region(into, region->name)->tally, &region->tally, MERGE_IN_SEQUENCE);
+	MAP_FOR_EACH (const struct rank, rank, &from->ranks)
+		merge_rank(into, rank, merge);
+	MAP_FOR_EACH (const struct thread, thread, &from->threads)
+		merge_thread(into, thread, merge);
 	MAP_FOR_EACH (const struct note, note, &from->notes)
 		profile_note(into, note->topic, note->warning, note->text);
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)
@@ -160,8 +202,11 @@ static void fold_ended_threads(struct profile *profile)
 	if (ended.count > ENDED_THREAD_LIMIT)
 		qsort(ended.items, ended.count, sizeof(*ended.items), by_cpu_time_descending);
 	for (size_t i = ENDED_THREAD_LIMIT; i < ended.count; i++) {
-		struct thread *others = profile_thread(profile, OTHER_THREADS_ID);
+		struct rank *rank = ended.items[i]->rank;
+		struct thread *others = profile_thread(profile, rank ? (struct thread_id){.pid = ended.items[i]->id.pid}
+								     : OTHER_THREADS_ID);
 
+		others->rank = rank;
 		others->ended = true;
 		merge_thread_rows(profile, others, ended.items[i]);
 		profile_remove_thread(profile, ended.items[i]);

@@ -195,8 +195,24 @@ static const struct metric metrics[METRIC_COUNT + EXTRA_EVENT_LIMIT] = {
 		.help = "Gigabytes loaded and stored per second of CPU time"},
 	[METRIC_CALLS] = {
 		.key = "calls", .label = "Call Count", .column = "CALLS",
-		.unit = UNIT_COUNT, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_DETAIL, .quantity = Q_CALLS,
+		.unit = UNIT_COUNT, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_DETAIL, .formula = formula_calls,
 		.help = "Times that a function was called"},
+	[METRIC_MPI_TIME] = {
+		.key = "mpi_time", .label = "MPI Communication Time (sec)", .column = "COMM",
+		.unit = UNIT_SECONDS, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_MPI, .quantity = Q_MPI_TIME,
+		.help = "Elapsed time inside MPI calls"},
+	[METRIC_MPI_IDLE_TIME] = {
+		.key = "mpi_idle_time", .label = "MPI Idle Time (sec)", .column = "IDLE",
+		.unit = UNIT_SECONDS, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_MPI, .quantity = Q_MPI_IDLE_TIME,
+		.help = "The part of MPI time spent waiting for a peer or for synchronisation"},
+	[METRIC_MPI_COUNT] = {
+		.key = "mpi_count", .label = "MPI Count", .column = "MSGS",
+		.unit = UNIT_COUNT, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_MPI, .quantity = Q_MPI_COUNT,
+		.help = "MPI transfers and collective calls"},
+	[METRIC_MPI_BYTES] = {
+		.key = "mpi_bytes", .label = "MPI Data (bytes)", .column = "BYTES",
+		.unit = UNIT_COUNT, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_MPI, .quantity = Q_MPI_BYTES,
+		.help = "Bytes sent and received through MPI"},
 	[METRIC_PAGE_FAULTS] = {
 		.key = "page_faults", .label = "Page Faults",
 		.unit = UNIT_COUNT, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_DETAIL, .quantity = Q_PAGE_FAULTS,
@@ -323,6 +339,18 @@ static const struct metric metrics[METRIC_COUNT + EXTRA_EVENT_LIMIT] = {
 		.key = "replayed_percent",
 		.unit = UNIT_PERCENT, .formula = formula_replayed_percent,
 		.help = "Share of user time that verified replay windows stand for"},
+	[METRIC_WALL_TIME] = {
+		.key = "wall_time", .column = "WALL",
+		.unit = UNIT_SECONDS, .quantity = Q_WALL_TIME,
+		.help = "Elapsed time in a region, or in an instrumented function itself, summed over threads"},
+	[METRIC_SCALAR_FLOAT_TIME] = {
+		.key = "scalar_float_time",
+		.unit = UNIT_SECONDS, .quantity = Q_SCALAR_FLOAT_TIME,
+		.help = "Time spent in scalar floating-point arithmetic"},
+	[METRIC_DIVIDE_TIME] = {
+		.key = "divide_time",
+		.unit = UNIT_SECONDS, .quantity = Q_DIVIDE_TIME,
+		.help = "Time spent in divides and square roots"},
 	[METRIC_ICACHE_MISS_IMPACT] = {
 		.key = "icache_miss_impact",
 		.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_icache_miss_impact,

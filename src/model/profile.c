@@ -18,11 +18,28 @@ struct profile *profile_create(void)
 	return allocate(sizeof(struct profile));
 }
 
+static void clear_cells(struct map *cells)
+{
+	MAP_FOR_EACH (struct cell, cell, cells)
+		tally_deinit(&cell->tally);
+	map_clear(cells);
+}
+
+static void clear_functions(struct map *functions)
+{
+	MAP_FOR_EACH (struct function, function, functions) {
+		free(function->name);
+		free(function->module);
+		tally_deinit(&function->tally);
+		map_clear(&function->sites);
+	}
+	map_clear(functions);
+}
+
 void profile_remove_thread(struct profile *profile, struct thread *thread)
 {
-	MAP_FOR_EACH (struct cell, cell, &thread->cells)
-		tally_deinit(&cell->tally);
-	map_clear(&thread->cells);
+	clear_cells(&thread->cells);
+	clear_cells(&thread->region_cells);
 	tally_deinit(&thread->tally);
 	free(thread->name);
 	map_remove(&profile->threads, thread);
@@ -34,11 +51,11 @@ void profile_destroy(struct profile *profile)
 		return;
 	MAP_FOR_EACH (struct thread, thread, &profile->threads)
 		profile_remove_thread(profile, thread);
-	MAP_FOR_EACH (struct function, function, &profile->functions) {
-		free(function->name);
-		free(function->module);
-		tally_deinit(&function->tally);
-		map_clear(&function->sites);
+	clear_functions(&profile->functions);
+	clear_functions(&profile->regions);
+	MAP_FOR_EACH (struct rank, rank, &profile->ranks) {
+		free(rank->host);
+		tally_deinit(&rank->tally);
 	}
 	MAP_FOR_EACH (struct module, module, &profile->modules) {
 		free(module->path);
@@ -48,7 +65,7 @@ void profile_destroy(struct profile *profile)
 		free(note->topic);
 		free(note->text);
 	}
-	map_clear(&profile->functions);
+	map_clear(&profile->ranks);
 	map_clear(&profile->modules);
 	map_clear(&profile->notes);
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)
@@ -83,6 +100,19 @@ const struct thread *profile_find_thread(const struct profile *profile, struct t
 	return map_find(&profile->threads, &id, sizeof(id));
 }
 
+struct rank *profile_rank(struct profile *profile, struct rank_id id)
+{
+	struct rank *rank = map_obtain(&profile->ranks, &id, sizeof(id), sizeof(*rank));
+
+	rank->id = id;
+	return rank;
+}
+
+const struct rank *profile_find_rank(const struct profile *profile, struct rank_id id)
+{
+	return map_find(&profile->ranks, &id, sizeof(id));
+}
+
 /* Keyed by the clean text, so that a row is the same one after it has been saved and loaded. */
 static void *obtain_by_names(struct map *map, const char *first, const char *second, size_t size)
 {
@@ -93,15 +123,25 @@ static void *obtain_by_names(struct map *map, const char *first, const char *sec
 	return map_obtain(map, key, strlen(key), size);
 }
 
-struct function *profile_function(struct profile *profile, const char *name, const char *module)
+static struct function *obtain_function(struct map *functions, const char *name, const char *module)
 {
-	struct function *function = obtain_by_names(&profile->functions, name, module, sizeof(*function));
+	struct function *function = obtain_by_names(functions, name, module, sizeof(*function));
 
 	if (!function->name) {
 		function->name = text_clean(name);
 		function->module = text_clean(module);
 	}
 	return function;
+}
+
+struct function *profile_function(struct profile *profile, const char *name, const char *module)
+{
+	return obtain_function(&profile->functions, name, module);
+}
+
+struct function *profile_region(struct profile *profile, const char *name)
+{
+	return obtain_function(&profile->regions, name, "");
 }
 
 const struct module *profile_module(struct profile *profile, const char *path, const char *build_id)
@@ -115,12 +155,22 @@ const struct module *profile_module(struct profile *profile, const char *path, c
 	return module;
 }
 
-struct cell *thread_cell(struct thread *thread, struct function *function)
+static struct cell *obtain_cell(struct map *cells, struct function *function)
 {
-	struct cell *cell = map_obtain(&thread->cells, &function, sizeof(function), sizeof(*cell));
+	struct cell *cell = map_obtain(cells, &function, sizeof(function), sizeof(*cell));
 
 	cell->function = function;
 	return cell;
+}
+
+struct cell *thread_cell(struct thread *thread, struct function *function)
+{
+	return obtain_cell(&thread->cells, function);
+}
+
+struct cell *thread_region_cell(struct thread *thread, struct function *region)
+{
+	return obtain_cell(&thread->region_cells, region);
 }
 
 struct site *function_site(struct function *function, const struct module *module, uint64_t offset)
@@ -151,9 +201,15 @@ void profile_visit_tallies(struct profile *profile, void (*visit)(struct tally *
 	visit(&profile->total, context);
 	MAP_FOR_EACH (struct function, function, &profile->functions)
 		visit(&function->tally, context);
+	MAP_FOR_EACH (struct function, region, &profile->regions)
+		visit(&region->tally, context);
+	MAP_FOR_EACH (struct rank, rank, &profile->ranks)
+		visit(&rank->tally, context);
 	MAP_FOR_EACH (struct thread, thread, &profile->threads) {
 		visit(&thread->tally, context);
 		MAP_FOR_EACH (struct cell, cell, &thread->cells)
+			visit(&cell->tally, context);
+		MAP_FOR_EACH (struct cell, cell, &thread->region_cells)
 			visit(&cell->tally, context);
 	}
 	ARRAY_FOR_EACH (stretch, profile->timeline)
@@ -197,6 +253,10 @@ static const char *reason_for_absence(const struct profile *profile, const struc
 		return profile->gaps[quantity];
 	if (row != &profile->total && info->not_per_function)
 		return "known only for threads that were read while they lived";
+	if (quantity >= Q_MPI_TIME && quantity <= Q_MPI_BYTES)
+		return "no MPI calls were recorded";
+	if (quantity == Q_COUNTED_CALLS || quantity == Q_WALL_TIME)
+		return "not instrumented with libftrace";
 	const struct amount *in_total = tally_find(&profile->total, quantity);
 	if (in_total && in_total->source == SOURCE_EXACT)
 		return "the exact run has no count for this row";

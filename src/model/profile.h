@@ -23,22 +23,37 @@ struct thread_id {
 #define OTHER_THREADS_ID ((struct thread_id){0})
 #define OTHER_THREADS_NAME "[ended threads]"
 
+struct rank_id {
+	int universe, number;
+};
+
+/* One process of an MPI job. */
+struct rank {
+	struct rank_id id;
+	int world_size; /* 0 if unknown */
+	char *host;	/* NULL if unknown */
+	struct tally tally;
+};
+
 struct thread {
 	struct thread_id id;
 	char *name;
 	int last_cpu; /* -1 if unknown */
 	bool ended;
 	struct tally tally;
-	struct map cells; /* struct cell */
+	struct rank *rank;	 /* NULL outside MPI */
+	struct map cells;	 /* struct cell */
+	struct map region_cells; /* likewise */
 };
 
+/* A region has this type too. Its module is "", it has no sites, and it includes what it calls. */
 struct function {
 	char *name, *module;
 	struct tally tally;
 	struct map sites; /* struct site */
 };
 
-/* One function in one thread. */
+/* One function or region in one thread. */
 struct cell {
 	struct function *function;
 	struct tally tally;
@@ -53,6 +68,7 @@ struct site {
 	const struct module *module;
 	uint64_t offset; /* in the module's file; the address itself for code with no file */
 	double samples, seconds;
+	double miss_seconds; /* the part of `seconds` that was lost to data-cache misses */
 };
 
 /* A sentence for the user about where figures come from, or what limits them. */
@@ -74,6 +90,7 @@ struct run {
 	enum ending ending;	     /* ENDING_GONE: it ended, and only its parent knows how */
 	int ending_code;	     /* the exit status or the signal */
 	double start_time, end_time; /* since the epoch; 0 if unknown */
+	int vector_bits;	     /* the widest vectors that the CPU has; 0 if unknown */
 	double frequency;	     /* of timer samples */
 	double quota_cpus;	     /* the tightest cgroup quota; 0 if there is none */
 };
@@ -96,6 +113,8 @@ struct profile {
 	struct tally total;
 	struct map threads;	    /* struct thread */
 	struct map functions;	    /* struct function */
+	struct map regions;	    /* struct function */
+	struct map ranks;	    /* struct rank */
 	struct map modules;	    /* struct module */
 	struct map notes;	    /* struct note */
 	char *gaps[QUANTITY_COUNT]; /* why a quantity is missing, where a collector knows */
@@ -110,10 +129,14 @@ void profile_destroy(struct profile *profile); /* accepts NULL */
 struct thread *profile_thread(struct profile *profile, struct thread_id id);
 struct function *profile_function(struct profile *profile, const char *name, const char *module);
 struct cell *thread_cell(struct thread *thread, struct function *function);
+struct function *profile_region(struct profile *profile, const char *name);
+struct cell *thread_region_cell(struct thread *thread, struct function *region);
+struct rank *profile_rank(struct profile *profile, struct rank_id id);
 const struct module *profile_module(struct profile *profile, const char *path, const char *build_id);
 struct site *function_site(struct function *function, const struct module *module, uint64_t offset);
 
 const struct thread *profile_find_thread(const struct profile *profile, struct thread_id id);
+const struct rank *profile_find_rank(const struct profile *profile, struct rank_id id);
 void profile_remove_thread(struct profile *profile, struct thread *thread);
 
 /*

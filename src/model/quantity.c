@@ -1,7 +1,5 @@
 #include "model/quantity.h"
 
-#include <strings.h>
-
 static const struct quantity_info quantities[QUANTITY_COUNT] = {
 	[Q_REAL_TIME] = {.key = "real_time", ACCUMULATE_ELAPSED, .whole_run_only = true},
 	[Q_THREAD_TIME] = {.key = "thread_time"},
@@ -24,11 +22,19 @@ static const struct quantity_info quantities[QUANTITY_COUNT] = {
 	[Q_AVAILABLE_CORES] = {.key = "available_cores", ACCUMULATE_PEAK, .whole_run_only = true},
 	[Q_PEAK_MEMORY] = {.key = "peak_memory", ACCUMULATE_PEAK, .whole_run_only = true},
 	[Q_LOCKED_MEMORY] = {.key = "locked_memory", ACCUMULATE_PEAK, .whole_run_only = true},
+	[Q_COUNTED_CALLS] = {.key = "counted_calls"},
+	[Q_WALL_TIME] = {.key = "wall_time"},
+	[Q_MPI_TIME] = {.key = "mpi_time"},
+	[Q_MPI_IDLE_TIME] = {.key = "mpi_idle_time"},
+	[Q_MPI_COUNT] = {.key = "mpi_count"},
+	[Q_MPI_BYTES] = {.key = "mpi_bytes"},
 	[Q_SAMPLES] = {.key = "samples"},
 	[Q_SPIN_TIME] = {.key = "spin_time", ACCUMULATE_SCALED},
 	[Q_VECTOR_TIME] = {.key = "vector_time", ACCUMULATE_SCALED},
 	[Q_VECTOR_ARITH_TIME] = {.key = "vector_arith_time", ACCUMULATE_SCALED},
 	[Q_VECTOR_LOAD_TIME] = {.key = "vector_load_time", ACCUMULATE_SCALED},
+	[Q_SCALAR_FLOAT_TIME] = {.key = "scalar_float_time", ACCUMULATE_SCALED},
+	[Q_DIVIDE_TIME] = {.key = "divide_time", ACCUMULATE_SCALED},
 	[Q_REPLAYED_TIME] = {.key = "replayed_time"},
 	[Q_CYCLES] = {.key = "cycles", ACCUMULATE_SCALED},
 	[Q_INSTRUCTIONS] = {.key = "instructions", ACCUMULATE_SCALED},
@@ -71,12 +77,4 @@ static const struct quantity_info quantities[QUANTITY_COUNT] = {
 const struct quantity_info *quantity_info(enum quantity quantity)
 {
 	return &quantities[quantity];
-}
-
-bool quantity_by_key(const char *key, enum quantity *quantity)
-{
-	for (*quantity = 0; *quantity < QUANTITY_COUNT; ++*quantity)
-		if (!strcasecmp(quantities[*quantity].key, key))
-			return true;
-	return false;
 }

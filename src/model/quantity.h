@@ -29,11 +29,20 @@ enum quantity {
 	Q_PEAK_MEMORY,
 	Q_LOCKED_MEMORY,
 
+	Q_COUNTED_CALLS, /* by libftrace; Q_CALLS is what replay or Callgrind saw */
+	Q_WALL_TIME,	 /* by libftrace: exclusive for a function, inclusive for a region; summed over threads */
+	Q_MPI_TIME,	 /* elapsed inside MPI calls; a function's is that of the calls that it made */
+	Q_MPI_IDLE_TIME,
+	Q_MPI_COUNT,
+	Q_MPI_BYTES,
+
 	Q_SAMPLES,
 	Q_SPIN_TIME,
 	Q_VECTOR_TIME,
 	Q_VECTOR_ARITH_TIME,
 	Q_VECTOR_LOAD_TIME,
+	Q_SCALAR_FLOAT_TIME,
+	Q_DIVIDE_TIME,
 
 	Q_REPLAYED_TIME, /* the user time that verified windows stand for */
 	Q_CYCLES,
@@ -71,8 +80,19 @@ enum quantity {
 	QUANTITY_COUNT = Q_EXTRA_EVENT + EXTRA_EVENT_LIMIT
 };
 
-typedef uint64_t quantity_set;
+typedef unsigned __int128 quantity_set __attribute__((aligned(8)));
 #define QUANTITY_BIT(quantity) ((quantity_set)1 << (quantity))
+
+static inline int quantity_set_size(quantity_set set)
+{
+	return __builtin_popcountll((uint64_t)set) + __builtin_popcountll((uint64_t)(set >> 64));
+}
+
+/* The set must not be empty. */
+static inline enum quantity quantity_set_first(quantity_set set)
+{
+	return (uint64_t)set ? __builtin_ctzll((uint64_t)set) : 64 + __builtin_ctzll((uint64_t)(set >> 64));
+}
 
 enum accumulation {
 	ACCUMULATE_SUM,
@@ -89,4 +109,3 @@ struct quantity_info {
 };
 
 const struct quantity_info *quantity_info(enum quantity quantity);
-bool quantity_by_key(const char *key, enum quantity *quantity);

@@ -45,7 +45,7 @@ struct series {
 	struct profile *mean; /* has every row of every run; its tallies are filled in last */
 	int runs;
 	struct map readings;  /* by a row of the mean and a quantity */
-	struct map namesakes; /* by name */
+	struct map namesakes; /* by rank and name */
 	struct figure figures[COUNT_OF(main_figures)];
 };
 
@@ -138,8 +138,9 @@ static void give_ids_of_earlier_runs(struct series *series, struct profile *run)
 		qsort(threads.items, threads.count, sizeof(*threads.items), by_creation);
 	ARRAY_FOR_EACH (item, threads) {
 		struct thread *thread = *item;
-		struct namesakes *namesakes =
-			map_obtain(&series->namesakes, thread->name, strlen(thread->name) + 1, sizeof(*namesakes));
+		struct rank_id rank = thread->rank ? thread->rank->id : (struct rank_id){-1, -1};
+		AUTO_FREE char *key = string_format("%d.%d %s", rank.universe, rank.number, thread->name);
+		struct namesakes *namesakes = map_obtain(&series->namesakes, key, strlen(key), sizeof(*namesakes));
 
 		if (namesakes->matched == namesakes->ids.count)
 			*ARRAY_PUSH(namesakes->ids) = thread->id;
@@ -179,6 +180,10 @@ void series_add(struct series *series, struct profile *run)
 	add_row(series, &mean->total, run, &run->total);
 	MAP_FOR_EACH (const struct function, function, &run->functions)
 		add_row(series, &same_function(mean, function)->tally, run, &function->tally);
+	MAP_FOR_EACH (const struct function, region, &run->regions)
+		add_row(series, &profile_region(mean, region->name)->tally, run, &region->tally);
+	MAP_FOR_EACH (const struct rank, rank, &run->ranks)
+		add_row(series, &profile_rank(mean, rank->id)->tally, run, &rank->tally);
 	MAP_FOR_EACH (const struct thread, thread, &run->threads) {
 		struct thread *same = profile_thread(mean, thread->id);
 
@@ -186,6 +191,9 @@ void series_add(struct series *series, struct profile *run)
 		MAP_FOR_EACH (const struct cell, cell, &thread->cells)
 			add_row(series, &thread_cell(same, same_function(mean, cell->function))->tally, run,
 				&cell->tally);
+		MAP_FOR_EACH (const struct cell, cell, &thread->region_cells)
+			add_row(series, &thread_region_cell(same, profile_region(mean, cell->function->name))->tally,
+				run, &cell->tally);
 	}
 	profile_destroy(run);
 }
@@ -222,7 +230,7 @@ static void finish_row(struct series *series, struct tally *row)
 	_Static_assert(Q_USER_TIME < Q_SPIN_TIME, "the user time is known before the quantities that are scaled to it");
 	tally_deinit(row);
 	for (; present; present &= present - 1) {
-		enum quantity quantity = __builtin_ctzll(present);
+		enum quantity quantity = quantity_set_first(present);
 		const struct readings *readings = readings_of(series, row, quantity);
 
 		if (!readings->values.count)
@@ -262,11 +270,18 @@ struct profile *series_finish(struct series *series)
 		MAP_FOR_EACH (struct site, site, &function->sites) {
 			site->samples /= series->runs;
 			site->seconds /= series->runs;
+			site->miss_seconds /= series->runs;
 		}
 	}
+	MAP_FOR_EACH (struct function, region, &mean->regions)
+		finish_row(series, &region->tally);
+	MAP_FOR_EACH (struct rank, rank, &mean->ranks)
+		finish_row(series, &rank->tally);
 	MAP_FOR_EACH (struct thread, thread, &mean->threads) {
 		finish_row(series, &thread->tally);
 		MAP_FOR_EACH (struct cell, cell, &thread->cells)
+			finish_row(series, &cell->tally);
+		MAP_FOR_EACH (struct cell, cell, &thread->region_cells)
 			finish_row(series, &cell->tally);
 	}
 	finish_figures(series);

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(QUANTITY_COUNT <= 64, "tally.present has one bit per quantity");
+_Static_assert(QUANTITY_COUNT <= 128, "tally.present has one bit per quantity");
 
 static size_t index_of(const struct tally *tally, enum quantity quantity)
 {
-	return __builtin_popcountll(tally->present & (QUANTITY_BIT(quantity) - 1));
+	return quantity_set_size(tally->present & (QUANTITY_BIT(quantity) - 1));
 }
 
 void tally_deinit(struct tally *tally)
@@ -21,7 +21,7 @@ void tally_deinit(struct tally *tally)
 
 static void insert(struct tally *tally, enum quantity quantity, struct amount amount)
 {
-	size_t count = __builtin_popcountll(tally->present), index = index_of(tally, quantity);
+	size_t count = quantity_set_size(tally->present), index = index_of(tally, quantity);
 
 	tally->amounts = reallocate(tally->amounts, count + 1, sizeof(amount));
 	memmove(tally->amounts + index + 1, tally->amounts + index, (count - index) * sizeof(amount));
@@ -62,7 +62,7 @@ void tally_merge(struct tally *into, const struct tally *from, enum merge merge)
 	const struct amount *amount = from->amounts;
 
 	for (quantity_set left = from->present; left; left &= left - 1)
-		accumulate(into, __builtin_ctzll(left), *amount++, merge);
+		accumulate(into, quantity_set_first(left), *amount++, merge);
 }
 
 void tally_remove(struct tally *tally, quantity_set quantities)
@@ -70,7 +70,7 @@ void tally_remove(struct tally *tally, quantity_set quantities)
 	size_t from = 0, kept = 0;
 
 	for (quantity_set left = tally->present; left; left &= left - 1, from++)
-		if (!(quantities & QUANTITY_BIT(__builtin_ctzll(left))))
+		if (!(quantities & QUANTITY_BIT(quantity_set_first(left))))
 			tally->amounts[kept++] = tally->amounts[from];
 	tally->present &= ~quantities;
 }

@@ -1,33 +1,13 @@
 #include "report/command.h"
 
-#include "model/merge.h"
 #include "report/pipeline.h"
 #include "report/snapshot.h"
+#include "report/snapshot_set.h"
 
 struct proginf_style proginf_style_of(const struct settings *settings)
 {
 	return (struct proginf_style){
 		.mode = settings->mode, .detail = settings->proginf != PROGINF_YES, .compat = settings->proginf_compat};
-}
-
-static struct profile *read_merged(char *const *paths, struct error *error)
-{
-	struct profile *merged = snapshot_read(*paths, error);
-
-	while (merged && *++paths) {
-		struct profile *next = snapshot_read(*paths, error);
-
-		if (!next) {
-			profile_destroy(merged);
-			return NULL;
-		}
-		profile_merge(merged, next);
-		profile_destroy(next);
-		profile_note(merged, "merge", false,
-			     "Several runs are merged as if side by side: times and counts add up, while elapsed time "
-			     "and peaks are the largest of any run. The command and the machine are the first run's.");
-	}
-	return merged;
 }
 
 static bool print_text(const struct profile *profile, const struct settings *settings)
@@ -40,7 +20,7 @@ static bool print_text(const struct profile *profile, const struct settings *set
 
 bool report_command(const struct settings *settings, struct error *error)
 {
-	struct profile *profile = read_merged(settings->operands, error);
+	struct profile *profile = snapshots_read_merged(settings->operands, error);
 
 	if (!profile)
 		return false;

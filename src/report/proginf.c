@@ -64,7 +64,8 @@ void print_named_events(struct page *page)
 
 static void print_block(struct page *page, struct proginf_style style, bool threaded, unsigned block)
 {
-	unsigned unmet = (style.detail ? 0 : IF_DETAIL) | (threaded ? 0 : IF_THREADED);
+	unsigned unmet = (style.detail ? 0 : IF_DETAIL) | (threaded ? 0 : IF_THREADED) |
+			 (tally_find(&page->profile->total, Q_MPI_TIME) ? 0 : IF_MPI);
 
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
 		unsigned shown = metric_info(id)->shown;

@@ -24,6 +24,13 @@ static int compare_threads(const void *first, const void *second)
 	return busier_first(&a->tally, &b->tally) ?: COMPARE(a->id.tid, b->id.tid) ?: memcmp(&a->id, &b->id, sizeof(a->id));
 }
 
+static int compare_ranks(const void *first, const void *second)
+{
+	const struct rank *a = *(const struct rank *const *)first, *b = *(const struct rank *const *)second;
+
+	return COMPARE(a->id.universe, b->id.universe) ?: COMPARE(a->id.number, b->id.number);
+}
+
 static void *sorted_rows(const struct map *map, int (*compare)(const void *, const void *))
 {
 	const void **rows = allocate((map_count(map) + 1) * sizeof(*rows));
@@ -43,4 +50,14 @@ const struct function **functions_by_cpu_time(const struct profile *profile)
 const struct thread **threads_by_cpu_time(const struct profile *profile)
 {
 	return sorted_rows(&profile->threads, compare_threads);
+}
+
+const struct function **regions_by_cpu_time(const struct profile *profile)
+{
+	return sorted_rows(&profile->regions, compare_functions);
+}
+
+const struct rank **ranks_in_order(const struct profile *profile)
+{
+	return sorted_rows(&profile->ranks, compare_ranks);
 }

@@ -6,3 +6,5 @@
 /* Each is a new array that ends in NULL. */
 const struct function **functions_by_cpu_time(const struct profile *profile);
 const struct thread **threads_by_cpu_time(const struct profile *profile);
+const struct function **regions_by_cpu_time(const struct profile *profile);
+const struct rank **ranks_in_order(const struct profile *profile);

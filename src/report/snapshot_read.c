@@ -5,163 +5,48 @@
 #include "model/metric.h"
 #include "report/snapshot_file.h"
 #include "report/snapshot_format.h"
+#include "report/snapshot_node.h"
 
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Far beyond any run, yet no sum or square of such numbers overflows. */
-#define LARGEST_NUMBER 1e100
 #define LATEST_DATE 253402214400.0 /* in the year 9999 */
-
-/* The first fault is kept, and reading goes on with harmless values, so that no caller has to check each field. */
-struct reader {
-	const char *path;
-	ARRAY(struct function *) functions;
-	ARRAY(const struct module *) modules;
-	struct error *error;
-	bool failed;
-};
-
-/* A JSON value, and the way to it for messages. A missing one has no `json`. */
-struct node {
-	struct reader *reader;
-	const json_t *json;
-	const struct node *parent;
-	const char *key; /* NULL in a list */
-	size_t index;
-};
-
-static char *path_to(const struct node *node)
-{
-	char *path = string_copy("");
-
-	for (; node->parent; node = node->parent) {
-		AUTO_FREE char *tail = path;
-
-		path = node->key ? string_format(".%s%s", node->key, tail)
-				 : string_format("[%zu]%s", node->index, tail);
-	}
-	return path;
-}
-
-static bool expect(struct node node, bool holds, const char *what)
-{
-	struct reader *reader = node.reader;
-
-	if (!holds && !reader->failed) {
-		AUTO_FREE char *where = path_to(&node);
-
-		fail(reader->error, STATUS_FAILURE, "%s is damaged: %s %s %s; correct it or record the run again",
-		     reader->path, where, node.json ? "should be" : "is missing, and should be", what);
-		reader->failed = true;
-	}
-	return holds;
-}
-
-static struct node member(const struct node *object, const char *key)
-{
-	const json_t *json = json_object_get(object->json, key);
-
-	expect(*object, !object->json || json_is_object(object->json), "an object");
-	return (struct node){object->reader, json_is_null(json) ? NULL : json, object, key, 0};
-}
-
-static void for_each_item(struct node list, void (*read_item)(const struct node *item, void *context), void *context)
-{
-	expect(list, !list.json || json_is_array(list.json), "a list");
-	for (size_t i = 0; i < json_array_size(list.json) && !list.reader->failed; i++)
-		read_item(&(struct node){list.reader, json_array_get(list.json, i), &list, NULL, i}, context);
-}
-
-static double number_within(struct node node, double least, double most, bool whole)
-{
-	double number = json_number_value(node.json);
-	char what[80];
-
-	if (json_is_number(node.json) && number >= least && number <= most && (!whole || number == trunc(number)))
-		return number;
-	snprintf(what, sizeof(what), "a %snumber from %.12g to %.12g", whole ? "whole " : "", least, most);
-	expect(node, false, what);
-	return 0;
-}
-
-/* One interval can correct an earlier one, so a sum may be below zero. */
-static double signed_number(struct node node)
-{
-	return number_within(node, -LARGEST_NUMBER, LARGEST_NUMBER, false);
-}
-
-static double signed_or_zero(struct node node)
-{
-	return node.json ? signed_number(node) : 0;
-}
-
-static double number_or_zero(struct node node, double most)
-{
-	return node.json ? number_within(node, 0, most, false) : 0;
-}
-
-static long whole_number(struct node node, double most)
-{
-	return (long)number_within(node, 0, most, true);
-}
-
-static long whole_or(struct node node, double most, long otherwise)
-{
-	return node.json ? whole_number(node, most) : otherwise;
-}
-
-static const char *text(struct node node)
-{
-	return expect(node, json_is_string(node.json), "text") ? json_string_value(node.json) : "";
-}
-
-static const char *text_or(struct node node, const char *otherwise)
-{
-	return node.json ? text(node) : otherwise;
-}
-
-static bool truth(struct node node)
-{
-	return expect(node, !node.json || json_is_boolean(node.json), "true or false") && json_is_true(node.json);
-}
 
 static enum source read_source(struct node node)
 {
 	for (enum source source = 0; source < SOURCE_COUNT; source++)
-		if (!strcmp(text(node), source_name(source)))
+		if (!strcmp(node_text(node), source_name(source)))
 			return source;
-	expect(node, false, "os, counted, sampled, exact or estimated");
+	node_expect(node, false, "os, counted, sampled, exact or estimated");
 	return SOURCE_ESTIMATED;
 }
 
 static enum ending read_ending(struct node node)
 {
 	for (enum ending ending = 0; ending < ENDING_COUNT; ending++)
-		if (!strcmp(text_or(node, ending_name(ENDING_RUNNING)), ending_name(ending)))
+		if (!strcmp(node_text_or(node, ending_name(ENDING_RUNNING)), ending_name(ending)))
 			return ending;
-	expect(node, false, "running, detached, exited, signaled or gone");
+	node_expect(node, false, "running, detached, exited, signaled or gone");
 	return ENDING_GONE;
 }
 
 static void read_amounts(const struct node *row, struct tally *tally)
 {
-	struct node amounts = member(row, "amounts");
+	struct node amounts = node_member(row, "amounts");
 
-	expect(amounts, json_is_object(amounts.json), "an object");
+	node_expect(amounts, json_is_object(amounts.json), "an object");
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
-		struct node node = member(&amounts, quantity_info(quantity)->key);
+		struct node node = node_member(&amounts, quantity_info(quantity)->key);
 		struct amount amount;
 
 		if (!node.json)
 			continue;
-		amount.sum = signed_number(member(&node, "sum"));
-		amount.covered = signed_or_zero(member(&node, "covered"));
-		amount.variance = signed_or_zero(member(&node, "variance"));
-		amount.doubt = signed_or_zero(member(&node, "doubt"));
-		amount.source = read_source(member(&node, "source"));
+		amount.sum = node_number(node_member(&node, "sum"));
+		amount.covered = node_number_or_zero(node_member(&node, "covered"));
+		amount.variance = node_number_or_zero(node_member(&node, "variance"));
+		amount.doubt = node_number_or_zero(node_member(&node, "doubt"));
+		amount.source = read_source(node_member(&node, "source"));
 		tally_add(tally, quantity, amount);
 	}
 }
@@ -170,81 +55,77 @@ static void read_event(const struct node *node, void *context)
 {
 	struct run *run = context;
 
-	if (!expect(*node->parent, node->index < EXTRA_EVENT_LIMIT, "shorter") || json_is_null(node->json))
+	if (!node_expect(*node->parent, node->index < EXTRA_EVENT_LIMIT, "shorter") || json_is_null(node->json))
 		return;
-	AUTO_FREE char *name = text_clean(text(*node));
-	if (expect(*node, event_slot(run, name) == NO_SLOT, "a name that is not yet in the list"))
+	AUTO_FREE char *name = text_clean(node_text(*node));
+	if (node_expect(*node, event_slot(run, name) == NO_SLOT, "a name that is not yet in the list"))
 		text_replace(&run->events[node->index], name);
 }
 
 static void read_run(struct node node, struct run *run)
 {
-	text_replace(&run->command, text_or(member(&node, "command"), NULL));
-	text_replace(&run->host, text_or(member(&node, "host"), NULL));
-	text_replace(&run->cpu_model, text_or(member(&node, "cpu_model"), NULL));
-	text_replace(&run->kernel, text_or(member(&node, "kernel"), NULL));
-	text_replace(&run->counts_from, text_or(member(&node, "counts_from"), NULL));
-	run->pid = (pid_t)whole_or(member(&node, "pid"), INT_MAX, 0);
-	run->launched = truth(member(&node, "launched"));
-	run->ending = read_ending(member(&node, "ending"));
-	run->ending_code = (int)whole_or(member(&node, "ending_code"), UCHAR_MAX, 0);
-	run->start_time = number_or_zero(member(&node, "start_time"), LATEST_DATE);
-	run->end_time = number_or_zero(member(&node, "end_time"), LATEST_DATE);
-	run->frequency = number_or_zero(member(&node, "frequency"), LARGEST_NUMBER);
-	run->quota_cpus = number_or_zero(member(&node, "quota_cpus"), LARGEST_NUMBER);
-	for_each_item(member(&node, "events"), read_event, run);
+	text_replace(&run->command, node_text_or(node_member(&node, "command"), NULL));
+	text_replace(&run->host, node_text_or(node_member(&node, "host"), NULL));
+	text_replace(&run->cpu_model, node_text_or(node_member(&node, "cpu_model"), NULL));
+	text_replace(&run->kernel, node_text_or(node_member(&node, "kernel"), NULL));
+	text_replace(&run->counts_from, node_text_or(node_member(&node, "counts_from"), NULL));
+	run->pid = (pid_t)node_whole_or(node_member(&node, "pid"), INT_MAX, 0);
+	run->launched = node_truth(node_member(&node, "launched"));
+	run->ending = read_ending(node_member(&node, "ending"));
+	run->ending_code = (int)node_whole_or(node_member(&node, "ending_code"), UCHAR_MAX, 0);
+	run->start_time = node_positive_or_zero(node_member(&node, "start_time"), LATEST_DATE);
+	run->end_time = node_positive_or_zero(node_member(&node, "end_time"), LATEST_DATE);
+	run->vector_bits = (int)node_whole_or(node_member(&node, "vector_bits"), USHRT_MAX, 0);
+	run->frequency = node_positive_or_zero(node_member(&node, "frequency"), LARGEST_NUMBER);
+	run->quota_cpus = node_positive_or_zero(node_member(&node, "quota_cpus"), LARGEST_NUMBER);
+	node_for_each(node_member(&node, "events"), read_event, run);
 }
 
 static void read_repeat(struct node repeat, struct profile *profile)
 {
-	struct node spreads = member(&repeat, "spread");
+	struct node spreads = node_member(&repeat, "spread");
 
-	profile->run.mean_of = (int)whole_or(member(&repeat, "runs"), INT_MAX, 0);
+	profile->run.mean_of = (int)node_whole_or(node_member(&repeat, "runs"), INT_MAX, 0);
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
-		struct node node = member(&spreads, metric_info(id)->key);
+		struct node node = node_member(&spreads, metric_info(id)->key);
 
 		if (!node.json || !metric_info(id)->label)
 			continue;
 		struct spread *spread = ARRAY_PUSH(profile->spreads);
 		spread->metric = (int)id;
-		spread->runs = (int)whole_number(member(&node, "runs"), INT_MAX);
-		spread->mean = signed_number(member(&node, "mean"));
-		spread->deviation = signed_number(member(&node, "stddev"));
-		spread->minimum = signed_number(member(&node, "min"));
-		spread->maximum = signed_number(member(&node, "max"));
-		spread->source = read_source(member(&node, "source"));
+		spread->runs = (int)node_whole(node_member(&node, "runs"), INT_MAX);
+		spread->mean = node_number(node_member(&node, "mean"));
+		spread->deviation = node_number(node_member(&node, "stddev"));
+		spread->minimum = node_number(node_member(&node, "min"));
+		spread->maximum = node_number(node_member(&node, "max"));
+		spread->source = read_source(node_member(&node, "source"));
 	}
 }
 
 static void read_gaps(struct node gaps, struct profile *profile)
 {
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
-		profile_gap(profile, quantity, text_or(member(&gaps, quantity_info(quantity)->key), NULL));
+		profile_gap(profile, quantity, node_text_or(node_member(&gaps, quantity_info(quantity)->key), NULL));
 }
 
 static void read_note(const struct node *node, void *profile)
 {
-	profile_note(profile, text(member(node, "topic")), truth(member(node, "warning")), text(member(node, "text")));
+	profile_note(profile, node_text(node_member(node, "topic")), node_truth(node_member(node, "warning")),
+		     node_text(node_member(node, "text")));
 }
 
 static void read_module(const struct node *node, void *profile)
 {
-	*ARRAY_PUSH(node->reader->modules) =
-		profile_module(profile, text(member(node, "path")), text_or(member(node, "build_id"), ""));
-}
-
-static bool read_position(struct node node, size_t count, const char *what, size_t *position)
-{
-	*position = whole_number(node, INT_MAX);
-	return expect(node, *position < count, what);
+	*ARRAY_PUSH(node->reader->modules) = profile_module(profile, node_text(node_member(node, "path")),
+							    node_text_or(node_member(node, "build_id"), ""));
 }
 
 static uint64_t read_offset(struct node node)
 {
-	const char *hex = text(node);
+	const char *hex = node_text(node);
 	size_t digits = strncmp(hex, "0x", 2) ? 0 : strspn(hex + 2, "0123456789abcdefABCDEF");
 
-	expect(node, digits && digits <= 2 * sizeof(uint64_t) && !hex[2 + digits], "hexadecimal, like \"0x1f40\"");
+	node_expect(node, digits && digits <= 2 * sizeof(uint64_t) && !hex[2 + digits], "hexadecimal, like \"0x1f40\"");
 	return strtoull(hex, NULL, 16);
 }
 
@@ -253,20 +134,52 @@ static void read_site(const struct node *node, void *function)
 	const struct reader *reader = node->reader;
 	size_t module;
 
-	if (!read_position(member(node, "module"), reader->modules.count, "a position in .modules", &module))
+	if (!node_position(node_member(node, "module"), reader->modules.count, "a position in .modules", &module))
 		return;
-	struct site *site = function_site(function, reader->modules.items[module], read_offset(member(node, "offset")));
-	site->samples += signed_number(member(node, "samples"));
-	site->seconds += signed_number(member(node, "seconds"));
+	struct site *site =
+		function_site(function, reader->modules.items[module], read_offset(node_member(node, "offset")));
+	site->samples += node_number(node_member(node, "samples"));
+	site->seconds += node_number(node_member(node, "seconds"));
+	site->miss_seconds += node_number_or_zero(node_member(node, "miss_seconds"));
 }
 
 static void read_function(const struct node *node, void *profile)
 {
-	struct function *function = profile_function(profile, text(member(node, "name")), text(member(node, "module")));
+	struct function *function =
+		profile_function(profile, node_text(node_member(node, "name")), node_text(node_member(node, "module")));
 
 	*ARRAY_PUSH(node->reader->functions) = function;
 	read_amounts(node, &function->tally);
-	for_each_item(member(node, "sites"), read_site, function);
+	node_for_each(node_member(node, "sites"), read_site, function);
+}
+
+static void read_region(const struct node *node, void *profile)
+{
+	struct function *region = profile_region(profile, node_text(node_member(node, "name")));
+
+	*ARRAY_PUSH(node->reader->regions) = region;
+	read_amounts(node, &region->tally);
+}
+
+static void read_rank(const struct node *node, void *profile)
+{
+	struct rank *rank =
+		profile_rank(profile, (struct rank_id){(int)node_whole(node_member(node, "universe"), INT_MAX),
+						       (int)node_whole(node_member(node, "rank"), INT_MAX)});
+
+	*ARRAY_PUSH(node->reader->ranks) = rank;
+	rank->world_size = (int)node_whole_or(node_member(node, "world_size"), INT_MAX, 0);
+	text_replace(&rank->host, node_text_or(node_member(node, "host"), NULL));
+	read_amounts(node, &rank->tally);
+}
+
+static void read_region_cell(const struct node *node, void *thread)
+{
+	const struct reader *reader = node->reader;
+	size_t region;
+
+	if (node_position(node_member(node, "region"), reader->regions.count, "a position in .regions", &region))
+		read_amounts(node, &thread_region_cell(thread, reader->regions.items[region])->tally);
 }
 
 static void read_cell(const struct node *node, void *thread)
@@ -274,51 +187,53 @@ static void read_cell(const struct node *node, void *thread)
 	const struct reader *reader = node->reader;
 	size_t function;
 
-	if (read_position(member(node, "function"), reader->functions.count, "a position in .functions", &function))
+	if (node_position(node_member(node, "function"), reader->functions.count, "a position in .functions",
+			  &function))
 		read_amounts(node, &thread_cell(thread, reader->functions.items[function])->tally);
 }
 
 static void read_thread(const struct node *node, void *profile)
 {
-	struct thread_id id = {.pid = (pid_t)whole_number(member(node, "pid"), INT_MAX),
-			       .tid = (pid_t)whole_number(member(node, "tid"), INT_MAX),
-			       .generation = whole_or(member(node, "generation"), UINT32_MAX, 0)};
+	struct thread_id id = {.pid = (pid_t)node_whole(node_member(node, "pid"), INT_MAX),
+			       .tid = (pid_t)node_whole(node_member(node, "tid"), INT_MAX),
+			       .generation = node_whole_or(node_member(node, "generation"), UINT32_MAX, 0)};
 	struct thread *thread = profile_thread(profile, id);
+	struct node rank = node_member(node, "rank");
+	size_t position;
 
-	text_replace(&thread->name, text(member(node, "name")));
-	thread->last_cpu = (int)whole_or(member(node, "last_cpu"), INT_MAX, -1);
-	thread->ended = truth(member(node, "ended"));
+	text_replace(&thread->name, node_text(node_member(node, "name")));
+	thread->last_cpu = (int)node_whole_or(node_member(node, "last_cpu"), INT_MAX, -1);
+	thread->ended = node_truth(node_member(node, "ended"));
 	read_amounts(node, &thread->tally);
-	for_each_item(member(node, "cells"), read_cell, thread);
+	node_for_each(node_member(node, "cells"), read_cell, thread);
+	node_for_each(node_member(node, "region_cells"), read_region_cell, thread);
+	if (rank.json && node_position(rank, node->reader->ranks.count, "a position in .ranks", &position))
+		thread->rank = node->reader->ranks.items[position];
 }
 
 static void read_stretch(const struct node *node, void *context)
 {
 	struct profile *profile = context;
 
-	if (expect(*node->parent, node->index < TIMELINE_LIMIT, "shorter"))
+	if (node_expect(*node->parent, node->index < TIMELINE_LIMIT, "shorter"))
 		read_amounts(node, ARRAY_PUSH(profile->timeline));
-}
-
-static struct node required(struct node node, const char *what)
-{
-	expect(node, node.json, what);
-	return node;
 }
 
 static void read_profile(const struct node *root, struct profile *profile)
 {
-	struct node total = required(member(root, "total"), "an object");
+	struct node total = node_required(node_member(root, "total"), "an object");
 
 	read_amounts(&total, &profile->total);
-	read_run(member(root, "run"), &profile->run);
-	read_repeat(member(root, "repeat"), profile);
-	read_gaps(member(root, "gaps"), profile);
-	for_each_item(member(root, "notes"), read_note, profile);
-	for_each_item(member(root, "modules"), read_module, profile);
-	for_each_item(required(member(root, "functions"), "a list"), read_function, profile);
-	for_each_item(required(member(root, "threads"), "a list"), read_thread, profile);
-	for_each_item(member(root, "timeline"), read_stretch, profile);
+	read_run(node_member(root, "run"), &profile->run);
+	read_repeat(node_member(root, "repeat"), profile);
+	read_gaps(node_member(root, "gaps"), profile);
+	node_for_each(node_member(root, "notes"), read_note, profile);
+	node_for_each(node_member(root, "modules"), read_module, profile);
+	node_for_each(node_required(node_member(root, "functions"), "a list"), read_function, profile);
+	node_for_each(node_member(root, "regions"), read_region, profile);
+	node_for_each(node_member(root, "ranks"), read_rank, profile);
+	node_for_each(node_required(node_member(root, "threads"), "a list"), read_thread, profile);
+	node_for_each(node_member(root, "timeline"), read_stretch, profile);
 	/* A merge would add a count with no name to whatever another run has in its slot. */
 	quantity_set nameless = 0;
 	for (int slot = 0; slot < EXTRA_EVENT_LIMIT; slot++)
@@ -336,6 +251,8 @@ struct profile *snapshot_read(const char *path, struct error *error)
 	struct profile *profile = profile_create();
 	read_profile(&(struct node){.reader = &reader, .json = root}, profile);
 	free(reader.functions.items);
+	free(reader.regions.items);
+	free(reader.ranks.items);
 	free(reader.modules.items);
 	if (!reader.failed)
 		return profile;

@@ -14,7 +14,7 @@
 struct writer {
 	FILE *stream;
 	const struct profile *profile;
-	struct map positions; /* of each function and module in its list, by its address */
+	struct map positions; /* of each function, region, rank and module in its list, by its address */
 	bool in_empty_list, failed;
 };
 
@@ -106,12 +106,13 @@ static json_t *events_json(const struct run *run)
 
 static json_t *run_json(const struct run *run)
 {
-	return json_pack("{ss? ss? ss? ss? ss? si sb ss si so* so* so* so* so}", "command", run->command, "host",
+	return json_pack("{ss? ss? ss? ss? ss? si sb ss si so* so* so* so* so* so}", "command", run->command, "host",
 			 run->host, "cpu_model", run->cpu_model, "kernel", run->kernel, "counts_from", run->counts_from,
 			 "pid", run->pid, "launched", run->launched, "ending", ending_name(run->ending), "ending_code",
 			 run->ending_code, "start_time", number_unless_zero(run->start_time), "end_time",
 			 number_unless_zero(run->end_time), "frequency", number_unless_zero(run->frequency),
-			 "quota_cpus", number_unless_zero(run->quota_cpus), "events", events_json(run));
+			 "quota_cpus", number_unless_zero(run->quota_cpus), "vector_bits",
+			 number_unless_zero(run->vector_bits), "events", events_json(run));
 }
 
 static json_t *gaps_json(const struct profile *profile)
@@ -143,18 +144,35 @@ static json_int_t *position_of(struct writer *writer, const void *row)
 	return map_obtain(&writer->positions, &row, sizeof(row), sizeof(json_int_t));
 }
 
+static json_t *cells_json(struct writer *writer, const struct map *cells, const char *kind)
+{
+	json_t *list = json_array();
+
+	MAP_FOR_EACH (const struct cell, cell, cells)
+		json_array_append_new(list, json_pack("{sI so}", kind, *position_of(writer, cell->function), "amounts",
+						      amounts_json(&cell->tally)));
+	return list;
+}
+
 static json_t *thread_json(struct writer *writer, const struct thread *thread)
 {
-	json_t *row = json_pack("{si si ss sI so* sb}", "pid", thread->id.pid, "tid", thread->id.tid, "name",
+	json_t *row = json_pack("{si si ss sI so* sb so*}", "pid", thread->id.pid, "tid", thread->id.tid, "name",
 				thread->name, "generation", (json_int_t)thread->id.generation, "last_cpu",
-				thread->last_cpu < 0 ? NULL : json_integer(thread->last_cpu), "ended", thread->ended);
-	json_t *cells = json_array();
+				thread->last_cpu < 0 ? NULL : json_integer(thread->last_cpu), "ended", thread->ended,
+				"rank", thread->rank ? json_integer(*position_of(writer, thread->rank)) : NULL);
 
-	MAP_FOR_EACH (const struct cell, cell, &thread->cells)
-		json_array_append_new(cells, json_pack("{sI so}", "function", *position_of(writer, cell->function),
-						       "amounts", amounts_json(&cell->tally)));
-	json_object_set_new(with_figures(row, writer->profile, &thread->tally), "cells", cells);
+	json_object_set_new(with_figures(row, writer->profile, &thread->tally), "cells",
+			    cells_json(writer, &thread->cells, "function"));
+	if (map_count(&thread->region_cells))
+		json_object_set_new(row, "region_cells", cells_json(writer, &thread->region_cells, "region"));
 	return row;
+}
+
+static json_t *rank_json(const struct profile *profile, const struct rank *rank)
+{
+	return with_figures(json_pack("{si si so* ss?}", "universe", rank->id.universe, "rank", rank->id.number,
+				      "world_size", number_unless_zero(rank->world_size), "host", rank->host),
+			    profile, &rank->tally);
 }
 
 static json_t *function_json(struct writer *writer, const struct function *function)
@@ -164,9 +182,11 @@ static json_t *function_json(struct writer *writer, const struct function *funct
 
 	/* An offset is text, because many JSON readers round a 64-bit number. */
 	MAP_FOR_EACH (const struct site, site, &function->sites)
-		json_array_append_new(sites, json_pack("{sI so so so}", "module", *position_of(writer, site->module),
-						       "offset", json_sprintf("0x%" PRIx64, site->offset), "samples",
-						       number(site->samples), "seconds", number(site->seconds)));
+		json_array_append_new(sites,
+				      json_pack("{sI so so so so*}", "module", *position_of(writer, site->module),
+						"offset", json_sprintf("0x%" PRIx64, site->offset), "samples",
+						number(site->samples), "seconds", number(site->seconds), "miss_seconds",
+						number_unless_zero(site->miss_seconds)));
 	json_object_set_new(with_figures(row, writer->profile, &function->tally), "sites", sites);
 	return row;
 }
@@ -229,12 +249,39 @@ static void write_modules(struct writer *writer)
 	end_list(writer);
 }
 
+static void write_ranks(struct writer *writer)
+{
+	AUTO_FREE const struct rank **ranks = ranks_in_order(writer->profile);
+
+	begin_list(writer, "ranks");
+	for (json_int_t position = 0; ranks[position]; position++) {
+		*position_of(writer, ranks[position]) = position;
+		write_item(writer, rank_json(writer->profile, ranks[position]));
+	}
+	end_list(writer);
+}
+
+static void write_regions(struct writer *writer)
+{
+	AUTO_FREE const struct function **regions = regions_by_cpu_time(writer->profile);
+
+	begin_list(writer, "regions");
+	for (json_int_t position = 0; regions[position]; position++) {
+		*position_of(writer, regions[position]) = position;
+		write_item(writer, with_figures(json_pack("{ss}", "name", regions[position]->name), writer->profile,
+						&regions[position]->tally));
+	}
+	end_list(writer);
+}
+
 static void write_rows(struct writer *writer)
 {
 	AUTO_FREE const struct function **functions = functions_by_cpu_time(writer->profile);
 
 	for (json_int_t position = 0; functions[position]; position++)
 		*position_of(writer, functions[position]) = position;
+	write_ranks(writer);
+	write_regions(writer);
 	begin_list(writer, "threads");
 	MAP_FOR_EACH (const struct thread, thread, &writer->profile->threads)
 		write_item(writer, thread_json(writer, thread));
@@ -243,7 +290,6 @@ static void write_rows(struct writer *writer)
 	for (size_t i = 0; functions[i]; i++)
 		write_item(writer, function_json(writer, functions[i]));
 	end_list(writer);
-	write_member(writer, "regions", json_array());
 }
 
 bool snapshot_write(FILE *stream, const struct profile *profile)

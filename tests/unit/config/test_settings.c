@@ -42,7 +42,7 @@ static char *describe(const struct settings *s)
 	fputs(" events=", stream);
 	ARRAY_FOR_EACH (event, s->events)
 		fprintf(stream, "%s|", *event);
-	fputc(' ', stream);
+	fprintf(stream, " listed=%d ", s->listed);
 	return text_buffer_close(&text);
 }
 
@@ -97,6 +97,9 @@ static void command_lines_mean_what_they_say(UNUSED_STATE)
 		{"-e|a:u, b,|--event=A:U,cpu/x=1,y=2/,c|-p1", "events=a:u|b|cpu/x=1,y=2/|c| "},
 		{"-e|1,2,3,4,5,6,7,8,9,10|-p1", "events=1|2|3|4|5|6|7|8|9|10| "},
 		{"-V", "action=4"},
+		{"", "action=5"},
+		{"ftrace|-f|a|b|-all|-num|3", "operands=a|b| events= listed=3 "},
+		{"ftrace|-num|3|-all", "operands= events= listed=1000000000 "},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -106,7 +109,17 @@ static void command_lines_mean_what_they_say(UNUSED_STATE)
 static void bad_command_lines_name_the_cause(UNUSED_STATE)
 {
 	static const char *const cases[][2] = {
-		{"", "nothing to watch"},
+		{"-b", "nothing to watch"},
+		{"diff|a", "only one snapshot was given; use 'pftop diff OLD NEW'"},
+		{"diff|a|b|c", "too many snapshots"},
+		{"view", "no snapshot"},
+		{"doctor|x", "takes no arguments"},
+		{"--cgroup|/a|-p1", "both a pid and a cgroup"},
+		{"--cgroup|/a|--|ls", "both a cgroup and a command"},
+		{"ftrace|-num|0", "out of range"},
+		{"ftrace|-num", "--num needs a value"},
+		{"--fail-above|5|-p1", "only to 'pftop diff'"},
+		{"view|a|-t|1", "does not apply to 'pftop view'"},
 		{"--", "no command follows"},
 		{"./prog|-x", "pftop -- ./prog"},
 		{"1234", "pftop -p 1234"},
@@ -122,7 +135,7 @@ static void bad_command_lines_name_the_cause(UNUSED_STATE)
 		{"-p|12x", "'12x' is not a process id"},
 		{"-p|4294967297", "is not a process id"},
 		{"-bx", "unknown option -x"},
-		{"--stream=x", "unknown option --stream;"},
+		{"--steam=x", "unknown option --steam;"},
 		{"--dur|1|-p1", "unknown option --dur;"},
 		{"--batch=no|-p1", "takes no value"},
 		{"-t|nan|-p1", "not a plain number"},
@@ -137,7 +150,7 @@ static void bad_command_lines_name_the_cause(UNUSED_STATE)
 		{"--budget|101|-p1", "out of range"},
 		{"-m|fast|-p1", "op, mem or pipeline"},
 		{"-o||-p1", "name is empty"},
-		{"report|a|--format|csv", "proginf, pipeline or json"},
+		{"report|a|--format|xml", "csv, folded or html"},
 		{"report|a|-o|b", "> FILE"},
 		{"--format|json|-p1", "only to 'pftop report'"},
 		{"--source|replay|--no-replay|-p1", "contradicts --no-replay"},

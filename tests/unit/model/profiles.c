@@ -141,7 +141,7 @@ struct profile *random_profile(unsigned seed)
 
 void assert_tallies_equal(const struct tally *a, const struct tally *b)
 {
-	assert_int_equal(a->present, b->present);
+	assert_true(a->present == b->present);
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
 		const struct amount *first = tally_find(a, quantity), *second = tally_find(b, quantity);
 

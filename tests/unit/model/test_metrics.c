@@ -215,8 +215,9 @@ static void the_tables_have_no_holes_or_twins(UNUSED_STATE)
 		for (enum metric_id earlier = 0; earlier < id; earlier++)
 			assert_string_not_equal(metric_info(earlier)->key, metric->key);
 	}
-	for (enum quantity quantity = 0, found; quantity < QUANTITY_COUNT; quantity++)
-		assert_true(quantity_by_key(quantity_info(quantity)->key, &found) && found == quantity);
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		for (enum quantity other = 0; other < quantity; other++)
+			assert_string_not_equal(quantity_info(quantity)->key, quantity_info(other)->key);
 }
 
 static void only_pipeline_mode_needs_the_pipeline_events(UNUSED_STATE)

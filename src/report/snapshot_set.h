@@ -1,0 +1,8 @@
+/* Several snapshots as one profile. */
+#pragma once
+
+#include "base/error.h"
+#include "model/profile.h"
+
+/* `paths` ends in NULL. Only one file at a time is in memory beside the result. */
+struct profile *snapshots_read_merged(char *const *paths, struct error *error);
