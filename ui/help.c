@@ -119,10 +119,13 @@ static void add_sources(struct page *page)
 
 void help_compose(struct page *page, int width, const struct scene *scene, const struct views *views)
 {
+	const struct open_view *open = views->current;
 	const struct table *table = views_table(views, scene);
 
 	page_restart(page, width);
 	add_keys(page);
+	if (open->view->explain)
+		open->view->explain(open->state, scene, page);
 	if (table)
 		add_columns(page, table, scene);
 	add_header(page, scene->shown);

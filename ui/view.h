@@ -5,6 +5,7 @@
 #include "ui/keys.h"
 #include "ui/scene.h"
 
+struct page;
 struct table;
 
 struct view {
@@ -19,6 +20,8 @@ struct view {
 	bool (*is_empty)(const struct scene *scene);
 	struct table *(*table)(void *state, const struct scene *scene); /* the one in use, up to date */
 	bool (*offers)(const void *state, enum command command);	/* COMMAND_OPEN or COMMAND_BACK */
+	/* Adds to the help whatever it shows besides its table's columns: the meaning and the source of each. */
+	void (*explain)(void *state, const struct scene *scene, struct page *help);
 };
 
 extern const struct view threads_view, functions_view, output_view, report_view;
