@@ -11,7 +11,10 @@
 struct sample_class {
 	bool known; /* false if the bytes do not decode, or pftop has no decoder for this architecture */
 	bool vector;
+	unsigned short vector_bits;	     /* 0 unless `vector` */
 	bool vector_arithmetic, vector_load; /* at most one, so that their times are parts of the vector time */
+	bool scalar_float;		     /* floating-point arithmetic on one element */
+	bool divide;			     /* or a square root: scalar or vector, integer or not */
 	bool spinning;			     /* in a busy-wait loop */
 };
 

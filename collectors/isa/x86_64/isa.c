@@ -56,24 +56,27 @@ static bool sweep(const unsigned char *code, size_t size, size_t offset, size_t 
 	return offset >= at;
 }
 
-/* These take far longer than a load that hits. */
-static bool is_slow_arithmetic(const struct instruction *instruction)
+/* These take far longer than a load that hits. The reciprocal root is only a quick guess. */
+static bool divides(const struct instruction *instruction)
 {
 	const char *name = ZydisMnemonicGetString(instruction->info.mnemonic);
 
-	return strstr(name, "div") || strstr(name, "sqrt");
+	return strstr(name, "div") || (strstr(name, "sqrt") && !strstr(name, "rsqrt"));
 }
 
 static struct sample_class class_of(const struct instruction *instruction)
 {
 	struct instruction_class class = instruction_classify(instruction);
-	bool load = class.load_elements && !is_slow_arithmetic(instruction);
+	bool load = class.load_elements && !divides(instruction);
 
 	return (struct sample_class){
 		.known = true,
 		.vector = class.vector,
+		.vector_bits = class.vector ? class.elements * class.element_bytes * 8 : 0,
 		.vector_load = load,
 		.vector_arithmetic = class.arithmetic && !load,
+		.scalar_float = !class.vector && class.flops_per_element,
+		.divide = divides(instruction),
 		.spinning = instruction->info.mnemonic == ZYDIS_MNEMONIC_PAUSE,
 	};
 }

@@ -179,6 +179,23 @@ static void a_sample_describes_the_instruction_before_it(void **state)
 	assert_false(isa_classify_sample((const unsigned char *)"\x90", 1, 1, true).known);
 }
 
+static void a_sample_tells_of_divides_scalar_arithmetic_and_width(void **state)
+{
+	struct sample_class class = sample_in(CODE("vsqrtpd ymm0, ymm1; int3"), 0);
+
+	(void)state;
+	assert_true(class.divide && !class.scalar_float);
+	assert_int_equal(class.vector_bits, 256);
+	class = sample_in(CODE("divsd xmm0, [rax]; int3"), 0);
+	assert_true(class.divide && class.scalar_float && !class.vector_bits);
+	class = sample_in(CODE("idiv rcx; int3"), 0);
+	assert_true(class.divide && !class.scalar_float);
+	class = sample_in(CODE("rsqrtps xmm0, xmm1; int3"), 0);
+	assert_true(!class.divide && class.vector_bits == 128);
+	assert_true(sample_in(CODE("fmul st, st(1); int3"), 0).scalar_float);
+	assert_false(sample_in(CODE("movsd xmm0, [rax]; int3"), 0).scalar_float);
+}
+
 static void decoding_falls_into_step_from_any_start(void **state)
 {
 	struct assembled code = CODE("movabs rax, 0x0f0f0f0f0f0f0f0f; .rept 4; add rsi, 32; vmovupd ymm1, [rsi + 64]; "
@@ -206,6 +223,7 @@ int main(void)
 		cmocka_unit_test(masked_lanes_do_not_count),
 		cmocka_unit_test(a_compressed_displacement_is_decoded_in_bytes),
 		cmocka_unit_test(a_sample_describes_the_instruction_before_it),
+		cmocka_unit_test(a_sample_tells_of_divides_scalar_arithmetic_and_width),
 		cmocka_unit_test(decoding_falls_into_step_from_any_start),
 		cmocka_unit_test(only_a_loop_around_pause_spins),
 	};
