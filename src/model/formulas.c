@@ -170,6 +170,11 @@ struct value formula_gb_per_second(struct subject s)
 	return value_scale(value_ratio(bytes_named(s), of(s, Q_CPU_TIME), "no CPU time"), 1e-9);
 }
 
+struct value formula_inclusive_time(struct subject s)
+{
+	return value_sum(of(s, Q_CALLEE_TIME), of(s, Q_CPU_TIME));
+}
+
 struct value formula_calls(struct subject s)
 {
 	return of(s, tally_find(s.row, Q_COUNTED_CALLS) ? Q_COUNTED_CALLS : Q_CALLS);

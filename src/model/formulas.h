@@ -23,6 +23,7 @@ struct value formula_clock_ghz(struct subject s);
 struct value formula_throttled_period_ratio(struct subject s);
 struct value formula_gb_per_second(struct subject s);
 struct value formula_calls(struct subject s);
+struct value formula_inclusive_time(struct subject s);
 struct value formula_icache_miss_rate(struct subject s);
 struct value formula_dcache_miss_rate(struct subject s);
 struct value formula_fetch_delay(struct subject s);

@@ -124,6 +124,7 @@ static void merge_slot_by_slot(struct profile *into, const struct profile *from,
 	tally_merge(&into->total, &from->total, merge);
 	MAP_FOR_EACH (const struct function, function, &from->functions)
 		merge_function(into, function);
+	stacks_merge(into, from);
 	MAP_FOR_EACH (const struct function, region, &from->regions)
 		tally_merge(&profile_region(into, region->name)->tally, &region->tally, MERGE_IN_SEQUENCE);
 	MAP_FOR_EACH (const struct rank, rank, &from->ranks)

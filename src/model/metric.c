@@ -339,6 +339,10 @@ static const struct metric metrics[METRIC_COUNT + EXTRA_EVENT_LIMIT] = {
 		.key = "replayed_percent",
 		.unit = UNIT_PERCENT, .formula = formula_replayed_percent,
 		.help = "Share of user time that verified replay windows stand for"},
+	[METRIC_INCLUSIVE_TIME] = {
+		.key = "inclusive_time", .column = "INCL",
+		.unit = UNIT_SECONDS, .formula = formula_inclusive_time,
+		.help = "CPU time in a function and in all that it calls; time in the kernel has no callers"},
 	[METRIC_WALL_TIME] = {
 		.key = "wall_time", .column = "WALL",
 		.unit = UNIT_SECONDS, .quantity = Q_WALL_TIME,

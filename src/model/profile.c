@@ -66,6 +66,7 @@ void profile_destroy(struct profile *profile)
 		free(note->text);
 	}
 	map_clear(&profile->ranks);
+	stacks_deinit(&profile->stacks);
 	map_clear(&profile->modules);
 	map_clear(&profile->notes);
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)

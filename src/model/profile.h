@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "model/stacks.h"
 #include "model/tally.h"
 
 #include <sys/types.h>
@@ -118,6 +119,7 @@ struct profile {
 	struct map modules;	    /* struct module */
 	struct map notes;	    /* struct note */
 	char *gaps[QUANTITY_COUNT]; /* why a quantity is missing, where a collector knows */
+	struct stacks stacks;
 	ARRAY(struct tally) timeline;
 	ARRAY(struct spread) spreads;
 };

@@ -29,6 +29,7 @@ static const struct quantity_info quantities[QUANTITY_COUNT] = {
 	[Q_MPI_COUNT] = {.key = "mpi_count"},
 	[Q_MPI_BYTES] = {.key = "mpi_bytes"},
 	[Q_SAMPLES] = {.key = "samples"},
+	[Q_CALLEE_TIME] = {.key = "callee_time"},
 	[Q_SPIN_TIME] = {.key = "spin_time", ACCUMULATE_SCALED},
 	[Q_VECTOR_TIME] = {.key = "vector_time", ACCUMULATE_SCALED},
 	[Q_VECTOR_ARITH_TIME] = {.key = "vector_arith_time", ACCUMULATE_SCALED},

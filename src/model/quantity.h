@@ -37,6 +37,7 @@ enum quantity {
 	Q_MPI_BYTES,
 
 	Q_SAMPLES,
+	Q_CALLEE_TIME, /* CPU time in other functions while this one was on the stack */
 	Q_SPIN_TIME,
 	Q_VECTOR_TIME,
 	Q_VECTOR_ARITH_TIME,

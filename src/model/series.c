@@ -284,6 +284,7 @@ struct profile *series_finish(struct series *series)
 		MAP_FOR_EACH (struct cell, cell, &thread->region_cells)
 			finish_row(series, &cell->tally);
 	}
+	stacks_divide(&mean->stacks, series->runs);
 	finish_figures(series);
 	MAP_FOR_EACH (struct namesakes, namesakes, &series->namesakes)
 		free(namesakes->ids.items);

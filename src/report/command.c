@@ -1,5 +1,6 @@
 #include "report/command.h"
 
+#include "report/folded.h"
 #include "report/pipeline.h"
 #include "report/snapshot.h"
 #include "report/snapshot_set.h"
@@ -13,6 +14,7 @@ struct proginf_style proginf_style_of(const struct settings *settings)
 static bool print_text(const struct profile *profile, const struct settings *settings)
 {
 	AUTO_FREE char *text = settings->format == FORMAT_PIPELINE ? pipeline_text(profile)
+			       : settings->format == FORMAT_FOLDED ? folded_text(profile)
 								   : proginf_text(profile, proginf_style_of(settings));
 
 	return fputs(text, stdout) != EOF && !fflush(stdout);

@@ -152,8 +152,9 @@ static void print_functions(struct page *page, const struct layout *layout, cons
 	if (*functions)
 		print_heading(page, layout, title, "FUNCTION (MODULE)");
 	for (const struct function **at = functions; *at; at++) {
-		/* An exact run also counts functions that were never sampled. */
-		bool notable = tally_find(&(*at)->tally, Q_CPU_TIME) || layout->columns->metric >= METRIC_EXTRA_EVENT;
+		/* Some were never sampled: an exact run counted them, or they are only callers. */
+		bool notable =
+			tally_sum(&(*at)->tally, Q_CPU_TIME) > 0 || layout->columns->metric >= METRIC_EXTRA_EVENT;
 
 		if (!has_a_figure(page, layout, &(*at)->tally))
 			continue;

@@ -5,7 +5,7 @@
 #include "model/metric.h"
 #include "report/snapshot_file.h"
 #include "report/snapshot_format.h"
-#include "report/snapshot_node.h"
+#include "report/snapshot_stacks.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -230,6 +230,7 @@ static void read_profile(const struct node *root, struct profile *profile)
 	node_for_each(node_member(root, "notes"), read_note, profile);
 	node_for_each(node_member(root, "modules"), read_module, profile);
 	node_for_each(node_required(node_member(root, "functions"), "a list"), read_function, profile);
+	snapshot_read_stacks(node_member(root, "stacks"), &profile->stacks);
 	node_for_each(node_member(root, "regions"), read_region, profile);
 	node_for_each(node_member(root, "ranks"), read_rank, profile);
 	node_for_each(node_required(node_member(root, "threads"), "a list"), read_thread, profile);

@@ -4,6 +4,7 @@
 #include "model/metric.h"
 #include "report/ranking.h"
 #include "report/snapshot_format.h"
+#include "report/snapshot_stacks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -289,6 +290,10 @@ static void write_rows(struct writer *writer)
 	begin_list(writer, "functions");
 	for (size_t i = 0; functions[i]; i++)
 		write_item(writer, function_json(writer, functions[i]));
+	end_list(writer);
+	begin_list(writer, "stacks");
+	MAP_FOR_EACH (const struct stack_frame, frame, &writer->profile->stacks.frames)
+		write_item(writer, stack_frame_json(frame, *position_of(writer, frame->function)));
 	end_list(writer);
 }
 

@@ -1,0 +1,131 @@
+#include "model/call_tree.h"
+
+#include <stdlib.h>
+
+/* Less than this is rounding, and not worth a row. */
+#define NEGLIGIBLE_SECONDS 1e-6
+
+struct branch {
+	const struct stack_frame *frame;
+	double seconds, samples;
+	size_t size;
+	size_t next_place; /* for the next call below it */
+};
+
+static int by_depth_then_weight(const void *first, const void *second)
+{
+	const struct branch *a = *(struct branch *const *)first, *b = *(struct branch *const *)second;
+
+	if (a->frame->depth != b->frame->depth)
+		return a->frame->depth < b->frame->depth ? -1 : 1;
+	if (a->seconds != b->seconds)
+		return a->seconds < b->seconds ? 1 : -1;
+	return a->frame->index < b->frame->index ? -1 : 1;
+}
+
+static struct branch *add_up(const struct stacks *stacks, size_t count)
+{
+	struct branch *branches = allocate(count * sizeof(*branches));
+
+	MAP_FOR_EACH (const struct stack_frame, frame, &stacks->frames)
+		branches[frame->index] = (struct branch){frame, frame->seconds, frame->samples, .size = 1};
+	for (size_t i = count; i--;) {
+		if (!branches[i].frame->caller)
+			continue;
+		struct branch *above = &branches[branches[i].frame->caller->index];
+		above->seconds += branches[i].seconds;
+		above->samples += branches[i].samples;
+		above->size += branches[i].size;
+	}
+	return branches;
+}
+
+/* Takes the stacks, and releases them. */
+static struct call_tree put_in_order(struct stacks *stacks)
+{
+	size_t count = map_count(&stacks->frames), next_at_top = 0;
+	AUTO_FREE struct branch *branches = add_up(stacks, count);
+	AUTO_FREE struct branch **order = allocate(count * sizeof(*order));
+	struct call_tree tree = {.calls = {allocate(count * sizeof(struct call)), count, count}};
+
+	for (size_t i = 0; i < count; i++)
+		order[i] = &branches[i];
+	qsort(order, count, sizeof(*order), by_depth_then_weight);
+	for (size_t i = 0; i < count; i++) {
+		struct branch *branch = order[i];
+		const struct stack_frame *frame = branch->frame;
+		size_t *place = frame->caller ? &branches[frame->caller->index].next_place : &next_at_top;
+
+		tree.calls.items[*place] = (struct call){frame->function, frame->depth,	   branch->size,
+							 branch->seconds, branch->samples, frame->seconds};
+		branch->next_place = *place + 1;
+		*place += branch->size;
+		tree.seconds += frame->seconds;
+	}
+	stacks_deinit(stacks);
+	return tree;
+}
+
+/* What stacks leave out: the time outside any module, and that of merged runs which had none. */
+static void add_other_time(struct stacks *stacks, const struct profile *profile, double in_stacks)
+{
+	bool flat = !map_count(&stacks->frames);
+	double rest = -in_stacks;
+
+	MAP_FOR_EACH (const struct function, function, &profile->functions) {
+		double seconds = tally_sum(&function->tally, Q_CPU_TIME);
+
+		if (!flat && *function->module)
+			rest += seconds;
+		else if (seconds > NEGLIGIBLE_SECONDS)
+			stacks_frame(stacks, NULL, function)->seconds += seconds;
+	}
+	if (rest > NEGLIGIBLE_SECONDS)
+		stacks_frame(stacks, NULL, stack_mark(MARK_NO_STACK))->seconds += rest;
+}
+
+struct call_tree call_tree_top_down(const struct profile *profile)
+{
+	AUTO_FREE struct stack_frame **copies = allocate(map_count(&profile->stacks.frames) * sizeof(*copies));
+	struct stacks stacks = {0};
+	double seconds = 0;
+
+	MAP_FOR_EACH (const struct stack_frame, frame, &profile->stacks.frames) {
+		struct stack_frame *copy =
+			stacks_frame(&stacks, frame->caller ? copies[frame->caller->index] : NULL, frame->function);
+
+		copy->seconds = frame->seconds;
+		copy->samples = frame->samples;
+		copies[frame->index] = copy;
+		seconds += frame->seconds;
+	}
+	add_other_time(&stacks, profile, seconds);
+	return put_in_order(&stacks);
+}
+
+struct call_tree call_tree_callers(const struct profile *profile, const struct function *function)
+{
+	/* For each frame, where the function's outermost call in its stack went: so recursion counts once. */
+	AUTO_FREE struct stack_frame **ends = allocate(map_count(&profile->stacks.frames) * sizeof(*ends));
+	struct stacks inverted = {0};
+
+	MAP_FOR_EACH (const struct stack_frame, frame, &profile->stacks.frames) {
+		struct stack_frame *end = frame->caller ? ends[frame->caller->index] : NULL;
+
+		if (!end && frame->function == function)
+			for (const struct stack_frame *outer = frame; outer; outer = outer->caller)
+				end = stacks_frame(&inverted, end, outer->function);
+		ends[frame->index] = end;
+		if (end) {
+			end->seconds += frame->seconds;
+			end->samples += frame->samples;
+		}
+	}
+	return put_in_order(&inverted);
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	free(tree->calls.items);
+	*tree = (struct call_tree){0};
+}
