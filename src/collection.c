@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collectors/channel/channels.h"
 #include "collectors/counters/counters.h"
 #include "collectors/cpu_time.h"
 #include "collectors/replay/replay.h"
@@ -27,6 +28,7 @@ struct collection {
 	double reported_up_to;
 	struct tasks tasks;
 	struct sampler sampler;
+	struct channels channels;
 	struct counters *counters; /* NULL where perf events are refused */
 	struct cpu_time cpu_time;
 	struct throttle throttle;
@@ -65,6 +67,7 @@ static void start_collectors(struct collection *collection, int run_number)
 									    .sample_frequency = settings->frequency});
 	collection->from_replay = collection->replay && !isa_unsupported() ? REPLAY_QUANTITIES : 0;
 	throttle_init(&collection->throttle, "");
+	channels_init(&collection->channels);
 }
 
 static void program_counters(struct collection *collection)
@@ -91,6 +94,8 @@ struct collection *collection_create(const struct settings *settings, const pid_
 		collection_destroy(collection);
 		return NULL;
 	}
+	ARRAY_FOR_EACH (root, collection->roots)
+		channels_listen(&collection->channels, root->pid);
 	collection_scan(collection);
 	program_counters(collection);
 	collection->reported_up_to = collection->tasks.scanned;
@@ -103,6 +108,7 @@ void collection_destroy(struct collection *collection)
 		return;
 	if (collection->replay)
 		replay_destroy(collection->replay);
+	channels_deinit(&collection->channels);
 	throttle_deinit(&collection->throttle);
 	cpu_time_deinit(&collection->cpu_time);
 	counters_destroy(collection->counters);
@@ -118,13 +124,14 @@ bool collection_wait(struct collection *collection, int other, double deadline)
 {
 	const struct stream *stream = collection->sampler.stream;
 	size_t rings = stream_ring_count(stream), count = 0;
-	AUTO_FREE struct pollfd *waits = allocate((collection->roots.count + rings + 2) * sizeof(*waits));
+	AUTO_FREE struct pollfd *waits = allocate((collection->roots.count + rings + 3) * sizeof(*waits));
 
 	ARRAY_FOR_EACH (root, collection->roots)
 		waits[count++].fd = root->exit_notice;
 	for (size_t ring = 0; ring < rings; ring++)
 		waits[count++].fd = stream_descriptor(stream, ring);
 	waits[count++].fd = collection->replay ? replay_descriptor(collection->replay) : -1;
+	waits[count++].fd = collection->channels.poller;
 	waits[count++].fd = other;
 	for (size_t i = 0; i < count; i++)
 		waits[i].events = POLLIN;
@@ -146,7 +153,8 @@ static struct location locate(void *spaces, pid_t pid, uint64_t address)
 
 void collection_receive(struct collection *collection)
 {
-	/* The rings first, as they may tell of the library in which a window ran. */
+	channels_receive(&collection->channels, &collection->tasks);
+	/* The rings before replay, as they may tell of the library in which a window ran. */
 	sampler_drain(&collection->sampler, &collection->tasks);
 	if (collection->replay)
 		replay_receive(collection->replay, (struct locator){locate, collection->sampler.spaces});
@@ -193,6 +201,7 @@ void collection_scan(struct collection *collection)
 	if ((attaching && !launched(collection)) || !sampler_sees_every_fork(&collection->sampler))
 		processes_find_descendants(&tasks->processes);
 	tasks_scan(tasks);
+	channels_scan(&collection->channels, tasks);
 	if (attaching) {
 		sampler_drain(&collection->sampler, tasks);
 		sampler_attach(&collection->sampler, tasks, follow_with_counters, collection->counters);
@@ -268,6 +277,7 @@ struct profile *collection_interval(struct collection *collection)
 	report_counts(collection, interval);
 
 	sampler_turn_page(&collection->sampler);
+	channels_turn_page(&collection->channels);
 	tasks_turn_page(tasks);
 	program_counters(collection);
 	return interval;
