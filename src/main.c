@@ -14,6 +14,7 @@ static bool act(struct settings *settings, int *status, struct error *error)
 		puts("pftop " PFTOP_VERSION);
 		return true;
 	case ACTION_REPORT:
+	case ACTION_FTRACE:
 		return report_command(settings, error);
 	case ACTION_ATTACH:
 	case ACTION_LAUNCH:

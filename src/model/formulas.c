@@ -177,7 +177,12 @@ struct value formula_inclusive_time(struct subject s)
 
 struct value formula_calls(struct subject s)
 {
-	return of(s, tally_find(s.row, Q_COUNTED_CALLS) ? Q_COUNTED_CALLS : Q_CALLS);
+	struct value calls = of(s, tally_find(s.row, Q_COUNTED_CALLS) ? Q_COUNTED_CALLS : Q_CALLS);
+
+	/* A function that ran was called, if more rarely than replay can see. */
+	if (value_known(calls) && calls.source == SOURCE_ESTIMATED && calls.number < 1)
+		return value_missing("too little evidence: no replayed stretch held a call");
+	return calls;
 }
 
 struct value formula_icache_miss_rate(struct subject s)

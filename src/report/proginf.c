@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #define LABEL_WIDTH 36
 #define VALUE_WIDTH 21
@@ -62,27 +61,30 @@ void print_named_events(struct page *page)
 	}
 }
 
-static void print_block(struct page *page, struct proginf_style style, bool threaded, unsigned block)
+static void choose_lines(bool shown[METRIC_COUNT], const struct profile *profile, struct proginf_style style)
 {
-	unsigned unmet = (style.detail ? 0 : IF_DETAIL) | (threaded ? 0 : IF_THREADED) |
-			 (tally_find(&page->profile->total, Q_MPI_TIME) ? 0 : IF_MPI);
+	unsigned unmet = (style.detail ? 0 : IF_DETAIL) | (had_several_threads(profile) ? 0 : IF_THREADED) |
+			 (tally_find(&profile->total, Q_MPI_TIME) ? 0 : IF_MPI);
 
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
-		unsigned shown = metric_info(id)->shown;
+		const struct metric *metric = metric_info(id);
 
-		if (metric_info(id)->label && (shown & 1U << style.mode) && (shown & SECOND_BLOCK) == block &&
-		    !(shown & unmet) && !(style.compat && id == METRIC_LOCKED_MEMORY))
-			print_metric(page, id);
+		shown[id] = metric->label && (metric->shown & 1U << style.mode) && !(metric->shown & unmet) &&
+			    !(style.compat && id == METRIC_LOCKED_MEMORY);
 	}
+}
+
+static void print_block(struct page *page, const bool shown[METRIC_COUNT], unsigned block)
+{
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+		if (shown[id] && (metric_info(id)->shown & SECOND_BLOCK) == block)
+			print_metric(page, id);
 }
 
 static void print_date(FILE *stream, const char *label, double seconds)
 {
-	char date[64] = "n/a";
-	struct tm local;
+	AUTO_FREE char *date = prose_date(seconds);
 
-	if (seconds > 0 && localtime_r(&(time_t){(time_t)seconds}, &local))
-		strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Y %Z", &local);
 	print_line(stream, false, label, date);
 }
 
@@ -123,19 +125,21 @@ char *proginf_text(const struct profile *profile, struct proginf_style style)
 {
 	struct text_buffer text;
 	struct page page = {.stream = text_buffer_open(&text), .profile = profile};
-	bool threaded = had_several_threads(profile);
+	bool shown[METRIC_COUNT];
 
+	choose_lines(shown, profile, style);
 	fputs("            ********  Program  Information  ********\n", page.stream);
-	print_block(&page, style, threaded, 0);
+	print_block(&page, shown, 0);
 	fputc('\n', page.stream);
 	print_date(page.stream, "Start Time (date)", profile->run.start_time);
 	print_date(page.stream, "End Time (date)", profile->run.end_time);
 	fputc('\n', page.stream);
-	print_block(&page, style, threaded, SECOND_BLOCK);
+	print_block(&page, shown, SECOND_BLOCK);
 	print_named_events(&page);
 	print_spread_table(&page);
+	print_rank_table(&page, shown);
 	print_function_table(&page);
-	if (threaded)
+	if (had_several_threads(profile))
 		print_thread_table(&page);
 	if (style.mode == MODE_PIPELINE)
 		print_cpi_stack(&page, &profile->total, "the whole program");

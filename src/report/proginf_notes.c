@@ -1,6 +1,7 @@
 #include "report/proginf_parts.h"
 
 #include "report/prose.h"
+#include "report/rank_gaps.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -139,6 +140,7 @@ static void print_profile_notes(const struct page *page, bool warnings)
 void print_notes(struct page *page)
 {
 	fputs("\n  Notes\n", page->stream);
+	rank_gaps_print(page->stream, page->profile);
 	print_profile_notes(page, true);
 	print_mean(page);
 	print_sources(page);

@@ -15,6 +15,8 @@ struct page {
 void print_metric(struct page *page, enum metric_id id); /* the total's, as a PROGINF line */
 void print_named_events(struct page *page);
 void print_spread_table(struct page *page);
+void print_rank_table(struct page *page, const bool shown[METRIC_COUNT]);
+void print_statistic(FILE *stream, enum unit unit, double number); /* a cell of those two tables */
 void print_outcome(const struct page *page);
 
 void print_function_table(struct page *page); /* followed by the named events of its rows */

@@ -4,7 +4,7 @@
 #define NUMBER_WIDTH 11
 #define LARGEST_IN_FULL 1e10
 
-static void print_number(FILE *stream, enum unit unit, double number)
+void print_statistic(FILE *stream, enum unit unit, double number)
 {
 	if (number >= LARGEST_IN_FULL)
 		fprintf(stream, " %*.5e", NUMBER_WIDTH, number);
@@ -29,7 +29,7 @@ void print_spread_table(struct page *page)
 		fprintf(page->stream, "%c %-*.*s", estimate ? '~' : ' ', LABEL_WIDTH, LABEL_WIDTH,
 			metric_info(spread->metric)->key);
 		for (size_t i = 0; i < COUNT_OF(numbers); i++)
-			print_number(page->stream, metric_info(spread->metric)->unit, numbers[i]);
+			print_statistic(page->stream, metric_info(spread->metric)->unit, numbers[i]);
 		fprintf(page->stream, " %4d\n", spread->runs);
 	}
 }

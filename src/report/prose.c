@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 #include <unistr.h>
 #include <uniwidth.h>
 
@@ -47,6 +48,16 @@ char *prose_figure(struct value value, int decimals, int width)
 		return string_format("%s%.*f", mark, decimals, value.number);
 	double exponent = floor(log10(value.number));
 	return string_format("%s%.0fe%.0f", mark, value.number / pow(10, exponent), exponent);
+}
+
+char *prose_date(double seconds)
+{
+	char date[64] = "n/a";
+	struct tm local;
+
+	if (seconds > 0 && localtime_r(&(time_t){(time_t)seconds}, &local))
+		strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Y %Z", &local);
+	return string_copy(date);
 }
 
 static bool starts_with(const char *text, const char *start)

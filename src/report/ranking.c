@@ -24,11 +24,24 @@ static int compare_threads(const void *first, const void *second)
 	return busier_first(&a->tally, &b->tally) ?: COMPARE(a->id.tid, b->id.tid) ?: memcmp(&a->id, &b->id, sizeof(a->id));
 }
 
+static int rank_order(const struct rank *a, const struct rank *b)
+{
+	if (!a || !b)
+		return COMPARE(!a, !b);
+	return COMPARE(a->id.universe, b->id.universe) ?: COMPARE(a->id.number, b->id.number);
+}
+
 static int compare_ranks(const void *first, const void *second)
 {
-	const struct rank *a = *(const struct rank *const *)first, *b = *(const struct rank *const *)second;
+	return rank_order(*(const struct rank *const *)first, *(const struct rank *const *)second);
+}
 
-	return COMPARE(a->id.universe, b->id.universe) ?: COMPARE(a->id.number, b->id.number);
+/* A thread's generation is the clock tick in which it began. */
+static int compare_ranks_and_ages(const void *first, const void *second)
+{
+	const struct thread *a = *(const struct thread *const *)first, *b = *(const struct thread *const *)second;
+
+	return rank_order(a->rank, b->rank) ?: COMPARE(!a->id.tid, !b->id.tid) ?: COMPARE(a->id.generation, b->id.generation) ?: COMPARE(a->id.tid, b->id.tid);
 }
 
 static void *sorted_rows(const struct map *map, int (*compare)(const void *, const void *))
@@ -60,4 +73,9 @@ const struct function **regions_by_cpu_time(const struct profile *profile)
 const struct rank **ranks_in_order(const struct profile *profile)
 {
 	return sorted_rows(&profile->ranks, compare_ranks);
+}
+
+const struct thread **threads_by_rank_and_age(const struct profile *profile)
+{
+	return sorted_rows(&profile->threads, compare_ranks_and_ages);
 }

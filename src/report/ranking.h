@@ -8,3 +8,4 @@ const struct function **functions_by_cpu_time(const struct profile *profile);
 const struct thread **threads_by_cpu_time(const struct profile *profile);
 const struct function **regions_by_cpu_time(const struct profile *profile);
 const struct rank **ranks_in_order(const struct profile *profile);
+const struct thread **threads_by_rank_and_age(const struct profile *profile); /* those of no rank last */

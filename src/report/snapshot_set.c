@@ -1,24 +1,113 @@
 #include "report/snapshot_set.h"
 
+#include "base/text.h"
 #include "model/merge.h"
+#include "report/rank_gaps.h"
 #include "report/snapshot.h"
+
+#include <string.h>
+
+struct set {
+	struct profile *merged;
+	const char *first_path;
+	struct map rank_paths; /* the file that each rank came from, by its id */
+	struct map programs;   /* the names that have been warned of */
+};
+
+static void warn(const char *text)
+{
+	AUTO_FREE char *clean = text_clean(text);
+
+	fprintf(stderr, "pftop: warning: %s\n", clean);
+}
+
+static char *program_of(const struct profile *profile)
+{
+	const char *command = profile->run.command ? profile->run.command : "";
+	AUTO_FREE char *path = string_format("%.*s", (int)strcspn(command, " "), command);
+
+	return string_copy(basename(path));
+}
+
+static const char *build_of(const struct profile *profile, const char *program)
+{
+	MAP_FOR_EACH (const struct module, module, &profile->modules)
+		if (*module->build_id && !strcmp(basename(module->path), program))
+			return module->build_id;
+	return NULL;
+}
+
+/* One job may run several programs, so this is no error. */
+static void compare_programs(struct set *set, const struct profile *next, const char *path)
+{
+	AUTO_FREE char *first = program_of(set->merged);
+	AUTO_FREE char *program = program_of(next);
+	bool same_name = !strcmp(first, program);
+	const char *build = same_name ? build_of(next, program) : NULL;
+	const char *first_build = build ? build_of(set->merged, program) : NULL;
+
+	if (!*first || !*program || (same_name && (!first_build || !strcmp(build, first_build))) ||
+	    map_find(&set->programs, program, strlen(program)))
+		return;
+	map_obtain(&set->programs, program, strlen(program), 1);
+	AUTO_FREE char *text =
+		same_name ? string_format("The files are from different builds of %s: %s and %s.", program,
+					  set->first_path, path)
+			  : string_format("The files are from different programs: %s is from %s, and %s from %s.",
+					  set->first_path, first, path, program);
+	profile_note(set->merged, text, true, text);
+	warn(text);
+}
+
+static bool claim_ranks(struct set *set, const struct profile *next, const char *path, struct error *error)
+{
+	MAP_FOR_EACH (const struct rank, rank, &next->ranks) {
+		const char **holder = map_obtain(&set->rank_paths, &rank->id, sizeof(rank->id), sizeof(*holder));
+
+		if (*holder)
+			return fail(error, STATUS_FAILURE,
+				    "rank %d.%d is given twice, in %s and in %s; leave one of them out",
+				    rank->id.universe, rank->id.number, *holder, path);
+		*holder = path;
+	}
+	return true;
+}
+
+static bool add_file(struct set *set, const char *path, struct error *error)
+{
+	struct profile *next = snapshot_read(path, error);
+
+	if (!next || !claim_ranks(set, next, path, error)) {
+		profile_destroy(next);
+		return false;
+	}
+	if (!set->merged) {
+		set->merged = next;
+		return true;
+	}
+	compare_programs(set, next, path);
+	profile_merge(set->merged, next);
+	profile_destroy(next);
+	profile_note(set->merged, "merge", false,
+		     "Several runs are merged as if side by side: times and counts add up, while elapsed time "
+		     "and peaks are the largest of any run. The command and the machine are the first run's.");
+	return true;
+}
 
 struct profile *snapshots_read_merged(char *const *paths, struct error *error)
 {
-	struct profile *merged = snapshot_read(*paths, error);
+	struct set set = {.first_path = *paths};
 
-	while (merged && *++paths) {
-		struct profile *next = snapshot_read(*paths, error);
-
-		if (!next) {
-			profile_destroy(merged);
-			return NULL;
-		}
-		profile_merge(merged, next);
-		profile_destroy(next);
-		profile_note(merged, "merge", false,
-			     "Several runs are merged as if side by side: times and counts add up, while elapsed time "
-			     "and peaks are the largest of any run. The command and the machine are the first run's.");
+	while (*paths && add_file(&set, *paths, error))
+		paths++;
+	map_clear(&set.rank_paths);
+	map_clear(&set.programs);
+	if (*paths) {
+		profile_destroy(set.merged);
+		return NULL;
 	}
-	return merged;
+	AUTO_FREE char *gaps = rank_gaps_text(set.merged);
+	if (gaps)
+		warn(gaps);
+	return set.merged;
 }
