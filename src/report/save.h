@@ -11,7 +11,10 @@ struct content {
 
 /* Whether save() can be expected to work. Leaves nothing behind. */
 bool save_check(const char *path);
-/* Replaces a file, through any symbolic links. Writes to a device, a FIFO, a descriptor or "-" in place. */
+/* Replaces a file, through the links that destination.h allows. Writes to a device, a FIFO, a descriptor or "-" in
+ * place. */
 bool save(const char *path, struct content content);
-/* Fails with EEXIST rather than replace anything. */
-bool save_new(const char *path, struct content content);
+/* A descriptor for output that grows, which empties a file at once; or -1. */
+int save_open(const char *path);
+/* In the current directory. Fails with EEXIST rather than replace anything, even a link that leads nowhere. */
+bool save_new(const char *name, struct content content);
