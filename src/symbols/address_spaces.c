@@ -180,6 +180,21 @@ struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, 
 	return location;
 }
 
+bool address_spaces_is_code(const struct address_spaces *spaces, pid_t pid, uint64_t address)
+{
+	return find_mapping(find_space(spaces, pid), address);
+}
+
+struct frame_table *address_spaces_frame_table(struct address_spaces *spaces, pid_t pid, uint64_t address,
+					       uint64_t *file_address)
+{
+	const struct mapping *mapping = find_mapping(find_space(spaces, pid), address);
+
+	if (!mapping || !mapping->binary)
+		return NULL;
+	return binary_frame_table(mapping->binary, address - mapping->start + mapping->offset, file_address);
+}
+
 size_t address_spaces_read_code(struct address_spaces *spaces, pid_t pid, uint64_t address, size_t before, size_t after,
 				unsigned char *code, size_t *at)
 {

@@ -17,6 +17,10 @@ void address_spaces_exec(struct address_spaces *spaces, pid_t pid);
 void address_spaces_sweep(struct address_spaces *spaces);
 
 struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address);
+bool address_spaces_is_code(const struct address_spaces *spaces, pid_t pid, uint64_t address);
+/* As binary_frame_table(); NULL for generated code too. */
+struct frame_table *address_spaces_frame_table(struct address_spaces *spaces, pid_t pid, uint64_t address,
+					       uint64_t *file_address);
 /*
  * Reads up to `before` bytes of code ahead of the address and up to `after` from it on, within its mapping.
  * Returns how many in all, with the address's own index in *at.

@@ -1,7 +1,9 @@
 #include "symbols/binary.h"
 
 #include "base/file.h"
+#include "symbols/frame_table.h"
 #include "symbols/function_table.h"
+#include "symbols/loaded_image.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -24,12 +26,14 @@ struct identity {
 
 struct binary {
 	const char *path, *name;
+	uint64_t device, inode;
 	int file;
 	struct viewpoint viewpoint; /* of the last process to map it */
 	unsigned users;
 	uint64_t released_at;
 	bool loaded;
 	struct function_table table;
+	struct frame_table *frames; /* made when first asked for */
 };
 
 /* On overlayfs and btrfs, whose devices are anonymous, stat gives another device than the mapping does. */
@@ -107,7 +111,11 @@ struct binary *binary_acquire(struct binaries *binaries, const struct mapped_fil
 
 	struct binary *binary = map_obtain(&binaries->by_identity, &identity, sizeof(identity), sizeof(*binary));
 	if (!binary->path)
-		*binary = (struct binary){.path = path, .name = basename(path), .file = file};
+		*binary = (struct binary){.path = path,
+					  .name = basename(path),
+					  .device = mapped->device,
+					  .inode = mapped->inode,
+					  .file = file};
 	else if (file >= 0)
 		close(file);
 	binary->viewpoint = *viewpoint;
@@ -124,6 +132,7 @@ static void forget(struct binaries *binaries, struct binary *binary)
 {
 	if (binary->loaded)
 		function_table_deinit(&binary->table);
+	frame_table_destroy(binary->frames);
 	if (binary->file >= 0)
 		close(binary->file);
 	map_remove(&binaries->by_identity, binary);
@@ -152,14 +161,17 @@ void binaries_deinit(struct binaries *binaries)
 		forget(binaries, binary);
 }
 
-struct elf_file *binary_open_elf(const struct binary *binary)
+static struct elf_file *open_elf(const struct binary *binary)
 {
-	return elf_file_create(binary->file, binary->path, &binary->viewpoint);
+	AUTO_CLOSE int image =
+		binary->file < 0 ? loaded_image_open(binary->viewpoint.tid, binary->device, binary->inode) : -1;
+
+	return elf_file_create(binary->file < 0 ? image : binary->file, binary->path, &binary->viewpoint);
 }
 
 static void load(struct binary *binary)
 {
-	struct elf_file *file = binary_open_elf(binary);
+	struct elf_file *file = open_elf(binary);
 
 	function_table_init(&binary->table, file);
 	elf_file_destroy(file);
@@ -207,6 +219,17 @@ struct location binary_locate(struct binaries *binaries, struct binary *binary, 
 		location.symbol = symbol_for_address(names, binary, range ? range->end : 0);
 	}
 	return location;
+}
+
+struct frame_table *binary_frame_table(struct binary *binary, uint64_t file_offset, uint64_t *file_address)
+{
+	if (!binary->loaded)
+		load(binary);
+	if (!function_table_address(&binary->table, file_offset, file_address))
+		return NULL;
+	if (!binary->frames)
+		binary->frames = frame_table_create(binary->file);
+	return binary->frames;
 }
 
 ssize_t binary_read(const struct binary *binary, void *bytes, size_t size, uint64_t file_offset)

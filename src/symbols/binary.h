@@ -24,5 +24,5 @@ void binary_release(struct binaries *binaries, struct binary *binary);
 struct location binary_locate(struct binaries *binaries, struct binary *binary, uint64_t file_offset);
 /* As pread. Fails if the file could not be opened. */
 ssize_t binary_read(const struct binary *binary, void *bytes, size_t size, uint64_t file_offset);
-/* For reading more of it with libdw; the caller destroys it. NULL if it could not be opened or is not ELF. */
-struct elf_file *binary_open_elf(const struct binary *binary);
+/* Its unwind rules, with the address that they know the offset by; NULL if the offset is not in its code. */
+struct frame_table *binary_frame_table(struct binary *binary, uint64_t file_offset, uint64_t *file_address);
