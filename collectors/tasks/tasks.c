@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "collectors/cpu_limit.h"
 #include "collectors/tasks/thread_reader.h"
 
 #include <math.h>
@@ -12,7 +13,6 @@
 
 /* A thread is often named by its creator while it sleeps, so a new one's stat is read even if it has not run. */
 #define SCANS_WHILE_NEW 5
-#define CPU_LIMIT 8192
 /* A running thread's time is brought up to date at each tick: once a second on a CPU that is isolated from them. */
 #define LATE_ACCOUNTING_SECONDS 1.1
 

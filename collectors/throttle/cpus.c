@@ -1,14 +1,13 @@
 #include "collectors/throttle/cpus.h"
 
 #include "base/file.h"
+#include "collectors/cpu_limit.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define CPU_LIMIT 8192
 
 enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, COLUMN_COUNT };
 

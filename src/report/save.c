@@ -146,16 +146,15 @@ bool save(const char *path, struct content content)
 	return temporary && (!renameat(to.directory, temporary, to.directory, to.name) || discard(&to, temporary));
 }
 
-int save_open(const char *path)
+int save_open(const char *path, int flags)
 {
 	AUTO_DESTINATION struct destination to;
 
 	if (!find_destination(path, &to))
 		return -1;
-	if (is_stream(&to))
+	if (to.descriptor >= 0)
 		return open_stream(&to);
-	return openat(to.directory, to.name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
-		      DEFFILEMODE);
+	return openat(to.directory, to.name, flags | O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
 }
 
 bool save_new(const char *name, struct content content)

@@ -14,7 +14,7 @@ bool save_check(const char *path);
 /* Replaces a file, through the links that destination.h allows. Writes to a device, a FIFO, a descriptor or "-" in
  * place. */
 bool save(const char *path, struct content content);
-/* A descriptor for output that grows, which empties a file at once; or -1. */
-int save_open(const char *path);
+/* For output that grows: as open() for writing, through the same links. Gives -1 for false. */
+int save_open(const char *path, int flags);
 /* In the current directory. Fails with EEXIST rather than replace anything, even a link that leads nowhere. */
 bool save_new(const char *name, struct content content);
