@@ -38,10 +38,9 @@ static void add_class_times(struct profile *interval, struct thread *thread, str
 	const struct {
 		enum quantity quantity;
 		bool applies;
-	} parts[] = {{Q_VECTOR_TIME, class.vector},
-		     {Q_VECTOR_ARITH_TIME, class.vector_arithmetic},
-		     {Q_VECTOR_LOAD_TIME, class.vector_load},
-		     {Q_SPIN_TIME, class.spinning}};
+	} parts[] = {{Q_VECTOR_TIME, class.vector},	      {Q_VECTOR_ARITH_TIME, class.vector_arithmetic},
+		     {Q_VECTOR_LOAD_TIME, class.vector_load}, {Q_SCALAR_FLOAT_TIME, class.scalar_float},
+		     {Q_DIVIDE_TIME, class.divide},	      {Q_SPIN_TIME, class.spinning}};
 
 	for (size_t i = 0; class.known && i < COUNT_OF(parts); i++) {
 		struct amount part = parts[i].applies ? time : (struct amount){.source = SOURCE_SAMPLED};
@@ -52,8 +51,8 @@ static void add_class_times(struct profile *interval, struct thread *thread, str
 	}
 }
 
-static void add_hit(struct profile *interval, struct thread *thread, const struct hit *hit, double share,
-		    double thread_seconds)
+static struct site *add_hit(struct profile *interval, struct thread *thread, const struct hit *hit, double share,
+			    double thread_seconds)
 {
 	double seconds = share * thread_seconds;
 	const struct location *location = &hit->location;
@@ -73,6 +72,7 @@ static void add_hit(struct profile *interval, struct thread *thread, const struc
 	cell_add(cell, Q_CPU_TIME, time);
 	cell_add(cell, Q_USER_TIME, time);
 	add_class_times(interval, thread, cell, hit->class, time);
+	return site;
 }
 
 static void add_remainder(struct profile *interval, struct thread *thread, const char *name, enum quantity kind,
@@ -95,12 +95,12 @@ static void add_split(struct cpu_time *cpu_time, struct profile *interval, struc
 	profile_add_to_thread(interval, thread, Q_SYSTEM_TIME, amount_from_os(split.system));
 	MAP_FOR_EACH (const struct hit, hit, &samples->hits) {
 		double share = hit->seconds / samples->seconds;
+		struct site *site = add_hit(interval, thread, hit, share, split.sampled);
 
-		add_hit(interval, thread, hit, share, split.sampled);
 		if (split.sampled > 0)
-			*ARRAY_PUSH(cpu_time->sampled) =
-				(struct sampled_time){thread->id, hit->address, hit->location.symbol,
-						      share * split.sampled, hit->class.spinning};
+			*ARRAY_PUSH(cpu_time->sampled) = (struct sampled_time){
+				thread->id,	     hit->address, hit->location.symbol, share * split.sampled,
+				hit->class.spinning, site};
 	}
 	add_remainder(interval, thread, FUNCTION_KERNEL, Q_SYSTEM_TIME, amount_from_os(split.system));
 	add_remainder(interval, thread, FUNCTION_UNSAMPLED, Q_USER_TIME,

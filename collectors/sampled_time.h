@@ -9,8 +9,9 @@ struct sampled_time {
 	struct thread_id thread;
 	uint64_t address;
 	const struct symbol *symbol;
-	double seconds; /* as added to Q_USER_TIME of that thread's cell for the function */
-	bool spinning;	/* in a busy-wait loop */
+	double seconds;	   /* as added to Q_USER_TIME of that thread's cell for the function */
+	bool spinning;	   /* in a busy-wait loop */
+	struct site *site; /* in the interval's profile */
 };
 
 /* Names an address in a process as it is mapped now. */

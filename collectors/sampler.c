@@ -144,7 +144,8 @@ bool sampler_sees_every_fork(const struct sampler *sampler)
 
 static void explain_missing_samples(const struct sampler *sampler, struct profile *interval)
 {
-	static const enum quantity sampled[] = {Q_VECTOR_TIME, Q_VECTOR_ARITH_TIME, Q_VECTOR_LOAD_TIME, Q_SPIN_TIME};
+	static const enum quantity sampled[] = {Q_VECTOR_TIME,	     Q_VECTOR_ARITH_TIME, Q_VECTOR_LOAD_TIME,
+						Q_SCALAR_FLOAT_TIME, Q_DIVIDE_TIME,	  Q_SPIN_TIME};
 	const char *reason = sampler->followed ? isa_unsupported() : SAMPLER_UNAVAILABLE;
 	AUTO_FREE char *note = NULL;
 

@@ -192,3 +192,29 @@ void book_shared_scatter(const struct booking *booking, const struct blend *blen
 		if (function->covered > 0)
 			add_scatter(booking, &row_of(booking, function->function->symbol)->tally, &function->row);
 }
+
+static double *stalled_seconds(struct map *by_function, const struct function *function)
+{
+	return map_obtain(by_function, &function, sizeof(function), sizeof(double));
+}
+
+void book_miss_sites(const struct booking *booking, const struct evidence *evidence, const struct sampled_time *times,
+		     size_t count)
+{
+	struct map stalled = {0};
+
+	for (const struct sampled_time *time = times; time < times + count; time++)
+		if (evidence_is_stall_site(evidence, time->thread.pid, time->address))
+			*stalled_seconds(&stalled, row_of(booking, time->symbol)) += time->seconds;
+	for (const struct sampled_time *time = times; time < times + count; time++) {
+		if (!evidence_is_stall_site(evidence, time->thread.pid, time->address))
+			continue;
+		const struct function *function = row_of(booking, time->symbol);
+		struct value missing = profile_value(booking->interval, &function->tally, Q_L1D_MISS_TIME);
+
+		if (value_known(missing) && missing.number > 0)
+			time->site->miss_seconds +=
+				time->seconds * fmin(1, missing.number / *stalled_seconds(&stalled, function));
+	}
+	map_clear(&stalled);
+}

@@ -232,6 +232,7 @@ void estimator_report(struct estimator *estimator, const struct sampled_time *ti
 			close_ledger(estimator, ledger);
 	}
 	settle_shared_scatter(&round);
+	book_miss_sites(&round.booking, &estimator->evidence, times, count);
 	estimator->reported_at = now;
 	blend_deinit(&round.own);
 	blend_deinit(&round.shared);

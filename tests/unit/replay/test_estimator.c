@@ -70,7 +70,8 @@ static void add_windows(struct scene *scene, struct thread_id thread, int count,
 
 static void sample_at(struct scene *scene, struct thread_id thread, uint64_t address, double seconds)
 {
-	*ARRAY_PUSH(scene->times) = (struct sampled_time){thread, address, &symbols[address >> 12], seconds, false};
+	*ARRAY_PUSH(scene->times) = (struct sampled_time){
+		.thread = thread, .address = address, .symbol = &symbols[address >> 12], .seconds = seconds};
 }
 
 static void sample(struct scene *scene, struct thread_id thread, int function, double seconds)
@@ -84,10 +85,11 @@ static void end_interval(struct scene *scene)
 	scene->latest = profile_create();
 	ARRAY_FOR_EACH (time, scene->times) {
 		struct thread *thread = profile_thread(scene->latest, time->thread);
+		struct function *function = profile_function(scene->latest, time->symbol->name, "m");
 
+		time->site = function_site(function, profile_module(scene->latest, "m", ""), time->address);
 		profile_add_to_thread(scene->latest, thread, Q_USER_TIME, amount_from_os(time->seconds));
-		cell_add(thread_cell(thread, profile_function(scene->latest, time->symbol->name, "m")), Q_USER_TIME,
-			 amount_from_os(time->seconds));
+		cell_add(thread_cell(thread, function), Q_USER_TIME, amount_from_os(time->seconds));
 	}
 	scene->now += 1;
 	estimator_report(&scene->estimator, scene->times.items, scene->times.count, scene->now, scene->latest);
@@ -315,6 +317,9 @@ static double miss_share(double busy_share, double stall_share, double sampled_a
 	sample_at(&scene, first, 400, 1 - sampled_after_misses);
 	end_interval(&scene);
 	double share = of_total(scene.run, Q_L1D_MISS_TIME).number;
+	/* All of it belongs to the sample that came after the miss. */
+	assert_near(scene.times.items[0].site->miss_seconds, fmin(share, sampled_after_misses), 1e-9);
+	assert_near(scene.times.items[1].site->miss_seconds, 0, 0);
 	scene_deinit(&scene);
 	return share;
 }
