@@ -113,7 +113,7 @@ int subject_choose_stop(struct subject *subject, const struct thread_status *sta
 	int number = choose_stop_signal(status, avoided, true);
 
 	if (number == SIGNAL_SETXID && now >= subject->check_glibc_at) {
-		subject->glibc = process_uses_glibc(subject->id.pid);
+		subject->glibc = process_uses_glibc(subject->id.pid, subject->id.tid);
 		subject->check_glibc_at = now + GLIBC_MEMORY;
 	}
 	number = choose_stop_signal(status, avoided, subject->glibc);

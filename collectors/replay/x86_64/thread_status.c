@@ -1,7 +1,7 @@
 #include "collectors/replay/x86_64/thread_status.h"
 
 #include "base/file.h"
-#include "base/memory.h"
+#include "symbols/maps.h"
 
 #include <math.h>
 #include <signal.h>
@@ -81,14 +81,12 @@ double thread_transfers(pid_t pid, pid_t tid)
 	return field_number(text, "syscr") + field_number(text, "syscw");
 }
 
-bool process_uses_glibc(pid_t pid)
+bool process_uses_glibc(pid_t pid, pid_t tid)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/maps", pid), *line = NULL;
-	AUTO_FCLOSE FILE *maps = fopen(path, "re");
-	size_t size = 0;
+	AUTO_MAPS_READER struct maps_reader maps;
 
-	while (maps && getline(&line, &size, maps) > 0)
-		if (strstr(line, "/libc.so.6") || strstr(line, "/libc-2."))
+	for (maps_reader_init(&maps, pid, tid); maps_reader_next(&maps);)
+		if (strstr(maps.mapped.path, "/libc.so.6") || strstr(maps.mapped.path, "/libc-2."))
 			return true;
 	return false;
 }

@@ -36,7 +36,7 @@ struct thread_times {
 struct thread_times thread_times_read(pid_t pid, pid_t tid);
 /* The number of reads and writes so far, or NaN. */
 double thread_transfers(pid_t pid, pid_t tid);
-bool process_uses_glibc(pid_t pid);
+bool process_uses_glibc(pid_t pid, pid_t tid);
 
 /* The signal that would do least if it ever reached the thread, or 0. None of `avoided` is chosen. */
 int choose_stop_signal(const struct thread_status *status, uint64_t avoided, bool glibc);
