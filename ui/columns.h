@@ -9,6 +9,8 @@ struct row {
 	const struct tally *tally;
 	const struct thread *thread; /* NULL unless it is one */
 	const void *item;	     /* what it stands for, such as a function, for its view's own use */
+	pid_t id;		     /* a tid or pid that the filter matches, or 0 */
+	uint64_t key;		     /* if not 0, it tells the row from others with the same name */
 	const char *name;
 	const char *aside; /* a function's module, or a thread's hottest function; never NULL */
 

@@ -33,6 +33,25 @@ static void drop_least_important(struct key_labels *labels)
 		labels->of[least] = NULL;
 }
 
+static void draw_button(struct pen *pen, const char *name, const char *label, const char *space, uint32_t key,
+			struct buttons *buttons)
+{
+	struct pen start = *pen;
+
+	pen_print(pen, STYLE_STRONG, " %s", name);
+	pen_print(pen, STYLE_BUTTON, " %s%s", label, space);
+	buttons_add(buttons, &start, pen, key);
+	pen_skip(pen, text_width(space));
+}
+
+/* Ending comes first, far from Quit, so that a double click there cannot end the command. */
+void footer_draw_answers(struct pen pen, struct buttons *buttons)
+{
+	draw_button(&pen, "q", "End it", " ", 'q', buttons);
+	draw_button(&pen, "d", "Leave it", " ", 'd', buttons);
+	draw_button(&pen, "Esc", "Back", " ", PRESS_ESCAPE, buttons);
+}
+
 void footer_draw_keys(struct pen pen, struct key_labels labels, struct buttons *buttons)
 {
 	while (bar_width(&labels, 2) > pen_room(&pen))
@@ -41,24 +60,20 @@ void footer_draw_keys(struct pen pen, struct key_labels labels, struct buttons *
 
 	for (enum command command = 0; command < COMMAND_NONE; command++) {
 		const struct binding *binding = binding_of(command);
-		struct pen start = pen;
 
-		if (!labels.of[command])
-			continue;
-		pen_print(&pen, STYLE_STRONG, " %s", binding->short_name);
-		pen_print(&pen, STYLE_BUTTON, " %s%s", labels.of[command], space);
-		buttons_add(buttons, &start, &pen, binding->keys[0]);
-		pen_skip(&pen, text_width(space));
+		if (labels.of[command])
+			draw_button(&pen, binding->short_name, labels.of[command], space, binding->keys[0], buttons);
 	}
 }
 
-void footer_draw_filter(struct pen *pen, const char *filter, bool editing)
+void footer_draw_filter(struct pen *pen, const char *filter, bool editing, struct buttons *buttons)
 {
 	if (!editing) {
 		struct pen label = *pen;
 
 		label.end = smaller(pen->end, larger(pen->end / 3, text_width(FILTER_LABEL) + 2));
 		pen_print(&label, STYLE_BANNER, FILTER_LABEL "%s ", filter);
+		buttons_add(buttons, pen, &label, '/');
 		pen->column = label.column;
 		return;
 	}

@@ -10,5 +10,7 @@ struct key_labels {
 };
 
 void footer_draw_keys(struct pen pen, struct key_labels labels, struct buttons *buttons);
+/* To the question about a command that still runs. */
+void footer_draw_answers(struct pen pen, struct buttons *buttons);
 /* Takes what it needs of the line. */
-void footer_draw_filter(struct pen *pen, const char *filter, bool editing);
+void footer_draw_filter(struct pen *pen, const char *filter, bool editing, struct buttons *buttons);

@@ -33,8 +33,12 @@ static struct key_labels label_keys(const struct session *session, const struct 
 	static const char *const scopes[SCOPE_COUNT] = {"Now", "Total", "Since"};
 	struct key_labels labels;
 
-	for (enum command command = 0; command < COMMAND_NONE; command++)
-		labels.of[command] = applies(session, table, command) ? binding_of(command)->label : NULL;
+	for (enum command command = 0; command < COMMAND_NONE; command++) {
+		labels.of[command] =
+			applies(session, table, command) ? binding_in(session->settings->action, command).label : NULL;
+		if (labels.of[command] && table && table->kind->labels[command] && session->focus != FOCUS_HELP)
+			labels.of[command] = table->kind->labels[command];
+	}
 	if (labels.of[COMMAND_SCOPE])
 		labels.of[COMMAND_SCOPE] = scopes[figures_next_scope(&session->figures)];
 	if (labels.of[COMMAND_PAUSE] && session->figures.paused)
@@ -46,12 +50,13 @@ static void draw_footer(struct session *session, const struct table *table, stru
 {
 	struct page message = {.width = area->width};
 	bool editing = session->focus == FOCUS_FILTER;
+	struct pen pen = area_pen(area_take_bottom(area, area->height > 2 || editing), 0);
 
-	if (session->focus != FOCUS_QUESTION) {
-		struct pen pen = area_pen(area_take_bottom(area, area->height > 2 || editing), 0);
-
+	if (session->focus == FOCUS_QUESTION) {
+		footer_draw_answers(pen, &session->buttons);
+	} else {
 		if (table && session->focus != FOCUS_HELP && (editing || *table->filter))
-			footer_draw_filter(&pen, table->filter, editing);
+			footer_draw_filter(&pen, table->filter, editing, &session->buttons);
 		footer_draw_keys(pen, label_keys(session, table), &session->buttons);
 	}
 	if (session->message)
@@ -61,6 +66,15 @@ static void draw_footer(struct session *session, const struct table *table, stru
 		pen_fill(area_pen(lines, i), session->message_style, " ");
 	page_draw(&message, lines);
 	page_deinit(&message);
+}
+
+static void draw_header_and_tabs(struct session *session, const struct scene *scene, struct area *area)
+{
+	header_draw(scene, area, area->height - LEAST_VIEW_LINES - 1, !session->warnings_hidden, &session->buttons);
+	struct pen tabs = area_pen(area_take_top(area, area->height > LEAST_VIEW_LINES), 0);
+	header_draw_scope(scene, &tabs, &session->buttons);
+	pen_skip(&tabs, 1);
+	views_draw_tabs(&session->views, scene, &tabs, &session->buttons);
 }
 
 void frame_draw(struct session *session, struct area area)
@@ -79,10 +93,7 @@ void frame_draw(struct session *session, struct area area)
 				 "pftop " PFTOP_VERSION ": keys; PgDn for columns, sources and notes");
 		return;
 	}
-	header_draw(&scene, &area, area.height - LEAST_VIEW_LINES - 1, !session->warnings_hidden);
-	struct pen tabs = area_pen(area_take_top(&area, area.height > LEAST_VIEW_LINES), 0);
-	header_draw_scope(&scene, &tabs);
-	pen_skip(&tabs, 1);
-	views_draw_tabs(&session->views, &scene, &tabs, &session->buttons);
+	if (session->settings->action != ACTION_PICK)
+		draw_header_and_tabs(session, &scene, &area);
 	open->view->draw(open->state, &scene, area);
 }

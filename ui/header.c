@@ -15,17 +15,32 @@
 #define LINES_FOR_CHARTS 30
 #define CHART_LINES 4
 
-static char *describe_process(const struct profile *whole)
+/* A cgroup has no pid of its own. */
+static char *describe_target(const struct scene *scene)
 {
-	size_t live = 0;
+	struct map pids = {0};
 
-	MAP_FOR_EACH (const struct thread, thread, &whole->threads)
-		live += !thread->ended && thread->id.tid;
-	struct figure clock = format_clock(tally_sum(&whole->total, Q_REAL_TIME));
-	if (!map_count(&whole->threads))
-		return string_format(GAP "pid %d", whole->run.pid);
-	return string_format(GAP "pid %d" GAP "%zu thread%s" GAP "%s", whole->run.pid, live, live == 1 ? "" : "s",
-			     clock.text);
+	if (scene->whole->run.pid)
+		return string_format("pid %d", scene->whole->run.pid);
+	MAP_FOR_EACH (const struct thread, thread, &scene->whole->threads)
+		if (thread->id.tid && (!thread->ended || !scene_is_live(scene)))
+			map_obtain(&pids, &thread->id.pid, sizeof(pid_t), 0);
+	size_t count = map_count(&pids);
+	map_clear(&pids);
+	return string_format("%zu process%s", count, count == 1 ? "" : "es");
+}
+
+static char *describe_process(const struct scene *scene)
+{
+	AUTO_FREE char *target = describe_target(scene);
+	size_t count = 0;
+
+	MAP_FOR_EACH (const struct thread, thread, &scene->whole->threads)
+		count += thread->id.tid && (!thread->ended || !scene_is_live(scene));
+	struct figure clock = format_clock(tally_sum(&scene->whole->total, Q_REAL_TIME));
+	if (!map_count(&scene->whole->threads))
+		return string_format(GAP "%s", target);
+	return string_format(GAP "%s" GAP "%zu thread%s" GAP "%s", target, count, count == 1 ? "" : "s", clock.text);
 }
 
 static char *describe_counts(const struct scene *scene)
@@ -40,18 +55,21 @@ static char *describe_counts(const struct scene *scene)
 	return string_format("%s, %.0f%% verified", source, verified.number);
 }
 
-static void draw_method(struct pen *pen, enum mode mode, const char *counts)
+static void draw_method(struct pen *pen, enum mode mode, const char *counts, struct buttons *buttons)
 {
+	struct pen start = *pen;
+
 	pen_put(pen, STYLE_LABEL, "mode ");
 	pen_put(pen, STYLE_STRONG, mode_name(mode));
+	buttons_add(buttons, &start, pen, 'm');
 	pen_put(pen, STYLE_LABEL, GAP "counts: ");
 	pen_put(pen, STYLE_PLAIN, counts);
 }
 
-static void draw_title(const struct scene *scene, struct area area)
+static void draw_title(const struct scene *scene, struct area area, struct buttons *buttons)
 {
 	const char *command = scene->whole->run.command ? scene->whole->run.command : "";
-	AUTO_FREE char *process = describe_process(scene->whole);
+	AUTO_FREE char *process = describe_process(scene);
 	AUTO_FREE char *counts = describe_counts(scene);
 	struct pen pen = area_pen(area, 0);
 	int after_command = text_width(process) + 1;
@@ -66,7 +84,7 @@ static void draw_title(const struct scene *scene, struct area area)
 	if (area.height > 1)
 		pen = area_pen(area, 1);
 	pen_skip(&pen, area.height > 1 ? 1 : (int)strlen(GAP));
-	draw_method(&pen, scene->mode, counts);
+	draw_method(&pen, scene->mode, counts, buttons);
 }
 
 static void list_warnings(struct page *page, const struct profile *whole, bool show)
@@ -85,8 +103,12 @@ static void list_warnings(struct page *page, const struct profile *whole, bool s
 	}
 }
 
-static void draw_warnings(struct page *page, struct area area)
+static void draw_warnings(struct page *page, struct area area, struct buttons *buttons)
 {
+	struct pen start = area_pen(area, 0), mark = start;
+
+	pen_skip(&mark, (int)strlen(" ! "));
+	buttons_add(buttons, &start, &mark, 'w');
 	if (area.height < page_length(page)) {
 		struct pen pen = area_pen(area_take_bottom(&area, 1), 0);
 
@@ -103,7 +125,7 @@ static int grant(int *left, int wanted)
 	return lines;
 }
 
-void header_draw(const struct scene *scene, struct area *area, int limit, bool show_warnings)
+void header_draw(const struct scene *scene, struct area *area, int limit, bool show_warnings, struct buttons *buttons)
 {
 	struct verdict verdict = verdict_of(scene->shown);
 	struct page warnings = {.width = area->width}, sentence = {.width = area->width};
@@ -117,22 +139,34 @@ void header_draw(const struct scene *scene, struct area *area, int limit, bool s
 	int sentence_lines = grant(&limit, page_length(&sentence));
 	title_lines += grant(&limit, area->width < WIDTH_FOR_ONE_TITLE_LINE);
 	bool roomy = limit >= LINES_FOR_CHARTS && area->width >= WIDTH_FOR_CHARTS;
+	bool charted = roomy && meters_have_history(scene);
 
-	draw_title(scene, area_take_top(area, title_lines));
+	draw_title(scene, area_take_top(area, title_lines), buttons);
 	area_take_top(area, roomy);
-	meters_draw(scene, area_take_top(area, meter_lines + roomy * CHART_LINES));
+	meters_draw(scene, area_take_top(area, meter_lines + charted * CHART_LINES));
 	area_take_top(area, roomy);
 	page_draw(&sentence, area_take_top(area, sentence_lines));
-	draw_warnings(&warnings, area_take_top(area, warning_lines));
+	draw_warnings(&warnings, area_take_top(area, warning_lines), buttons);
 	area_take_top(area, roomy);
 	page_deinit(&warnings);
 	page_deinit(&sentence);
+}
+
+static char *describe_snapshots(char *const *paths)
+{
+	size_t count = 0;
+
+	while (paths[count])
+		count++;
+	return count == 1 ? string_copy("snapshot ") : string_format("%zu snapshots ", count);
 }
 
 static char *describe_scope(const struct scene *scene)
 {
 	double seconds = tally_sum(&scene->shown->total, Q_REAL_TIME);
 
+	if (!scene_is_live(scene))
+		return describe_snapshots(scene->settings->operands);
 	if (scene->figures->scope == SCOPE_RECENT)
 		return seconds > 0 ? string_format("recent %.1f s ", seconds) : string_copy("recent ");
 	if (scene->figures->scope == SCOPE_WHOLE)
@@ -140,7 +174,7 @@ static char *describe_scope(const struct scene *scene)
 	return string_format("since zero %s ", format_clock(seconds).text);
 }
 
-void header_draw_scope(const struct scene *scene, struct pen *line)
+void header_draw_scope(const struct scene *scene, struct pen *line, struct buttons *buttons)
 {
 	const char *paused = scene->figures->paused ? " PAUSED " : "";
 	AUTO_FREE char *scope = describe_scope(scene);
@@ -150,6 +184,10 @@ void header_draw_scope(const struct scene *scene, struct pen *line)
 	if (width > pen_room(line) * 2 / 3)
 		width = text_width(paused);
 	*line = pen_take(&pen, pen_room(&pen) - width);
+	struct pen start = pen;
 	pen_put(&pen, STYLE_BANNER, paused);
+	buttons_add(buttons, &start, &pen, ' ');
+	start = pen;
 	pen_print(&pen, STYLE_LABEL, " %s", scope);
+	buttons_add(buttons, &start, &pen, 'c');
 }

@@ -11,14 +11,14 @@ void help_add_title(struct page *page, const char *title)
 	page_add(page, STYLE_TITLE, title);
 }
 
-static void add_keys(struct page *page)
+static void add_keys(struct page *page, enum action action)
 {
 	help_add_title(page, "Keys");
 	for (enum command command = 0; command < COMMAND_NONE; command++) {
-		const struct binding *binding = binding_of(command);
+		struct binding binding = binding_in(action, command);
 
-		if (binding->names)
-			page_define(page, binding->names, HELP_INDENT, STYLE_PLAIN, binding->help);
+		if (binding.names)
+			page_define(page, binding.names, HELP_INDENT, STYLE_PLAIN, binding.help);
 	}
 }
 
@@ -78,7 +78,7 @@ static void add_columns(struct page *page, const struct table *table, const stru
 		else if (column->kind == COLUMN_METRIC)
 			add_value(page, column->metric, of.profile, of.row);
 	}
-	if (scene->mode == MODE_PIPELINE)
+	if (scene->mode == MODE_PIPELINE && scene->settings->action != ACTION_PICK)
 		add_pipeline(page, of);
 }
 
@@ -103,7 +103,7 @@ static void add_sources(struct page *page)
 {
 	static const char *const meanings[SOURCE_COUNT] = {
 		[SOURCE_OS] = "The kernel's accounting",
-		[SOURCE_COUNTED] = "Hardware counters",
+		[SOURCE_COUNTED] = "Hardware counters, or counts kept inside the program",
 		[SOURCE_SAMPLED] = "A share of timer samples",
 		[SOURCE_EXACT] = "Counted in a second, instrumented run",
 		[SOURCE_ESTIMATED] = "Replay, a cache model, a proxy event or a heavily shared counter",
@@ -123,11 +123,13 @@ void help_compose(struct page *page, int width, const struct scene *scene, const
 	const struct table *table = views_table(views, scene);
 
 	page_restart(page, width);
-	add_keys(page);
+	add_keys(page, scene->settings->action);
 	if (open->view->explain)
 		open->view->explain(open->state, scene, page);
 	if (table)
 		add_columns(page, table, scene);
+	if (scene->settings->action == ACTION_PICK)
+		return;
 	add_header(page, scene->shown);
 	add_sources(page);
 	if (map_count(&scene->whole->notes))

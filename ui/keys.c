@@ -21,7 +21,8 @@ static const struct binding bindings[COMMAND_NONE] = {
 	[COMMAND_PAGE_DOWN] = {{PRESS_PAGE_DOWN}},
 	[COMMAND_FIRST] = {{PRESS_HOME, 'g'}, "Home End g G", "Go to the start or the end"},
 	[COMMAND_LAST] = {{PRESS_END, 'G'}},
-	[COMMAND_WHEEL_UP] = {{PRESS_WHEEL_UP}, "Mouse", "Click a row, a heading, a view or a key; the wheel scrolls"},
+	[COMMAND_WHEEL_UP] = {{PRESS_WHEEL_UP}, "Mouse", 
+		"Click a row, and again to open it; a heading, a view or a key. The wheel scrolls"},
 	[COMMAND_WHEEL_DOWN] = {{PRESS_WHEEL_DOWN}},
 	[COMMAND_CLICK] = {{PRESS_CLICK}},
 	[COMMAND_SORT_LEFT] = {{'<', ','}, "< >", "Sort by the column to the left or right"},
@@ -29,7 +30,7 @@ static const struct binding bindings[COMMAND_NONE] = {
 	[COMMAND_REVERSE] = {{'r'}, "r", "Reverse the order", "r", "Reverse", 8},
 	[COMMAND_FILTER] = {{'/'}, "/", "Filter by name, module or tid; Enter keeps it, Esc clears it", "/", "Filter", 3},
 	[COMMAND_OPEN] = {{PRESS_ENTER, PRESS_RIGHT},
-		"Enter Right", "Show the selected thread's functions", "Enter", "Open", 4},
+		"Enter Right", "Look inside the selected row", "Enter", "Open", 4},
 	[COMMAND_BACK] = {{PRESS_ESCAPE, PRESS_LEFT, PRESS_BACKSPACE},
 		"Esc Left", "Clear the filter, or go back", "Esc", "Back", 1},
 	[COMMAND_SCOPE] = {{'c'}, "c", "Recent or whole-run figures; after z, also those since then", "c", "Total", 4},
@@ -41,11 +42,55 @@ static const struct binding bindings[COMMAND_NONE] = {
 	[COMMAND_QUIT] = {{'q', PRESS_F10}, "q F10", "Leave and print the report; asks about a launched command",
 		"q", "Quit", 1},
 };
+
+/* How `pftop view` and the list of processes differ from a live run. With no help, the command is absent. */
+static const struct exception {
+	enum action action;
+	enum command command;
+	const char *help, *label;
+} exceptions[] = {
+	{ACTION_VIEW, COMMAND_QUIT, "Leave", "Quit"},
+	{ACTION_VIEW, .command = COMMAND_SCOPE},
+	{ACTION_VIEW, .command = COMMAND_ZERO},
+	{ACTION_VIEW, .command = COMMAND_PAUSE},
+	{ACTION_VIEW, .command = COMMAND_SNAPSHOT},
+
+	{ACTION_PICK, COMMAND_QUIT, "Leave", "Quit"},
+	{ACTION_PICK, COMMAND_OPEN, "Attach to the selected process and its descendants", "Attach"},
+	{ACTION_PICK, COMMAND_BACK, "Clear the filter", "Back"},
+	{ACTION_PICK, COMMAND_FILTER, "Filter by command, user or pid; Enter keeps it, Esc clears it", "Filter"},
+	{ACTION_PICK, COMMAND_WHEEL_UP, "Click a row, and again to attach; a heading or a key. The wheel scrolls", NULL},
+	{ACTION_PICK, .command = COMMAND_VIEW},
+	{ACTION_PICK, .command = COMMAND_NEXT_VIEW},
+	{ACTION_PICK, .command = COMMAND_PREVIOUS_VIEW},
+	{ACTION_PICK, .command = COMMAND_MODE},
+	{ACTION_PICK, .command = COMMAND_SCOPE},
+	{ACTION_PICK, .command = COMMAND_ZERO},
+	{ACTION_PICK, .command = COMMAND_PAUSE},
+	{ACTION_PICK, .command = COMMAND_SNAPSHOT},
+	{ACTION_PICK, .command = COMMAND_WARNINGS},
+};
 /* clang-format on */
 
 const struct binding *binding_of(enum command command)
 {
 	return &bindings[command];
+}
+
+struct binding binding_in(enum action action, enum command command)
+{
+	struct binding binding = command == COMMAND_NONE ? (struct binding){0} : bindings[command];
+
+	for (const struct exception *exception = exceptions; exception < exceptions + COUNT_OF(exceptions);
+	     exception++) {
+		if (exception->action != action || exception->command != command)
+			continue;
+		if (!exception->help)
+			return (struct binding){0};
+		binding.help = exception->help;
+		binding.label = exception->label;
+	}
+	return binding;
 }
 
 enum command command_of(uint32_t key)

@@ -1,6 +1,7 @@
 /* The one table of keys, from which dispatch, help and the bar at the bottom all come. */
 #pragma once
 
+#include "config/settings.h"
 #include "ui/input.h"
 
 #include <stdbool.h>
@@ -44,6 +45,8 @@ struct binding {
 };
 
 const struct binding *binding_of(enum command command);
+/* The same, in the words that suit the action. It is zeroed if the command makes no sense there. */
+struct binding binding_in(enum action action, enum command command);
 enum command command_of(uint32_t key);
 /* The lines by which a command moves through a list: false if it is not a move. */
 bool command_distance(enum command command, int page, int *lines);

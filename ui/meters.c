@@ -30,13 +30,53 @@ static struct value read_meter(const struct meter *meter, const struct profile *
 	return value_scale(metric_value(meter->metric, profile, &profile->total), meter->factor);
 }
 
-/* NaN where it is missing. */
-static double read_stretch(const struct meter *meter, const struct profile *whole, int index)
+/* The stretches from `first` to `last` together; NaN where it is missing. */
+static double read_stretches(const struct meter *meter, const struct profile *whole, size_t first, size_t last)
 {
-	struct profile stretch = {.total = whole->timeline.items[index]};
-	struct value value = read_meter(meter, &stretch);
+	struct profile stretch = {0};
 
+	for (size_t i = first; i <= last; i++)
+		tally_merge(&stretch.total, &whole->timeline.items[i], MERGE_IN_SEQUENCE);
+	struct value value = read_meter(meter, &stretch);
+	tally_deinit(&stretch.total);
 	return value_known(value) ? value.number : NAN;
+}
+
+/* A stretch to a column, the newest at the right. */
+static void read_latest(const struct meter *meter, const struct profile *whole, double *numbers, int width)
+{
+	for (int column = 0; column < width; column++) {
+		int index = (int)whole->timeline.count - width + column;
+
+		numbers[column] = index < 0 ? NAN : read_stretches(meter, whole, index, index);
+	}
+}
+
+static double seconds_of(const struct profile *whole, size_t index)
+{
+	return tally_sum(&whole->timeline.items[index], Q_REAL_TIME);
+}
+
+/* The whole run, spread evenly over the columns. */
+static void read_all(const struct meter *meter, const struct profile *whole, double *numbers, int width)
+{
+	double seconds = 0, reached = seconds_of(whole, 0);
+	size_t last = 0;
+
+	for (size_t i = 0; i < whole->timeline.count; i++)
+		seconds += seconds_of(whole, i);
+	for (int column = 0; column < width; column++) {
+		size_t first = last;
+
+		while (reached < seconds * (column + 1) / width && last + 1 < whole->timeline.count)
+			reached += seconds_of(whole, ++last);
+		numbers[column] = read_stretches(meter, whole, first, last);
+	}
+}
+
+bool meters_have_history(const struct scene *scene)
+{
+	return scene_is_live(scene) || scene->whole->timeline.count;
 }
 
 static char *describe(const struct meter *meter, const struct scene *scene)
@@ -59,16 +99,18 @@ static const char *block(int level, bool alone)
 	return glyph(blocks[smaller(level, LEVELS - alone) - 1], ascii[smaller(level, LEVELS) - 1]);
 }
 
-/* The latest stretches, newest at the right, scaled to the largest of them. Returns the top of the scale. */
-static double draw_history(const struct meter *meter, const struct profile *whole, struct pen bottom, int height)
+/* Scaled to its largest figure. Returns the top of the scale. */
+static double draw_history(const struct meter *meter, const struct scene *scene, struct pen bottom, int height)
 {
-	int count = (int)whole->timeline.count, first = count - pen_room(&bottom);
+	int width = larger(pen_room(&bottom), 0);
+	AUTO_FREE double *numbers = allocate((width + 1) * sizeof(*numbers));
 	double top = meter->least_top;
 
-	for (int i = larger(first, 0); i < count; i++)
-		top = fmax(top, read_stretch(meter, whole, i));
-	for (int i = first; i < count; i++) {
-		double number = i < 0 ? NAN : read_stretch(meter, whole, i);
+	(scene_is_live(scene) ? read_latest : read_all)(meter, scene->whole, numbers, width);
+	for (int i = 0; i < width; i++)
+		top = fmax(top, numbers[i]);
+	for (int i = 0; i < width; i++) {
+		double number = numbers[i];
 		int level = isnan(number) ? 0 : (int)lround(number / top * height * LEVELS);
 		struct pen pen = pen_take(&bottom, 1);
 
@@ -100,7 +142,7 @@ static void draw_charts(const struct scene *scene, struct area area)
 		pen_skip(&chart, 1);
 		chart.end = figure.end -= GAP;
 
-		struct value top = {.number = draw_history(meter, scene->whole, chart, area.height - 1)};
+		struct value top = {.number = draw_history(meter, scene, chart, area.height - 1)};
 		AUTO_FREE char *scale = string_format(
 			" scale 0-%s", format_value(top, UNIT_RATIO, meter->decimals, FIGURE_WIDTH - 1).text);
 		if (text_width(scale) <= pen_room(&figure))
@@ -123,7 +165,7 @@ static void draw_line(const struct scene *scene, struct pen pen)
 
 		spare -= figure_room(meter, text) + GAP;
 	}
-	int histories = clamp(spare / (NARROWEST_HISTORY + 1), 0, METER_COUNT);
+	int histories = meters_have_history(scene) ? clamp(spare / (NARROWEST_HISTORY + 1), 0, METER_COUNT) : 0;
 	pen_skip(&pen, 1);
 	for (const struct meter *meter = meters; meter < meters + METER_COUNT; meter++) {
 		AUTO_FREE char *text = describe(meter, scene);
@@ -134,7 +176,7 @@ static void draw_line(const struct scene *scene, struct pen pen)
 		draw_figure(&figure, meter, text);
 		if (meter - meters < histories) {
 			pen_skip(&pen, 1);
-			draw_history(meter, scene->whole, pen_take(&pen, spare / histories - 1), 1);
+			draw_history(meter, scene, pen_take(&pen, spare / histories - 1), 1);
 		}
 		pen_skip(&pen, GAP);
 	}

@@ -4,5 +4,7 @@
 #include "ui/canvas.h"
 #include "ui/scene.h"
 
+/* Merged snapshots have none. */
+bool meters_have_history(const struct scene *scene);
 /* On one line the histories stand beside the figures; with more, they are charts below them. */
 void meters_draw(const struct scene *scene, struct area area);

@@ -7,9 +7,16 @@
 struct scene {
 	const struct settings *settings;
 	const struct figures *figures;
-	const struct profile *shown; /* the stretch that the user chose */
-	const struct profile *whole; /* like it, frozen during a pause */
+	const struct profile *shown;	      /* the stretch that the user chose */
+	const struct profile *whole;	      /* like it, frozen during a pause */
+	const struct process_list *processes; /* to pick from; NULL until there are some */
 	enum mode mode;
 	int output;
 	off_t output_size;
 };
+
+/* False for snapshots, whose figures are final. */
+static inline bool scene_is_live(const struct scene *scene)
+{
+	return scene->settings->action != ACTION_VIEW;
+}

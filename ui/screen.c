@@ -4,7 +4,10 @@
 #include "ui/frame.h"
 #include "ui/terminal.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 /* A command that floods its output must not cost a frame per write. */
 #define SECONDS_BETWEEN_OUTPUT_FRAMES 0.1
@@ -27,6 +30,14 @@ static void draw(struct screen *screen)
 	frame_draw(&screen->session, canvas_begin(&screen->canvas));
 	canvas_show();
 	screen->last_frame = clock_now();
+}
+
+bool screen_possible(void)
+{
+	AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+	const char *type = getenv("TERM");
+
+	return terminal >= 0 && tcgetpgrp(terminal) == getpgrp() && type && *type && strcmp(type, "dumb") != 0;
 }
 
 struct screen *screen_open(const struct settings *settings, struct screen_sources sources, struct error *error)
@@ -54,12 +65,16 @@ void screen_close(struct screen *screen)
 
 void screen_add_interval(struct screen *screen, const struct profile *interval)
 {
-	bool due = figures_add(&screen->session.figures, interval);
+	screen->frame_owed |= figures_add(&screen->session.figures, interval);
+	screen_catch_up(screen);
+}
 
+void screen_catch_up(struct screen *screen)
+{
 	/* A shell sends no signal when it brings a running job to the foreground. */
 	if (screen->suspended)
 		screen_resume(screen);
-	else if (due || screen->frame_owed)
+	else if (screen->frame_owed)
 		draw(screen);
 }
 
@@ -73,6 +88,18 @@ void screen_output_grew(struct screen *screen)
 	screen->frame_owed = true;
 	if (!session->output_size || clock_now() - screen->last_frame >= SECONDS_BETWEEN_OUTPUT_FRAMES)
 		draw(screen);
+}
+
+void screen_show_processes(struct screen *screen, const struct process_list *processes)
+{
+	screen->session.processes = processes;
+	screen->session.figures.version++;
+	draw(screen);
+}
+
+pid_t screen_picked(const struct screen *screen)
+{
+	return screen->session.picked;
 }
 
 int screen_descriptor(const struct screen *screen)

@@ -1,4 +1,4 @@
-/* The live screen, on /dev/tty. It collects nothing, waits for nothing, and installs no signal handler. */
+/* The screen, on /dev/tty. It collects nothing, waits for nothing, and installs no signal handler. */
 #pragma once
 
 #include "base/error.h"
@@ -17,15 +17,22 @@ struct screen_sources {
 	int output;		     /* a growing file with what the command wrote to the terminal, to pread; or -1 */
 };
 
+struct process_list;
 struct screen;
 
+/* Whether pftop is in the foreground of a terminal that could show one. */
+bool screen_possible(void);
 /* Takes over the terminal and draws. On failure the terminal is as it was. */
 struct screen *screen_open(const struct settings *settings, struct screen_sources sources, struct error *error);
 void screen_close(struct screen *screen); /* restores the terminal; accepts NULL */
 
 /* Call after each interval has been appended to `whole`. They come at most a second apart, whatever the delay. */
 void screen_add_interval(struct screen *screen, const struct profile *interval);
+void screen_catch_up(struct screen *screen); /* about once a second, where no intervals come */
 void screen_output_grew(struct screen *screen);
+/* For ACTION_PICK: call it after each reading of the list. SCREEN_DETACH then comes with a pid, or with 0 for q. */
+void screen_show_processes(struct screen *screen, const struct process_list *processes);
+pid_t screen_picked(const struct screen *screen);
 
 int screen_descriptor(const struct screen *screen);	     /* the terminal, to poll; -1 in the background */
 enum screen_request screen_read_keys(struct screen *screen); /* handles all that are waiting */

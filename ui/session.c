@@ -1,8 +1,10 @@
 #include "ui/session.h"
 
 #include "base/text.h"
+#include "collectors/target/attach.h"
 #include "report/output.h"
 #include "ui/table.h"
+#include "ui/view_processes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +16,14 @@ void session_init(struct session *session, const struct settings *settings, stru
 {
 	*session = (struct session){.settings = settings, .mode = settings->mode, .output = sources.output};
 	figures_init(&session->figures, sources.whole, settings->delay);
-	views_init(&session->views);
+	if (settings->action == ACTION_VIEW)
+		figures_set_scope(&session->figures, SCOPE_WHOLE);
+	if (settings->action != ACTION_PICK) {
+		views_init(&session->views);
+		return;
+	}
+	session->views.current = ARRAY_PUSH(session->views.all);
+	*session->views.current = (struct open_view){&processes_view, allocate(processes_view.state_size)};
 }
 
 void session_deinit(struct session *session)
@@ -37,6 +46,7 @@ struct scene session_scene(struct session *session)
 			      .figures = figures,
 			      .shown = figures_of(figures, figures->scope),
 			      .whole = figures_of(figures, SCOPE_WHOLE),
+			      .processes = session->processes,
 			      .mode = session->mode,
 			      .output = session->output,
 			      .output_size = session->output_size};
@@ -121,11 +131,38 @@ static void pass_to_view(struct session *session, const struct scene *scene, enu
 		open->view->obey(open->state, scene, command, input);
 }
 
+static enum screen_request pick(struct session *session, const struct row *row)
+{
+	pid_t pid = row ? row->id : 0;
+	struct error error;
+
+	if (pid && !attach_check(&pid, &error))
+		say(session, STYLE_ALARM, error.message);
+	else
+		session->picked = pid;
+	return session->picked ? SCREEN_DETACH : SCREEN_CARRY_ON;
+}
+
+/* A click on the row that the user has already picked opens it. */
+static enum command command_meant(const struct session *session, const struct table *table, struct input input)
+{
+	const struct open_view *open = session->views.current;
+	enum command command = command_of(input.key);
+
+	if (command == COMMAND_CLICK && table && table->anchored && table_row_at(table, input.row) == table->selected &&
+	    open->view->offers && open->view->offers(open->state, COMMAND_OPEN))
+		return COMMAND_OPEN;
+	return binding_in(session->settings->action, command).keys[0] ? command : COMMAND_NONE;
+}
+
 static enum screen_request obey(struct session *session, const struct scene *scene, struct input input)
 {
 	struct figures *figures = &session->figures;
-	enum command command = command_of(input.key);
+	const struct table *table = views_table(&session->views, scene);
+	enum command command = command_meant(session, table, input);
 
+	if (command == COMMAND_OPEN && session->settings->action == ACTION_PICK)
+		return pick(session, table_selection(table));
 	switch (command) {
 	case COMMAND_HELP:
 		session->focus = FOCUS_HELP;

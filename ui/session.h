@@ -14,6 +14,8 @@ struct session {
 	struct views views;
 	struct page help;
 	struct buttons buttons;
+	const struct process_list *processes;
+	pid_t picked; /* 0 until Enter is pressed on one of them */
 	enum mode mode;
 	enum focus focus;
 	bool warnings_hidden;

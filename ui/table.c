@@ -17,6 +17,7 @@ static void forget_anchor(struct table *table)
 void table_deinit(struct table *table)
 {
 	forget_anchor(table);
+	free(table->folded_filter);
 	free(table->rows.items);
 	*table = (struct table){0};
 }
@@ -42,14 +43,18 @@ void table_select(struct table *table, int index)
 	if (row->thread)
 		table->anchor.thread = row->thread->id;
 	else
-		table->anchor =
-			(struct row_identity){.name = string_copy(row->name), .module = string_copy(row->aside)};
+		table->anchor = (struct row_identity){.id = row->id,
+						      .key = row->key,
+						      .name = string_copy(row->name),
+						      .module = string_copy(row->aside)};
 }
 
 static bool is_row(const struct row_identity *identity, const struct row *row)
 {
 	if (row->thread)
 		return memcmp(&row->thread->id, &identity->thread, sizeof(identity->thread)) == 0;
+	if (row->id || row->key)
+		return row->id == identity->id && row->key == identity->key;
 	return strcmp(row->name, identity->name) == 0 && strcmp(row->aside, identity->module) == 0;
 }
 
@@ -85,28 +90,28 @@ static bool contains(const char *text, const char *folded_filter)
 	return folded && strstr(folded, folded_filter);
 }
 
-static bool passes(const struct row *row, const char *folded_filter)
+bool table_filter_passes(const struct table *table, const char *name, const char *aside)
 {
-	char tid[16];
+	return !table->folded_filter || contains(name, table->folded_filter) || contains(aside, table->folded_filter);
+}
 
-	if (contains(row->name, folded_filter))
+static bool passes(const struct table *table, const struct row *row)
+{
+	char id[16];
+
+	if (table_filter_passes(table, row->name, row->thread ? "" : row->aside))
 		return true;
-	if (!row->thread)
-		return contains(row->aside, folded_filter);
-	snprintf(tid, sizeof(tid), "%d", row->thread->id.tid);
-	return strncmp(tid, folded_filter, strlen(folded_filter)) == 0;
+	snprintf(id, sizeof(id), "%d", row->id);
+	return row->id && strncmp(id, table->filter, strlen(table->filter)) == 0;
 }
 
 static void apply_filter(struct table *table)
 {
-	AUTO_FREE char *folded = fold_case(table->filter);
 	size_t kept = 0;
 
 	table->unfiltered_count = table_length(table);
-	if (!folded || !*folded)
-		return;
 	ARRAY_FOR_EACH (row, table->rows)
-		if (passes(row, folded))
+		if (passes(table, row))
 			table->rows.items[kept++] = *row;
 	table->rows.count = kept;
 }
@@ -137,8 +142,8 @@ static int compare_rows(const void *first, const void *second, void *descending)
 	order = compare_numbers(b->cpu_time, a->cpu_time);
 	if (order)
 		return order;
-	if (a->thread)
-		return compare_numbers(a->thread->id.tid, b->thread->id.tid);
+	if (a->id != b->id)
+		return compare_numbers(a->id, b->id);
 	order = strverscmp(a->name, b->name);
 	return order ? order : strcmp(a->aside, b->aside);
 }
@@ -173,6 +178,16 @@ static void notice_counted_calls(struct table *table, const struct profile *prof
 	}
 }
 
+static void arrange(struct table *table, const struct profile *profile)
+{
+	if (!table->sort || !column_applies(table->sort, &table->needs)) {
+		table->sort = column_default_sort(table->needs.set);
+		table->reversed = false;
+	}
+	apply_filter(table);
+	sort_rows(table, profile);
+}
+
 void table_list(struct table *table, const struct scene *scene, const struct table_kind *kind, const void *context)
 {
 	struct layout_needs *needs = &table->needs;
@@ -191,12 +206,8 @@ void table_list(struct table *table, const struct scene *scene, const struct tab
 	table->rows.count = 0;
 	kind->add_rows(table, scene, context);
 	notice_counted_calls(table, scene->shown);
-	if (!table->sort || !column_applies(table->sort, needs)) {
-		table->sort = column_default_sort(needs->set);
-		table->reversed = false;
-	}
-	apply_filter(table);
-	sort_rows(table, scene->shown);
+	if (!kind->arranged)
+		arrange(table, scene->shown);
 	find_selection(table);
 	layout_columns(&table->layout, *needs);
 }
@@ -210,12 +221,16 @@ void table_set_width(struct table *table, int width)
 void table_set_filter(struct table *table, const char *filter)
 {
 	snprintf(table->filter, sizeof(table->filter), "%s", filter);
+	free(table->folded_filter);
+	table->folded_filter = *table->filter ? fold_case(table->filter) : NULL;
 	table->version = 0;
 }
 
 /* Choosing the column that it is already sorted by reverses the order. */
 static void sort_by(struct table *table, const struct column *column)
 {
+	if (table->kind->arranged)
+		return;
 	table->reversed = column == table->sort && !table->reversed;
 	table->sort = column;
 	table->version = 0;
@@ -232,16 +247,25 @@ static void step_sort(struct table *table, int step)
 	sort_by(table, layout->columns[(index + step + layout->count) % layout->count].column);
 }
 
+int table_row_at(const struct table *table, int line)
+{
+	int shown = line - table->heading_line - 1;
+
+	return shown >= 0 && shown < table->visible_count && table->top + shown < table_length(table)
+		       ? table->top + shown
+		       : -1;
+}
+
 static void click(struct table *table, struct input input)
 {
-	int line = input.row - table->heading_line - 1, index = table->layout.count - 1;
+	int row = table_row_at(table, input.row), index = table->layout.count - 1;
 
 	while (index > 0 && input.column < table->layout.columns[index].start)
 		index--;
-	if (line == -1)
+	if (input.row == table->heading_line)
 		sort_by(table, table->layout.columns[index].column);
-	else if (line >= 0 && line < table->visible_count && table->top + line < table_length(table))
-		table_select(table, table->top + line);
+	else if (row >= 0)
+		table_select(table, row);
 }
 
 void table_obey(struct table *table, enum command command, struct input input)

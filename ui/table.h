@@ -10,6 +10,8 @@
 /* Rows are rebuilt at every refresh, so the selected one is remembered by what it is. */
 struct row_identity {
 	struct thread_id thread;
+	pid_t id;
+	uint64_t key;
 	char *name, *module; /* NULL for a thread */
 };
 
@@ -18,9 +20,13 @@ struct table;
 struct table_kind {
 	struct column_set set;
 	int name_width; /* the least that the names would like */
-	/* Calls table_add() for each row of scene->shown. Name and aside tell apart rows that are not threads. */
+	/* Calls table_add() for each row of scene->shown. Rows differ in their thread, id, key, or name and aside. */
 	void (*add_rows)(struct table *table, const struct scene *scene, const void *context);
 	char *(*title)(const struct row *row); /* above the selected row's detail, to free; may be NULL */
+	const char *if_empty;		       /* may be NULL */
+	/* The rows come filtered and in order, as a tree's do. `add_rows` then sets unfiltered_count. */
+	bool arranged;
+	const char *labels[COMMAND_NONE]; /* in the bar, for the keys that mean something else here */
 };
 
 /* Zeroed is empty. */
@@ -33,7 +39,8 @@ struct table {
 	struct layout layout;
 
 	char filter[FILTER_SIZE];
-	const struct column *sort;
+	char *folded_filter;	   /* NULL if there is none */
+	const struct column *sort; /* NULL if the rows are arranged */
 	bool reversed;
 
 	int selected;
@@ -55,7 +62,9 @@ void table_add(struct table *table, struct row row);
 void table_set_width(struct table *table, int width);
 int table_length(const struct table *table);
 const struct row *table_selection(const struct table *table); /* NULL if there are no rows */
+int table_row_at(const struct table *table, int line);	      /* of the screen, in the last frame; -1 if it has none */
 void table_select(struct table *table, int index);
 bool table_sorts_descending(const struct table *table);
 void table_set_filter(struct table *table, const char *filter);
+bool table_filter_passes(const struct table *table, const char *name, const char *aside);
 void table_obey(struct table *table, enum command command, struct input input);

@@ -22,7 +22,7 @@ static struct pen cell_pen(struct pen line, const struct placed_column *placed)
 
 static void draw_headings(const struct table *table, struct pen line)
 {
-	const char *arrow = table_sorts_descending(table) ? glyph("▼", "v") : glyph("▲", "^");
+	const char *arrow = table->sort && table_sorts_descending(table) ? glyph("▼", "v") : glyph("▲", "^");
 
 	pen_fill(line, STYLE_HEADING, " ");
 	for (int i = 0; i < table->layout.count; i++) {
@@ -65,10 +65,11 @@ static void put_name(struct pen pen, enum style style, const char *name)
 	pen_put(&pen, style, name);
 }
 
-static void draw_cell(struct pen pen, const struct column *column, const struct profile *profile, const struct row *row,
+static void draw_cell(struct pen pen, const struct column *column, const struct scene *scene, const struct row *row,
 		      bool selected)
 {
-	bool ended = row->thread && row->thread->ended;
+	const struct profile *profile = scene->shown;
+	bool ended = row->thread && row->thread->ended && scene_is_live(scene);
 	enum style forced = selected ? STYLE_SELECTED : STYLE_FAINT;
 
 	if (column->kind == COLUMN_SPLIT) {
@@ -93,6 +94,10 @@ static const char *reason_for_no_rows(const struct table *table, const struct sc
 {
 	if (table->unfiltered_count)
 		return "Nothing matches the filter; Esc clears it.";
+	if (table->kind->if_empty)
+		return table->kind->if_empty;
+	if (!scene_is_live(scene))
+		return "Nothing ran here.";
 	if (!tally_find(&scene->shown->total, Q_REAL_TIME))
 		return "Waiting for the first figures.";
 	if (scene->figures->scope == SCOPE_RECENT)
@@ -116,8 +121,8 @@ void table_draw(struct table *table, const struct scene *scene, struct area area
 		if (selected)
 			pen_fill(pen, STYLE_SELECTED, " ");
 		for (int i = 0; i < table->layout.count; i++)
-			draw_cell(cell_pen(pen, &table->layout.columns[i]), table->layout.columns[i].column,
-				  scene->shown, &table->rows.items[table->top + line], selected);
+			draw_cell(cell_pen(pen, &table->layout.columns[i]), table->layout.columns[i].column, scene,
+				  &table->rows.items[table->top + line], selected);
 	}
 	if (!table_length(table)) {
 		struct pen pen = area_pen(area, 0);
@@ -138,7 +143,7 @@ void draw_rule(struct pen pen, const char *left, const char *right)
 	pen_print(&pen, STYLE_PLAIN, " %s ", right);
 }
 
-static char *describe_place(const struct table *table)
+char *table_describe_place(const struct table *table)
 {
 	int position = table_length(table) ? table->selected + 1 : 0;
 
@@ -168,7 +173,7 @@ void table_draw_with_detail(struct table *table, const struct scene *scene, stru
 	struct area detail = area_take_bottom(&area, detail_height(pipeline, area.height));
 	const struct row *row = table_selection(table);
 	AUTO_FREE char *title = row ? (table->kind->title ? table->kind->title : detail_title)(row) : string_copy("");
-	AUTO_FREE char *place = describe_place(table);
+	AUTO_FREE char *place = table_describe_place(table);
 
 	table_draw(table, scene, area, true);
 	draw_rule(area_pen(area_take_top(&detail, 1), 0), title, place);

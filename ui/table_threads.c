@@ -39,7 +39,7 @@ static const struct column columns[] = {
 	 .help = "The CPU that it last ran on"},
 	{COLUMN_SPLIT, .width = 20, .ranks = {{11, 12, 11}}, .heading = "TIME SPLIT",
 	 .help = "The thread's time: running, waiting for a CPU, throttled and blocked"},
-	{COLUMN_NAME, .rank = 1, .heading = "THREAD", .help = "The thread's name; faint once it has ended"},
+	{COLUMN_NAME, .rank = 1, .heading = "THREAD", .help = "The thread's name; in a live run, faint once it has ended"},
 	{COLUMN_ASIDE, .width = 12, .wish = 24, .growth = 1, .rank = 7, .heading = "HOT FUNCTION",
 	 .help = "The function in which the thread spent most CPU time"},
 };
@@ -75,6 +75,7 @@ static void add_threads(struct table *table, const struct scene *scene, const vo
 	MAP_FOR_EACH (const struct thread, thread, &scene->shown->threads) {
 		table_add(table, (struct row){.tally = &thread->tally,
 					      .thread = thread,
+					      .id = thread->id.tid,
 					      .name = thread->name,
 					      .aside = hottest_function(thread)});
 		make_room_for(&table->needs, thread, &scene->whole->run);

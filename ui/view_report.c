@@ -36,7 +36,7 @@ static void draw(void *state, const struct scene *scene, struct area area)
 		compose(&view->page, scene, area.width);
 	view->version = scene->figures->version;
 	view->mode = scene->mode;
-	page_draw_titled(&view->page, area, "The whole run so far");
+	page_draw_titled(&view->page, area, scene_is_live(scene) ? "The whole run so far" : "The whole run");
 }
 
 static void obey(void *state, const struct scene *scene, enum command command, struct input input)
