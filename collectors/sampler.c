@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct cover {
+	pid_t tid;
+	bool absent; /* from the tasks, at the last report */
+};
+
 void sampler_init(struct sampler *sampler, struct sampler_options options)
 {
 	*sampler = (struct sampler){.options = options, .spaces = address_spaces_create()};
@@ -23,7 +28,20 @@ void sampler_deinit(struct sampler *sampler)
 
 static void mark_covered(struct sampler *sampler, pid_t tid)
 {
-	map_obtain(&sampler->covered, &tid, sizeof(tid), 0);
+	*(struct cover *)map_obtain(&sampler->covered, &tid, sizeof(tid), sizeof(struct cover)) =
+		(struct cover){.tid = tid};
+}
+
+/* Not at once, since the record of a fork can come before the scan that finds the thread. */
+static void forget_ended(struct sampler *sampler, const struct tasks *tasks)
+{
+	MAP_FOR_EACH (struct cover, cover, &sampler->covered) {
+		bool was_absent = cover->absent;
+
+		cover->absent = !tasks_find(tasks, cover->tid);
+		if (was_absent && cover->absent)
+			map_remove(&sampler->covered, cover);
+	}
 }
 
 static bool follow(struct sampler *sampler, pid_t tid)
@@ -38,7 +56,6 @@ static bool follow(struct sampler *sampler, pid_t tid)
 					      .comm_exec = 1,
 					      .task = 1};
 
-	mark_covered(sampler, tid);
 	if (stream_follow(sampler->stream, (struct stream_request){CHANNEL_TIME, &timer, 1, NULL}, tid)) {
 		sampler->followed++;
 
@@ -71,12 +88,16 @@ void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*f
 	MAP_FOR_EACH (const struct task, task, &tasks->by_tid)
 		if (!task->ended && !map_find(&sampler->covered, &task->id.tid, sizeof(pid_t)))
 			*ARRAY_PUSH(uncovered) = task;
-	if (uncovered.count)
+	if (uncovered.count) {
+		stream_close_finished(sampler->stream);
 		qsort(uncovered.items, uncovered.count, sizeof(*uncovered.items), by_run_time_descending);
+	}
 	for (size_t i = 0; i < uncovered.count; i++) {
 		struct thread_id id = uncovered.items[i]->id;
 
-		if (!follow(sampler, id.tid))
+		/* Its fork may be among the lost records, and no samples are better than each one twice. */
+		mark_covered(sampler, id.tid);
+		if (sampler->lost_lately || !follow(sampler, id.tid))
 			continue;
 		followed(context, id.tid);
 		*(struct thread_id *)map_obtain(&processes, &id.pid, sizeof(id.pid), sizeof(id)) = id;
@@ -117,7 +138,7 @@ static void receive(void *context, const struct record *record)
 		address_spaces_exec(sampler->spaces, record->pid);
 		break;
 	case RECORD_FORK:
-		if (drain->tasks->scans <= SAMPLER_ATTACH_SCANS)
+		if (drain->tasks->scans <= SAMPLER_ATTACH_SCANS || sampler->options.open_ended)
 			mark_covered(sampler, record->tid);
 		if (record->pid != record->parent_pid) {
 			address_spaces_fork(sampler->spaces, record->parent_pid, record->pid);
@@ -183,6 +204,7 @@ void sampler_report(struct sampler *sampler, const struct tasks *tasks, struct p
 			samples_disown(&sampler->samples, thread);
 	interval->run.frequency = sampler->followed ? sampler->options.frequency : 0;
 	explain_missing_samples(sampler, interval);
+	forget_ended(sampler, tasks);
 	if (sampler->lost_lately)
 		recover_from_loss(sampler, tasks, interval);
 }

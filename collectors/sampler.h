@@ -9,7 +9,8 @@
 
 struct sampler_options {
 	double frequency;
-	bool from_exec; /* the target is a command that has yet to start */
+	bool from_exec;	 /* the target is a command that has yet to start */
+	bool open_ended; /* processes that inherited nothing may join the target at any time */
 };
 
 struct sampler {
@@ -30,7 +31,7 @@ void sampler_deinit(struct sampler *sampler);
 
 /*
  * Follows the threads that were there before pftop. Call it after each of the first SAMPLER_ATTACH_SCANS scans: one
- * created in the meantime has inherited events only if its parent already had them.
+ * created in the meantime has inherited events only if its parent already had them. If open-ended, after every scan.
  */
 void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*followed)(void *context, pid_t tid),
 		    void *context);

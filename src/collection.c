@@ -7,6 +7,7 @@
 #include "collectors/cpu_time.h"
 #include "collectors/replay/replay.h"
 #include "collectors/sampler.h"
+#include "collectors/target/cgroup_watch.h"
 #include "collectors/throttle/throttle.h"
 
 #include <poll.h>
@@ -24,6 +25,7 @@ struct collection {
 	const struct settings *settings;
 	enum mode mode;
 	ARRAY(struct root) roots;
+	struct cgroup_watch *cgroup; /* in place of roots, or NULL */
 	bool wants_scan;
 	double reported_up_to;
 	struct tasks tasks;
@@ -57,7 +59,8 @@ static void start_collectors(struct collection *collection, int run_number)
 {
 	const struct settings *settings = collection->settings;
 
-	sampler_init(&collection->sampler, (struct sampler_options){settings->frequency, launched(collection)});
+	sampler_init(&collection->sampler,
+		     (struct sampler_options){settings->frequency, launched(collection), settings->cgroup});
 	if (collection->sampler.stream)
 		collection->counters = counters_create(
 			(struct counters_options){settings, collection->sampler.stream, run_number, ""});
@@ -88,9 +91,12 @@ struct collection *collection_create(const struct settings *settings, const pid_
 	for (size_t i = 0; readable && i < count; i++)
 		if (processes_add(&collection->tasks.processes, pids[i]))
 			*ARRAY_PUSH(collection->roots) = (struct root){pids[i], pidfd_open(pids[i], 0)};
-	if (!collection->roots.count) {
+	if (settings->cgroup)
+		collection->cgroup = cgroup_watch_create(settings->cgroup, error);
+	else if (!collection->roots.count)
 		fail(error, STATUS_FAILURE,
 		     "cannot read /proc/%d; check that the process runs and that /proc is mounted", pids[0]);
+	if (!collection->cgroup && !collection->roots.count) {
 		collection_destroy(collection);
 		return NULL;
 	}
@@ -109,6 +115,7 @@ void collection_destroy(struct collection *collection)
 	if (collection->replay)
 		replay_destroy(collection->replay);
 	channels_deinit(&collection->channels);
+	cgroup_watch_destroy(collection->cgroup);
 	throttle_deinit(&collection->throttle);
 	cpu_time_deinit(&collection->cpu_time);
 	counters_destroy(collection->counters);
@@ -196,9 +203,11 @@ void collection_scan(struct collection *collection)
 {
 	struct tasks *tasks = &collection->tasks;
 	/* A launched command is one thread until it is released, and all the rest inherit from that. */
-	bool attaching = tasks->scans < (launched(collection) ? 1 : SAMPLER_ATTACH_SCANS);
+	bool attaching = collection->cgroup || tasks->scans < (launched(collection) ? 1 : SAMPLER_ATTACH_SCANS);
 
-	if ((attaching && !launched(collection)) || !sampler_sees_every_fork(&collection->sampler))
+	if (collection->cgroup)
+		cgroup_watch_scan(collection->cgroup, &tasks->processes);
+	else if ((attaching && !launched(collection)) || !sampler_sees_every_fork(&collection->sampler))
 		processes_find_descendants(&tasks->processes);
 	tasks_scan(tasks);
 	channels_scan(&collection->channels, tasks);
@@ -216,6 +225,8 @@ void collection_scan(struct collection *collection)
 /* A launched command's run ends with the command, as under time(1). An attached one lasts while any process does. */
 bool collection_target_ended(const struct collection *collection)
 {
+	if (collection->cgroup)
+		return cgroup_watch_ended(collection->cgroup);
 	MAP_FOR_EACH (const struct process, process, &collection->tasks.processes.by_pid)
 		if (!process->ended && (!launched(collection) || process->pid == collection->roots.items[0].pid))
 			return false;
@@ -275,6 +286,8 @@ struct profile *collection_interval(struct collection *collection)
 	cpu_time_report(&collection->cpu_time, tasks, &collection->sampler.samples, interval);
 	throttle_report(&collection->throttle, tasks, interval);
 	report_counts(collection, interval);
+	if (collection->cgroup)
+		cgroup_watch_report(collection->cgroup, interval);
 
 	sampler_turn_page(&collection->sampler);
 	channels_turn_page(&collection->channels);

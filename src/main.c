@@ -1,3 +1,5 @@
+#include "browse.h"
+#include "doctor.h"
 #include "monitor.h"
 #include "report/command.h"
 
@@ -19,6 +21,12 @@ static bool act(struct settings *settings, int *status, struct error *error)
 	case ACTION_ATTACH:
 	case ACTION_LAUNCH:
 		return monitor_run(settings, status, error);
+	case ACTION_PICK:
+		return browse_processes(settings, status, error);
+	case ACTION_VIEW:
+		return browse_snapshots(settings, error);
+	case ACTION_DOCTOR:
+		return doctor_run(settings, error);
 	default:
 		return fail(error, STATUS_USAGE, "nothing to watch; use 'pftop -p PID' or 'pftop -- COMMAND'");
 	}

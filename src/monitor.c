@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "collectors/target/attach.h"
 #include "collectors/target/capture.h"
+#include "collectors/target/cgroup_watch.h"
 #include "exact_run.h"
 #include "feed.h"
 #include "model/merge.h"
@@ -15,7 +16,6 @@
 #include "signals.h"
 #include "ui/screen.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -46,14 +46,6 @@ struct monitor {
 	bool forward_input;
 };
 
-static bool has_terminal(void)
-{
-	AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-	const char *type = getenv("TERM");
-
-	return terminal >= 0 && tcgetpgrp(terminal) == getpgrp() && type && *type && strcmp(type, "dumb") != 0;
-}
-
 static bool prepare(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
@@ -69,7 +61,7 @@ static bool prepare(struct monitor *monitor, struct error *error)
 	ARRAY_FOR_EACH (pid, settings->pids)
 		if (!attach_check(pid, error))
 			return false;
-	return true;
+	return !settings->cgroup || cgroup_check(settings->cgroup, error);
 }
 
 static bool fork_command(struct monitor *monitor, bool with_screen, struct error *error)
@@ -87,14 +79,14 @@ static bool fork_command(struct monitor *monitor, bool with_screen, struct error
 static bool start(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
-	bool with_screen = !settings->batch && has_terminal(), launching = settings->action == ACTION_LAUNCH;
+	bool with_screen = !settings->batch && screen_possible(), launching = settings->action == ACTION_LAUNCH;
 
 	monitor->stop_at = INFINITY;
 	if (launching && !fork_command(monitor, with_screen, error))
 		return false;
 
 	const pid_t *pids = launching ? &monitor->launch.pid : settings->pids.items;
-	run_describe(&monitor->whole->run, settings, pids[0]);
+	run_describe(&monitor->whole->run, settings, pids ? pids[0] : 0);
 	if (with_screen) {
 		monitor->screen =
 			screen_open(settings, (struct screen_sources){monitor->whole, monitor->capture.spool}, error);

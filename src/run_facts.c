@@ -37,7 +37,9 @@ void run_describe(struct run *run, const struct settings *settings, pid_t pid)
 	run->pid = pid;
 	run->vector_bits = widest_vector_bits();
 	run->launched = settings->action == ACTION_LAUNCH;
-	AUTO_FREE char *command = run->launched ? joined(settings->operands) : process_command_line(pid);
+	AUTO_FREE char *command = run->launched	     ? joined(settings->operands)
+				  : settings->cgroup ? string_format("cgroup %s", settings->cgroup)
+						     : process_command_line(pid);
 	text_replace(&run->command, command);
 	uname(&system);
 	text_replace(&run->host, system.nodename);

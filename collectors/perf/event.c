@@ -12,14 +12,20 @@
 /* Left for /proc, the target's binaries and the report, however many threads want events. */
 #define RESERVED_DESCRIPTORS 128
 
+long event_descriptor_room(void)
+{
+	long limit = sysconf(_SC_OPEN_MAX);
+
+	return limit - MIN(RESERVED_DESCRIPTORS, limit / 2);
+}
+
 int event_open(struct perf_event_attr attributes, pid_t tid, int cpu, int group)
 {
 	attributes.size = sizeof(attributes);
 	attributes.exclude_kernel = 1;
 	attributes.exclude_hv = 1;
 	int event = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, group, PERF_FLAG_FD_CLOEXEC);
-	long limit = sysconf(_SC_OPEN_MAX);
-	if (event >= limit - MIN(RESERVED_DESCRIPTORS, limit / 2)) {
+	if (event >= event_descriptor_room()) {
 		close(event);
 		errno = EMFILE;
 		return -1;

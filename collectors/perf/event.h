@@ -8,3 +8,4 @@
 int event_open(struct perf_event_attr attributes, pid_t tid, int cpu, int group);
 /* A new sentence on why a software event was refused with this errno, ending in the command that would allow it. */
 char *event_explain_refusal(int error_number);
+long event_descriptor_room(void); /* how many descriptors events may take */

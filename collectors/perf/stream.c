@@ -6,6 +6,7 @@
 #include "collectors/perf/ring.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/sysinfo.h>
@@ -19,6 +20,13 @@ struct followed {
 	unsigned channel;
 };
 
+/* What the closed events of one channel counted on one CPU. */
+struct finished {
+	unsigned channel;
+	int cpu;
+	struct stream_total total;
+};
+
 struct pending {
 	struct record record;
 	struct perf_event_header *raw;
@@ -28,6 +36,7 @@ struct pending {
 struct stream {
 	ARRAY(struct ring) rings;
 	struct map followed; /* by event ID, which a child's copy of an event also reports */
+	struct map finished;
 	ARRAY(struct pending) pending;
 	size_t arrivals;
 };
@@ -84,6 +93,7 @@ void stream_destroy(struct stream *stream)
 	MAP_FOR_EACH (struct followed, followed, &stream->followed)
 		close_event(stream, followed);
 	close_rings(stream);
+	map_clear(&stream->finished);
 	free(stream->rings.items);
 	ARRAY_FOR_EACH (pending, stream->pending)
 		free(pending->raw);
@@ -161,16 +171,43 @@ void stream_unfollow(struct stream *stream, unsigned channel, size_t count)
 			close_event(stream, followed);
 }
 
+static void add_reading(struct stream_total *total, const struct followed *followed)
+{
+	uint64_t count_and_running[2];
+
+	if (read(followed->descriptor, count_and_running, sizeof(count_and_running)) > 0) {
+		total->count += count_and_running[0];
+		total->running += count_and_running[1] * 1e-9;
+	}
+}
+
+void stream_close_finished(struct stream *stream)
+{
+	MAP_FOR_EACH (struct followed, followed, &stream->followed) {
+		struct pollfd event = {.fd = followed->descriptor};
+		unsigned key[] = {followed->channel, followed->cpu};
+
+		if (poll(&event, 1, 0) <= 0 || !(event.revents & POLLHUP))
+			continue;
+		struct finished *finished = map_obtain(&stream->finished, key, sizeof(key), sizeof(*finished));
+		finished->channel = followed->channel;
+		finished->cpu = followed->cpu;
+		add_reading(&finished->total, followed);
+		close_event(stream, followed);
+	}
+}
+
 struct stream_total stream_total(const struct stream *stream, unsigned channel, const cpu_set_t *cpus)
 {
 	struct stream_total total = {0};
-	uint64_t count_and_running[2];
 
 	MAP_FOR_EACH (const struct followed, followed, &stream->followed)
-		if (followed->channel == channel && includes(cpus, followed->cpu) &&
-		    read(followed->descriptor, count_and_running, sizeof(count_and_running)) > 0) {
-			total.count += count_and_running[0];
-			total.running += count_and_running[1] * 1e-9;
+		if (followed->channel == channel && includes(cpus, followed->cpu))
+			add_reading(&total, followed);
+	MAP_FOR_EACH (const struct finished, finished, &stream->finished)
+		if (finished->channel == channel && includes(cpus, finished->cpu)) {
+			total.count += finished->total.count;
+			total.running += finished->total.running;
 		}
 	return total;
 }

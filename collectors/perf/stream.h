@@ -33,6 +33,8 @@ void stream_destroy(struct stream *stream); /* accepts NULL */
 /* Returns false with errno set, and the thread not followed on those channels. */
 bool stream_follow(struct stream *stream, struct stream_request request, pid_t tid);
 void stream_unfollow(struct stream *stream, unsigned channel, size_t count);
+/* Frees the descriptors of threads that have ended with all that they created. Their counts stay in the totals. */
+void stream_close_finished(struct stream *stream);
 struct stream_total stream_total(const struct stream *stream, unsigned channel, const cpu_set_t *cpus);
 
 size_t stream_ring_count(const struct stream *stream);

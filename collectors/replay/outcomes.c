@@ -77,7 +77,7 @@ char *obstacle_describe(const struct attempt *obstacle, double yama_scope, bool 
 	}
 }
 
-static char *describe_obstacle_here(const struct attempt *obstacle)
+char *obstacle_describe_here(const struct attempt *obstacle)
 {
 	char status[16384];
 
@@ -110,7 +110,7 @@ bool outcomes_explain(struct outcomes *outcomes, struct profile *interval)
 	bool barred = ever_verified || outcomes->windows_run
 			      ? outcomes->obstructed >= OBSTRUCTIONS_TO_WARN + outcomes->windows_run
 			      : outcomes->obstacle.outcome != ATTEMPT_VERIFIED;
-	AUTO_FREE char *state = barred ? describe_obstacle_here(&outcomes->obstacle) : describe_windows(outcomes);
+	AUTO_FREE char *state = barred ? obstacle_describe_here(&outcomes->obstacle) : describe_windows(outcomes);
 	AUTO_FREE char *note =
 		barred || !ever_verified
 			? string_copy(state)

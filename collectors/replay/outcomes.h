@@ -17,3 +17,4 @@ void outcomes_add(struct outcomes *outcomes, const struct attempt *attempt);
 bool outcomes_explain(struct outcomes *outcomes, struct profile *interval);
 /* A new string. `yama_scope` is kernel.yama.ptrace_scope, or NaN. */
 char *obstacle_describe(const struct attempt *obstacle, double yama_scope, bool seccomp_filtered);
+char *obstacle_describe_here(const struct attempt *obstacle); /* the same, for this machine and process */

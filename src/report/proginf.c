@@ -101,7 +101,7 @@ static char *ending_text(const struct run *run)
 	case ENDING_DETACHED:
 		return string_copy("was still running when pftop detached");
 	case ENDING_GONE:
-		return string_copy("ended; only its parent knows its status");
+		return string_copy(run->pid ? "ended; only its parent knows its status" : "has no processes left");
 	default:
 		return string_copy("was still running");
 	}
@@ -113,8 +113,9 @@ void print_outcome(const struct page *page)
 	AUTO_FREE char *command = prose_clipped(run->command ? run->command : "", REPORT_WIDTH / 2);
 	AUTO_FREE char *ending = ending_text(run);
 	AUTO_FREE char *verdict = string_format("%s.", verdict_of(page->profile).text);
-	AUTO_FREE char *outcome = *command ? string_format("`%s` (pid %d) %s.", command, run->pid, ending)
-					   : string_format("The target %s.", ending);
+	AUTO_FREE char *pid = run->pid ? string_format(" (pid %d)", run->pid) : string_copy("");
+	AUTO_FREE char *outcome =
+		*command ? string_format("`%s`%s %s.", command, pid, ending) : string_format("The target %s.", ending);
 
 	fputc('\n', page->stream);
 	prose_print(page->stream, '*', verdict);
