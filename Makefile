@@ -12,8 +12,9 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 OTHER_ARCH := $(if $(filter x86_64,$(ARCH)),portable,x86_64)
 sources_in = $(sort $(shell find $(1) -name $(OTHER_ARCH) -prune -o -name '*.c' -print))
 
-PACKAGES := ncursesw libproc2 libdw libelf jansson inih
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
+PACKAGES := ncursesw libproc2 libdw libelf jansson inih zlib
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	-Wno-missing-field-initializers $(WERROR)
 PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DPFTOP_VERSION='"$(VERSION)"' -I. -Isrc \
 	$(filter -I% -DNCURSES%,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES))) -DNCURSES_WIDECHAR=1
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -pthread -MMD -MP

@@ -6,12 +6,14 @@ packages_of() {
 	case $1 in
 	build)
 		echo gcc libc6-dev pkgconf libncurses-dev libpfm4-dev libproc2-dev libdw-dev libelf-dev libzydis-dev \
-			libjansson-dev libinih-dev libiberty-dev libunistring-dev uthash-dev
+			libjansson-dev libinih-dev libiberty-dev libunistring-dev uthash-dev zlib1g-dev
 		;;
-	test) echo libcmocka-dev python3-pytest tmux g++ binutils lld gzip util-linux libopenblas-dev valgrind gdb procps ;;
+	test) echo libcmocka-dev python3-pytest tmux g++ binutils lld gzip util-linux libopenblas-dev valgrind gdb procps \
+		mold dwz xz-utils gfortran locales ;;
 	pmu) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3-pytest pkgconf ;;
 	accuracy) echo procps valgrind gfortran libopenblas-dev python3 perl gzip xz-utils ;;
 	soak) echo golang-go default-jdk-headless ;;
+	fuzz) echo clang libclang-rt-dev ;;
 	lint) echo clang-format clang-tidy shellcheck flake8 ;;
 	*)
 		echo "install-packages.sh: no group named $1" >&2

@@ -71,9 +71,9 @@ class Bench:
         assert process.stdout.readline() == "ready\n"
         return process
 
-    def attach(self, pid, under=()):
+    def attach(self, pid, under=(), **options):
         """Returns a pftop that has begun to measure the process: it then has its second thread."""
-        monitor = self.start(*under, "pftop", "-b", "-o", "run.json", "-p", pid)
+        monitor = self.start(*under, "pftop", "-b", "-o", "run.json", "-p", pid, **options)
         wait_until(lambda: monitor.poll() is not None or len(os.listdir(f"/proc/{monitor.pid}/task")) > 1, "pftop")
         return monitor
 
