@@ -77,6 +77,11 @@ static const char *remedy_for(int error_number)
 
 static bool cannot_write(const char *path, struct error *error)
 {
+	if (errno == EXDEV)
+		return fail(error, STATUS_FAILURE,
+			    "cannot write %s: another user's link or FIFO is in the way; give the real path, or "
+			    "another name",
+			    path);
 	return fail(error, STATUS_FAILURE, "cannot write %s: %m; %s", path, remedy_for(errno));
 }
 
