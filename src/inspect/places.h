@@ -1,0 +1,9 @@
+/* Which source line each instruction came from, through every level of inlining. */
+#pragma once
+
+#include "inspect/listing.h"
+
+#include <elfutils/libdw.h>
+
+/* Fills in the steps' lines, and the listing's files, sections and flags. */
+void places_read(struct listing *listing, Dwarf *dwarf, Dwarf_Addr bias);

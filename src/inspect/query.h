@@ -1,0 +1,18 @@
+/* All that is needed to list a function, copied out of a profile so that another thread can use it. */
+#pragma once
+
+#include "model/profile.h"
+
+struct query {
+	char *function, *module;
+	char *path, *build_id;	 /* of the file in which it took most time; NULL if it has no samples */
+	ARRAY(uint64_t) offsets; /* sampled in that file, the hottest first */
+	pid_t tid;		 /* a live thread that ran it, or 0 */
+	bool live;		 /* this process is the one that measured it */
+	bool same_host;
+	double start_time;
+};
+
+struct query *query_create(const struct profile *profile, const struct function *function, bool live)
+	__attribute__((returns_nonnull));
+void query_destroy(struct query *query); /* accepts NULL */

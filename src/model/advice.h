@@ -1,0 +1,34 @@
+/* What to try next, in one plain sentence with the figure behind it. Silent where the evidence is thin. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Zeroed is no advice. Its pointers live as long as the profile. */
+struct advice {
+	const char *kind;		 /* a key in JSON */
+	const struct function *function; /* NULL unless it is about one function's code */
+	char finding[200];
+	const char *remedy;
+};
+
+struct advice_list {
+	struct advice *items; /* to free */
+	size_t count, capacity;
+};
+
+/* `row` is the function's own tally, or its tally in one thread. */
+struct advice advice_for_function(const struct profile *profile, const struct function *function,
+				  const struct tally *row);
+/* About how the thread is scheduled or, failing that, about its hottest function. */
+struct advice advice_for_thread(const struct profile *profile, const struct thread *thread);
+/* That on the whole program, then that on its hottest functions. */
+struct advice_list advice_of_run(const struct profile *profile);
+
+struct advice_wording {
+	const char *name, *hot_line; /* of its function; NULL leaves each out */
+	bool brief;		     /* leaves out the remedy */
+};
+
+/* Each is a new string, without a full stop. The second has every part that the profile knows. */
+char *advice_text(const struct advice *advice, struct advice_wording wording);
+char *advice_sentence(const struct advice *advice);
