@@ -49,6 +49,11 @@ static void add_class_times(struct profile *interval, struct thread *thread, str
 		cell_add(cell, parts[i].quantity, part);
 		profile_add_to_thread(interval, thread, parts[i].quantity, part);
 	}
+	if (class.known)
+		cell_add(cell, Q_VECTOR_BIT_TIME,
+			 (struct amount){.sum = class.vector ? time.sum * class.vector_bits : 0,
+					 .covered = time.sum,
+					 .source = SOURCE_SAMPLED});
 }
 
 static struct site *add_hit(struct profile *interval, struct thread *thread, const struct hit *hit, double share,

@@ -7,6 +7,7 @@
 #include "collectors/target/cgroup_watch.h"
 #include "exact_run.h"
 #include "feed.h"
+#include "inspect/hot_lines.h"
 #include "model/merge.h"
 #include "model/series.h"
 #include "report/command.h"
@@ -329,6 +330,8 @@ static bool report(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
 
+	if (settings->output || settings->proginf != PROGINF_NO)
+		hot_lines_find(monitor->whole);
 	bool saved =
 		!settings->output || output_write(settings->output, monitor->whole, proginf_style_of(settings), error);
 	close_screen(monitor);

@@ -68,6 +68,8 @@ static void merge_function(struct profile *into, const struct function *from)
 {
 	struct function *function = profile_function(into, from->name, from->module);
 
+	if (!function->hot_line)
+		text_replace(&function->hot_line, from->hot_line);
 	tally_merge(&function->tally, &from->tally, MERGE_IN_SEQUENCE);
 	MAP_FOR_EACH (const struct site, from_site, &from->sites) {
 		const struct module *module =

@@ -30,6 +30,7 @@ static void clear_functions(struct map *functions)
 	MAP_FOR_EACH (struct function, function, functions) {
 		free(function->name);
 		free(function->module);
+		free(function->hot_line);
 		tally_deinit(&function->tally);
 		map_clear(&function->sites);
 	}
@@ -115,11 +116,17 @@ const struct rank *profile_find_rank(const struct profile *profile, struct rank_
 }
 
 /* Keyed by the clean text, so that a row is the same one after it has been saved and loaded. */
-static void *obtain_by_names(struct map *map, const char *first, const char *second, size_t size)
+static char *key_of_names(const char *first, const char *second)
 {
 	AUTO_FREE char *clean_first = text_clean(first);
 	AUTO_FREE char *clean_second = text_clean(second);
-	AUTO_FREE char *key = string_format("%s\n%s", clean_first, clean_second);
+
+	return string_format("%s\n%s", clean_first, clean_second);
+}
+
+static void *obtain_by_names(struct map *map, const char *first, const char *second, size_t size)
+{
+	AUTO_FREE char *key = key_of_names(first, second);
 
 	return map_obtain(map, key, strlen(key), size);
 }
@@ -138,6 +145,13 @@ static struct function *obtain_function(struct map *functions, const char *name,
 struct function *profile_function(struct profile *profile, const char *name, const char *module)
 {
 	return obtain_function(&profile->functions, name, module);
+}
+
+const struct function *profile_find_function(const struct profile *profile, const char *name, const char *module)
+{
+	AUTO_FREE char *key = key_of_names(name, module);
+
+	return map_find(&profile->functions, key, strlen(key));
 }
 
 struct function *profile_region(struct profile *profile, const char *name)

@@ -52,6 +52,7 @@ struct function {
 	char *name, *module;
 	struct tally tally;
 	struct map sites; /* struct site */
+	char *hot_line;	  /* as "flux.c:88"; NULL unless it was looked up, for advice */
 };
 
 /* One function or region in one thread. */
@@ -138,6 +139,7 @@ const struct module *profile_module(struct profile *profile, const char *path, c
 struct site *function_site(struct function *function, const struct module *module, uint64_t offset);
 
 const struct thread *profile_find_thread(const struct profile *profile, struct thread_id id);
+const struct function *profile_find_function(const struct profile *profile, const char *name, const char *module);
 const struct rank *profile_find_rank(const struct profile *profile, struct rank_id id);
 void profile_remove_thread(struct profile *profile, struct thread *thread);
 

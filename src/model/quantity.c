@@ -36,6 +36,7 @@ static const struct quantity_info quantities[QUANTITY_COUNT] = {
 	[Q_VECTOR_LOAD_TIME] = {.key = "vector_load_time", ACCUMULATE_SCALED},
 	[Q_SCALAR_FLOAT_TIME] = {.key = "scalar_float_time", ACCUMULATE_SCALED},
 	[Q_DIVIDE_TIME] = {.key = "divide_time", ACCUMULATE_SCALED},
+	[Q_VECTOR_BIT_TIME] = {.key = "vector_bit_time", ACCUMULATE_SCALED},
 	[Q_REPLAYED_TIME] = {.key = "replayed_time"},
 	[Q_CYCLES] = {.key = "cycles", ACCUMULATE_SCALED},
 	[Q_INSTRUCTIONS] = {.key = "instructions", ACCUMULATE_SCALED},

@@ -44,6 +44,7 @@ enum quantity {
 	Q_VECTOR_LOAD_TIME,
 	Q_SCALAR_FLOAT_TIME,
 	Q_DIVIDE_TIME,
+	Q_VECTOR_BIT_TIME, /* vector time, with each second multiplied by its instruction's width in bits */
 
 	Q_REPLAYED_TIME, /* the user time that verified windows stand for */
 	Q_CYCLES,

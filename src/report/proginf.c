@@ -2,6 +2,7 @@
 
 #include "model/events.h"
 #include "model/verdict.h"
+#include "report/advice_report.h"
 #include "report/proginf_parts.h"
 #include "report/prose.h"
 
@@ -144,6 +145,7 @@ char *proginf_text(const struct profile *profile, struct proginf_style style)
 		print_thread_table(&page);
 	if (style.mode == MODE_PIPELINE)
 		print_cpi_stack(&page, &profile->total, "the whole program");
+	advice_print(page.stream, profile);
 	print_outcome(&page);
 	print_notes(&page);
 	return text_buffer_close(&text);

@@ -149,6 +149,7 @@ static void read_function(const struct node *node, void *profile)
 		profile_function(profile, node_text(node_member(node, "name")), node_text(node_member(node, "module")));
 
 	*ARRAY_PUSH(node->reader->functions) = function;
+	text_replace(&function->hot_line, node_text_or(node_member(node, "hot_line"), NULL));
 	read_amounts(node, &function->tally);
 	node_for_each(node_member(node, "sites"), read_site, function);
 }

@@ -2,6 +2,7 @@
 
 #include "model/events.h"
 #include "model/metric.h"
+#include "report/advice_report.h"
 #include "report/ranking.h"
 #include "report/snapshot_format.h"
 #include "report/snapshot_stacks.h"
@@ -178,7 +179,8 @@ static json_t *rank_json(const struct profile *profile, const struct rank *rank)
 
 static json_t *function_json(struct writer *writer, const struct function *function)
 {
-	json_t *row = json_pack("{ss ss}", "name", function->name, "module", function->module);
+	json_t *row = json_pack("{ss ss ss*}", "name", function->name, "module", function->module, "hot_line",
+				function->hot_line);
 	json_t *sites = json_array();
 
 	/* An offset is text, because many JSON readers round a 64-bit number. */
@@ -303,6 +305,7 @@ bool snapshot_write(FILE *stream, const struct profile *profile)
 
 	fprintf(stream, "{\"format\": \"%s\", \"version\": %d", SNAPSHOT_FORMAT, SNAPSHOT_VERSION);
 	write_facts(&writer);
+	write_member(&writer, "advice", advice_json(profile));
 	write_modules(&writer);
 	write_member(&writer, "total", with_figures(json_object(), profile, &profile->total));
 	write_rows(&writer);
