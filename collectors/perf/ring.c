@@ -3,14 +3,14 @@
 #include "base/memory.h"
 #include "collectors/perf/event.h"
 
-#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
-enum ring_status ring_init(struct ring *ring, int cpu, size_t pages)
+enum ring_status ring_init(struct ring *ring, int cpu, size_t pages, size_t wake_at_bytes)
 {
 	size_t size = pages * getpagesize();
 	int owner = event_open((struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
@@ -18,7 +18,7 @@ enum ring_status ring_init(struct ring *ring, int cpu, size_t pages)
 							.use_clockid = 1,
 							.clockid = CLOCK_MONOTONIC,
 							.watermark = 1,
-							.wakeup_watermark = size / 4},
+							.wakeup_watermark = wake_at_bytes},
 			       0, cpu, -1);
 
 	if (owner < 0)
@@ -38,27 +38,34 @@ void ring_deinit(struct ring *ring)
 	close(ring->owner);
 }
 
-static void copy_out(const struct ring *ring, void *copy, uint64_t position, size_t size)
+const struct perf_event_header *ring_next(struct ring *ring)
 {
 	const char *data = (const char *)ring->control + getpagesize();
-	size_t start = position & (ring->size - 1), before_wrap = MIN(size, ring->size - start);
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE), tail = ring->control->data_tail;
+	size_t start = (tail + ring->taken) & (ring->size - 1), left = MIN(head - tail, ring->size) - ring->taken;
+	const struct perf_event_header *record = (const void *)(data + start);
 
-	memcpy(mempcpy(copy, data + start, before_wrap), data, size - before_wrap);
+	if (!left)
+		return NULL;
+	if (start % sizeof(uint64_t) || record->size < sizeof(*record) || record->size > left) {
+		/* After a header that makes no sense, no later record can be found. */
+		ring->taken += left;
+		return NULL;
+	}
+	ring->taken += record->size;
+	if (start + record->size <= ring->size)
+		return record;
+	size_t before_end = ring->size - start;
+	ring->unwrapped = reallocate(ring->unwrapped, record->size, 1);
+	memcpy(mempcpy(ring->unwrapped, record, before_end), data, record->size - before_end);
+	return ring->unwrapped;
 }
 
-struct perf_event_header *ring_take(struct ring *ring)
+void ring_release(struct ring *ring)
 {
-	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE), tail = ring->control->data_tail;
-	struct perf_event_header header, *record = NULL;
-
-	if (head == tail)
-		return NULL;
-	copy_out(ring, &header, tail, sizeof(header));
-	if (header.size >= sizeof(header) && header.size <= MIN(head - tail, ring->size)) {
-		record = allocate(header.size);
-		copy_out(ring, record, tail, header.size);
-	}
-	/* After a header that makes no sense, no later record can be found. */
-	__atomic_store_n(&ring->control->data_tail, record ? tail + header.size : head, __ATOMIC_RELEASE);
-	return record;
+	if (ring->taken)
+		__atomic_store_n(&ring->control->data_tail, ring->control->data_tail + ring->taken, __ATOMIC_RELEASE);
+	ring->taken = 0;
+	free(ring->unwrapped);
+	ring->unwrapped = NULL;
 }

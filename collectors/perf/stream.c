@@ -8,12 +8,23 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 /* With its control page, half of what the kernel lets any user lock for each CPU; replay needs some too. */
 #define RING_BYTES (256 << 10)
+/* For one CPU. All of them together take at most half of `ulimit -l`, or else the least each. */
+#define STACK_RING_MOST_BYTES (1 << 20)
+#define STACK_RING_LEAST_BYTES (128 << 10)
+#define STACK_RINGS_TOTAL_BYTES (4 << 20)
+#define STACK_SAMPLES_IN_RING 4 /* at least */
+#define STACK_EVENT_LIMIT 8192	/* and a quarter of the descriptors */
+#define LARGEST_RECORD_BYTES (64 << 10)
+#define STACK_SAMPLE_OTHER_BYTES 1536 /* its registers, and a chain of frame pointers at the kernel's usual limit */
 
 struct followed {
 	int descriptor, cpu;
@@ -29,39 +40,73 @@ struct finished {
 
 struct pending {
 	struct record record;
-	struct perf_event_header *raw;
+	struct perf_event_header *copy; /* of the raw record, once it has outstayed its place in the ring */
 	size_t arrival;
 };
 
 struct stream {
-	ARRAY(struct ring) rings;
+	ARRAY(struct ring) rings; /* one for each CPU, and then perhaps as many for stacks */
+	size_t cpus, stack_events;
 	struct map followed; /* by event ID, which a child's copy of an event also reports */
 	struct map finished;
 	ARRAY(struct pending) pending;
 	size_t arrivals;
 };
 
-static void close_rings(struct stream *stream)
+static void close_rings_from(struct stream *stream, size_t first)
 {
-	ARRAY_FOR_EACH (ring, stream->rings)
-		ring_deinit(ring);
-	stream->rings.count = 0;
+	while (stream->rings.count > first)
+		ring_deinit(&stream->rings.items[--stream->rings.count]);
 }
 
 static enum ring_status open_rings(struct stream *stream, size_t pages)
 {
 	for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
 		struct ring ring;
-		enum ring_status status = ring_init(&ring, cpu, pages);
+		enum ring_status status = ring_init(&ring, cpu, pages, pages * getpagesize() / 4);
 
 		if (status == RING_READY) {
 			*ARRAY_PUSH(stream->rings) = ring;
 		} else if (errno != ENODEV) { /* which is what an offline CPU gives */
-			close_rings(stream);
+			close_rings_from(stream, 0);
 			return status;
 		}
 	}
-	return stream->rings.count ? RING_READY : RING_NO_EVENT;
+	stream->cpus = stream->rings.count;
+	return stream->cpus ? RING_READY : RING_NO_EVENT;
+}
+
+static bool open_stack_rings(struct stream *stream, size_t bytes, size_t record_bytes)
+{
+	/* As late as can be, since a wake-up costs the target and pftop more than a sample does. */
+	size_t wake_at = MAX(bytes / 2, bytes - 3 * record_bytes);
+
+	for (size_t i = 0; i < stream->cpus; i++) {
+		struct ring ring;
+
+		if (ring_init(&ring, stream->rings.items[i].cpu, bytes / getpagesize(), wake_at) != RING_READY) {
+			close_rings_from(stream, stream->cpus);
+			return false;
+		}
+		*ARRAY_PUSH(stream->rings) = ring;
+	}
+	return true;
+}
+
+size_t stream_open_stack_rings(struct stream *stream)
+{
+	struct rlimit lockable = {0};
+
+	getrlimit(RLIMIT_MEMLOCK, &lockable);
+	size_t share = MIN(STACK_RINGS_TOTAL_BYTES, lockable.rlim_cur / 2) / stream->cpus;
+	for (size_t bytes = STACK_RING_MOST_BYTES; bytes >= STACK_RING_LEAST_BYTES; bytes /= 2) {
+		size_t record_bytes = MIN(LARGEST_RECORD_BYTES, bytes / STACK_SAMPLES_IN_RING);
+
+		if ((bytes <= share || bytes == STACK_RING_LEAST_BYTES) &&
+		    open_stack_rings(stream, bytes, record_bytes))
+			return record_bytes - STACK_SAMPLE_OTHER_BYTES;
+	}
+	return 0;
 }
 
 struct stream *stream_create(char **refusal)
@@ -83,6 +128,7 @@ struct stream *stream_create(char **refusal)
 static void close_event(struct stream *stream, struct followed *followed)
 {
 	close(followed->descriptor);
+	stream->stack_events -= followed->channel == CHANNEL_STACK;
 	map_remove(&stream->followed, followed);
 }
 
@@ -92,11 +138,11 @@ void stream_destroy(struct stream *stream)
 		return;
 	MAP_FOR_EACH (struct followed, followed, &stream->followed)
 		close_event(stream, followed);
-	close_rings(stream);
+	close_rings_from(stream, 0);
 	map_clear(&stream->finished);
 	free(stream->rings.items);
 	ARRAY_FOR_EACH (pending, stream->pending)
-		free(pending->raw);
+		free(pending->copy);
 	free(stream->pending.items);
 	free(stream);
 }
@@ -108,7 +154,7 @@ static struct followed *open_event(struct stream *stream, const struct ring *rin
 
 	attributes.disabled = leader < 0; /* until the whole group has its ring */
 	attributes.inherit = 1;
-	attributes.sample_type = RECORD_SAMPLE_TYPE;
+	attributes.sample_type |= RECORD_SAMPLE_TYPE;
 	attributes.sample_id_all = 1;
 	attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attributes.use_clockid = 1;
@@ -137,6 +183,7 @@ static bool follow_on_cpu(struct stream *stream, const struct ring *ring, struct
 		if (!followed)
 			return false;
 		followed->channel = request.channel + i;
+		stream->stack_events += followed->channel == CHANNEL_STACK;
 		leader = i ? leader : followed->descriptor;
 		*first = *first ? *first : followed;
 	}
@@ -151,8 +198,16 @@ static bool includes(const cpu_set_t *cpus, int cpu)
 bool stream_follow(struct stream *stream, struct stream_request request, pid_t tid)
 {
 	struct followed *first = NULL;
+	bool of_stacks = request.channel == CHANNEL_STACK;
+	const struct ring *rings = stream->rings.items + (of_stacks ? stream->cpus : 0);
 
-	ARRAY_FOR_EACH (ring, stream->rings) {
+	if (of_stacks &&
+	    (long)(stream->stack_events + stream->cpus) > MIN(STACK_EVENT_LIMIT, event_descriptor_room() / 4)) {
+		errno = EMFILE;
+		return false;
+	}
+
+	for (const struct ring *ring = rings; ring < rings + stream->cpus; ring++) {
 		if (!includes(request.cpus, ring->cpu) || follow_on_cpu(stream, ring, request, tid, &first))
 			continue;
 		for (struct followed *next; first; first = next) {
@@ -235,14 +290,24 @@ static bool find_channel(const struct stream *stream, struct record *record)
 
 static void take_records(struct stream *stream, struct ring *ring)
 {
+	bool of_stacks = ring >= stream->rings.items + stream->cpus;
 	struct record record;
 
-	for (struct perf_event_header *raw; (raw = ring_take(ring));) {
-		if (record_decode(raw, &record) && find_channel(stream, &record))
-			*ARRAY_PUSH(stream->pending) = (struct pending){record, raw, stream->arrivals++};
-		else
-			free(raw);
-	}
+	/* A stack that was dropped costs only precision. */
+	for (const struct perf_event_header *raw; (raw = ring_next(ring));)
+		if (record_decode(raw, &record) && find_channel(stream, &record) &&
+		    !(of_stacks && record.kind == RECORD_LOST))
+			*ARRAY_PUSH(stream->pending) = (struct pending){record, .arrival = stream->arrivals++};
+}
+
+static struct pending out_of_ring(const struct stream *stream, struct pending pending)
+{
+	const struct perf_event_header *raw = pending.record.raw;
+
+	pending.copy = memcpy(allocate(raw->size), raw, raw->size);
+	record_decode(pending.copy, &pending.record);
+	find_channel(stream, &pending.record);
+	return pending;
 }
 
 static int by_time(const void *first, const void *second)
@@ -266,12 +331,14 @@ void stream_drain(struct stream *stream, void (*receive)(void *context, const st
 		qsort(stream->pending.items, stream->pending.count, sizeof(*stream->pending.items), by_time);
 	ARRAY_FOR_EACH (pending, stream->pending) {
 		if (pending->record.time > horizon && pending->arrival >= first_new) {
-			stream->pending.items[kept++] = *pending;
+			stream->pending.items[kept++] = out_of_ring(stream, *pending);
 			continue;
 		}
 
 		receive(context, &pending->record);
-		free(pending->raw);
+		free(pending->copy);
 	}
 	stream->pending.count = kept;
+	ARRAY_FOR_EACH (ring, stream->rings)
+		ring_release(ring);
 }

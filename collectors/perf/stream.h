@@ -6,10 +6,13 @@
 
 #include "collectors/perf/record.h"
 
+#include <limits.h>
 #include <sched.h>
 
 /* A channel says which event a sample or a total is of. Counters take the numbers after this one. */
 #define CHANNEL_TIME 0
+/* Its samples are large, so they have rings of their own, where they cannot crowd out other records. */
+#define CHANNEL_STACK UINT_MAX
 
 /* A group of events, on channels that follow one another. */
 struct stream_request {
@@ -30,6 +33,9 @@ struct stream;
 struct stream *stream_create(char **refusal);
 void stream_destroy(struct stream *stream); /* accepts NULL */
 
+/* Readies CHANNEL_STACK. Returns how many bytes of stack a sample may ask for: 0 if no more memory can be locked. */
+size_t stream_open_stack_rings(struct stream *stream);
+
 /* Returns false with errno set, and the thread not followed on those channels. */
 bool stream_follow(struct stream *stream, struct stream_request request, pid_t tid);
 void stream_unfollow(struct stream *stream, unsigned channel, size_t count);
@@ -39,4 +45,5 @@ struct stream_total stream_total(const struct stream *stream, unsigned channel, 
 
 size_t stream_ring_count(const struct stream *stream);
 int stream_descriptor(const struct stream *stream, size_t ring); /* readable when the ring is filling up */
+/* A record is valid only during the call that receives it. */
 void stream_drain(struct stream *stream, void (*receive)(void *context, const struct record *record), void *context);

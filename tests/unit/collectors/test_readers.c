@@ -40,12 +40,13 @@ static void a_record_that_wraps_around_the_ring_comes_out_whole(void **state)
 	memcpy(memory + page, (const char *)&sample + 16, sizeof(sample) - 16);
 	ring.control->data_tail = 3 * page - 16;
 	ring.control->data_head = ring.control->data_tail + sizeof(sample);
-	AUTO_FREE struct perf_event_header *raw = ring_take(&ring);
-	assert_true(record_decode(raw, &record));
+	assert_true(record_decode(ring_next(&ring), &record));
 	assert_int_equal(record.sample.address, 0x401000);
 	assert_int_equal(record.tid, 21);
 	assert_int_equal(record.sample.period, 2000);
-	assert_null(ring_take(&ring));
+	assert_null(ring_next(&ring));
+	ring_release(&ring);
+	assert_int_equal(ring.control->data_tail, ring.control->data_head);
 }
 
 static void records_that_are_cut_short_are_refused(void **state)
