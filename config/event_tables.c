@@ -12,6 +12,7 @@
 
 #define BLANKS " \t="
 #define PATTERN_LIMIT 200
+#define PATTERN_GROWTH_LIMIT 256
 #define WEIGHT_LIMIT 4096
 
 __asm__(".pushsection .rodata\n"
@@ -103,11 +104,31 @@ static bool compile_pattern(regex_t *compiled, const char *pattern)
 	return !regcomp(compiled, anchored, REG_EXTENDED | REG_ICASE | REG_NOSUB);
 }
 
+/* regcomp() copies whatever is repeated or follows an anchor, so that a short pattern can take it gigabytes. */
+static bool is_simple(const char *pattern)
+{
+	double growth = 1;
+	bool counting = false;
+
+	for (const char *at = pattern; *at; at++) {
+		if (*at == '\\' && (isalnum((unsigned char)at[1]) || strchr("<>`'", at[1])) && !strchr("dsSwW", at[1]))
+			return false;
+		if (strchr("*+?^$", *at))
+			growth *= 2;
+		if (counting && isdigit((unsigned char)*at))
+			growth *= isdigit((unsigned char)at[-1]) ? 10 : 1 + *at - '0';
+		counting = *at == '{' || (counting && *at != '}');
+	}
+	return growth <= PATTERN_GROWTH_LIMIT;
+}
+
 static const char *read_pattern(struct event_table *table, char *rest)
 {
 	const char *pattern = strtok_r(NULL, BLANKS, &rest);
 	regex_t compiled;
 
+	if (pattern && !is_simple(pattern))
+		return "the regular expression has too many repeats, or a back-reference; make it simpler";
 	if (!pattern || strtok_r(NULL, BLANKS, &rest) || strlen(pattern) > PATTERN_LIMIT ||
 	    !compile_pattern(&compiled, pattern))
 		return "cpu needs one regular expression; write cpu GenuineIntel-6-8F-";
