@@ -1,5 +1,3 @@
-PACKAGES += zlib
-
 # Each fuzz_NAME.c is a libFuzzer target that starts from seeds/NAME. What it finds is kept in $(FUZZ_BUILD)/NAME.
 FUZZERS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 600
