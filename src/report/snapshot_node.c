@@ -24,7 +24,7 @@ bool node_expect(struct node node, bool holds, const char *what)
 		AUTO_FREE char *where = path_to(&node);
 
 		fail(reader->error, STATUS_FAILURE, "%s is damaged: %s %s %s; correct it or record the run again",
-		     reader->path, where, node.json ? "should be" : "is missing, and should be", what);
+		     reader->file->path, where, node.json ? "should be" : "is missing, and should be", what);
 		reader->failed = true;
 	}
 	return holds;
@@ -40,9 +40,18 @@ struct node node_member(const struct node *object, const char *key)
 
 void node_for_each(struct node list, void (*read_item)(const struct node *item, void *context), void *context)
 {
+	struct reader *reader = list.reader;
+
 	node_expect(list, !list.json || json_is_array(list.json), "a list");
-	for (size_t i = 0; i < json_array_size(list.json) && !list.reader->failed; i++)
-		read_item(&(struct node){list.reader, json_array_get(list.json, i), &list, NULL, i}, context);
+	for (size_t i = 0; i < json_array_size(list.json) && !reader->failed; i++) {
+		json_t *listed = json_array_get(list.json, i);
+		json_auto_t *item = list.parent->parent ? json_incref(listed)
+							: snapshot_file_row(reader->file, listed, reader->error);
+
+		reader->failed = !item;
+		if (item)
+			read_item(&(struct node){reader, item, &list, NULL, i}, context);
+	}
 }
 
 static double number_within(struct node node, double least, double most, bool whole)

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "model/profile.h"
+#include "report/snapshot_file.h"
 
 #include <jansson.h>
 
@@ -11,7 +12,7 @@
 
 /* The first fault is kept, and reading goes on with harmless values, so that no caller has to check each field. */
 struct reader {
-	const char *path;
+	const struct snapshot_file *file;
 	ARRAY(struct function *) functions, regions;
 	ARRAY(struct rank *) ranks;
 	ARRAY(const struct module *) modules;
@@ -30,6 +31,7 @@ struct node {
 
 bool node_expect(struct node node, bool holds, const char *what);
 struct node node_member(const struct node *object, const char *key);
+/* An item lasts only as long as the call that reads it. */
 void node_for_each(struct node list, void (*read_item)(const struct node *item, void *context), void *context);
 double node_number(struct node node);
 double node_number_or_zero(struct node node);

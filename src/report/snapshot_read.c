@@ -16,7 +16,7 @@
 static enum source read_source(struct node node)
 {
 	for (enum source source = 0; source < SOURCE_COUNT; source++)
-		if (!strcmp(node_text(node), source_name(source)))
+		if (!strcasecmp(node_text(node), source_name(source)))
 			return source;
 	node_expect(node, false, "os, counted, sampled, exact or estimated");
 	return SOURCE_ESTIMATED;
@@ -25,7 +25,7 @@ static enum source read_source(struct node node)
 static enum ending read_ending(struct node node)
 {
 	for (enum ending ending = 0; ending < ENDING_COUNT; ending++)
-		if (!strcmp(node_text_or(node, ending_name(ENDING_RUNNING)), ending_name(ending)))
+		if (!strcasecmp(node_text_or(node, ending_name(ENDING_RUNNING)), ending_name(ending)))
 			return ending;
 	node_expect(node, false, "running, detached, exited, signaled or gone");
 	return ENDING_GONE;
@@ -245,13 +245,13 @@ static void read_profile(const struct node *root, struct profile *profile)
 
 struct profile *snapshot_read(const char *path, struct error *error)
 {
-	json_auto_t *root = snapshot_file_parse(path, error);
-
-	if (!root)
-		return NULL;
-	struct reader reader = {.path = path, .error = error};
+	struct snapshot_file file;
+	struct reader reader = {.file = &file, .error = error, .failed = !snapshot_file_init(&file, path, error)};
 	struct profile *profile = profile_create();
-	read_profile(&(struct node){.reader = &reader, .json = root}, profile);
+
+	if (!reader.failed)
+		read_profile(&(struct node){.reader = &reader, .json = file.root}, profile);
+	snapshot_file_deinit(&file);
 	free(reader.functions.items);
 	free(reader.regions.items);
 	free(reader.ranks.items);

@@ -72,6 +72,8 @@ BAD_SNAPSHOTS = {
     "should be a position in .functions": changed(b'"function":1', b'"function":2'),
     "NaN": changed(b'"sum":1996', b'"sum":NaN'),
     "overflow": changed(b'"sum":1996', b'"sum":1e999'),
+    "zero byte": SOUND + bytes(100),
+    "bad.json:12:": changed(b'"tid":4122', b'"tid":4122 oops'),
     "depth": b'{"a":' + b"[" * 100000,
 }
 
