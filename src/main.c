@@ -2,6 +2,7 @@
 #include "doctor.h"
 #include "monitor.h"
 #include "report/command.h"
+#include "report/diff/diff.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -18,6 +19,8 @@ static bool act(struct settings *settings, int *status, struct error *error)
 	case ACTION_REPORT:
 	case ACTION_FTRACE:
 		return report_command(settings, error);
+	case ACTION_DIFF:
+		return diff_command(settings, status, error);
 	case ACTION_ATTACH:
 	case ACTION_LAUNCH:
 		return monitor_run(settings, status, error);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "collectors/roofline/roofline.h"
 #include "collectors/target/attach.h"
 #include "collectors/target/capture.h"
 #include "collectors/target/cgroup_watch.h"
@@ -12,6 +13,8 @@
 #include "model/series.h"
 #include "report/command.h"
 #include "report/output.h"
+#include "report/stream.h"
+#include "report/stream_sink.h"
 #include "reruns.h"
 #include "run_facts.h"
 #include "signals.h"
@@ -38,6 +41,7 @@ struct monitor {
 	struct collection *collection;
 	struct feed feed;
 	struct screen *screen;
+	struct line_stream *stream;
 	struct profile *whole;
 	bool measuring;
 	double stop_at;
@@ -80,7 +84,8 @@ static bool fork_command(struct monitor *monitor, bool with_screen, struct error
 static bool start(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
-	bool with_screen = !settings->batch && screen_possible(), launching = settings->action == ACTION_LAUNCH;
+	bool batch = settings->batch || (settings->stream && sink_is_stdout(settings->stream));
+	bool with_screen = !batch && screen_possible(), launching = settings->action == ACTION_LAUNCH;
 
 	monitor->stop_at = INFINITY;
 	if (launching && !fork_command(monitor, with_screen, error))
@@ -88,6 +93,9 @@ static bool start(struct monitor *monitor, struct error *error)
 
 	const pid_t *pids = launching ? &monitor->launch.pid : settings->pids.items;
 	run_describe(&monitor->whole->run, settings, pids ? pids[0] : 0);
+	if (settings->stream && !monitor->stream &&
+	    !(monitor->stream = line_stream_open(settings->stream, monitor->whole->run.pid, settings->delay, error)))
+		return false;
 	if (with_screen) {
 		monitor->screen =
 			screen_open(settings, (struct screen_sources){monitor->whole, monitor->capture.spool}, error);
@@ -211,6 +219,7 @@ static void handle_interval(struct monitor *monitor)
 	if (!interval)
 		return;
 	profile_append(monitor->whole, interval);
+	line_stream_add(monitor->stream, interval);
 	if (monitor->screen)
 		screen_add_interval(monitor->screen, interval);
 	profile_destroy(interval);
@@ -272,6 +281,7 @@ static bool measure(struct monitor *monitor, struct error *error)
 	while (monitor->measuring)
 		handle_events(monitor);
 	detach(monitor);
+	line_stream_end_run(monitor->stream);
 	/* A Ctrl-C that came while the run was ending must still stop the next one. */
 	for (struct caught_signal caught; signals_next(monitor->signals, &caught);)
 		handle_signal(monitor, caught);
@@ -362,12 +372,14 @@ bool monitor_run(struct settings *settings, int *status, struct error *error)
 				  .capture = CAPTURE_NONE,
 				  .whole = profile_create()};
 	bool succeeded = prepare(&monitor, error) && measure(&monitor, error);
+	bool all_started = succeeded && (settings->repeat == 1 || repeat(&monitor, error));
 
+	line_stream_close(monitor.stream, monitor.whole);
 	if (succeeded) {
-		bool all_started = settings->repeat == 1 || repeat(&monitor, error);
-
 		if (settings->exact)
 			count_exactly(&monitor);
+		if (settings->roofline)
+			roofline_measure(monitor.whole);
 		succeeded = report(&monitor, error) && all_started;
 		if (all_started)
 			*status = wait_for_command(&monitor);

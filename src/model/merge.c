@@ -268,6 +268,9 @@ void profile_merge(struct profile *into, const struct profile *other)
 		tally_deinit(stretch);
 	into->timeline.count = 0;
 	into->spreads.count = 0;
+	/* The last, as with the note that lists its ceilings. */
+	if (roofline_measured(&other->roofline))
+		into->roofline = other->roofline;
 	into->run.mean_of = copying ? other->run.mean_of : 0;
 	if (!copying)
 		return;

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "model/roofline.h"
 #include "model/stacks.h"
 #include "model/tally.h"
 
@@ -123,6 +124,7 @@ struct profile {
 	struct stacks stacks;
 	ARRAY(struct tally) timeline;
 	ARRAY(struct spread) spreads;
+	struct roofline roofline;
 };
 
 struct profile *profile_create(void) __attribute__((returns_nonnull));

@@ -1,5 +1,6 @@
 #include "report/command.h"
 
+#include "report/csv.h"
 #include "report/folded.h"
 #include "report/ftrace/list.h"
 #include "report/pipeline.h"
@@ -33,6 +34,8 @@ static bool print(const struct profile *profile, const struct settings *settings
 	switch (settings->action == ACTION_FTRACE ? FORMAT_FTRACE : settings->format) {
 	case FORMAT_JSON:
 		return snapshot_write(stdout, profile);
+	case FORMAT_CSV:
+		return csv_write(stdout, profile);
 	case FORMAT_PIPELINE:
 		return print_text(pipeline_text(profile));
 	case FORMAT_FOLDED:

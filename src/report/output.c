@@ -1,5 +1,6 @@
 #include "report/output.h"
 
+#include "report/csv.h"
 #include "report/save.h"
 #include "report/snapshot.h"
 
@@ -23,7 +24,7 @@ static long mpi_rank(void)
 	return 0;
 }
 
-static char *expand(const char *pattern, pid_t pid)
+char *output_expand(const char *pattern, pid_t pid)
 {
 	struct text_buffer path;
 	FILE *stream = text_buffer_open(&path);
@@ -48,7 +49,7 @@ static bool ends_in(const char *path, const char *extension)
 
 static bool check_extension(const char *path, struct error *error)
 {
-	if (ends_in(path, ".csv") || ends_in(path, ".html"))
+	if (ends_in(path, ".html"))
 		return fail(error, STATUS_USAGE,
 			    "cannot write %s: there is no %s output; end the name in .json or .txt", path,
 			    strrchr(path, '.') + 1);
@@ -75,7 +76,7 @@ static const char *remedy_for(int error_number)
 	}
 }
 
-static bool cannot_write(const char *path, struct error *error)
+bool output_cannot_write(const char *path, struct error *error)
 {
 	if (errno == EXDEV)
 		return fail(error, STATUS_FAILURE,
@@ -95,21 +96,30 @@ static bool write_snapshot(FILE *stream, const void *profile)
 	return snapshot_write(stream, profile);
 }
 
+static bool write_csv(FILE *stream, const void *profile)
+{
+	return csv_write(stream, profile);
+}
+
 bool output_check(const char *pattern, struct error *error)
 {
-	AUTO_FREE char *path = expand(pattern, getpid());
+	AUTO_FREE char *path = output_expand(pattern, getpid());
 
-	return check_extension(pattern, error) && (save_check(path) || cannot_write(pattern, error));
+	return check_extension(pattern, error) && (save_check(path) || output_cannot_write(pattern, error));
 }
 
 bool output_write(const char *pattern, const struct profile *profile, struct proginf_style style, struct error *error)
 {
-	AUTO_FREE char *path = expand(pattern, profile->run.pid);
+	AUTO_FREE char *path = output_expand(pattern, profile->run.pid);
 	AUTO_FREE char *report = ends_in(path, ".txt") ? proginf_text(profile, style) : NULL;
-	struct content content =
-		report ? (struct content){write_text, report} : (struct content){write_snapshot, profile};
+	struct content content = {write_snapshot, profile};
 
-	return check_extension(path, error) && (save(path, content) || cannot_write(path, error));
+	if (report)
+		content = (struct content){write_text, report};
+	else if (ends_in(path, ".csv"))
+		content.write = write_csv;
+
+	return check_extension(path, error) && (save(path, content) || output_cannot_write(path, error));
 }
 
 char *output_write_new_snapshot(const struct profile *profile, struct error *error)

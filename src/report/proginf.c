@@ -89,7 +89,7 @@ static void print_date(FILE *stream, const char *label, double seconds)
 	print_line(stream, false, label, date);
 }
 
-static char *ending_text(const struct run *run)
+char *ending_text(const struct run *run)
 {
 	const char *signal_name = sigabbrev_np(run->ending_code);
 

@@ -18,6 +18,7 @@ void print_spread_table(struct page *page);
 void print_rank_table(struct page *page, const bool shown[METRIC_COUNT]);
 void print_statistic(FILE *stream, enum unit unit, double number); /* a cell of those two tables */
 void print_outcome(const struct page *page);
+char *ending_text(const struct run *run); /* as "exited with status 0"; to free */
 
 void print_function_table(struct page *page); /* followed by the named events of its rows */
 void print_thread_table(struct page *page);

@@ -8,6 +8,9 @@
 #define SNAPSHOT_FORMAT "pftop"
 #define SNAPSHOT_VERSION 1
 
+/* A row's `metrics`, which CSV and --stream give too. */
+json_t *metrics_json(const struct profile *profile, const struct tally *row);
+
 static inline const char *ending_name(enum ending ending)
 {
 	static const char *const names[ENDING_COUNT] = {

@@ -5,6 +5,8 @@
 #include "model/metric.h"
 #include "report/snapshot_file.h"
 #include "report/snapshot_format.h"
+#include "report/snapshot_node.h"
+#include "report/snapshot_roofline.h"
 #include "report/snapshot_stacks.h"
 
 #include <limits.h>
@@ -227,6 +229,7 @@ static void read_profile(const struct node *root, struct profile *profile)
 	read_amounts(&total, &profile->total);
 	read_run(node_member(root, "run"), &profile->run);
 	read_repeat(node_member(root, "repeat"), profile);
+	roofline_read(node_member(root, "roofline"), &profile->roofline);
 	read_gaps(node_member(root, "gaps"), profile);
 	node_for_each(node_member(root, "notes"), read_note, profile);
 	node_for_each(node_member(root, "modules"), read_module, profile);

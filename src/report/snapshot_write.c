@@ -5,6 +5,7 @@
 #include "report/advice_report.h"
 #include "report/ranking.h"
 #include "report/snapshot_format.h"
+#include "report/snapshot_roofline.h"
 #include "report/snapshot_stacks.h"
 
 #include <inttypes.h>
@@ -66,7 +67,7 @@ static bool explained_in_rows(enum metric_id id)
 	       id == METRIC_VECTOR_OP_RATIO || id == METRIC_CACHE_MISS_TIME || id == METRIC_THROTTLED_TIME;
 }
 
-static json_t *metrics_json(const struct profile *profile, const struct tally *row)
+json_t *metrics_json(const struct profile *profile, const struct tally *row)
 {
 	json_t *metrics = json_object();
 
@@ -232,6 +233,8 @@ static void write_facts(struct writer *writer)
 	write_member(writer, "run", run_json(&profile->run));
 	if (profile->run.mean_of)
 		write_member(writer, "repeat", repeat_json(profile));
+	if (roofline_measured(&profile->roofline))
+		write_member(writer, "roofline", roofline_json(&profile->roofline));
 	begin_list(writer, "notes");
 	MAP_FOR_EACH (const struct note, note, &profile->notes)
 		write_item(writer,

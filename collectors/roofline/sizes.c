@@ -1,0 +1,103 @@
+#include "collectors/roofline/sizes.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "collectors/roofline/kernels.h"
+
+#include <math.h>
+#include <string.h>
+
+#define CACHE_PATH "%s/sys/devices/system/cpu/cpu%d/cache/index%d/"
+#define MEGABYTE (1024.0 * 1024)
+/* A working set is this many times the level before it, if it can be, and never less than LEAST_EXCESS times. */
+#define CACHE_EXCESS 8
+#define MEMORY_EXCESS 4
+#define LEAST_EXCESS 2
+#define LEAST_FOR_MEMORY (128 * MEGABYTE)
+/* Of the free memory. More could make the kernel end pftop, or the target beside it. */
+#define SHARE_OF_FREE 0.5
+
+/* The least room under the limits of a cgroup and its ancestors. */
+static double room_in_groups(const char *mount, char *path, const char *limit_file, const char *usage_file)
+{
+	double room = INFINITY;
+
+	for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
+		*end = '\0';
+		room = fmin(room, file_number("%s%s/%s", mount, path, limit_file) -
+					  file_number("%s%s/%s", mount, path, usage_file));
+	}
+	return room;
+}
+
+static double free_memory(const char *root)
+{
+	char text[8192];
+	AUTO_FREE char *unified = string_format("%s/sys/fs/cgroup", root);
+	AUTO_FREE char *legacy = string_format("%s/memory", unified);
+
+	file_read(text, sizeof(text), "%s/proc/meminfo", root);
+	double room = 1024 * field_number(text, "MemAvailable");
+	file_read(text, sizeof(text), "%s/proc/self/cgroup", root);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		strsep(&line, ":");
+		const char *controllers = strsep(&line, ":");
+
+		if (line && !*controllers)
+			room = fmin(room, room_in_groups(unified, line, "memory.max", "memory.current"));
+		else if (line && strstr(controllers, "memory"))
+			room = fmin(room,
+				    room_in_groups(legacy, line, "memory.limit_in_bytes", "memory.usage_in_bytes"));
+	}
+	return room;
+}
+
+/* Gives the size of the largest cache, which may be a fourth level. */
+static double read_caches(const char *root, int cpu, double sizes[CEILING_COUNT])
+{
+	char type[32];
+	double largest = 0;
+
+	for (int index = 0; file_read(type, sizeof(type), CACHE_PATH "type", root, cpu, index); index++) {
+		double level = file_number(CACHE_PATH "level", root, cpu, index);
+		double bytes = 1024 * file_number(CACHE_PATH "size", root, cpu, index);
+
+		if (*type == 'I' || !(bytes > 0))
+			continue;
+		largest = fmax(largest, bytes);
+		if (level >= 1 && level <= CEILING_MEMORY - CEILING_L1)
+			sizes[CEILING_L1 + (int)level - 1] = bytes;
+	}
+	return largest;
+}
+
+static void choose(struct working_sets *sets, enum ceiling_id id, double wanted, double least, double room)
+{
+	double bytes = floor(fmin(wanted, room) / KERNEL_BLOCK) * KERNEL_BLOCK;
+
+	if (bytes >= fmax(least, KERNEL_BLOCK))
+		sets->bytes[id] = bytes;
+	else
+		sets->reasons[id] =
+			room < wanted ? "too little memory is free" : "it is too near the level before it in size";
+}
+
+struct working_sets working_sets_for(const char *root, int cpu)
+{
+	struct working_sets sets = {0};
+	double sizes[CEILING_COUNT] = {0}, below = 0;
+	double largest = read_caches(root, cpu, sizes), room = SHARE_OF_FREE * free_memory(root);
+
+	if (!largest)
+		sets.reasons[CEILING_L1] = "the kernel gives no cache sizes";
+	for (enum ceiling_id id = CEILING_L1; id < CEILING_MEMORY; id++) {
+		if (!sizes[id])
+			continue;
+		choose(&sets, id, fmin(sizes[id] / 2, below ? CACHE_EXCESS * below : INFINITY), LEAST_EXCESS * below,
+		       room);
+		below = sizes[id];
+	}
+	choose(&sets, CEILING_MEMORY, fmin(fmax(MEMORY_EXCESS * largest, LEAST_FOR_MEMORY), WORKING_SET_LIMIT),
+	       largest ? LEAST_EXCESS * largest : LEAST_FOR_MEMORY, room);
+	return sets;
+}

@@ -1,0 +1,61 @@
+#include "report/diff/change.h"
+
+#include <math.h>
+
+struct measure measure_of(enum metric_id id)
+{
+	return (struct measure){metric_info(id)->key, metric_info(id)->unit, {id, id}};
+}
+
+struct pair pair_of_totals(const struct profile *const profiles[SIDE_COUNT])
+{
+	return (struct pair){{profiles[OLD], profiles[NEW]}, {&profiles[OLD]->total, &profiles[NEW]->total}};
+}
+
+static struct value value_on(enum side side, const struct measure *measure, const struct pair *pair)
+{
+	if (measure->ids[side] == NOT_COUNTED)
+		return value_missing("the event was not counted");
+	if (!pair->rows[side])
+		return value_missing("it was not seen");
+	return metric_value(measure->ids[side], pair->profiles[side], pair->rows[side]);
+}
+
+/*
+ * The error of a mean takes in the spread of its runs. A single run that is compared with one may be off by that whole
+ * spread. The error of an estimate is mostly systematic, and so says nothing about the other run.
+ */
+static double error_on(enum side side, const struct change *change, const struct pair *pair)
+{
+	struct value own = change->values[side], other = change->values[!side];
+	int other_runs = pair->profiles[!side]->run.mean_of;
+
+	if (pair->profiles[side]->run.mean_of > 1 || other_runs < 2 || other.source == SOURCE_ESTIMATED)
+		return own.error;
+	return fmax(own.error, other.error * sqrt(other_runs));
+}
+
+static enum judgement judge(const struct change *change, const struct pair *pair)
+{
+	bool repeated = pair->profiles[OLD]->run.mean_of > 1 || pair->profiles[NEW]->run.mean_of > 1;
+	bool exact = change->values[OLD].source == SOURCE_EXACT && change->values[NEW].source == SOURCE_EXACT;
+
+	if (change->difference == 0)
+		return CHANGE_NONE;
+	if (fabs(change->difference) <= change->error)
+		return CHANGE_NOISE;
+	return change->error > 0 || repeated || exact ? CHANGE_REAL : CHANGE_UNTESTED;
+}
+
+struct change change_of(const struct measure *measure, const struct pair *pair)
+{
+	struct change change = {.values = {value_on(OLD, measure, pair), value_on(NEW, measure, pair)}};
+
+	if (!value_known(change.values[OLD]) || !value_known(change.values[NEW]))
+		return change;
+	change.difference = change.values[NEW].number - change.values[OLD].number;
+	change.error = hypot(error_on(OLD, &change, pair), error_on(NEW, &change, pair));
+	change.percent = change.difference == 0 ? 0 : 100 * change.difference / change.values[OLD].number;
+	change.judgement = judge(&change, pair);
+	return change;
+}

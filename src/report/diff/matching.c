@@ -1,0 +1,204 @@
+#include "report/diff/matching.h"
+
+#include "config/options.h"
+#include "model/events.h"
+#include "report/proginf_parts.h"
+#include "report/prose.h"
+#include "report/ranking.h"
+
+#include <string.h>
+
+#define EVENT_PREFIX "event:"
+#define SUGGESTION_LIMIT 5
+#define SUGGESTION_WIDTH 60
+#define TELLING_PREFIX 4
+
+/* The functions of one name that have no partner in the same file. */
+struct leftovers {
+	int counts[SIDE_COUNT];
+	const struct function *last[SIDE_COUNT];
+};
+
+static struct leftovers *leftovers_of(struct map *by_name, const struct function *function)
+{
+	return map_obtain(by_name, function->name, strlen(function->name) + 1, sizeof(struct leftovers));
+}
+
+static const struct function **place_of(struct map *by_place, const struct function *function)
+{
+	AUTO_FREE char *key = string_format("%s\n%s", function->name, function->module);
+
+	return map_obtain(by_place, key, strlen(key), SIDE_COUNT * sizeof(const struct function *));
+}
+
+static void add_pair(struct named_pairs *pairs, const struct profile *const profiles[SIDE_COUNT],
+		     const struct function *const functions[SIDE_COUNT])
+{
+	const struct function *latest = functions[NEW] ?: functions[OLD];
+	struct named_pair *added = ARRAY_PUSH(pairs->list);
+
+	*added = (struct named_pair){latest->name, module_to_print(latest), pair_of_totals(profiles)};
+	for (enum side side = OLD; side < SIDE_COUNT; side++)
+		added->pair.rows[side] = functions[side] ? &functions[side]->tally : NULL;
+}
+
+struct named_pairs match_functions(const struct profile *const profiles[SIDE_COUNT])
+{
+	struct named_pairs pairs = {0};
+	struct map by_place = {0}, by_name = {0};
+
+	for (enum side side = OLD; side < SIDE_COUNT; side++)
+		MAP_FOR_EACH (const struct function, function, &profiles[side]->functions)
+			place_of(&by_place, function)[side] = function;
+	for (enum side side = OLD; side < SIDE_COUNT; side++)
+		MAP_FOR_EACH (const struct function, function, &profiles[side]->functions)
+			if (!place_of(&by_place, function)[!side]) {
+				leftovers_of(&by_name, function)->counts[side]++;
+				leftovers_of(&by_name, function)->last[side] = function;
+			}
+	MAP_FOR_EACH (const struct function *, place, &by_place) {
+		const struct leftovers *left = leftovers_of(&by_name, place[OLD] ?: place[NEW]);
+		bool moved = !(place[OLD] && place[NEW]) && left->counts[OLD] == 1 && left->counts[NEW] == 1;
+
+		if (!moved || place[NEW])
+			add_pair(&pairs, profiles, moved ? left->last : place);
+	}
+	map_clear(&by_place);
+	map_clear(&by_name);
+	return pairs;
+}
+
+struct suggestions {
+	struct text_buffer text;
+	struct map offered;
+};
+
+static void suggest(struct suggestions *suggestions, const char *name)
+{
+	size_t before = map_count(&suggestions->offered);
+
+	if (before == SUGGESTION_LIMIT || map_find(&suggestions->offered, name, strlen(name) + 1))
+		return;
+	AUTO_FREE char *clipped = prose_clipped(name, SUGGESTION_WIDTH);
+	map_obtain(&suggestions->offered, name, strlen(name) + 1, 1);
+	fprintf(suggestions->text.stream, "%s%s", before ? ", " : "", clipped);
+}
+
+static char *suggestions_close(struct suggestions *suggestions)
+{
+	map_clear(&suggestions->offered);
+	return text_buffer_close(&suggestions->text);
+}
+
+static bool resembles(const char *name, const char *typed)
+{
+	return strcasestr(name, typed) || strcasestr(typed, name) || !strncasecmp(name, typed, TELLING_PREFIX);
+}
+
+static bool no_such_metric(const char *key, struct error *error)
+{
+	struct suggestions suggestions = {0};
+
+	text_buffer_open(&suggestions.text);
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+		if (metric_info(id)->column && !strcasecmp(metric_info(id)->column, key))
+			suggest(&suggestions, metric_info(id)->key);
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+		if (resembles(metric_info(id)->key, key))
+			suggest(&suggestions, metric_info(id)->key);
+	AUTO_FREE char *similar = suggestions_close(&suggestions);
+	return fail(error, STATUS_USAGE,
+		    "--metric: there is no metric '%s'; try %s, or any key that 'pftop report --format csv' shows", key,
+		    *similar ? similar : "cpu_time, real_time, instructions, cpi");
+}
+
+static bool find_event(const char *key, const struct profile *const profiles[SIDE_COUNT], struct measure *measure,
+		       struct error *error)
+{
+	const char *name = key + strlen(EVENT_PREFIX);
+
+	*measure = (struct measure){.key = key, .unit = UNIT_COUNT};
+	for (enum side side = OLD; side < SIDE_COUNT; side++) {
+		int slot = event_slot(&profiles[side]->run, name);
+
+		measure->ids[side] = slot == NO_SLOT ? NOT_COUNTED : METRIC_EXTRA_EVENT + slot;
+	}
+	return measure->ids[OLD] != NOT_COUNTED || measure->ids[NEW] != NOT_COUNTED ||
+	       fail(error, STATUS_USAGE, "--metric: neither run counted the event '%s'; record both with -e %s", name,
+		    name);
+}
+
+bool find_measure(const char *key, const struct profile *const profiles[SIDE_COUNT], struct measure *measure,
+		  struct error *error)
+{
+	if (!strncasecmp(key, EVENT_PREFIX, strlen(EVENT_PREFIX)))
+		return find_event(key, profiles, measure, error);
+	for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+		if (same_word(metric_info(id)->key, key)) {
+			*measure = measure_of(id);
+			return true;
+		}
+	return no_such_metric(key, error);
+}
+
+/* C++ names carry their parameters, which nobody wants to type. */
+static bool is_named(const struct function *function, const char *name)
+{
+	size_t length = strlen(name);
+
+	return !strncmp(function->name, name, length) && (!function->name[length] || function->name[length] == '(');
+}
+
+static void suggest_functions(struct suggestions *suggestions, const struct profile *profile, const char *like)
+{
+	AUTO_FREE const struct function **functions = functions_by_cpu_time(profile);
+
+	for (const struct function **at = functions; *at; at++)
+		if (!like || resembles((*at)->name, like))
+			suggest(suggestions, (*at)->name);
+}
+
+static bool no_such_function(const char *name, const struct profile *const profiles[SIDE_COUNT], struct error *error)
+{
+	struct suggestions suggestions = {0};
+
+	text_buffer_open(&suggestions.text);
+	suggest_functions(&suggestions, profiles[NEW], name);
+	suggest_functions(&suggestions, profiles[OLD], name);
+	bool similar = map_count(&suggestions.offered);
+	if (!similar)
+		suggest_functions(&suggestions, profiles[NEW], NULL);
+	AUTO_FREE char *names = suggestions_close(&suggestions);
+	return fail(error, STATUS_USAGE, "--function: neither run saw '%s', which may have been inlined; %s%s", name,
+		    similar  ? "similar names are "
+		    : *names ? "the hottest are "
+			     : "compare the totals instead",
+		    names);
+}
+
+bool select_function(const char *name, const struct profile *const profiles[SIDE_COUNT], struct selection *selection,
+		     struct error *error)
+{
+	for (enum side side = OLD; side < SIDE_COUNT; side++)
+		MAP_FOR_EACH (const struct function, function, &profiles[side]->functions)
+			if (is_named(function, name)) {
+				tally_merge(&selection->sums[side], &function->tally, MERGE_IN_SEQUENCE);
+				selection->counts[side]++;
+			}
+	return selection->counts[OLD] || selection->counts[NEW] || no_such_function(name, profiles, error);
+}
+
+struct pair pair_of_selection(const struct selection *selection, const struct profile *const profiles[SIDE_COUNT])
+{
+	struct pair pair = pair_of_totals(profiles);
+
+	for (enum side side = OLD; side < SIDE_COUNT; side++)
+		pair.rows[side] = selection->counts[side] ? &selection->sums[side] : NULL;
+	return pair;
+}
+
+void selection_deinit(struct selection *selection)
+{
+	tally_deinit(&selection->sums[OLD]);
+	tally_deinit(&selection->sums[NEW]);
+}

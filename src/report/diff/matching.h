@@ -1,0 +1,32 @@
+/* Which row of one run is which of the other, and what the user's words name. */
+#pragma once
+
+#include "base/error.h"
+#include "report/diff/change.h"
+
+struct named_pair {
+	const char *name, *module; /* the module is the new run's, if that has the row */
+	struct pair pair;
+};
+
+struct named_pairs {
+	ARRAY(struct named_pair) list;
+};
+
+/* Every function of either run. One that only moved to another file, as when a program is renamed, is one pair. */
+struct named_pairs match_functions(const struct profile *const profiles[SIDE_COUNT]);
+
+/* A key of the metric table, or an event's. The measure may point to `key`. */
+bool find_measure(const char *key, const struct profile *const profiles[SIDE_COUNT], struct measure *measure,
+		  struct error *error);
+
+/* The sum of the functions that a name stands for: it may be in several files, or overloaded. */
+struct selection {
+	struct tally sums[SIDE_COUNT];
+	int counts[SIDE_COUNT];
+};
+
+bool select_function(const char *name, const struct profile *const profiles[SIDE_COUNT], struct selection *selection,
+		     struct error *error);
+struct pair pair_of_selection(const struct selection *selection, const struct profile *const profiles[SIDE_COUNT]);
+void selection_deinit(struct selection *selection);

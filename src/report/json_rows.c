@@ -1,0 +1,41 @@
+#include "report/json_rows.h"
+
+#include "report/ranking.h"
+#include "report/snapshot_format.h"
+
+struct visitor {
+	const struct profile *profile;
+	void (*visit)(enum row_scope scope, json_t *row, void *context);
+	void *context;
+};
+
+static void offer(const struct visitor *visitor, enum row_scope scope, const struct tally *tally, json_t *row)
+{
+	json_object_set_new(row, "metrics", metrics_json(visitor->profile, tally));
+	visitor->visit(scope, row, visitor->context);
+	json_decref(row);
+}
+
+void visit_json_rows(const struct profile *profile, void (*visit)(enum row_scope scope, json_t *row, void *context),
+		     void *context)
+{
+	const struct visitor visitor = {profile, visit, context};
+	AUTO_FREE const struct thread **threads = threads_by_cpu_time(profile);
+	AUTO_FREE const struct function **functions = functions_by_cpu_time(profile);
+	AUTO_FREE const struct function **regions = regions_by_cpu_time(profile);
+	AUTO_FREE const struct rank **ranks = ranks_in_order(profile);
+
+	offer(&visitor, ROW_TOTAL, &profile->total, json_object());
+	for (const struct thread **at = threads; *at; at++)
+		offer(&visitor, ROW_THREAD, &(*at)->tally,
+		      json_pack("{si si ss}", "pid", (*at)->id.pid, "tid", (*at)->id.tid, "name", (*at)->name));
+	for (const struct function **at = functions; *at; at++)
+		offer(&visitor, ROW_FUNCTION, &(*at)->tally,
+		      json_pack("{ss ss}", "name", (*at)->name, "module", (*at)->module));
+	for (const struct function **at = regions; *at; at++)
+		offer(&visitor, ROW_REGION, &(*at)->tally, json_pack("{ss}", "name", (*at)->name));
+	for (const struct rank **at = ranks; *at; at++)
+		offer(&visitor, ROW_RANK, &(*at)->tally,
+		      json_pack("{si si ss?}", "universe", (*at)->id.universe, "rank", (*at)->id.number, "host",
+				(*at)->host));
+}
