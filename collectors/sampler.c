@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* On attaching, so many threads get their stacks sampled before they have been seen to work. */
+#define BUSIEST_THREADS 8
+
 struct cover {
 	pid_t tid;
 	bool absent; /* from the tasks, at the last report */
@@ -15,12 +18,14 @@ void sampler_init(struct sampler *sampler, struct sampler_options options)
 {
 	*sampler = (struct sampler){.options = options, .spaces = address_spaces_create()};
 	sampler->stream = stream_create(&sampler->refusal);
+	callers_init(&sampler->callers, sampler->stream, options.frequency, options.from_exec);
 }
 
 void sampler_deinit(struct sampler *sampler)
 {
 	stream_destroy(sampler->stream);
 	samples_deinit(&sampler->samples);
+	callers_deinit(&sampler->callers);
 	address_spaces_destroy(sampler->spaces);
 	map_clear(&sampler->covered);
 	free(sampler->refusal);
@@ -99,6 +104,7 @@ void sampler_attach(struct sampler *sampler, const struct tasks *tasks, void (*f
 		mark_covered(sampler, id.tid);
 		if (sampler->lost_lately || !follow(sampler, id.tid))
 			continue;
+		callers_find(&sampler->callers, id.tid, i < BUSIEST_THREADS);
 		followed(context, id.tid);
 		*(struct thread_id *)map_obtain(&processes, &id.pid, sizeof(id.pid), sizeof(id)) = id;
 	}
@@ -126,8 +132,11 @@ static void receive(void *context, const struct record *record)
 	struct drain *drain = context;
 	struct sampler *sampler = drain->sampler;
 
+	callers_receive(&sampler->callers, sampler->spaces, record);
 	switch (record->kind) {
 	case RECORD_SAMPLE:
+		if (record->sample.channel == CHANNEL_STACK)
+			break;
 		samples_add(&sampler->samples, sampler->spaces, record);
 		note_sample(tasks_find(drain->tasks, record->tid), record);
 		break;

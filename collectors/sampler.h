@@ -1,6 +1,7 @@
 /* Timer samples of the target, and the records that come with them. */
 #pragma once
 
+#include "collectors/callers/callers.h"
 #include "collectors/samples.h"
 #include "collectors/tasks/tasks.h"
 
@@ -19,6 +20,7 @@ struct sampler {
 	char *refusal;
 	struct address_spaces *spaces;
 	struct samples samples;
+	struct callers callers;
 	struct map covered; /* while attaching: the tids that have events, their own or inherited */
 	unsigned followed, left_out;
 	int left_out_because; /* an errno */

@@ -284,6 +284,7 @@ struct profile *collection_interval(struct collection *collection)
 	tasks_report(tasks, interval);
 	sampler_report(&collection->sampler, tasks, interval);
 	cpu_time_report(&collection->cpu_time, tasks, &collection->sampler.samples, interval);
+	callers_report(&collection->sampler.callers, tasks, interval);
 	throttle_report(&collection->throttle, tasks, interval);
 	report_counts(collection, interval);
 	if (collection->cgroup)
