@@ -21,6 +21,9 @@ static bool applies(const struct session *session, const struct table *table, en
 		return table;
 	case COMMAND_OPEN:
 	case COMMAND_BACK:
+	case COMMAND_COOLER:
+	case COMMAND_ZOOM:
+	case COMMAND_SHOW_CHANGED:
 		return (open->view->offers && open->view->offers(open->state, command)) ||
 		       (command == COMMAND_BACK && table && *table->filter);
 	default:
@@ -31,6 +34,7 @@ static bool applies(const struct session *session, const struct table *table, en
 static struct key_labels label_keys(const struct session *session, const struct table *table)
 {
 	static const char *const scopes[SCOPE_COUNT] = {"Now", "Total", "Since"};
+	const struct open_view *open = session->views.current;
 	struct key_labels labels;
 
 	for (enum command command = 0; command < COMMAND_NONE; command++) {
@@ -38,6 +42,8 @@ static struct key_labels label_keys(const struct session *session, const struct 
 			applies(session, table, command) ? binding_in(session->settings->action, command).label : NULL;
 		if (labels.of[command] && table && table->kind->labels[command] && session->focus != FOCUS_HELP)
 			labels.of[command] = table->kind->labels[command];
+		if (labels.of[command] && open->view->label)
+			labels.of[command] = open->view->label(open->state, command) ?: labels.of[command];
 	}
 	if (labels.of[COMMAND_SCOPE])
 		labels.of[COMMAND_SCOPE] = scopes[figures_next_scope(&session->figures)];

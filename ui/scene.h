@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "ui/adviser.h"
 #include "ui/figures.h"
 
 struct scene {
@@ -10,6 +11,7 @@ struct scene {
 	const struct profile *shown;	      /* the stretch that the user chose */
 	const struct profile *whole;	      /* like it, frozen during a pause */
 	const struct process_list *processes; /* to pick from; NULL until there are some */
+	struct adviser *adviser;
 	enum mode mode;
 	int output;
 	off_t output_size;

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 /* A command that floods its output must not cost a frame per write. */
@@ -16,6 +17,7 @@ struct screen {
 	struct terminal *terminal;
 	struct canvas canvas;
 	struct session session;
+	int wakers; /* the terminal, and the thread that reads code */
 	double last_frame;
 	bool frame_owed;
 	bool suspended;
@@ -40,16 +42,31 @@ bool screen_possible(void)
 	return terminal >= 0 && tcgetpgrp(terminal) == getpgrp() && type && *type && strcmp(type, "dumb") != 0;
 }
 
+static void wake_for(const struct screen *screen, int descriptor)
+{
+	epoll_ctl(screen->wakers, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){.events = EPOLLIN});
+}
+
 struct screen *screen_open(const struct settings *settings, struct screen_sources sources, struct error *error)
 {
-	struct terminal *terminal = terminal_open(error);
+	int wakers = epoll_create1(EPOLL_CLOEXEC);
 
-	if (!terminal)
+	if (wakers < 0) {
+		fail(error, STATUS_FAILURE, "cannot watch the terminal: %m; raise ulimit -n");
 		return NULL;
+	}
+	struct terminal *terminal = terminal_open(error);
+	if (!terminal) {
+		close(wakers);
+		return NULL;
+	}
 	struct screen *screen = allocate(sizeof(*screen));
 	screen->terminal = terminal;
 	canvas_init(&screen->canvas, settings->color);
 	session_init(&screen->session, settings, sources);
+	screen->wakers = wakers;
+	wake_for(screen, terminal_descriptor(terminal));
+	wake_for(screen, inspector_descriptor(screen->session.adviser.inspector));
 	draw(screen);
 	return screen;
 }
@@ -58,6 +75,7 @@ void screen_close(struct screen *screen)
 {
 	if (!screen)
 		return;
+	close(screen->wakers);
 	terminal_close(screen->terminal);
 	session_deinit(&screen->session);
 	free(screen);
@@ -104,13 +122,14 @@ pid_t screen_picked(const struct screen *screen)
 
 int screen_descriptor(const struct screen *screen)
 {
-	return screen->suspended ? -1 : terminal_descriptor(screen->terminal);
+	return screen->suspended ? -1 : screen->wakers;
 }
 
 enum screen_request screen_read_keys(struct screen *screen)
 {
 	struct input input;
 
+	inspector_acknowledge(screen->session.adviser.inspector);
 	if (terminal_lost(screen->terminal))
 		return SCREEN_TERMINAL_LOST;
 	while (!screen->suspended && terminal_read(screen->terminal, &input)) {

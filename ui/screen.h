@@ -34,7 +34,7 @@ void screen_output_grew(struct screen *screen);
 void screen_show_processes(struct screen *screen, const struct process_list *processes);
 pid_t screen_picked(const struct screen *screen);
 
-int screen_descriptor(const struct screen *screen);	     /* the terminal, to poll; -1 in the background */
+int screen_descriptor(const struct screen *screen);	     /* to poll for keys and listings; -1 in the background */
 enum screen_request screen_read_keys(struct screen *screen); /* handles all that are waiting */
 void screen_resize(struct screen *screen);		     /* after SIGWINCH */
 void screen_suspend(struct screen *screen);		     /* gives the terminal back, before pftop stops itself */

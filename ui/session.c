@@ -16,6 +16,7 @@ void session_init(struct session *session, const struct settings *settings, stru
 {
 	*session = (struct session){.settings = settings, .mode = settings->mode, .output = sources.output};
 	figures_init(&session->figures, sources.whole, settings->delay);
+	adviser_init(&session->adviser, settings->action != ACTION_VIEW);
 	if (settings->action == ACTION_VIEW)
 		figures_set_scope(&session->figures, SCOPE_WHOLE);
 	if (settings->action != ACTION_PICK) {
@@ -29,6 +30,7 @@ void session_init(struct session *session, const struct settings *settings, stru
 void session_deinit(struct session *session)
 {
 	views_deinit(&session->views);
+	adviser_deinit(&session->adviser);
 	figures_deinit(&session->figures);
 	page_deinit(&session->help);
 	free(session->buttons.all.items);
@@ -47,6 +49,7 @@ struct scene session_scene(struct session *session)
 			      .shown = figures_of(figures, figures->scope),
 			      .whole = figures_of(figures, SCOPE_WHOLE),
 			      .processes = session->processes,
+			      .adviser = &session->adviser,
 			      .mode = session->mode,
 			      .output = session->output,
 			      .output_size = session->output_size};

@@ -12,6 +12,7 @@ struct session {
 	const struct settings *settings;
 	struct figures figures;
 	struct views views;
+	struct adviser adviser;
 	struct page help;
 	struct buttons buttons;
 	const struct process_list *processes;

@@ -22,6 +22,7 @@ struct table_kind {
 	int name_width; /* the least that the names would like */
 	/* Calls table_add() for each row of scene->shown. Rows differ in their thread, id, key, or name and aside. */
 	void (*add_rows)(struct table *table, const struct scene *scene, const void *context);
+	struct advice (*advise)(const struct profile *profile, const struct row *row); /* may be NULL */
 	char *(*title)(const struct row *row); /* above the selected row's detail, to free; may be NULL */
 	const char *if_empty;		       /* may be NULL */
 	/* The rows come filtered and in order, as a tree's do. `add_rows` then sets unfiltered_count. */

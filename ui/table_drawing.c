@@ -183,5 +183,8 @@ void table_draw_with_detail(struct table *table, const struct scene *scene, stru
 		stack_draw(&detail, scene->shown, row->tally);
 	if (pipeline > STACK_LINES)
 		stack_draw_events(&detail, scene->shown, row->tally);
+	struct advice advice = table->kind->advise ? table->kind->advise(scene->shown, row) : (struct advice){0};
+	if (advice.kind && detail.height)
+		adviser_draw(scene, area_pen(area_take_top(&detail, 1), 0), &advice, row->thread);
 	detail_draw(detail, &table->layout, scene->shown, row);
 }

@@ -48,8 +48,13 @@ static void add_functions(struct table *table, const struct scene *scene, const 
 			add_function(table, cell->function, &cell->tally);
 }
 
+static struct advice advise(const struct profile *profile, const struct row *row)
+{
+	return advice_for_function(profile, row->item, row->tally);
+}
+
 static const struct table_kind functions = {
-	{columns, COUNT_OF(columns), RANKED_AS_FUNCTIONS}, NAME_WIDTH, .add_rows = add_functions};
+	{columns, COUNT_OF(columns), RANKED_AS_FUNCTIONS}, NAME_WIDTH, .add_rows = add_functions, .advise = advise};
 
 void table_list_functions(struct table *table, const struct scene *scene)
 {

@@ -82,10 +82,15 @@ static void add_threads(struct table *table, const struct scene *scene, const vo
 	}
 }
 
+static struct advice advise(const struct profile *profile, const struct row *row)
+{
+	return advice_for_thread(profile, row->thread);
+}
+
 void table_list_threads(struct table *table, const struct scene *scene)
 {
-	static const struct table_kind threads = {{columns, COUNT_OF(columns), RANKED_AS_THREADS},
-						  .add_rows = add_threads};
+	static const struct table_kind threads = {
+		{columns, COUNT_OF(columns), RANKED_AS_THREADS}, .add_rows = add_threads, .advise = advise};
 
 	table_list(table, scene, &threads, NULL);
 }

@@ -19,7 +19,8 @@ struct view {
 	/* These may be NULL. */
 	bool (*is_empty)(const struct scene *scene);
 	struct table *(*table)(void *state, const struct scene *scene); /* the one in use, up to date */
-	bool (*offers)(const void *state, enum command command);	/* COMMAND_OPEN or COMMAND_BACK */
+	bool (*offers)(const void *state, enum command command);	/* COMMAND_OPEN to COMMAND_SHOW_CHANGED */
+	const char *(*label)(const void *state, enum command command);	/* in the bar; NULL for the usual word */
 	/* Adds to the help whatever it shows besides its table's columns: the meaning and the source of each. */
 	void (*explain)(void *state, const struct scene *scene, struct page *help);
 };

@@ -1,4 +1,5 @@
-/* Every thread, and inside one, its functions. A tall screen shows those below the threads too. */
+/* Every thread, and inside one, its functions and their code. A tall screen shows the functions below the threads. */
+#include "ui/annotation_drawing.h"
 #include "ui/stack.h"
 #include "ui/table_drawing.h"
 #include "ui/view.h"
@@ -12,6 +13,7 @@ struct threads_state {
 	struct table threads, functions;
 	struct thread_id owner; /* of the functions */
 	bool inside;
+	struct annotation annotation;
 };
 
 static void deinit(void *state)
@@ -20,12 +22,17 @@ static void deinit(void *state)
 
 	table_deinit(&view->threads);
 	table_deinit(&view->functions);
+	annotation_close(&view->annotation);
 }
 
 static struct table *current_table(void *state, const struct scene *scene)
 {
 	struct threads_state *view = state;
 
+	if (annotation_is_open(&view->annotation)) {
+		annotation_refresh(&view->annotation, scene);
+		return NULL;
+	}
 	if (view->inside) {
 		table_list_functions_of(&view->functions, scene, view->owner);
 		return &view->functions;
@@ -66,8 +73,12 @@ static void draw(void *state, const struct scene *scene, struct area area)
 {
 	struct threads_state *view = state;
 	struct table *table = current_table(view, scene);
-	const struct row *row = table_selection(table);
 
+	if (!table) {
+		annotation_draw(&view->annotation, scene, area);
+		return;
+	}
+	const struct row *row = table_selection(table);
 	if (view->inside) {
 		draw_owner(view, scene, &area);
 	} else if (row && area.height >= HEIGHT_FOR_PREVIEW && !functions_view.is_empty(scene)) {
@@ -81,18 +92,30 @@ static void draw(void *state, const struct scene *scene, struct area area)
 	table_draw_with_detail(table, scene, area);
 }
 
+static void open_row(struct threads_state *view, const struct scene *scene, const struct row *row)
+{
+	if (view->inside) {
+		annotation_open(&view->annotation, scene, row->item);
+		view->annotation.from_thread = true;
+	} else {
+		list_functions(view, scene, row->thread);
+		view->inside = true;
+	}
+}
+
 static void obey(void *state, const struct scene *scene, enum command command, struct input input)
 {
 	struct threads_state *view = state;
 	struct table *table = current_table(view, scene);
-	const struct row *row = table_selection(table);
+	const struct row *row = table ? table_selection(table) : NULL;
 
-	if (command == COMMAND_BACK) {
+	if (!table) {
+		annotation_obey(&view->annotation, command, input);
+	} else if (command == COMMAND_BACK) {
 		view->inside = false;
-	} else if (command == COMMAND_OPEN && !view->inside && row) {
+	} else if (command == COMMAND_OPEN && row) {
 		table_select(table, table->selected);
-		list_functions(view, scene, row->thread);
-		view->inside = true;
+		open_row(view, scene, row);
 	} else {
 		table_obey(table, command, input);
 	}
@@ -102,7 +125,24 @@ static bool offers(const void *state, enum command command)
 {
 	const struct threads_state *view = state;
 
-	return command == (view->inside ? COMMAND_BACK : COMMAND_OPEN);
+	if (annotation_is_open(&view->annotation))
+		return annotation_offers(&view->annotation, command);
+	return command == COMMAND_OPEN || (command == COMMAND_BACK && view->inside);
+}
+
+static const char *label(const void *state, enum command command)
+{
+	const struct threads_state *view = state;
+
+	if (annotation_is_open(&view->annotation))
+		return annotation_label(&view->annotation, command);
+	return command == COMMAND_OPEN && view->inside ? "Inspect" : NULL;
+}
+
+static void explain(void *state, const struct scene *scene, struct page *help)
+{
+	(void)scene;
+	annotation_explain(&((struct threads_state *)state)->annotation, help);
 }
 
 const struct view threads_view = {
@@ -115,4 +155,6 @@ const struct view threads_view = {
 	.obey = obey,
 	.table = current_table,
 	.offers = offers,
+	.label = label,
+	.explain = explain,
 };

@@ -8,6 +8,8 @@
 #define STEPS_AFTER_A_MISS 6
 /* With less of the time than this, the loops are not where the function's time goes. */
 #define LEAST_LOOP_SHARE 0.1
+/* Below this, the time after an access may as well be that of a hit. */
+#define NOTABLE_MISS_SHARE 0.2
 
 void heat_deinit(struct heat *heat)
 {
@@ -28,11 +30,52 @@ static int access_at_or_before(const struct listing *listing, int index)
 	return NOWHERE;
 }
 
-static void add_site(struct heat *heat, const struct listing *listing, const struct site *site)
+static int step_of_site(const struct listing *listing, const struct site *site)
 {
 	bool in_file = listing->path && !strcmp(site->module->path, listing->path) &&
 		       !strcmp(site->module->build_id, listing->build_id);
-	int sampled = in_file ? listing_step_at_offset(listing, site->offset) : NOWHERE;
+
+	return in_file ? listing_step_at_offset(listing, site->offset) : NOWHERE;
+}
+
+/* How a function's miss time is divided among its sites. */
+struct miss_split {
+	bool by_time; /* of the sites that follow an access, because nothing says which of those missed */
+	double factor;
+};
+
+static double miss_weight(const struct listing *listing, const struct site *site, bool by_time)
+{
+	if (!by_time)
+		return site->miss_seconds;
+	int sampled = step_of_site(listing, site);
+	if (sampled == NOWHERE)
+		return 0;
+	int cause = listing->steps.items[sampled].cause;
+	return access_at_or_before(listing, cause) == cause ? site->seconds : 0;
+}
+
+/* Replay marks the sites only while it covers the function, and counters mark none. */
+static struct miss_split split_misses(const struct listing *listing, const struct profile *profile,
+				      const struct function *function)
+{
+	struct value missed = profile_value(profile, &function->tally, Q_L1D_MISS_TIME);
+	bool notable = missed.number >= NOTABLE_MISS_SHARE * tally_sum(&function->tally, Q_USER_TIME);
+
+	for (int by_time = 0; value_known(missed) && by_time <= notable; by_time++) {
+		double sum = 0;
+
+		MAP_FOR_EACH (const struct site, site, &function->sites)
+			sum += miss_weight(listing, site, by_time);
+		if (sum > 0)
+			return (struct miss_split){by_time, missed.number / sum};
+	}
+	return (struct miss_split){0};
+}
+
+static void add_site(struct heat *heat, const struct listing *listing, const struct site *site, struct miss_split split)
+{
+	int sampled = step_of_site(listing, site);
 
 	heat->seconds += site->seconds;
 	heat->samples += site->samples;
@@ -41,12 +84,14 @@ static void add_site(struct heat *heat, const struct listing *listing, const str
 		return;
 	}
 	int cause = listing->steps.items[sampled].cause, access = access_at_or_before(listing, cause);
-	double missed = access == NOWHERE ? 0 : fmax(0, fmin(site->miss_seconds, site->seconds));
-	heat->steps[cause].seconds += site->seconds - missed;
-	if (missed > 0) {
-		heat->steps[access].seconds += missed;
-		heat->steps[access].miss_seconds += missed;
+	double missed = fmin(split.factor * miss_weight(listing, site, split.by_time), site->seconds);
+	if (access == NOWHERE || missed <= 0) {
+		heat->steps[cause].seconds += site->seconds;
+		return;
 	}
+	heat->steps[cause].seconds += site->seconds - missed;
+	heat->steps[access].seconds += missed;
+	heat->steps[access].miss_seconds += missed;
 }
 
 static int hottest_between(const struct heat *heat, int first, int last)
@@ -108,14 +153,18 @@ static void add_to_row(struct heat *heat, const struct listing *listing, struct 
 		row->typical_step = step;
 }
 
-void heat_measure(struct heat *heat, const struct listing *listing, const struct function *function)
+void heat_measure(struct heat *heat, const struct listing *listing, const struct profile *profile,
+		  const struct function *function)
 {
 	heat_deinit(heat);
 	heat->steps = allocate((listing->steps.count + 1) * sizeof(*heat->steps));
 	heat->rows = allocate((listing->rows.count + 1) * sizeof(*heat->rows));
-	if (function)
+	if (function) {
+		struct miss_split split = split_misses(listing, profile, function);
+
 		MAP_FOR_EACH (const struct site, site, &function->sites)
-			add_site(heat, listing, site);
+			add_site(heat, listing, site, split);
+	}
 	for (size_t i = 0; i < listing->rows.count; i++)
 		heat->rows[i] = (struct row_heat){.hottest_step = NOWHERE, .typical_step = NOWHERE};
 	for (int i = 0; i < (int)listing->steps.count; i++)

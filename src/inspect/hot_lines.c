@@ -16,7 +16,7 @@ char *hot_line_in(struct inspection *inspection, const struct profile *profile)
 
 	if (!listing)
 		return NULL;
-	heat_measure(&heat, listing, inspection_function(inspection, profile));
+	heat_measure(&heat, listing, profile, inspection_function(inspection, profile));
 	const struct code_line *line = heat_hottest_line(&heat, listing);
 	heat_deinit(&heat);
 	return line ? code_line_name(line) : NULL;

@@ -19,45 +19,6 @@ static int by_number(const void *first, const void *second)
 	return (*(struct code_line *const *)first)->number - (*(struct code_line *const *)second)->number;
 }
 
-static void add_lines(struct listing *listing, const struct section *section, int first, int last)
-{
-	for (int number = first; number <= last; number++)
-		*ARRAY_PUSH(listing->rows) =
-			(struct source_row){.kind = ROW_LINE, .section = section, .number = number};
-}
-
-static void lay_out_section(struct listing *listing, struct section *section)
-{
-	qsort(section->lines.items, section->lines.count, sizeof(*section->lines.items), by_number);
-	int next = section->lines.items[0]->number;
-
-	if (section->declared_at)
-		next = MIN(next, section->declared_at);
-	*ARRAY_PUSH(listing->rows) = (struct source_row){.kind = ROW_HEADING, .section = section};
-	ARRAY_FOR_EACH (line, section->lines) {
-		int number = (*line)->number;
-
-		if (number - next > LONGEST_GAP) {
-			add_lines(listing, section, next, next + CONTEXT_LINES - 1);
-			*ARRAY_PUSH(listing->rows) = (struct source_row){.kind = ROW_GAP, .section = section};
-			next = number - CONTEXT_LINES;
-		}
-		add_lines(listing, section, next, number);
-		(*line)->row = (int)listing->rows.count - 1;
-		listing->rows.items[(*line)->row].has_code = true;
-		next = number + 1;
-	}
-}
-
-/* The function itself, then what was inlined from its author's files, then the rest. */
-static void lay_out(struct listing *listing)
-{
-	for (int turn = 0; turn < 3; turn++)
-		MAP_FOR_EACH (struct section, section, &listing->sections)
-			if (turn == (section->inlined ? 1 + section->file->of_system : 0))
-				lay_out_section(listing, section);
-}
-
 /*
  * A name that is nowhere in the file may have been put together by a macro. That is only believed of a file that is
  * still where it was compiled.
@@ -91,22 +52,11 @@ static bool is_later(struct timespec a, struct timespec b)
 }
 
 struct search {
-	struct listing *listing;
+	const struct listing *listing;
 	const struct module_file *module;
 	struct source_file *file;
+	struct source_text *text;
 };
-
-static void take_text(const struct search *search, const struct source_text *text, const char *path)
-{
-	text_replace(&search->file->path, path);
-	search->file->name = basename(search->file->path);
-	ARRAY_FOR_EACH (row, search->listing->rows) {
-		if (row->kind != ROW_LINE || row->section->file != search->file)
-			continue;
-		free(row->text);
-		row->text = source_text_line(text, row->number);
-	}
-}
 
 /* Keeps the first file that it finds, until it finds one that matches. */
 static void try_path(const struct search *search, const struct viewpoint *viewpoint, const char *path, bool moved)
@@ -126,11 +76,15 @@ static void try_path(const struct search *search, const struct viewpoint *viewpo
 	enum file_state state = is_later(status.st_mtim, search->module->status.st_mtim) ? FILE_NEWER : FILE_MATCHES;
 	if (!has_landmarks(search->listing, file, &text, moved))
 		state = FILE_DIFFERS;
-	if (state == FILE_MATCHES || file->state == FILE_MISSING) {
-		file->state = state;
-		take_text(search, &text, path);
+	if (state != FILE_MATCHES && file->state != FILE_MISSING) {
+		source_text_deinit(&text);
+		return;
 	}
-	source_text_deinit(&text);
+	source_text_deinit(search->text);
+	*search->text = text;
+	file->state = state;
+	text_replace(&file->path, path);
+	file->name = basename(file->path);
 }
 
 /* A tree that was moved, or built elsewhere, is sought under the current directory and beside the binary. */
@@ -156,10 +110,63 @@ static void find_file(const struct search *search)
 	}
 }
 
+static void add_row(struct listing *listing, struct source_row row)
+{
+	*ARRAY_PUSH(listing->rows) = row;
+}
+
+static void add_lines(struct listing *listing, const struct section *section, const struct source_text *text, int first,
+		      int last)
+{
+	for (int number = first; number <= last; number++)
+		add_row(listing,
+			(struct source_row){ROW_LINE, section, number, .text = source_text_line(text, number)});
+}
+
+/* Without its text, only the lines that have code are worth a row. */
+static void lay_out_section(struct listing *listing, const struct section *section, const struct source_text *text)
+{
+	int next = MIN(section->lines.items[0]->number, section->declared_at ?: INT_MAX);
+
+	if (listing->rows.count)
+		add_row(listing, (struct source_row){.kind = ROW_HEADING, .section = section});
+	ARRAY_FOR_EACH (line, section->lines) {
+		int number = (*line)->number;
+
+		if (!text->bytes) {
+			next = number;
+		} else if (number - next > LONGEST_GAP) {
+			add_lines(listing, section, text, next, next + CONTEXT_LINES - 1);
+			add_row(listing, (struct source_row){.kind = ROW_GAP, .section = section});
+			next = number - CONTEXT_LINES;
+		}
+		add_lines(listing, section, text, next, number);
+		(*line)->row = (int)listing->rows.count - 1;
+		listing->rows.items[(*line)->row].has_code = true;
+		next = number + 1;
+	}
+}
+
+static struct source_text *text_of(struct map *texts, const struct source_file *file)
+{
+	return map_obtain(texts, &file, sizeof(file), sizeof(struct source_text));
+}
+
 void sources_read(struct listing *listing, const struct module_file *module)
 {
-	lay_out(listing);
+	struct map texts = {0};
+
 	MAP_FOR_EACH (struct section, section, &listing->sections)
+		qsort(section->lines.items, section->lines.count, sizeof(*section->lines.items), by_number);
+	MAP_FOR_EACH (const struct section, section, &listing->sections)
 		if (section->file->state == FILE_UNSOUGHT)
-			find_file(&(struct search){listing, module, section->file});
+			find_file(&(struct search){listing, module, section->file, text_of(&texts, section->file)});
+	/* The function itself, then what was inlined from its author's files, then the rest. */
+	for (int turn = 0; turn < 3; turn++)
+		MAP_FOR_EACH (const struct section, section, &listing->sections)
+			if (turn == (section->inlined ? 1 + section->file->of_system : 0))
+				lay_out_section(listing, section, text_of(&texts, section->file));
+	MAP_FOR_EACH (struct source_text, text, &texts)
+		source_text_deinit(text);
+	map_clear(&texts);
 }

@@ -343,7 +343,7 @@ char *advice_text(const struct advice *advice, struct advice_wording wording)
 	else
 		fprintf(stream, "%c%s", toupper((unsigned char)*advice->finding), advice->finding + 1);
 	if (wording.hot_line)
-		fprintf(stream, " (hottest line %s)", wording.hot_line);
+		fprintf(stream, " (%s%s)", wording.terse ? "" : "hottest line ", wording.hot_line);
 	if (!wording.brief)
 		fprintf(stream, "; %s", advice->remedy);
 	return text_buffer_close(&text);

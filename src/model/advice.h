@@ -27,6 +27,7 @@ struct advice_list advice_of_run(const struct profile *profile);
 struct advice_wording {
 	const char *name, *hot_line; /* of its function; NULL leaves each out */
 	bool brief;		     /* leaves out the remedy */
+	bool terse;		     /* gives the line without saying what it is */
 };
 
 /* Each is a new string, without a full stop. The second has every part that the profile knows. */
