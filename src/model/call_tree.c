@@ -124,6 +124,30 @@ struct call_tree call_tree_callers(const struct profile *profile, const struct f
 	return put_in_order(&inverted);
 }
 
+struct call_tree call_tree_from(const struct call_tree *whole,
+				bool (*chosen)(const void *context, const struct function *function),
+				const void *context)
+{
+	struct stack_frame *path[STACK_DEPTH_LIMIT + 1];
+	struct stacks stacks = {0};
+
+	ARRAY_FOR_EACH (call, whole->calls) {
+		struct stack_frame *caller = call->depth ? path[call->depth - 1] : NULL;
+		struct stack_frame *frame = caller || chosen(context, call->function)
+						    ? stacks_frame(&stacks, caller, call->function)
+						    : NULL;
+
+		path[call->depth] = frame;
+		if (!frame)
+			continue;
+		frame->seconds += call->own_seconds;
+		frame->samples += call->samples;
+		if (caller)
+			caller->samples -= call->samples;
+	}
+	return put_in_order(&stacks);
+}
+
 void call_tree_deinit(struct call_tree *tree)
 {
 	free(tree->calls.items);

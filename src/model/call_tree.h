@@ -23,4 +23,8 @@ struct call_tree {
 struct call_tree call_tree_top_down(const struct profile *profile);
 /* One function at depth 0, with its callers below it, and theirs below them. Empty if it is in no stack. */
 struct call_tree call_tree_callers(const struct profile *profile, const struct function *function);
+/* Starts each path of a top-down tree at its first chosen function, and leaves out those with none. */
+struct call_tree call_tree_from(const struct call_tree *whole,
+				bool (*chosen)(const void *context, const struct function *function),
+				const void *context);
 void call_tree_deinit(struct call_tree *tree);
