@@ -1,5 +1,6 @@
 #include "symbols/address_spaces.h"
 
+#include "base/clock.h"
 #include "symbols/perf_map.h"
 
 #include <errno.h>
@@ -11,6 +12,7 @@
 #include <sys/uio.h>
 
 #define MODULE_ANONYMOUS "[anonymous]"
+#define SECONDS_BETWEEN_LOOKS 0.05
 
 struct mapping {
 	uint64_t start, end, offset;
@@ -21,7 +23,8 @@ struct space {
 	pid_t pid;
 	bool gone;
 	struct viewpoint viewpoint;
-	ARRAY(struct mapping) mappings; /* oldest first; a later one hides what it overlaps */
+	double next_viewpoint, next_perf_map; /* when to look again */
+	ARRAY(struct mapping) mappings;	      /* oldest first; a later one hides what it overlaps */
 	struct perf_map perf_map;
 };
 
@@ -71,12 +74,21 @@ static struct space *obtain_space(struct address_spaces *spaces, pid_t pid)
 	return space;
 }
 
+static bool is_due(double *next)
+{
+	if (clock_now() < *next)
+		return false;
+	*next = clock_now() + SECONDS_BETWEEN_LOOKS;
+	return true;
+}
+
 /* A process that has gone keeps its last viewpoint, or its parent's. One that was a user's never gains root's. */
 static void update_viewpoint(struct space *space, pid_t tid)
 {
 	struct viewpoint now;
 
-	if (viewpoint_of_thread(&now, tid) && (now.user || !space->viewpoint.user))
+	if ((viewpoint_of_thread(&now, space->pid) || viewpoint_of_thread(&now, tid)) &&
+	    (now.user || !space->viewpoint.user))
 		space->viewpoint = now;
 }
 
@@ -100,8 +112,7 @@ void address_spaces_map(struct address_spaces *spaces, pid_t pid, const struct m
 {
 	struct space *space = obtain_space(spaces, pid);
 
-	/* A JIT compiler maps memory all the time. */
-	if (mapped->inode)
+	if (is_due(&space->next_viewpoint))
 		update_viewpoint(space, mapped->tid);
 	add_mapping(spaces, space, mapped);
 }
@@ -170,8 +181,10 @@ struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, 
 	if (mapping && mapping->binary)
 		return binary_locate(&spaces->binaries, mapping->binary, address - mapping->start + mapping->offset);
 
-	if (mapping)
+	if (mapping && is_due(&space->next_perf_map)) {
+		update_viewpoint(space, pid);
 		perf_map_follow(&space->perf_map, pid, &space->viewpoint);
+	}
 	const struct jit_function *generated = mapping ? perf_map_find(&space->perf_map, address) : NULL;
 	location.path = mapping ? MODULE_ANONYMOUS : SYMBOL_UNKNOWN;
 	location.symbol = names_symbol(&spaces->names, generated ? generated->name : SYMBOL_UNKNOWN, location.path);

@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "symbols/frame_table.h"
 #include "symbols/function_table.h"
@@ -11,12 +12,16 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* A build runs the same few tools again and again, so some binaries are kept while no process maps them. */
 #define IDLE_BINARY_LIMIT 32
+/* Without these, pftop could no longer read /proc, and would take its targets for gone. */
+#define SPARE_DESCRIPTORS 32
 
 /* With its time of change, because an inode can be written anew between two runs of it. */
 struct identity {
@@ -26,9 +31,10 @@ struct identity {
 
 struct binary {
 	const char *path, *name;
-	uint64_t device, inode;
-	int file;
-	struct viewpoint viewpoint; /* of the last process to map it */
+	int file; /* -1 if it cannot be opened, or no descriptor can be spared */
+	/* From the last process to map it. */
+	struct mapped_file mapped;
+	struct viewpoint viewpoint;
 	unsigned users;
 	uint64_t released_at;
 	bool loaded;
@@ -36,39 +42,66 @@ struct binary {
 	struct frame_table *frames; /* made when first asked for */
 };
 
+static double seconds_of(struct timespec time)
+{
+	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+/* A program can end, and another be written to its inode, before pftop hears that it was mapped. */
+static bool is_newer_than_mapping(const struct stat *status, const struct mapped_file *mapped)
+{
+	double now = clock_seconds(CLOCK_REALTIME), written = seconds_of(status->st_mtim);
+
+	/* A time in the future is that of a file server's clock. */
+	return mapped->time && written > now - (clock_now() - mapped->time) && written <= now;
+}
+
+enum route { THROUGH_OWN_ROOT, THROUGH_ITS_ROOT, THROUGH_PROCESS };
+
 /* On overlayfs and btrfs, whose devices are anonymous, stat gives another device than the mapping does. */
-static bool is_mapped_file(const struct stat *status, const struct mapped_file *mapped, bool through_process)
+static bool is_mapped_file(const struct stat *status, const struct mapped_file *mapped, enum route route)
 {
 	return status->st_ino == mapped->inode &&
-	       (through_process || status->st_dev == mapped->device || !major(status->st_dev));
+	       (route != THROUGH_OWN_ROOT || status->st_dev == mapped->device || !major(status->st_dev)) &&
+	       (route == THROUGH_PROCESS || !is_newer_than_mapping(status, mapped));
 }
 
 /* Gives the file back if it is the one that was mapped, and else closes it. */
-static int checked(int file, const struct mapped_file *mapped, bool through_process)
+static int checked(int file, const struct mapped_file *mapped, enum route route)
 {
 	struct stat status;
 
-	if (file >= 0 && !fstat(file, &status) && is_mapped_file(&status, mapped, through_process))
+	if (file >= 0 && !fstat(file, &status) && is_mapped_file(&status, mapped, route))
 		return file;
 	cleanup_close(&file);
 	return -1;
 }
 
-static int open_mapped_file(const struct mapped_file *mapped, const char *path, const struct viewpoint *viewpoint)
+static int open_mapped_file(const struct mapped_file *mapped, const struct viewpoint *viewpoint)
 {
 	AUTO_FREE char *its_program = string_format("/proc/%d/exe", mapped->tid);
 	AUTO_FREE char *its_mapping =
 		string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapped->tid, mapped->start, mapped->end);
 	const struct viewpoint outside = viewpoint_outside(viewpoint);
-	int file = checked(target_file_open(viewpoint, path, BINARY_SIZE_LIMIT), mapped, viewpoint->contained);
+	int file = checked(target_file_open(viewpoint, mapped->path, BINARY_SIZE_LIMIT), mapped,
+			   viewpoint->contained ? THROUGH_ITS_ROOT : THROUGH_OWN_ROOT);
 
 	if (file < 0)
-		file = checked(held_file_open(its_mapping, BINARY_SIZE_LIMIT), mapped, true);
+		file = checked(held_file_open(its_mapping, BINARY_SIZE_LIMIT), mapped, THROUGH_PROCESS);
 	if (file < 0)
-		file = checked(held_file_open(its_program, BINARY_SIZE_LIMIT), mapped, true);
+		file = checked(held_file_open(its_program, BINARY_SIZE_LIMIT), mapped, THROUGH_PROCESS);
 	if (file < 0 && viewpoint->contained)
-		file = checked(target_file_open(&outside, path, BINARY_SIZE_LIMIT), mapped, false);
+		file = checked(target_file_open(&outside, mapped->path, BINARY_SIZE_LIMIT), mapped, THROUGH_OWN_ROOT);
 	return file;
+}
+
+/* The kernel gives the lowest free descriptor, so a high one means that few are left. */
+static bool can_be_spared(int descriptor)
+{
+	struct rlimit limit;
+
+	return !getrlimit(RLIMIT_NOFILE, &limit) &&
+	       (rlim_t)descriptor + MIN(SPARE_DESCRIPTORS, limit.rlim_cur / 4) < limit.rlim_cur;
 }
 
 /* Every 64-bit process has the same vDSO as pftop. It ends with its section headers. */
@@ -104,20 +137,22 @@ struct binary *binary_acquire(struct binaries *binaries, const struct mapped_fil
 	if (!mapped->inode && !vdso)
 		return NULL;
 	const char *path = path_without_deleted_mark(binaries->names, mapped->path);
-	int file = vdso ? open_vdso() : open_mapped_file(mapped, path, viewpoint);
+	struct mapped_file kept = *mapped;
+	kept.path = path;
+	int file = vdso ? open_vdso() : open_mapped_file(&kept, viewpoint);
 	struct identity identity = {.device = mapped->device, .inode = mapped->inode, .path = path};
 	if (file >= 0 && !vdso && !fstat(file, &status))
 		identity.changed = 1 + status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec;
 
 	struct binary *binary = map_obtain(&binaries->by_identity, &identity, sizeof(identity), sizeof(*binary));
 	if (!binary->path)
-		*binary = (struct binary){.path = path,
-					  .name = basename(path),
-					  .device = mapped->device,
-					  .inode = mapped->inode,
-					  .file = file};
-	else if (file >= 0)
-		close(file);
+		*binary = (struct binary){.path = path, .name = basename(path), .file = -1};
+	if (binary->file < 0 && file >= 0 && can_be_spared(file))
+		binary->file = file;
+	else
+		cleanup_close(&file);
+	binary->mapped = kept;
+	binary->mapped.time = mapped->time ?: clock_now();
 	binary->viewpoint = *viewpoint;
 	binary->users++;
 	return binary;
@@ -163,10 +198,12 @@ void binaries_deinit(struct binaries *binaries)
 
 static struct elf_file *open_elf(const struct binary *binary)
 {
-	AUTO_CLOSE int image =
-		binary->file < 0 ? loaded_image_open(binary->viewpoint.tid, binary->device, binary->inode) : -1;
-
-	return elf_file_create(binary->file < 0 ? image : binary->file, binary->path, &binary->viewpoint);
+	if (binary->file >= 0)
+		return elf_file_create(binary->file, binary->path, &binary->viewpoint);
+	AUTO_CLOSE int file = open_mapped_file(&binary->mapped, &binary->viewpoint);
+	if (file < 0)
+		file = loaded_image_open(&binary->mapped);
+	return elf_file_create(file, binary->path, &binary->viewpoint);
 }
 
 static void load(struct binary *binary)

@@ -64,12 +64,12 @@ static int copy_image(const struct mapped_file *first)
 	return copied ? fcntl(image, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
-int loaded_image_open(pid_t tid, uint64_t device, uint64_t inode)
+int loaded_image_open(const struct mapped_file *library)
 {
 	AUTO_MAPS_READER struct maps_reader maps;
 
-	for (maps_reader_init(&maps, tid, tid); maps_reader_next(&maps);)
-		if (maps.mapped.device == device && maps.mapped.inode == inode && !maps.mapped.offset)
+	for (maps_reader_init(&maps, library->tid, library->tid); maps_reader_next(&maps);)
+		if (maps.mapped.device == library->device && maps.mapped.inode == library->inode && !maps.mapped.offset)
 			return copy_image(&maps.mapped);
 	return -1;
 }

@@ -12,6 +12,7 @@ struct mapped_file {
 	uint64_t start, end, offset;
 	uint64_t device, inode; /* inode 0: no file */
 	const char *path;
+	double time; /* when it was mapped, on clock_now()'s scale; 0 if it is mapped now */
 };
 
 struct maps_reader {

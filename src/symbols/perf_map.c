@@ -1,6 +1,5 @@
 #include "symbols/perf_map.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 
 #include <stdlib.h>
@@ -8,7 +7,6 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#define SECONDS_BETWEEN_LOOKS 0.05
 /* Past either of these, older lines give way to newer ones. */
 #define UNREAD_LIMIT (256 << 20)
 #define FUNCTION_LIMIT 2000000
@@ -101,18 +99,14 @@ void perf_map_read(struct perf_map *map, FILE *stream, off_t size)
 
 void perf_map_follow(struct perf_map *map, pid_t pid, const struct viewpoint *viewpoint)
 {
-	struct stat status;
-
-	if (clock_now() < map->next_look)
-		return;
 	AUTO_FREE char *path = string_format("/tmp/perf-%ld.map", pid_in_its_namespace(pid));
 	int file = target_file_open(viewpoint, path, BINARY_SIZE_LIMIT);
 	AUTO_FCLOSE FILE *stream = file < 0 ? NULL : fdopen(file, "r");
+	struct stat status;
 
 	/* Anyone may put a file in /tmp. */
 	if (stream && !fstat(file, &status) && (status.st_uid == viewpoint->user || !status.st_uid))
 		perf_map_read(map, stream, status.st_size);
-	map->next_look = clock_now() + SECONDS_BETWEEN_LOOKS;
 }
 
 /* Counted from 1; 0 for none. */

@@ -20,11 +20,10 @@ struct perf_map {
 	uint64_t block_sizes; /* a bit for each that is in use */
 	off_t consumed;
 	bool within_line;
-	double next_look;
 };
 
 void perf_map_deinit(struct perf_map *map);
-/* Reads what has been added to the process's file, unless it has just looked. */
+/* Reads what has been added to the process's file. */
 void perf_map_follow(struct perf_map *map, pid_t pid, const struct viewpoint *viewpoint);
 /* Reads what has been added to a stream that is now `size` bytes long. */
 void perf_map_read(struct perf_map *map, FILE *stream, off_t size);

@@ -24,7 +24,7 @@ JIT = BURN + r"""
 #include <sys/stat.h>
 #include <unistd.h>
 static void original(void) { for (volatile int i = 0; i < 300000; i = i + 1); }
-int main(int argc, char **argv) {
+int main(void) {
     char path[64], *code = mmap((void *)0x20000000, 8192, 7, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     sprintf(path, "/tmp/perf-%d.map", getpid());
     FILE *map = PREPARE;
@@ -36,7 +36,6 @@ int main(int argc, char **argv) {
         while (clock() < round * CLOCKS_PER_SEC * 2 / 5)
             ((void (*)(void))code)();
     }
-    WAIT_IF_ASKED;
     return unlink(path);
 }"""
 

@@ -24,7 +24,8 @@ def test_a_debug_link_to_something_else(bench, script):
 
 
 @pytest.mark.parametrize("prepare", ["(mkfifo(path, 0666), NULL)", '(symlink("/dev/zero", path), NULL)',
-                                     '(fopen(path, "w"), truncate(path, 1L << 35), NULL)'], ids=["fifo", "device", "huge"])
+                                     '(fopen(path, "w"), truncate(path, 1L << 35), NULL)'],
+                         ids=["fifo", "device", "huge"])
 def test_a_perf_map_that_is_something_else(bench, prepare):
     build_jit(bench, prepare)
     assert hottest(bench.measure("--", "./program")) == ("[unknown]", "[anonymous]")
@@ -41,6 +42,14 @@ def test_root_shows_a_linked_perf_map_only_if_the_target_could_read_it(bench, di
     build_jit(bench, f'(symlink("{secret}", path), NULL)')
     run = bench.measure("--", *AS_NOBODY, "./program", **AS_ROOT)
     assert ("the secret" in (bench.directory / "run.json").read_text() + run.report) == shown
+
+
+@needs_root
+def test_a_daemon_that_gives_up_root_loses_its_rights_to_files(bench):
+    (bench.directory / "secret").write_text("20000000 2000 the secret\n")
+    (bench.directory / "secret").chmod(0o600)
+    build_jit(bench, f'(usleep(300000), setuid({NOBODY}), symlink("{bench.directory}/secret", path), NULL)')
+    assert hottest(bench.measure("--", "./program", **AS_ROOT)) == ("[unknown]", "[anonymous]")
 
 
 @needs_root
@@ -86,7 +95,8 @@ def victim(bench):
 @needs_root
 @pytest.mark.parametrize("when", ["before", "during"])
 @pytest.mark.parametrize("trap", ["ln -s ../../system/run.json home/out/run.json", "mkfifo home/out/run.json",
-                                  "ln -s ../../system/new home/out/run.json", "rmdir home/out; ln -s ../system home/out"])
+                                  "ln -s ../../system/new home/out/run.json",
+                                  "rmdir home/out; ln -s ../system home/out"])
 def test_root_does_not_write_through_a_users_link(bench, victim, trap, when):
     bench.run("sh", "-c", f"mkdir home/out; {trap if when == 'before' else ''}")
     result = bench.run("pftop", "-o", "home/out/run.json", "--", *AS_NOBODY, "sh", "-c", trap, **AS_ROOT)
