@@ -57,7 +57,8 @@ static bool decode_map(const struct raw_map *raw, size_t size, struct record *re
 					   .offset = raw->offset,
 					   .device = makedev(raw->major, raw->minor),
 					   .inode = raw->inode,
-					   .path = raw->path};
+					   .path = raw->path,
+					   .time = (double)record->time * 1e-9};
 	return true;
 }
 

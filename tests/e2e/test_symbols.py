@@ -67,8 +67,9 @@ def test_an_installed_debug_file(bench, found_by, script):
     place = ".build-id/c0/ffee00c0ffee00.debug" if found_by == "build ID" else f"{bench.directory}/program.debug"
     split_off_debug_file(bench, f"extra/debug/{place}", link=found_by == "path")
     # /usr/lib/debug need not exist.
-    command = "unshare", "-Urm", "sh", "-ec", script.format(mount="mount -t overlay -o lowerdir=extra:/usr/lib x /usr/lib")
-    if bench.run(*command[:-1], "mount -t overlay -o lowerdir=extra:/usr/lib x /usr/lib").returncode:
+    mount = "mount -t overlay -o lowerdir=extra:/usr/lib none /usr/lib"
+    command = "unshare", "-Urm", "sh", "-ec", script.format(mount=mount)
+    if bench.run(*command[:-1], mount).returncode:
         pytest.skip("ordinary users cannot mount an overlay here")
     if "pftop" in script:
         bench.run(*command)
@@ -161,6 +162,13 @@ def test_a_replaced_binary_keeps_its_own_names(bench, change):
     assert hottest(attach_and_release(bench, target)) == ("old_work", "program")
 
 
+def test_a_program_that_is_overwritten_as_soon_as_it_ends_gets_no_new_names(bench):
+    build(bench, "old", name="old_work")
+    build(bench, "new", name="new_work")
+    script = "cp old program; kill -STOP $PPID; ./program; cp new program; kill -CONT $PPID"
+    assert hottest(bench.measure("--", "sh", "-c", script)) == ("[unknown]", "program")
+
+
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_a_library_that_was_upgraded_under_a_process_keeps_its_own_names(bench, linker):
     for name in ("old", "new"):
@@ -175,7 +183,8 @@ def test_a_library_whose_path_has_a_newline(bench):
     build(bench, "lib\n x.so", "-shared", "-fPIC", "-fvisibility=hidden",
           source=LIBRARY.replace("void run", '__attribute__((visibility("default"))) void run'))
     build(bench, "program", "-xnone", "./lib\n x.so", source=LIBRARY_USER)
-    assert hottest(attach_and_release(bench, bench.start_until_ready("./program", "wait"))) == ("hot_function", "lib? x.so")
+    target = bench.start_until_ready("./program", "wait")
+    assert hottest(attach_and_release(bench, target)) == ("hot_function", "lib? x.so")
 
 
 def test_a_binary_in_another_mount_namespace(bench):
