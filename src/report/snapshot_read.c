@@ -15,10 +15,18 @@
 
 #define LATEST_DATE 253402214400.0 /* in the year 9999 */
 
+static bool is_word(const char *text, const char *word)
+{
+	size_t length = strlen(word);
+
+	text += strspn(text, " ");
+	return !strncasecmp(text, word, length) && !text[length + strspn(text + length, " ")];
+}
+
 static enum source read_source(struct node node)
 {
 	for (enum source source = 0; source < SOURCE_COUNT; source++)
-		if (!strcasecmp(node_text(node), source_name(source)))
+		if (is_word(node_text(node), source_name(source)))
 			return source;
 	node_expect(node, false, "os, counted, sampled, exact or estimated");
 	return SOURCE_ESTIMATED;
@@ -27,7 +35,7 @@ static enum source read_source(struct node node)
 static enum ending read_ending(struct node node)
 {
 	for (enum ending ending = 0; ending < ENDING_COUNT; ending++)
-		if (!strcasecmp(node_text_or(node, ending_name(ENDING_RUNNING)), ending_name(ending)))
+		if (is_word(node_text_or(node, ending_name(ENDING_RUNNING)), ending_name(ending)))
 			return ending;
 	node_expect(node, false, "running, detached, exited, signaled or gone");
 	return ENDING_GONE;

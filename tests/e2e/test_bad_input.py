@@ -56,6 +56,16 @@ def changed(old, new):
     return SOUND.replace(old, new)
 
 
+def test_a_snapshots_keys_and_keywords_may_have_any_letter_case(bench):
+    edited = SOUND
+    for word in (b"format", b"pftop", b"functions", b"covered", b"instructions", b"estimated", b"exited"):
+        edited = edited.replace(b'"%s"' % word, b'"%s"' % word.upper())
+    (bench.directory / "sound.json").write_bytes(SOUND)
+    (bench.directory / "edited.json").write_bytes(edited.replace(b'"os"', b'" Os "'))
+    sound, result = (bench.run("pftop", "report", "--format", "json", name) for name in ("sound.json", "edited.json"))
+    assert (result.returncode, result.stdout) == (0, sound.stdout)
+
+
 BAD_SNAPSHOTS = {
     "is empty": b"",
     "is cut off": SOUND[:len(SOUND) // 2],
