@@ -149,9 +149,11 @@ static void print_tables(struct diff_page *page, const struct settings *settings
 		print_measures(page, title, &focus->pair, &focus->measure, settings->mode);
 		return;
 	}
-	struct named_pairs functions = match_functions(profiles);
+	struct named_pairs functions = match_functions(profiles), regions = match_regions(profiles);
 	print_pairs(page, "Functions", &functions, &focus->measure);
+	print_pairs(page, "Regions", &regions, &focus->measure);
 	free(functions.list.items);
+	free(regions.list.items);
 }
 
 static void print_comparison(FILE *stream, const struct settings *settings, const struct focus *focus,

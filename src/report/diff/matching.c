@@ -42,16 +42,17 @@ static void add_pair(struct named_pairs *pairs, const struct profile *const prof
 		added->pair.rows[side] = functions[side] ? &functions[side]->tally : NULL;
 }
 
-struct named_pairs match_functions(const struct profile *const profiles[SIDE_COUNT])
+static struct named_pairs match(const struct profile *const profiles[SIDE_COUNT],
+				const struct map *const rows[SIDE_COUNT])
 {
 	struct named_pairs pairs = {0};
 	struct map by_place = {0}, by_name = {0};
 
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
-		MAP_FOR_EACH (const struct function, function, &profiles[side]->functions)
+		MAP_FOR_EACH (const struct function, function, rows[side])
 			place_of(&by_place, function)[side] = function;
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
-		MAP_FOR_EACH (const struct function, function, &profiles[side]->functions)
+		MAP_FOR_EACH (const struct function, function, rows[side])
 			if (!place_of(&by_place, function)[!side]) {
 				leftovers_of(&by_name, function)->counts[side]++;
 				leftovers_of(&by_name, function)->last[side] = function;
@@ -66,6 +67,16 @@ struct named_pairs match_functions(const struct profile *const profiles[SIDE_COU
 	map_clear(&by_place);
 	map_clear(&by_name);
 	return pairs;
+}
+
+struct named_pairs match_functions(const struct profile *const profiles[SIDE_COUNT])
+{
+	return match(profiles, (const struct map *[]){&profiles[OLD]->functions, &profiles[NEW]->functions});
+}
+
+struct named_pairs match_regions(const struct profile *const profiles[SIDE_COUNT])
+{
+	return match(profiles, (const struct map *[]){&profiles[OLD]->regions, &profiles[NEW]->regions});
 }
 
 struct suggestions {
@@ -176,16 +187,23 @@ static bool no_such_function(const char *name, const struct profile *const profi
 		    names);
 }
 
-bool select_function(const char *name, const struct profile *const profiles[SIDE_COUNT], struct selection *selection,
-		     struct error *error)
+static bool select_among(const struct map *old, const struct map *new, const char *name, struct selection *selection)
 {
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
-		MAP_FOR_EACH (const struct function, function, &profiles[side]->functions)
+		MAP_FOR_EACH (const struct function, function, side == OLD ? old : new)
 			if (is_named(function, name)) {
 				tally_merge(&selection->sums[side], &function->tally, MERGE_IN_SEQUENCE);
 				selection->counts[side]++;
 			}
-	return selection->counts[OLD] || selection->counts[NEW] || no_such_function(name, profiles, error);
+	return selection->counts[OLD] || selection->counts[NEW];
+}
+
+bool select_function(const char *name, const struct profile *const profiles[SIDE_COUNT], struct selection *selection,
+		     struct error *error)
+{
+	return select_among(&profiles[OLD]->functions, &profiles[NEW]->functions, name, selection) ||
+	       select_among(&profiles[OLD]->regions, &profiles[NEW]->regions, name, selection) ||
+	       no_such_function(name, profiles, error);
 }
 
 struct pair pair_of_selection(const struct selection *selection, const struct profile *const profiles[SIDE_COUNT])

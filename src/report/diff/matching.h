@@ -15,12 +15,13 @@ struct named_pairs {
 
 /* Every function of either run. One that only moved to another file, as when a program is renamed, is one pair. */
 struct named_pairs match_functions(const struct profile *const profiles[SIDE_COUNT]);
+struct named_pairs match_regions(const struct profile *const profiles[SIDE_COUNT]);
 
 /* A key of the metric table, or an event's. The measure may point to `key`. */
 bool find_measure(const char *key, const struct profile *const profiles[SIDE_COUNT], struct measure *measure,
 		  struct error *error);
 
-/* The sum of the functions that a name stands for: it may be in several files, or overloaded. */
+/* The sum of the functions that a name stands for: it may be in several files, or overloaded. Or else a region. */
 struct selection {
 	struct tally sums[SIDE_COUNT];
 	int counts[SIDE_COUNT];

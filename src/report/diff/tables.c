@@ -19,15 +19,12 @@
 /* A row with less of the CPU time than this in both runs is not worth a line of its own. */
 #define NOTABLE_SHARE 0.005
 
-static const enum metric_id main_figures[] = {METRIC_CPU_TIME,	      METRIC_REAL_TIME,
-					      METRIC_USER_TIME,	      METRIC_SYSTEM_TIME,
-					      METRIC_INSTRUCTIONS,    METRIC_CPI,
-					      METRIC_FLOP_COUNT,      METRIC_MFLOPS,
-					      METRIC_VECTOR_OP_RATIO, METRIC_AVG_VECTOR_LENGTH,
-					      METRIC_CACHE_MISS_TIME, METRIC_SPIN_TIME,
-					      METRIC_THROTTLED_TIME,  METRIC_WAIT_TIME,
-					      METRIC_BLOCKED_TIME,    METRIC_CALLS,
-					      METRIC_PEAK_MEMORY};
+static const enum metric_id main_figures[] = {METRIC_CPU_TIME,		METRIC_REAL_TIME,	METRIC_USER_TIME,
+					      METRIC_SYSTEM_TIME,	METRIC_INSTRUCTIONS,	METRIC_CPI,
+					      METRIC_FLOP_COUNT,	METRIC_MFLOPS,		METRIC_VECTOR_OP_RATIO,
+					      METRIC_AVG_VECTOR_LENGTH, METRIC_CACHE_MISS_TIME, METRIC_SPIN_TIME,
+					      METRIC_THROTTLED_TIME,	METRIC_WAIT_TIME,	METRIC_BLOCKED_TIME,
+					      METRIC_MPI_TIME,		METRIC_PEAK_MEMORY};
 
 char *diff_figure(struct value value, enum unit unit)
 {

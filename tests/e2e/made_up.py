@@ -1,0 +1,38 @@
+"""Snapshots with chosen figures, so that what a report must say follows from arithmetic."""
+import json
+
+HOSTILE_NAMES = [
+    "<img src=x onerror=\"document.title='owned'\">",
+    "</script><script>document.title='owned'</script>",
+    "\"><svg onload=document.title='owned'>",
+    "<!--<script>",
+    "operator<<(std::vector<int, std::allocator<int> >&)",
+    "a&amp;b",
+    "計算する",
+]
+
+
+def amounts(seconds, error=0, source="sampled", counts_from="estimated", **counts):
+    """CPU time with that 95% error, and counts that were measured over all of it."""
+    time = {"sum": seconds, "variance": (error / 1.96) ** 2, "source": source}
+    return {"cpu_time": time, "user_time": time,
+            **{key: {"sum": count, "covered": seconds, "source": counts_from} for key, count in counts.items()}}
+
+
+def function(name, seconds, error=0, module="solver", **counts):
+    return {"name": name, "module": module, "amounts": amounts(seconds, error, **counts)}
+
+
+def snapshot(seconds, functions=(), error=0, run=None, counts=None, **sections):
+    total = {**amounts(seconds, error, "os", **(counts or {})), "real_time": {"sum": seconds, "source": "os"}}
+    return {"format": "pftop", "version": 1,
+            "run": {"command": "./solver", "host": "node1", "cpu_model": "Example CPU", "pid": 7, "launched": True,
+                    "ending": "exited", "ending_code": 0, **(run or {})},
+            "total": {"amounts": total}, "threads": [], "functions": list(functions), **sections}
+
+
+def save(bench, name, data):
+    path = bench.directory / name
+    path.write_text(json.dumps(data))
+    path.chmod(0o644)
+    return name

@@ -1,0 +1,128 @@
+"""pftop diff: what it calls a change, and when its gates fail."""
+import pytest
+
+from made_up import amounts, function, save, snapshot
+
+
+def diff(bench, old, new, *flags):
+    result = bench.run("pftop", "diff", save(bench, "old.json", old), save(bench, "new.json", new), *flags)
+    result.prose = " ".join(result.stdout.split())
+    return result
+
+
+def row(result, name):
+    """The fields before the name, on the one line of a table that ends in it."""
+    found = [line[:44].split() for line in result.stdout.splitlines() if line[44:] == f"  {name}"]
+    assert len(found) == 1, result.stdout
+    return found[0]
+
+
+def test_errors_tell_a_change_from_noise(bench):
+    old = snapshot(20, [function("quiet", 10, 0.3), function("loud", 10, 0.3)])
+    new = snapshot(21.1, [function("quiet", 10.49, 0.4), function("loud", 10.51, 0.4)])
+    result = diff(bench, old, new)
+    assert result.returncode == 0
+    assert row(result, "quiet (solver)") == ["10.000", "10.490", "+4.9%", "5.0%", "noise"]
+    assert row(result, "loud (solver)") == ["10.000", "10.510", "+5.1%", "5.0%", "up"]
+    assert row(result, "cpu_time") == ["20.000", "21.100", "+5.5%", "up?"]
+    assert "--repeat" in result.stdout and "Warning" not in result.stdout
+
+
+def test_a_single_run_is_taken_to_vary_like_the_repeated_one(bench):
+    old = snapshot(10, error=0.1, repeat={"runs": 8})
+    assert row(diff(bench, old, snapshot(10.29)), "cpu_time")[-2:] == ["3.0%", "noise"]
+    assert row(diff(bench, old, snapshot(10.31)), "cpu_time")[-2:] == ["3.0%", "up"]
+    assert row(diff(bench, old, snapshot(10.29, error=0.1, repeat={"runs": 8})), "cpu_time")[-2:] == ["1.4%", "up"]
+
+
+def test_new_vanished_and_moved_functions(bench):
+    old = snapshot(9, [function("kept", 4, module="slow"), function("dropped", 3, module="slow"),
+                       function("init", 1, module="a.so"), function("init", 1, module="b.so")])
+    new = snapshot(7, [function("kept", 2, module="fast"), function("added", 4.5, module="fast"),
+                       function("init", 0.5, module="b.so")])
+    result = diff(bench, old, new)
+    assert row(result, "kept (fast)")[:3] == ["4.000", "2.000", "-50.0%"]
+    assert row(result, "dropped (slow)") == ["3.000", "-", "gone"]
+    assert row(result, "added (fast)") == ["-", "4.500", "new"]
+    assert row(result, "init (a.so)") == ["1.000", "-", "gone"]
+    assert row(result, "init (b.so)")[:2] == ["1.000", "0.500"]
+    assert result.stdout.index("added") < result.stdout.index("dropped") < result.stdout.index("kept")
+
+
+@pytest.mark.parametrize("seconds, flags, status", [
+    (1.1, ["--fail-above", "10"], 0), (1.101, ["--fail-above", "10"], 1), (0.1, ["--fail-above", "10"], 0),
+    (0.9, ["--fail-below", "10"], 0), (0.899, ["--fail-below", "10%"], 1), (9, ["--fail-below", "10"], 0),
+    (1, ["--fail-above", "0", "--fail-below", "0"], 0), (9, [], 0)])
+def test_gates_on_cpu_time(bench, seconds, flags, status):
+    result = diff(bench, snapshot(1), snapshot(seconds), *flags)
+    assert result.returncode == status
+    assert ("FAIL" in result.stdout) == bool(status)
+
+
+def test_gates_on_a_metric_of_a_function_or_region(bench):
+    def run(flops):
+        return snapshot(2, [function("flux(int)", 0.5, flop_count=flops), function("flux(long)", 0.5, flop_count=flops),
+                            function("flux2", 1, flop_count=1e9)], counts={"flop_count": 9e9},
+                        regions=[{"name": "loop#1", "amounts": amounts(1, flop_count=flops)}])
+    gate = ["--metric", "MFLOPS", "--fail-below", "20"]
+    assert diff(bench, run(4e9), run(3e9), *gate).returncode == 0
+    result = diff(bench, run(4e9), run(3e9), *gate, "--function", "flux")
+    assert result.returncode == 1
+    assert "mflops of flux fell 25.0%, from ~8000.0 to ~6000.0" in result.prose
+    assert "sum of 2 functions" in result.prose
+    assert diff(bench, run(4e9), run(3e9), *gate, "--function", "loop#1").returncode == 1
+    assert row(diff(bench, run(4e9), run(3e9), *gate), "loop#1")[:3] == ["~4000.0", "~3000.0", "-25.0%"]
+    assert diff(bench, run(0), run(1), "--function", "flux", "--metric", "flop_count",
+                "--fail-above", "1e6").returncode == 1
+
+
+def test_events_are_matched_by_name(bench):
+    old = snapshot(1, run={"events": ["a", "b"]}, counts={"event_1": 5, "event_2": 100})
+    new = snapshot(1, run={"events": ["B"]}, counts={"event_1": 150})
+    assert row(diff(bench, old, new), "event:b")[:3] == ["~100", "~150", "+50.0%"]
+    assert diff(bench, old, new, "--metric", "event:b", "--fail-above", "51").returncode == 0
+    assert diff(bench, old, new, "--metric", "event:a", "--fail-above", "51").returncode == 1
+
+
+@pytest.mark.parametrize("new, flags, said", [
+    (snapshot(1), ["--metric", "instructions"], "instructions is n/a in the new run"),
+    (snapshot(1), ["--function", "flux"], "cpu_time of flux is n/a in the new run"),
+    (snapshot(1, run={"ending_code": 3}), [], "exited with status 3"),
+    (snapshot(1, run={"ending": "signaled", "ending_code": 11}), [], "SIGSEGV")])
+def test_what_cannot_be_compared_fails_a_gate(bench, new, flags, said):
+    old = snapshot(1, [function("flux", 1)], counts={"instructions": 5})
+    result = diff(bench, old, new, *flags, "--fail-above", "50")
+    assert result.returncode == 1 and said in result.prose
+    assert diff(bench, old, new, *flags).returncode == 0
+
+
+@pytest.mark.parametrize("run, said", [({"command": "./solver -n 2"}, "commands differ"),
+                                       ({"host": "node2"}, "machines differ"), ({"cpu_model": "Other"}, "CPUs differ"),
+                                       ({"quota_cpus": 2}, "quotas differ"), ({"launched": False}, "only in part")])
+def test_warnings(bench, run, said):
+    result = diff(bench, snapshot(1), snapshot(1, run=run), "--fail-above", "1")
+    assert result.returncode == 0 and said in result.prose
+
+
+@pytest.mark.parametrize("flags, said", [
+    (["--metric", "VEC%"], "vector_op_ratio"), (["--metric", "instrutions"], "try instructions"),
+    (["--metric", "event:x"], "-e x"), (["--function", "halo"], "similar names are halo_update"),
+    (["--function", "zzz"], "the hottest are flux, halo_update")])
+def test_unknown_names_get_suggestions(bench, flags, said):
+    run = snapshot(3, [function("halo_update", 1), function("flux", 2)])
+    result = diff(bench, run, run, *flags)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert said in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_a_missing_file_is_not_a_failed_gate(bench):
+    result = bench.run("pftop", "diff", save(bench, "old.json", snapshot(1)), "absent.json", "--fail-above", "1")
+    assert result.returncode == 125 and "absent.json" in result.stderr
+
+
+def test_real_runs(bench):
+    for name, steps in (("short.json", 10**5), ("long.json", 2 * 10**7)):
+        program = f"BEGIN {{ for (i = 0; i < {steps}; i++) s += i }}"
+        assert bench.run("pftop", "-b", "-o", name, "--", "awk", program).returncode == 0
+    assert bench.run("pftop", "diff", "short.json", "long.json", "--fail-above", "100").returncode == 1
+    assert bench.run("pftop", "diff", "long.json", "short.json", "--fail-above", "0").returncode == 0
