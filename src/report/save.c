@@ -154,6 +154,8 @@ int save_open(const char *path, int flags)
 		return -1;
 	if (to.descriptor >= 0)
 		return open_stream(&to);
+	/* A FIFO that has taken the name since must not be waited for. */
+	flags |= is_stream(&to) ? 0 : O_NONBLOCK;
 	return openat(to.directory, to.name, flags | O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
 }
 

@@ -2,10 +2,15 @@
 
 #include "base/memory.h"
 
+#include <setjmp.h>
+#include <stdbool.h>
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <libiberty/demangle.h>
+
+/* A linker name refers back to its own parts, so a few hundred bytes of it can stand for terabytes. */
+#define DEMANGLED_LIMIT 16384
 
 void names_deinit(struct names *names)
 {
@@ -44,15 +49,44 @@ static char *without_clone_suffix(const char *name)
 	return bare;
 }
 
+struct spelling {
+	char text[DEMANGLED_LIMIT];
+	size_t length;
+	jmp_buf too_long;
+};
+
+static void spell(const char *piece, size_t length, void *context)
+{
+	struct spelling *spelling = context;
+
+	if (length > sizeof(spelling->text) - spelling->length)
+		longjmp(spelling->too_long, 1);
+	memcpy(spelling->text + spelling->length, piece, length);
+	spelling->length += length;
+}
+
+/* Rust goes first, because its older names are valid C++ ones too. */
+static bool spell_out(const char *name, struct spelling *spelling)
+{
+	const int options = DMGL_PARAMS | DMGL_RET_DROP;
+
+	if (setjmp(spelling->too_long))
+		return false;
+	if (rust_demangle_callback(name, options, spell, spelling))
+		return true;
+	spelling->length = 0;
+	return cplus_demangle_v3_callback(name, options, spell, spelling);
+}
+
 char *demangle(const char *linker_name)
 {
 	AUTO_FREE char *name = without_clone_suffix(linker_name);
 	static const char fortran_separator[] = "_MOD_";
-	char *readable = cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_RET_DROP);
+	AUTO_FREE struct spelling *spelling = allocate(sizeof(*spelling));
 	const char *separator = strncmp(name, "__", 2) ? NULL : strstr(name + 2, fortran_separator);
 
-	if (readable)
-		return readable;
+	if (spell_out(name, spelling))
+		return string_format("%.*s", (int)spelling->length, spelling->text);
 	if (separator)
 		return string_format("%.*s::%s", (int)(separator - name - 2), name + 2,
 				     separator + strlen(fortran_separator));
