@@ -121,6 +121,7 @@ struct walk {
 	pid_t pid;
 	struct stack_memory memory;
 	struct cursor cursor;
+	bool trusting; /* that code in a file kept a frame pointer; if it did not, callers were passed over */
 };
 
 static bool at_signal_return(const struct walk *walk)
@@ -130,16 +131,15 @@ static bool at_signal_return(const struct walk *walk)
 		       register_layout.signal_return);
 }
 
-/* Generated code may keep anything in the frame pointer's register, so only a file's code ends a stack with 0. */
+/* Generated code may keep anything in the frame pointer's register, so only a file's code ends a chain with 0. */
 static enum step step_without_rules(struct walk *walk, bool in_file)
 {
 	uint64_t link;
 
-	if (in_file && !walk->cursor.interrupted &&
-	    walk->cursor.registers.known == (1U << register_layout.frame_pointer |
-					     register_layout.frame_record_on_top << register_layout.stack_pointer) &&
-	    register_get(&walk->cursor.registers, register_layout.frame_pointer, &link) && !link)
+	if (in_file && walk->trusting && register_get(&walk->cursor.registers, register_layout.frame_pointer, &link) &&
+	    !link)
 		return STEP_AT_START;
+	walk->trusting |= in_file;
 	return step_by_frame_pointer(&walk->cursor, &walk->memory);
 }
 
@@ -161,6 +161,8 @@ static enum step visit(struct walk *walk, const struct symbol **symbol)
 		step = STEP_AT_START;
 	else
 		step = step_without_rules(walk, table);
+	if (rules && step == STEP_AT_START && walk->trusting)
+		step = STEP_LOST;
 	bool signal = step == STEP_TAKEN && cursor->interrupted;
 	*symbol = signal ? &signal_symbol : address_spaces_locate(walk->spaces, walk->pid, address).symbol;
 	cursor->address &= register_layout.address_bits;
