@@ -1,0 +1,36 @@
+#include "collectors/mpi/idle.h"
+
+#include <sys/param.h>
+
+#define NANOSECONDS_PER_CALL 2000
+#define NANOSECONDS_PER_BYTE 1
+/* Transfers of one size differ by up to this much with the state of the caches. */
+#define PACE_SLACK 2
+
+static uint64_t allowance_by_pace(struct pace *pace, uint64_t bytes, uint64_t duration)
+{
+	if (pace->bytes != bytes || !pace->nanoseconds || duration < pace->nanoseconds)
+		*pace = (struct pace){bytes, duration};
+	return PACE_SLACK * pace->nanoseconds;
+}
+
+uint64_t transfer_allowance(struct pace *pace, struct outcome outcome, uint64_t duration)
+{
+	uint64_t moving = outcome.bytes * NANOSECONDS_PER_BYTE;
+
+	switch (outcome.activity) {
+	case ACTIVITY_WAITING:
+		return 0;
+	case ACTIVITY_TRANSFER: {
+		uint64_t by_pace = allowance_by_pace(pace, outcome.bytes, duration);
+
+		return NANOSECONDS_PER_CALL + MIN(moving, by_pace);
+	}
+	case ACTIVITY_COMPLETION: /* The quickest one says nothing: its data may have moved before it began. */
+		return NANOSECONDS_PER_CALL + moving;
+	case ACTIVITY_VAIN_POLL:
+		return duration > NANOSECONDS_PER_CALL ? moving : 0;
+	default:
+		return NEVER_IDLE;
+	}
+}

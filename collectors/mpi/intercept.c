@@ -1,0 +1,70 @@
+#include "collectors/mpi/intercept.h"
+
+#include "collectors/mpi/linking.h"
+#include "collectors/mpi/recorder.h"
+
+#include <errno.h>
+#include <stddef.h>
+
+/* What a wrapper returns if no library has its function. It is an error in every MPI. */
+#define NO_SUCH_FUNCTION 1
+
+/* The outermost MPI call that a thread is in. Whatever the library calls meanwhile is part of it. */
+struct open_call {
+	const struct operation *operation; /* NULL once its C entry has been reached */
+	struct site *site;
+	uint64_t entered;
+	struct outcome outcome;
+};
+
+static __thread struct open_call *open_call;
+
+static any_function resolve(struct entry *entry)
+{
+	any_function real = atomic_load_explicit(&entry->real, memory_order_relaxed);
+
+	if (!real) {
+		int programs_errno = errno;
+
+		real = (any_function)find_hidden(entry->symbol);
+		atomic_store_explicit(&entry->real, real, memory_order_relaxed);
+		errno = programs_errno;
+	}
+	return real;
+}
+
+static word pass_on(const struct entry *entry, any_function real, word *arguments)
+{
+	struct open_call *outer = open_call;
+
+	if (!outer || outer->operation != entry->operation || entry->binding == BINDING_FORTRAN)
+		return call_with(real, arguments);
+	outer->operation = NULL;
+	struct call call = {entry->operation, real, arguments, site_record(outer->site), {ACTIVITY_LOCAL, 0}};
+	int result = recorder_adapter()->perform(&call);
+	outer->outcome = call.outcome;
+	return result;
+}
+
+static void close_call(struct open_call *call)
+{
+	site_leave(call->site, call->entered, call->outcome);
+	open_call = NULL;
+}
+
+word intercept(struct entry *entry, word *arguments, const void *return_address)
+{
+	any_function real = resolve(entry);
+
+	if (!real)
+		return NO_SUCH_FUNCTION;
+	struct site *site = open_call || entry->binding == BINDING_PROFILING ? NULL : recorder_site(return_address);
+	if (!site)
+		return pass_on(entry, real, arguments);
+
+	/* An error handler may throw. */
+	__attribute__((cleanup(close_call))) struct open_call call = {
+		.operation = entry->operation, .site = site, .entered = site_enter(site)};
+	open_call = &call;
+	return pass_on(entry, real, arguments);
+}

@@ -1,0 +1,42 @@
+/* The functions that stand in front of the MPI library's: five names for each line of operations.def. */
+#include "collectors/mpi/intercept.h"
+
+#define EACH_1(f) f(1)
+#define EACH_2(f) EACH_1(f), f(2)
+#define EACH_3(f) EACH_2(f), f(3)
+#define EACH_4(f) EACH_3(f), f(4)
+#define EACH_5(f) EACH_4(f), f(5)
+#define EACH_6(f) EACH_5(f), f(6)
+#define EACH_7(f) EACH_6(f), f(7)
+#define EACH_8(f) EACH_7(f), f(8)
+#define EACH_9(f) EACH_8(f), f(9)
+#define EACH_10(f) EACH_9(f), f(10)
+#define EACH_11(f) EACH_10(f), f(11)
+#define EACH_12(f) EACH_11(f), f(12)
+#define EACH_13(f) EACH_12(f), f(13)
+#define PARAMETER(n) word argument##n
+#define ARGUMENT(n) argument##n
+#define LIST(...) __VA_ARGS__
+
+#define WRAPPER(symbol, operation, binding, parameters, arguments)                                                     \
+	EXPORTED word symbol parameters;                                                                               \
+	word symbol parameters                                                                                         \
+	{                                                                                                              \
+		static struct entry entry = {#symbol, &(operation), binding, 0};                                       \
+		return intercept(&entry, (word[ARGUMENT_LIMIT]){LIST arguments}, __builtin_return_address(0));         \
+	}
+#define C_WRAPPER(symbol, operation, binding, each)                                                                    \
+	WRAPPER(symbol, operation, binding, (each(PARAMETER)), (each(ARGUMENT)))
+#define FORTRAN_WRAPPER(symbol, operation, each)                                                                       \
+	WRAPPER(symbol, operation, BINDING_FORTRAN, (each(PARAMETER), word error), (each(ARGUMENT), error))
+
+#define OPERATION(name, fortran_name, count, shape, roles)                                                             \
+	_Static_assert(sizeof(roles) == (count) + 1, "a letter for each argument of MPI_" #name);                      \
+	static const struct operation name = {SHAPE_##shape, roles};                                                   \
+	C_WRAPPER(MPI_##name, name, BINDING_C, EACH_##count)                                                           \
+	C_WRAPPER(PMPI_##name, name, BINDING_PROFILING, EACH_##count)                                                  \
+	FORTRAN_WRAPPER(mpi_##fortran_name##_, name, EACH_##count)                                                     \
+	FORTRAN_WRAPPER(mpi_##fortran_name##_f08_, name, EACH_##count)                                                 \
+	FORTRAN_WRAPPER(mpi_##fortran_name##_f08ts_, name, EACH_##count)
+
+#include "collectors/mpi/operations.def"

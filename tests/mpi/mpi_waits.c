@@ -1,0 +1,87 @@
+/*
+ * Rank 1 comes late to each of several calls, and rank 0 prints how long it was in them. With a file's name, rank 1
+ * instead keeps rank 0 at a barrier for as long as that file exists.
+ */
+#include "tests/mpi/ranks.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define LARGE (32 << 20)
+
+static int rank, number;
+
+CALLER at_barrier(void)
+{
+	MPI_Barrier(WORLD);
+}
+
+CALLER at_allreduce(void)
+{
+	MPI_Allreduce(MPI_IN_PLACE, &number, 1, MPI_INT, MPI_SUM, WORLD);
+}
+
+CALLER at_receive(void)
+{
+	if (rank)
+		MPI_Send(&number, 1, MPI_INT, 0, 0, WORLD);
+	else
+		MPI_Recv(&number, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+CALLER at_wait(void)
+{
+	MPI_Request request;
+
+	MPI_Ibcast(&number, 1, MPI_INT, 1, WORLD, &request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* With itself, so that there is nobody to wait for however busy the machine is. */
+CALLER moving_data(char *buffer)
+{
+	MPI_Sendrecv(buffer, LARGE, MPI_BYTE, rank, 0, buffer + LARGE, LARGE, MPI_BYTE, rank, 0, WORLD,
+		     MPI_STATUS_IGNORE);
+}
+
+#define COME_LATE(call, seconds)                                                                                       \
+	do {                                                                                                           \
+		MPI_Barrier(WORLD);                                                                                    \
+		usleep(rank *(seconds)*1e6);                                                                           \
+		double before = MPI_Wtime();                                                                           \
+		call();                                                                                                \
+		if (!rank)                                                                                             \
+			printf(#call " %f\n", MPI_Wtime() - before);                                                   \
+	} while (0)
+
+static void wait_and_move(void)
+{
+	char *buffer = malloc(2 * LARGE);
+
+	COME_LATE(at_barrier, 1.0);
+	COME_LATE(at_allreduce, 0.3);
+	COME_LATE(at_receive, 0.3);
+	COME_LATE(at_wait, 0.3);
+	memset(buffer, 1, 2 * LARGE);
+	for (int i = 0; i < 10; i++)
+		moving_data(buffer);
+	free(buffer);
+}
+
+int main(int argc, char **argv)
+{
+	MPI_Init(&argc, &argv);
+	rank = own_rank();
+	if (argc > 1) {
+		at_allreduce();
+		printf("ready %d\n", getpid());
+		fflush(stdout);
+		while (rank && !access(argv[1], F_OK))
+			usleep(10000);
+		at_barrier();
+		at_receive();
+	} else {
+		wait_and_move();
+	}
+	return MPI_Finalize();
+}

@@ -1,0 +1,32 @@
+# Each program here is built with every MPI that is installed, as NAME-openmpi and NAME-mpich.
+MPI_FLAVOURS := $(foreach flavour,openmpi mpich,$(if $(shell command -v mpicc.$(flavour)),$(flavour)))
+MPI_OUT := $(BUILD)/tests/workloads/mpi
+MPI_BINDINGS := mpi_mpif_h mpi_use_mpi mpi_use_mpi_f08
+MPI_NAMES := $(basename $(notdir $(wildcard tests/mpi/*.c))) $(if $(shell command -v gfortran),$(MPI_BINDINGS))
+MPI_PROGRAMS := $(foreach flavour,$(MPI_FLAVOURS),$(MPI_NAMES:%=$(MPI_OUT)/%-$(flavour)))
+
+define mpi_rules
+$(MPI_OUT)/%-$(1): tests/mpi/%.c tests/mpi/ranks.h
+	@mkdir -p $$(@D)
+	@echo "CC $$@"
+	@mpicc.$(1) -D_GNU_SOURCE -I. $(WARNINGS) -Wno-stringop-overflow -O2 -g -pthread $$< -o $$@
+
+$(MPI_BINDINGS:%=$(MPI_OUT)/%-$(1)): $(MPI_OUT)/mpi_%-$(1): tests/mpi/bindings.F90
+	@mkdir -p $$(@D)
+	@echo "CC $$@"
+	@mpif90.$(1) -DWITH_$$* -fallow-argument-mismatch -w -O2 -g -fno-inline -fno-ipa-cp -fno-ipa-sra $$< -o $$@
+endef
+$(foreach flavour,$(MPI_FLAVOURS),$(eval $(call mpi_rules,$(flavour))))
+
+# A program with an MPI of its own, which no adapter fits.
+$(MPI_OUT)/libmpi_foreign.so: tests/mpi/foreign/library.c tests/mpi/foreign/mpi.h
+	@mkdir -p $(@D)
+	@$(CC) -I. $(WARNINGS) -O2 -shared -fPIC $< -o $@
+
+$(MPI_OUT)/mpi_foreign: tests/mpi/foreign/program.c $(MPI_OUT)/libmpi_foreign.so
+	@$(CC) -I. $(WARNINGS) -O2 $< -L$(@D) -lmpi_foreign -Wl,-rpath,'$$ORIGIN' -o $@
+
+.PHONY: mpi-programs
+mpi-programs: $(MPI_PROGRAMS) $(MPI_OUT)/mpi_foreign
+test-programs test-e2e: mpi-programs
+lint: PROJECT_FLAGS += $(call mpi_flags,$(call mpi_package_of,$(firstword $(MPI_SONAMES))))
