@@ -5,6 +5,7 @@
 #include "collectors/channel/channels.h"
 #include "collectors/counters/counters.h"
 #include "collectors/cpu_time.h"
+#include "collectors/ranks/job.h"
 #include "collectors/replay/replay.h"
 #include "collectors/sampler.h"
 #include "collectors/target/cgroup_watch.h"
@@ -31,6 +32,7 @@ struct collection {
 	struct tasks tasks;
 	struct sampler sampler;
 	struct channels channels;
+	struct job job;
 	struct counters *counters; /* NULL where perf events are refused */
 	struct cpu_time cpu_time;
 	struct throttle throttle;
@@ -71,6 +73,7 @@ static void start_collectors(struct collection *collection, int run_number)
 	collection->from_replay = collection->replay && !isa_unsupported() ? REPLAY_QUANTITIES : 0;
 	throttle_init(&collection->throttle, "");
 	channels_init(&collection->channels);
+	job_init(&collection->job, launched(collection));
 }
 
 static void program_counters(struct collection *collection)
@@ -114,6 +117,7 @@ void collection_destroy(struct collection *collection)
 		return;
 	if (collection->replay)
 		replay_destroy(collection->replay);
+	job_deinit(&collection->job);
 	channels_deinit(&collection->channels);
 	cgroup_watch_destroy(collection->cgroup);
 	throttle_deinit(&collection->throttle);
@@ -163,6 +167,7 @@ void collection_receive(struct collection *collection)
 	channels_receive(&collection->channels, &collection->tasks);
 	/* The rings before replay, as they may tell of the library in which a window ran. */
 	sampler_drain(&collection->sampler, &collection->tasks);
+	job_follow(&collection->job, &collection->channels, &collection->tasks, collection->sampler.spaces);
 	if (collection->replay)
 		replay_receive(collection->replay, (struct locator){locate, collection->sampler.spaces});
 }
@@ -211,6 +216,7 @@ void collection_scan(struct collection *collection)
 		processes_find_descendants(&tasks->processes);
 	tasks_scan(tasks);
 	channels_scan(&collection->channels, tasks);
+	job_scan(&collection->job, tasks);
 	if (attaching) {
 		sampler_drain(&collection->sampler, tasks);
 		sampler_attach(&collection->sampler, tasks, follow_with_counters, collection->counters);
@@ -283,12 +289,15 @@ struct profile *collection_interval(struct collection *collection)
 
 	tasks_report(tasks, interval);
 	sampler_report(&collection->sampler, tasks, interval);
+	job_follow(&collection->job, &collection->channels, tasks, collection->sampler.spaces);
+	job_mark_spinning(&collection->job, &collection->channels, tasks, &collection->sampler.samples);
 	cpu_time_report(&collection->cpu_time, tasks, &collection->sampler.samples, interval);
 	callers_report(&collection->sampler.callers, tasks, interval);
 	throttle_report(&collection->throttle, tasks, interval);
 	report_counts(collection, interval);
 	if (collection->cgroup)
 		cgroup_watch_report(collection->cgroup, interval);
+	job_report(&collection->job, &collection->channels, tasks, interval);
 
 	sampler_turn_page(&collection->sampler);
 	channels_turn_page(&collection->channels);

@@ -1,7 +1,8 @@
 #include "monitor.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "collectors/ranks/job.h"
+#include "collectors/ranks/own_rank.h"
 #include "collectors/roofline/roofline.h"
 #include "collectors/target/attach.h"
 #include "collectors/target/capture.h"
@@ -84,7 +85,8 @@ static bool fork_command(struct monitor *monitor, bool with_screen, struct error
 static bool start(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
-	bool batch = settings->batch || (settings->stream && sink_is_stdout(settings->stream));
+	bool batch =
+		settings->batch || own_rank_runs_unattended() || (settings->stream && sink_is_stdout(settings->stream));
 	bool with_screen = !batch && screen_possible(), launching = settings->action == ACTION_LAUNCH;
 
 	monitor->stop_at = INFINITY;
@@ -340,15 +342,16 @@ static bool report(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
 
+	job_conclude(monitor->whole);
 	if (settings->output || settings->proginf != PROGINF_NO)
 		hot_lines_find(monitor->whole);
 	bool saved =
 		!settings->output || output_write(settings->output, monitor->whole, proginf_style_of(settings), error);
 	close_screen(monitor);
-	if (settings->proginf != PROGINF_NO) {
+	if (settings->proginf != PROGINF_NO && !(settings->output && identity_of_self().id.number)) {
 		AUTO_FREE char *text = proginf_text(monitor->whole, proginf_style_of(settings));
 
-		write_all(STDERR_FILENO, text, strlen(text));
+		own_rank_print(text);
 	}
 	return saved;
 }

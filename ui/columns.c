@@ -150,6 +150,8 @@ struct value column_value(const struct column *column, const struct profile *pro
 	case COLUMN_SPLIT:
 		return metric_value(METRIC_RUNNING_PERCENT, profile, row->tally);
 	case COLUMN_SHARE:
+		if (column->value)
+			return column->value(profile, row);
 		return value_percent(metric_value(METRIC_CPU_TIME, profile, row->tally),
 				     metric_value(METRIC_CPU_TIME, profile, &profile->total), "no CPU time");
 	case COLUMN_FIGURE:

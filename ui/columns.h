@@ -26,7 +26,7 @@ enum column_kind {
 	COLUMN_NAME,
 	COLUMN_ASIDE,
 	COLUMN_SPLIT,  /* a bar of the time split */
-	COLUMN_SHARE,  /* a bar of the row's share of all CPU time */
+	COLUMN_SHARE,  /* a bar of the row's share of all CPU time, or of the percentage from `value` */
 	COLUMN_COMMON, /* stands for the metrics that all tables have, less those that its own table lists */
 };
 

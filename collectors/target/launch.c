@@ -1,6 +1,7 @@
 #include "collectors/target/launch.h"
 
 #include "base/file.h"
+#include "collectors/ranks/preload.h"
 #include "collectors/tasks/processes.h"
 
 #include <errno.h>
@@ -74,6 +75,8 @@ __attribute__((noreturn)) static void become_command(char **command, const struc
 	prctl(PR_SET_PTRACER, getppid());
 	take_streams(streams);
 	inherit_limits_and_environment(inheritance);
+	if (streams.aside < 0)
+		preload_for(command);
 	if (read(gate, &go, 1) != 1)
 		_exit(STATUS_FAILURE);
 	sigaction(SIGCHLD, &inheritance->on_child, NULL);

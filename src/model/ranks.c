@@ -2,16 +2,19 @@
 
 #include "base/text.h"
 
+#include <math.h>
+
 void ranks_sum_threads(struct profile *interval)
 {
-	const struct amount *elapsed = tally_find(&interval->total, Q_REAL_TIME);
+	MAP_FOR_EACH (const struct thread, thread, &interval->threads) {
+		if (!thread->rank)
+			continue;
+		struct tally *rank = &thread->rank->tally;
+		double longer_by = tally_sum(&thread->tally, Q_THREAD_TIME) - tally_sum(rank, Q_REAL_TIME);
 
-	MAP_FOR_EACH (const struct thread, thread, &interval->threads)
-		if (thread->rank)
-			tally_merge(&thread->rank->tally, &thread->tally, MERGE_IN_SEQUENCE);
-	MAP_FOR_EACH (struct rank, rank, &interval->ranks)
-		if (elapsed)
-			tally_add(&rank->tally, Q_REAL_TIME, *elapsed);
+		tally_merge(rank, &thread->tally, MERGE_IN_SEQUENCE);
+		tally_add(rank, Q_REAL_TIME, amount_from_os(fmax(0, longer_by)));
+	}
 }
 
 void ranks_make_one(struct profile *profile, struct rank_id id, int world_size)

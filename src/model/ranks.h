@@ -3,7 +3,7 @@
 
 #include "model/profile.h"
 
-/* For an interval of a whole job, once `thread->rank` is set: each rank gets its threads' sums and the elapsed time. */
+/* For an interval of a whole job, once `thread->rank` is set: a rank gets its threads' sums and their longest life. */
 void ranks_sum_threads(struct profile *interval);
 /* For a run that is one rank, once it is complete: the rank gets every thread, the total and the host. */
 void ranks_make_one(struct profile *profile, struct rank_id id, int world_size);

@@ -1,5 +1,6 @@
 #include "report/output.h"
 
+#include "config/rank_identity.h"
 #include "report/csv.h"
 #include "report/save.h"
 #include "report/snapshot.h"
@@ -10,20 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-static long mpi_rank(void)
-{
-	static const char *const variables[] = {"MPIRANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-						"SLURM_PROCID"};
-
-	for (size_t i = 0; i < COUNT_OF(variables); i++) {
-		const char *rank = getenv(variables[i]);
-
-		if (rank && *rank)
-			return strtol(rank, NULL, 10);
-	}
-	return 0;
-}
-
 char *output_expand(const char *pattern, pid_t pid)
 {
 	struct text_buffer path;
@@ -33,7 +20,7 @@ char *output_expand(const char *pattern, pid_t pid)
 		int code = *at == '%' && at[1] && strchr("pr%", at[1]) ? *++at : 0;
 
 		if (code == 'p' || code == 'r')
-			fprintf(stream, "%ld", code == 'p' ? pid : mpi_rank());
+			fprintf(stream, "%d", code == 'p' ? pid : identity_of_self().id.number);
 		else
 			fputc(*at, stream);
 	}

@@ -18,6 +18,11 @@ def programs():
         for path in [build / "pftop", *build.glob("examples/*"), *build.glob("tests/workloads/**/*")]:
             if path.is_file() and os.access(path, os.X_OK):
                 os.chmod(shutil.copy(path, name), 0o755)
+        for path in [*build.glob("libftrace-mpi.so"), *build.glob("pftop-mpi/*")]:
+            copy = name / path.relative_to(build)
+            copy.parent.mkdir(exist_ok=True)
+            os.chmod(copy.parent, 0o755)
+            os.chmod(shutil.copy(path, copy), 0o755)
         # libproc2 never frees the buffers that it keeps for each thread.
         pathlib.Path(name, "leaks.txt").write_text("leak:libproc2.so\n")
         os.chmod(pathlib.Path(name, "leaks.txt"), 0o644)
