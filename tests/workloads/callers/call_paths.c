@@ -131,7 +131,7 @@ FRAME callback(void)
 	STAY();
 }
 
-static void *worker(void *unused)
+__attribute__((noinline)) static void *worker(void *unused)
 {
 	leaf(duration);
 	STAY();
@@ -160,7 +160,9 @@ static void *sleeper(void *barrier)
 static void *late_worker(void *barrier)
 {
 	pthread_barrier_wait(barrier);
-	return worker(NULL);
+	worker(NULL);
+	STAY();
+	return NULL;
 }
 
 /* The thread that works is the last of many that were asleep when a line came. */
