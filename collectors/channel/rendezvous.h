@@ -10,6 +10,10 @@
 /* Each pftop that watches a process takes one seat. The first is for the one that libftrace starts. */
 enum { SEAT_OF_COMPANION, SEAT_COUNT = 4 };
 
+/* The program starts its companion with this argument and its pid, and with a listening socket as this descriptor. */
+#define COMPANION_ARGUMENT "--companion-of="
+#define COMPANION_LISTENER 3
+
 struct seat {
 	pid_t pid;
 	int number;

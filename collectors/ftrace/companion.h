@@ -1,0 +1,7 @@
+/* The pftop that runs beside the program, and writes ftrace.out. Both calls need shelter. */
+#pragma once
+
+/* Offers the channel to every pftop that watches, and returns when the companion is measuring. */
+void companion_start(void);
+/* Returns when ftrace.out is complete. */
+void companion_finish(int exit_status);

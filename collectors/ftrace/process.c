@@ -1,0 +1,165 @@
+#include "collectors/ftrace/process.h"
+
+#include "collectors/ftrace/companion.h"
+#include "collectors/ftrace/thread.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define CALIBRATION_NANOSECONDS 300000
+
+struct process_state process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+struct shelter shelter_enter(void)
+{
+	struct shelter shelter = {.error_number = errno};
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &shelter.signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shelter.cancel_state);
+	return shelter;
+}
+
+void shelter_leave(const struct shelter *shelter)
+{
+	pthread_setcancelstate(shelter->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &shelter->signals, NULL);
+	errno = shelter->error_number;
+}
+
+void process_print(const char *text, size_t size)
+{
+	sigset_t raised;
+
+	for (ssize_t written = 0; size; text += written, size -= written) {
+		written = write(STDERR_FILENO, text, size);
+		if (written > 0)
+			continue;
+		sigemptyset(&raised);
+		if (errno == EPIPE || errno == EFBIG)
+			sigaddset(&raised, errno == EPIPE ? SIGPIPE : SIGXFSZ);
+		sigtimedwait(&raised, NULL, &(struct timespec){0});
+		return;
+	}
+}
+
+void process_warn(const char *format, ...)
+{
+	char line[1024] = "ftrace: ";
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line + strlen(line), sizeof(line) - strlen(line) - 1, format, arguments);
+	va_end(arguments);
+	size_t length = strlen(line);
+	line[length] = '\n';
+	process_print(line, length + 1);
+}
+
+static double measure_seconds_per_tick(void)
+{
+	struct moment start = moment_now(), end = start;
+
+	while (end.nanoseconds - start.nanoseconds < CALIBRATION_NANOSECONDS)
+		end = moment_now();
+	return seconds_per_tick_between(start, end);
+}
+
+/* Where it cannot be shared it is private, so that regions still give their return codes. */
+static struct calls_channel *create_channel(struct channel_writer *writer)
+{
+	if (channel_writer_init(writer, CHANNEL_OF_CALLS, sizeof(struct calls_channel))) {
+		struct calls_channel *channel = (struct calls_channel *)writer->header;
+
+		channel->pid = getpid();
+		return channel;
+	}
+
+	int cause = errno;
+	void *memory = mmap(NULL, sizeof(struct calls_channel), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	errno = cause;
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void inherit(struct calls_channel *channel, const struct calls_channel *parents)
+{
+	channel->seconds_per_tick = parents->seconds_per_tick;
+	channel->ticks_per_hook = parents->ticks_per_hook;
+	channel->region_count = SHARED_READ(parents->region_count);
+	channel->module_count = SHARED_READ(parents->module_count);
+	memcpy(channel->region_names, parents->region_names, channel->region_count * sizeof(*channel->region_names));
+	memcpy(channel->modules, parents->modules, channel->module_count * sizeof(*channel->modules));
+}
+
+/* A child counts from zero in a channel of its own, which the parent's companion reads too. */
+static void begin_in_child(void)
+{
+	SHELTERED;
+	struct channel_writer parents = process.writer;
+	struct calls_channel *parents_channel = process.channel;
+
+	pthread_mutex_init(&process.lock, NULL);
+	if (!parents.header)
+		return;
+	process.channel = create_channel(&process.writer);
+	if (process.channel)
+		inherit(process.channel, parents_channel);
+	threads_begin_in_child();
+	channel_writer_deinit(&parents);
+	if (process.writer.header)
+		channel_writer_offer(&process.writer);
+}
+
+static void finish(int status, void *starter)
+{
+	SHELTERED;
+
+	thread_pause();
+	if (getpid() == (intptr_t)starter)
+		companion_finish(status);
+}
+
+static void start(void)
+{
+	/* A set-user-ID program must not lend its rights to another. */
+	bool trusted = !getauxval(AT_SECURE);
+
+	process.channel = create_channel(&process.writer);
+	if (!process.writer.header)
+		process_warn("no ftrace.out will be written, as %zu MB of shared memory cannot be reserved: %m; "
+			     "raise ulimit -%c",
+			     sizeof(struct calls_channel) >> 20, errno == EFBIG ? 'f' : (errno == EMFILE ? 'n' : 'v'));
+	if (!process.channel)
+		return;
+	process.channel->seconds_per_tick = measure_seconds_per_tick();
+	process.ticks_per_microsecond = 1e-6 / process.channel->seconds_per_tick;
+	threads_init();
+	pthread_atfork(NULL, NULL, begin_in_child);
+	if (!process.writer.header || !trusted)
+		return;
+	companion_start();
+	/* Registered before the program starts, it runs after all of its exit handlers and destructors. */
+	on_exit(finish, (void *)(intptr_t)getpid());
+}
+
+void process_start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+	SHELTERED;
+
+	thread_adopt();
+}

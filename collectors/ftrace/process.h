@@ -1,0 +1,36 @@
+/* What the threads of a process share, from the library's start to the program's exit. */
+#pragma once
+
+#include "collectors/calls/layout.h"
+#include "collectors/channel/writer.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+struct process_state {
+	struct channel_writer writer;
+	struct calls_channel *channel; /* NULL if nothing can be counted */
+	double ticks_per_microsecond;
+	pthread_mutex_t lock;
+};
+
+/* The compiler's hooks have no argument to carry it. */
+extern struct process_state process;
+
+/* What a slow path must leave as it was. Between the two calls, no signal handler runs in the thread. */
+struct shelter {
+	sigset_t signals;
+	int error_number, cancel_state;
+};
+
+struct shelter shelter_enter(void);
+void shelter_leave(const struct shelter *shelter);
+#define SHELTERED __attribute__((cleanup(shelter_leave))) const struct shelter shelter = shelter_enter()
+
+/* Happens once: when the library is loaded, or at a hook that comes even earlier. Needs shelter. */
+void process_start(void);
+/* To the program's stderr, where a closed pipe must not end it. Needs shelter. */
+void process_print(const char *text, size_t size);
+void process_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,0 +1,158 @@
+#include "collectors/ftrace/stretch.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* In microseconds. No interrupt that takes a sample is over within the first. */
+#define BRIEF 0.8
+#define SUSPECT 30
+#define SUSPECT_WHEN_WARY 2
+#define WARY_FOR 50000
+#define CHECK_AT_LEAST_EVERY 1000
+#define CHECK_COSTS_AT_MOST 5
+
+static int64_t in_ticks(double microseconds)
+{
+	return (int64_t)(microseconds * process.ticks_per_microsecond);
+}
+
+/* The counters of two CPUs can be a little apart, so that time seems to go back. */
+static int64_t ticks_since(uint64_t earlier, uint64_t now)
+{
+	return MAX((int64_t)(now - earlier), 0);
+}
+
+static void mark_regions_charged(struct thread_state *thread)
+{
+	thread->regions_charged.stamp = thread->slot->stamp;
+	thread->regions_charged.off_cpu = thread->off_cpu;
+	thread->regions_charged.own_ticks = thread->slot->own_ticks;
+	thread->regions_charged.stretches = thread->stretches;
+}
+
+void stretch_begin(struct thread_state *thread)
+{
+	struct calls_slot *slot = thread->slot;
+
+	thread->brief_ticks = in_ticks(BRIEF);
+	slot->cpu_nanoseconds = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+	slot->began_at = slot->checked_at = slot->stamp = ticks_now();
+	mark_regions_charged(thread);
+}
+
+void stretch_charge_regions(struct thread_state *thread)
+{
+	const struct calls_slot *slot = thread->slot;
+	uint64_t own = slot->own_ticks - thread->regions_charged.own_ticks;
+	int64_t elapsed = ticks_since(thread->regions_charged.stamp + own, slot->stamp);
+
+	for (size_t i = 0; i < thread->open_count; i++) {
+		struct calls_entry *entry = thread->open[i].entry;
+
+		entry->off_cpu += thread->off_cpu - thread->regions_charged.off_cpu;
+		entry->elapsed += elapsed;
+		entry->stretches += thread->stretches - thread->regions_charged.stretches;
+	}
+	mark_regions_charged(thread);
+}
+
+void stretch_publish_regions(struct thread_state *thread)
+{
+	struct calls_slot *slot = thread->slot;
+
+	memset(slot->open_regions, 0, sizeof(slot->open_regions));
+	memset(slot->place.regions, 0, sizeof(slot->place.regions));
+	for (size_t i = 0; i < thread->open_count; i++) {
+		uint8_t number = thread->open[i].number;
+
+		slot->open_regions[number / 64] |= UINT64_C(1) << number % 64;
+		if (i < JOURNALED_REGIONS)
+			slot->place.regions[i] = number;
+	}
+}
+
+static struct calls_stretch *write_journal(struct thread_state *thread, uint64_t now)
+{
+	struct calls_slot *slot = thread->slot;
+	size_t number = slot - process.channel->slots;
+
+	if (number >= JOURNAL_LIMIT)
+		return NULL;
+	struct calls_stretch *stretch = &process.channel->journals[number][slot->journal_count % JOURNAL_LENGTH];
+	*stretch = (struct calls_stretch){slot->stamp, now, slot->place};
+	SHARED_WRITE(slot->journal_count, slot->journal_count + 1);
+	return stretch;
+}
+
+/* Time off the CPU that the brief stretches could hide, such as many short sleeps, calls for closer checks. */
+static void consider_wariness(struct thread_state *thread, uint64_t now, int64_t brief, int64_t missing)
+{
+	if (missing > in_ticks(1) && missing <= brief && missing * 20 > brief)
+		thread->wary_until = now + in_ticks(WARY_FOR);
+}
+
+/* Returns the CPU time of the stretch that ends now. The next one begins when the clock has been read. */
+static int64_t check(struct thread_state *thread, uint64_t now)
+{
+	struct calls_slot *slot = thread->slot;
+	int64_t nanoseconds = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t after = ticks_now();
+	int64_t length = ticks_since(slot->stamp, now), earlier = ticks_since(slot->checked_at, slot->stamp);
+	int64_t cost = MIN(ticks_since(now, after), in_ticks(CHECK_COSTS_AT_MOST));
+	int64_t used = in_ticks((double)(nanoseconds - (int64_t)slot->cpu_nanoseconds) * 1e-3) - cost;
+	int64_t missing = earlier + length - used;
+	/* Reading the clock is a favourite place for the kernel to preempt a thread. */
+	int64_t preempted = ticks_since(now, after) - cost;
+
+	consider_wariness(thread, now, earlier + (length < in_ticks(SUSPECT) ? length : 0), missing);
+	SHARED_WRITE(slot->stamp, after);
+	slot->checked_at = after;
+	slot->cpu_nanoseconds = nanoseconds;
+	slot->own_ticks += cost;
+	thread->top->entry->off_cpu += preempted;
+	thread->top->entry->elapsed += preempted;
+	thread->off_cpu += preempted;
+	return length - MIN(MAX(missing, 0), length);
+}
+
+static void charge(struct thread_state *thread, int64_t on_cpu, int64_t off_cpu)
+{
+	thread->off_cpu += off_cpu;
+	thread->top->entry->off_cpu += off_cpu;
+	stretch_add(thread, thread->slot->stamp, on_cpu + off_cpu);
+	stretch_charge_regions(thread);
+}
+
+void stretch_close_and_check(struct thread_state *thread, uint64_t now)
+{
+	int64_t length = ticks_since(thread->slot->stamp, now);
+	struct calls_stretch *stretch = write_journal(thread, now);
+	int64_t cpu = check(thread, now);
+
+	if (stretch)
+		stretch->place.lasting = cpu >= in_ticks(LASTING_MICROSECONDS);
+	charge(thread, cpu, length - cpu);
+}
+
+void stretch_discard(struct thread_state *thread)
+{
+	uint64_t now = ticks_now();
+	int64_t length = ticks_since(thread->slot->stamp, now), cpu = check(thread, now);
+
+	thread->slot->own_ticks += cpu;
+	thread->off_cpu += length - cpu;
+}
+
+void stretch_close_long(struct thread_state *thread, uint64_t now)
+{
+	const struct calls_slot *slot = thread->slot;
+	uint64_t length = now - slot->stamp;
+
+	if (length > (uint64_t)in_ticks(now < thread->wary_until ? SUSPECT_WHEN_WARY : SUSPECT) ||
+	    now - slot->checked_at > (uint64_t)in_ticks(CHECK_AT_LEAST_EVERY)) {
+		stretch_close_and_check(thread, now);
+	} else {
+		write_journal(thread, now);
+		stretch_add(thread, now, length);
+	}
+}
