@@ -1,0 +1,64 @@
+"""pftop view: the screen for snapshots."""
+import re
+
+import pytest
+
+from terminal import Terminal, start_subject
+
+LIVE_WORDS = r"recent|so far|Pause|PAUSED|Zero|Freeze|lately|Waiting for the first|Snapshot|print the report"
+
+
+def record(bench, name):
+    subject = start_subject(bench, "sleeper")
+    run = bench.measure("-t", 0.6, "-p", subject.pid)
+    subject.kill()
+    (bench.directory / "run.json").rename(bench.directory / name)
+    return run
+
+
+def time_shown(terminal, function):
+    return float(terminal.wait_for_match(rf"^ +[\d.]+ +([\d.]+)s .* {function}\b")[1])
+
+
+def test_one_snapshot_has_its_figures_and_nothing_live(bench, perf_events):
+    run = record(bench, "a.json")
+    terminal = Terminal(bench, 200, 60)
+    terminal.enter("pftop view a.json")
+    first = terminal.wait_for("screen_subject sleeper", "3 threads", "[1 Threads]", "Functions of busy", "Quit")
+    terminal.type("cz s2")
+    assert time_shown(terminal, "churn") == pytest.approx(run.function("churn")["cpu_time"], abs=0.006)
+    terminal.type("7")
+    report = terminal.wait_for(f"{run.total['real_time']:.6f}")
+    terminal.type("?")
+    assert not re.search(LIVE_WORDS, first + report + terminal.wait_for("Reverse the order"))
+    terminal.type("?1")
+    terminal.wait(lambda text: text == first, "the first screen again")
+    terminal.press("C-z")
+    terminal.wait_for_shell()
+    terminal.enter("fg")
+    terminal.wait(lambda text: text == first, "the screen after fg")
+    terminal.resize(80, 24)
+    terminal.wait(lambda text: "Quit" in text.splitlines()[23], "a small screen")
+    terminal.press("q")
+    terminal.wait_for_shell()
+    assert terminal.ask_shell("echo $?") == "0"
+    assert "Real Time" not in terminal.history()
+    assert [path.name for path in bench.directory.glob("*.json")] == ["a.json"]
+
+
+def test_several_are_merged(bench, perf_events):
+    runs = [record(bench, name) for name in ("a.json", "b.json")]
+    terminal = Terminal(bench)
+    terminal.enter("pftop view a.json b.json")
+    terminal.wait_for("6 threads", "2 snapshots")
+    terminal.type("2")
+    both = sum(run.function("churn")["cpu_time"] for run in runs)
+    assert time_shown(terminal, "churn") == pytest.approx(both, abs=0.006)
+
+
+def test_errors(bench):
+    bench.measure("--", "true")
+    (bench.directory / "cut.json").write_text((bench.directory / "run.json").read_text()[:100])
+    for name, cause in [("run.json", "needs a terminal"), ("absent.json", "absent.json"), ("cut.json", "cut.json")]:
+        result = bench.run("pftop", "view", name)
+        assert result.returncode in (2, 125) and cause in result.stderr and result.stderr.count("\n") == 1
