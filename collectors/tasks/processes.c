@@ -1,6 +1,7 @@
 #include "collectors/tasks/processes.h"
 
 #include "base/clock.h"
+#include "collectors/tasks/thread_reader.h"
 
 #include <libproc2/pids.h>
 #include <math.h>
@@ -14,31 +15,12 @@
 /* A parent's times for its children are rounded down to clock ticks, so that much may stay expected for long. */
 #define ROUNDING_TICKS 2
 
-enum item {
-	PID,
-	PARENT,
-	BEGAN,
-	STATE,
-	THREADS,
-	USER,
-	USER_ALL,
-	SYSTEM,
-	SYSTEM_ALL,
-	MINOR,
-	MINOR_ALL,
-	MAJOR,
-	MAJOR_ALL
-};
+/* The results are read without PIDS_VAL, whose arguments differ between releases of libproc2. */
+enum item { PID, PARENT };
 
 bool processes_init(struct processes *processes)
 {
-	enum pids_item items[] = {
-		[PID] = PIDS_ID_PID,	       [PARENT] = PIDS_ID_PPID,	     [BEGAN] = PIDS_TICS_BEGAN,
-		[STATE] = PIDS_STATE,	       [THREADS] = PIDS_NLWP,	     [USER] = PIDS_TICS_USER,
-		[USER_ALL] = PIDS_TICS_USER_C, [SYSTEM] = PIDS_TICS_SYSTEM,  [SYSTEM_ALL] = PIDS_TICS_SYSTEM_C,
-		[MINOR] = PIDS_FLT_MIN,	       [MINOR_ALL] = PIDS_FLT_MIN_C, [MAJOR] = PIDS_FLT_MAJ,
-		[MAJOR_ALL] = PIDS_FLT_MAJ_C,
-	};
+	enum pids_item items[] = {[PID] = PIDS_ID_PID, [PARENT] = PIDS_ID_PPID};
 
 	*processes = (struct processes){.started = floor(clock_seconds(CLOCK_BOOTTIME) * sysconf(_SC_CLK_TCK))};
 	return !procps_pids_new(&processes->reader, items, COUNT_OF(items));
@@ -50,22 +32,14 @@ void processes_deinit(struct processes *processes)
 	procps_pids_unref(&processes->reader);
 }
 
-/* The results are read without PIDS_VAL, whose arguments differ between releases of libproc2. */
-static const struct pids_result *select_one(struct pids_info *reader, pid_t pid)
-{
-	struct pids_fetch *found = procps_pids_select(reader, &(unsigned){pid}, 1, PIDS_SELECT_PID);
-
-	return found && found->counts->total ? found->stacks[0]->head : NULL;
-}
-
 char *process_command_line(pid_t pid)
 {
 	struct pids_info *reader = NULL;
 
 	if (procps_pids_new(&reader, &(enum pids_item){PIDS_CMDLINE}, 1))
 		return NULL;
-	const struct pids_result *row = select_one(reader, pid);
-	char *command = row ? string_copy(row->result.str) : NULL;
+	struct pids_fetch *found = procps_pids_select(reader, &(unsigned){pid}, 1, PIDS_SELECT_PID);
+	char *command = found && found->counts->total ? string_copy(found->stacks[0]->head->result.str) : NULL;
 	procps_pids_unref(&reader);
 	return command;
 }
@@ -88,29 +62,26 @@ static void refine_children(struct process *process)
 	process->children[USAGE_SYSTEM_TIME] = system - process->own[USAGE_SYSTEM_TIME];
 }
 
-static void store_reading(struct process *process, const struct pids_result *row)
+static void store_reading(struct process *process, const struct thread_stat *stat)
 {
-	double tick = 1.0 / sysconf(_SC_CLK_TCK);
-	double user = row[USER].result.ull_int * tick, system = row[SYSTEM].result.ull_int * tick;
-	double minor = row[MINOR].result.ul_int, major = row[MAJOR].result.ul_int;
 	clockid_t clock;
 
 	/* The process's CPU clock has nanoseconds, where /proc has ticks. */
 	double precise = clock_getcpuclockid(process->pid, &clock) ? 0 : clock_seconds(clock);
-	process->own[USAGE_CPU_TIME] = fmax(process->own[USAGE_CPU_TIME], fmax(precise, user + system));
-	process->own[USAGE_SYSTEM_TIME] = system;
-	process->own[USAGE_FAULTS] = minor + major;
-	process->own[USAGE_MAJOR_FAULTS] = major;
+	process->own[USAGE_CPU_TIME] = fmax(process->own[USAGE_CPU_TIME], fmax(precise, stat->user + stat->system));
+	process->own[USAGE_SYSTEM_TIME] = stat->system;
+	process->own[USAGE_FAULTS] = stat->faults;
+	process->own[USAGE_MAJOR_FAULTS] = stat->major_faults;
 
 	double *children = process->children;
-	children[USAGE_SYSTEM_TIME] = row[SYSTEM_ALL].result.ull_int * tick - system;
-	children[USAGE_CPU_TIME] = row[USER_ALL].result.ull_int * tick - user + children[USAGE_SYSTEM_TIME];
-	children[USAGE_MAJOR_FAULTS] = row[MAJOR_ALL].result.ul_int - major;
-	children[USAGE_FAULTS] = row[MINOR_ALL].result.ul_int - minor + children[USAGE_MAJOR_FAULTS];
+	children[USAGE_CPU_TIME] = stat->children.user + stat->children.system;
+	children[USAGE_SYSTEM_TIME] = stat->children.system;
+	children[USAGE_FAULTS] = stat->children.faults;
+	children[USAGE_MAJOR_FAULTS] = stat->children.major_faults;
 
-	process->parent = row[PARENT].result.s_int;
+	process->parent = stat->parent;
 	/* A main thread that has exited is a zombie too, while the others run on. */
-	process->ended = strchr("ZX", row[STATE].result.s_ch) && row[THREADS].result.s_int <= 1;
+	process->ended = strchr("ZX", stat->state) && stat->threads <= 1;
 	if (process->ended && process->parent == getpid() && children[USAGE_FAULTS] > 0)
 		refine_children(process);
 }
@@ -120,31 +91,25 @@ static struct process *find(const struct processes *processes, pid_t pid)
 	return map_find(&processes->by_pid, &pid, sizeof(pid));
 }
 
-static struct process *add_row(struct processes *processes, const struct pids_result *row)
-{
-	pid_t pid = row[PID].result.s_int;
-	struct process *process = map_obtain(&processes->by_pid, &pid, sizeof(pid), sizeof(*process));
-
-	process->pid = pid;
-	process->parent = row[PARENT].result.s_int;
-	process->began = row[BEGAN].result.ull_int;
-	if (process->began < processes->started)
-		store_reading(process, row);
-	return process;
-}
-
 struct process *processes_add(struct processes *processes, pid_t pid)
 {
 	struct process *process = find(processes, pid);
-	const struct pids_result *row = process || pid == getpid() ? NULL : select_one(processes->reader, pid);
+	struct thread_stat stat;
 
-	return row ? add_row(processes, row) : process;
+	if (process || pid == getpid() || !process_read_stat(pid, &stat))
+		return process;
+	process = map_obtain(&processes->by_pid, &pid, sizeof(pid), sizeof(*process));
+	process->pid = pid;
+	process->parent = stat.parent;
+	process->began = stat.began;
+	if (process->began < processes->started)
+		store_reading(process, &stat);
+	return process;
 }
 
 void processes_find_descendants(struct processes *processes)
 {
 	struct pids_fetch *all = procps_pids_reap(processes->reader, PIDS_FETCH_TASKS_ONLY);
-	pid_t self = getpid();
 
 	/* Pids wrap around, so a child can be listed before its parent. */
 	for (bool added = all; added;) {
@@ -154,23 +119,21 @@ void processes_find_descendants(struct processes *processes)
 			const struct process *parent = find(processes, row[PARENT].result.s_int);
 			pid_t pid = row[PID].result.s_int;
 
-			if (parent && !parent->ended && pid != self && !find(processes, pid)) {
-				add_row(processes, row);
+			if (parent && !parent->ended && !find(processes, pid) && processes_add(processes, pid))
 				added = true;
-			}
 		}
 	}
 }
 
 static void read_again(struct processes *processes, struct process *process)
 {
-	const struct pids_result *row = select_one(processes->reader, process->pid);
 	const struct process before = *process;
+	struct thread_stat stat;
 
-	process->gone = !row || row[BEGAN].result.ull_int != process->began;
+	process->gone = !process_read_stat(process->pid, &stat) || stat.began != process->began;
 	if (process->gone)
 		return;
-	store_reading(process, row);
+	store_reading(process, &stat);
 	process->active = process->own[USAGE_CPU_TIME] != before.own[USAGE_CPU_TIME] || !process->live_tid;
 	for (enum usage usage = 0; usage < USAGE_COUNT; usage++) {
 		processes->total[usage] += process->own[usage] - before.own[usage];

@@ -1,4 +1,4 @@
-/* The tree of processes being followed, and the kernel's totals for all of it, through libproc2. */
+/* The tree of processes being followed, and the kernel's totals for all of it. */
 #pragma once
 
 #include "collectors/tasks/task.h"

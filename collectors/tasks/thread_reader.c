@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 /* As numbered in proc(5). */
-enum { FIRST_NUMBER = 4, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, BEGAN = 22, PROCESSOR = 39 };
+enum { PARENT = 4, MINOR = 10, CHILD_MINOR, MAJOR, CHILD_MAJOR, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM };
+enum { FIRST_NUMBER = PARENT, THREADS = 20, BEGAN = 22, PROCESSOR = 39 };
 
 bool thread_stat_parse(const char *text, struct thread_stat *stat)
 {
@@ -33,7 +34,11 @@ bool thread_stat_parse(const char *text, struct thread_stat *stat)
 				     .system = field[SYSTEM] * tick,
 				     .faults = field[MINOR] + field[MAJOR],
 				     .major_faults = field[MAJOR],
+				     .children = {field[CHILD_USER] * tick, field[CHILD_SYSTEM] * tick,
+						  field[CHILD_MINOR] + field[CHILD_MAJOR], field[CHILD_MAJOR]},
 				     .began = field[BEGAN],
+				     .parent = (pid_t)field[PARENT],
+				     .threads = (int)field[THREADS],
 				     .last_cpu = (int)field[PROCESSOR]};
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
 	return true;
@@ -44,6 +49,13 @@ bool thread_read_stat(pid_t pid, pid_t tid, struct thread_stat *stat)
 	char text[1024];
 
 	return file_read(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid) && thread_stat_parse(text, stat);
+}
+
+bool process_read_stat(pid_t pid, struct thread_stat *stat)
+{
+	char text[1024];
+
+	return file_read(text, sizeof(text), "/proc/%d/stat", pid) && thread_stat_parse(text, stat);
 }
 
 bool thread_read_schedstat(pid_t pid, pid_t tid, struct task_reading *reading)

@@ -10,12 +10,18 @@ struct thread_stat {
 	char name[64];
 	char state;
 	double user, system, faults, major_faults;
+	struct {
+		double user, system, faults, major_faults;
+	} children;		  /* those that its process has waited for */
 	unsigned long long began; /* clock ticks since boot */
-	int last_cpu;
+	pid_t parent;
+	int threads, last_cpu;
 };
 
 bool thread_stat_parse(const char *text, struct thread_stat *stat);
 bool thread_read_stat(pid_t pid, pid_t tid, struct thread_stat *stat);
+/* The same file, summed over the threads. libproc2 4.0.6 leaks a descriptor each time that it is asked for one pid. */
+bool process_read_stat(pid_t pid, struct thread_stat *stat);
 /* Fills in run, wait and switches. */
 bool thread_read_schedstat(pid_t pid, pid_t tid, struct task_reading *reading);
 void threads_list(pid_t pid, void (*visit)(void *context, pid_t tid), void *context);
