@@ -45,6 +45,7 @@ $(BUILD)/%.o: %.c
 	@$(COMPILE) -c $< -o $@
 
 $(BUILD)/config/event_tables.o: config/events.conf
+$(BUILD)/src/report/html/html.o: src/report/html/page.css src/report/html/page.js
 
 install: $(BUILD)/pftop
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/pftop"

@@ -9,7 +9,8 @@ packages_of() {
 			libjansson-dev libinih-dev libiberty-dev libunistring-dev uthash-dev zlib1g-dev
 		;;
 	test) echo libcmocka-dev python3-pytest tmux g++ binutils lld gzip util-linux libopenblas-dev valgrind gdb procps \
-		mold dwz xz-utils gfortran locales openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py ;;
+		mold dwz xz-utils gfortran locales openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \
+		chromium chromium-driver python3-selenium ;;
 	pmu) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3-pytest pkgconf ;;
 	accuracy) echo procps valgrind gfortran libopenblas-dev python3 perl gzip xz-utils ;;
 	soak) echo golang-go default-jdk-headless ;;

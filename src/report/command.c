@@ -3,6 +3,7 @@
 #include "report/csv.h"
 #include "report/folded.h"
 #include "report/ftrace/list.h"
+#include "report/html/html.h"
 #include "report/pipeline.h"
 #include "report/snapshot.h"
 #include "report/snapshot_set.h"
@@ -36,6 +37,8 @@ static bool print(const struct profile *profile, const struct settings *settings
 		return snapshot_write(stdout, profile);
 	case FORMAT_CSV:
 		return csv_write(stdout, profile);
+	case FORMAT_HTML:
+		return html_write(stdout, profile, proginf_style_of(settings));
 	case FORMAT_PIPELINE:
 		return print_text(pipeline_text(profile));
 	case FORMAT_FOLDED:

@@ -2,6 +2,7 @@
 
 #include "config/rank_identity.h"
 #include "report/csv.h"
+#include "report/html/html.h"
 #include "report/save.h"
 #include "report/snapshot.h"
 
@@ -34,15 +35,6 @@ static bool ends_in(const char *path, const char *extension)
 	return dot && !strcasecmp(dot, extension);
 }
 
-static bool check_extension(const char *path, struct error *error)
-{
-	if (ends_in(path, ".html"))
-		return fail(error, STATUS_USAGE,
-			    "cannot write %s: there is no %s output; end the name in .json or .txt", path,
-			    strrchr(path, '.') + 1);
-	return true;
-}
-
 static const char *remedy_for(int error_number)
 {
 	switch (error_number) {
@@ -73,40 +65,44 @@ bool output_cannot_write(const char *path, struct error *error)
 	return fail(error, STATUS_FAILURE, "cannot write %s: %m; %s", path, remedy_for(errno));
 }
 
-static bool write_text(FILE *stream, const void *text)
-{
-	return fputs(text, stream) != EOF;
-}
-
 static bool write_snapshot(FILE *stream, const void *profile)
 {
 	return snapshot_write(stream, profile);
 }
 
-static bool write_csv(FILE *stream, const void *profile)
+struct output {
+	const char *path;
+	const struct profile *profile;
+	struct proginf_style style;
+};
+
+static bool write_by_extension(FILE *stream, const void *subject)
 {
-	return csv_write(stream, profile);
+	const struct output *output = subject;
+
+	if (ends_in(output->path, ".csv"))
+		return csv_write(stream, output->profile);
+	if (ends_in(output->path, ".html"))
+		return html_write(stream, output->profile, output->style);
+	if (!ends_in(output->path, ".txt"))
+		return snapshot_write(stream, output->profile);
+	AUTO_FREE char *text = proginf_text(output->profile, output->style);
+	return fputs(text, stream) != EOF;
 }
 
 bool output_check(const char *pattern, struct error *error)
 {
 	AUTO_FREE char *path = output_expand(pattern, getpid());
 
-	return check_extension(pattern, error) && (save_check(path) || output_cannot_write(pattern, error));
+	return save_check(path) || output_cannot_write(pattern, error);
 }
 
 bool output_write(const char *pattern, const struct profile *profile, struct proginf_style style, struct error *error)
 {
 	AUTO_FREE char *path = output_expand(pattern, profile->run.pid);
-	AUTO_FREE char *report = ends_in(path, ".txt") ? proginf_text(profile, style) : NULL;
-	struct content content = {write_snapshot, profile};
+	const struct output output = {path, profile, style};
 
-	if (report)
-		content = (struct content){write_text, report};
-	else if (ends_in(path, ".csv"))
-		content.write = write_csv;
-
-	return check_extension(path, error) && (save(path, content) || output_cannot_write(path, error));
+	return save(path, (struct content){write_by_extension, &output}) || output_cannot_write(path, error);
 }
 
 char *output_write_new_snapshot(const struct profile *profile, struct error *error)

@@ -23,6 +23,12 @@ def function(name, seconds, error=0, module="solver", **counts):
     return {"name": name, "module": module, "amounts": amounts(seconds, error, **counts)}
 
 
+def stacks(*frames):
+    """From (position of the caller or None, position of the function, own seconds)."""
+    return [{"function": callee, "seconds": seconds, "samples": 100 * seconds,
+             **({} if caller is None else {"caller": caller})} for caller, callee, seconds in frames]
+
+
 def snapshot(seconds, functions=(), error=0, run=None, counts=None, **sections):
     total = {**amounts(seconds, error, "os", **(counts or {})), "real_time": {"sum": seconds, "source": "os"}}
     return {"format": "pftop", "version": 1,

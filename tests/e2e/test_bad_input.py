@@ -23,7 +23,6 @@ def assert_refused(result, status, cause):
     (["--config", "missing.conf", "--", "echo", "ran"], "missing.conf: No such file"),
     (["--config", "x" * 3000, "--", "echo", "ran"], "too long"),
     (["--" + "x" * 3000], "unknown option"),
-    (["-o", "run.html", "--", "echo", "ran"], "no html output"),
     (["-o", "run.HTML", "--", "echo", "ran"], "no HTML output"),
     (["report"], "no snapshot"),
 ])

@@ -1,6 +1,7 @@
 #include "report/diff/tables.h"
 
 #include "model/events.h"
+#include "report/figure.h"
 #include "report/proginf_parts.h"
 #include "report/prose.h"
 
@@ -28,17 +29,7 @@ static const enum metric_id main_figures[] = {METRIC_CPU_TIME,		METRIC_REAL_TIME
 
 char *diff_figure(struct value value, enum unit unit)
 {
-	static const int decimals[] = {[UNIT_SECONDS] = 3, [UNIT_PERCENT] = 2, [UNIT_RATIO] = 2, [UNIT_RATE] = 1};
-	static const char prefixes[] = "MGTPE";
-	const double million = 1e6;
-
-	if (unit != UNIT_COUNT || !value_known(value) || value.number < million)
-		return prose_figure(value, decimals[unit], FIGURE_WIDTH - 1);
-	size_t prefix = 0;
-	for (value.number /= million; value.number >= 1000 && prefixes[prefix + 1]; prefix++)
-		value.number /= 1000;
-	AUTO_FREE char *digits = prose_figure(value, 3, FIGURE_WIDTH - 2);
-	return string_format("%s%c", digits, prefixes[prefix]);
+	return figure_in_unit(value, unit, FIGURE_WIDTH - 1);
 }
 
 static void print_value(struct diff_page *page, struct value value, enum unit unit, bool row_exists)

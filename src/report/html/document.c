@@ -1,0 +1,86 @@
+#include "report/html/document.h"
+
+#include "report/figure.h"
+#include "report/prose.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#define NAME_COLUMNS 240
+#define FIGURE_WIDTH 12
+
+void document_deinit(struct document *document)
+{
+	ARRAY_FOR_EACH (string, document->strings)
+		free(*string);
+	free(document->strings.items);
+}
+
+void put(struct document *document, const char *markup, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, markup);
+	vfprintf(document->stream, markup, arguments);
+	va_end(arguments);
+}
+
+const char *keep(struct document *document, char *text)
+{
+	return *ARRAY_PUSH(document->strings) = text;
+}
+
+const char *escaped(struct document *document, const char *text)
+{
+	static const char *const entities[] = {['"'] = "&quot;", ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
+	struct text_buffer buffer;
+	FILE *stream = text_buffer_open(&buffer);
+
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+		if (*at < COUNT_OF(entities) && entities[*at])
+			fputs(entities[*at], stream);
+		else
+			fputc(*at, stream);
+	}
+	return keep(document, text_buffer_close(&buffer));
+}
+
+const char *escaped_name(struct document *document, const char *name)
+{
+	AUTO_FREE char *clipped = prose_clipped(name, NAME_COLUMNS);
+
+	return escaped(document, clipped);
+}
+
+const char *figure_text(struct document *document, struct value value, enum unit unit)
+{
+	return keep(document, figure_in_unit(value, unit, FIGURE_WIDTH));
+}
+
+const char *provenance(struct document *document, struct value value, enum unit unit)
+{
+	if (!value_known(value))
+		return escaped(document, value.reason);
+	if (!value.error)
+		return source_name(value.source);
+	return keep(document, string_format("%s, ±%s", source_name(value.source),
+					    figure_text(document, (struct value){.number = value.error}, unit)));
+}
+
+void put_figure_cell(struct document *document, struct value value, enum unit unit)
+{
+	if (value_known(value))
+		put(document, "<td data-value=\"%.7g\"", value.number);
+	else
+		put(document, "<td class=\"missing\"");
+	put(document, " title=\"%s\">%s</td>", provenance(document, value, unit), figure_text(document, value, unit));
+}
+
+double axis_end(double number)
+{
+	if (!(number > 0))
+		return 1;
+	double power = pow(10, floor(log10(number)));
+	return number <= power ? power : 2 * ceil(number / power / 2) * power;
+}
