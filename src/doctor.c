@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "collectors/exact/command.h"
 #include "collectors/perf/event.h"
+#include "collectors/ranks/preload.h"
 #include "collectors/target/launch.h"
 #include "model/metric.h"
 #include "report/prose.h"
@@ -168,6 +169,25 @@ static void check_valgrind(void)
 	print_finding("Valgrind", "Exact counts, with --exact", callgrind_check(&error) ? NULL : error.message);
 }
 
+static void check_mpi(void)
+{
+	AUTO_FREE char *layer = preload_path();
+	AUTO_FREE char *libraries = layer ? preload_adapted_libraries(layer) : string_copy("");
+
+	print_answer(*libraries ? ANSWER_YES : ANSWER_NO, "MPI layer", "Time, messages and bytes in MPI calls");
+	if (*libraries) {
+		AUTO_FREE char *text = string_format("For programs that use %s", libraries);
+
+		print_detail(text);
+	} else if (layer) {
+		print_detail("No MPI was found when pftop was built. Install libopenmpi-dev or libmpich-dev, and build "
+			     "it again.");
+	} else {
+		print_detail("libftrace-mpi.so is not beside pftop or in ../lib, or its path has a space or a colon. "
+			     "Run: sudo make install");
+	}
+}
+
 static struct profile *try_counters(struct settings settings, struct error *error)
 {
 	char *cycles = "PERF_COUNT_HW_CPU_CYCLES";
@@ -210,6 +230,7 @@ bool doctor_run(const struct settings *settings, struct error *error)
 		check_descriptors();
 		check_other_users();
 		check_valgrind();
+		check_mpi();
 	}
 	profile_destroy(counted);
 	profile_destroy(replayed);

@@ -3,6 +3,7 @@ import errno
 import os
 import platform
 import re
+import shutil
 
 import pytest
 
@@ -51,6 +52,11 @@ def test_without_ptrace(bench, perf_events):
     assert findings["Timer samples"][0] == "yes"
     for answer, text in (findings["ptrace"], findings["Replay"]):
         assert answer == "no" and re.search("--cap-add SYS_PTRACE|ptrace_scope", text)
+
+
+def test_a_copy_without_its_mpi_layer(bench):
+    shutil.copy(bench.programs / "pftop", bench.directory)
+    assert re.search(r"^no +MPI layer .*\n.*libftrace-mpi.so", bench.run("./pftop", "doctor").stdout, re.MULTILINE)
 
 
 def test_few_descriptors_and_no_valgrind(bench):
