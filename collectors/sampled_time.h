@@ -14,8 +14,22 @@ struct sampled_time {
 	struct site *site; /* in the interval's profile */
 };
 
+struct record;
+
+/* Lets a collector see samples before they are booked. Zeroed lets everything through as it is. */
+struct sample_filter {
+	bool (*admit)(void *context, const struct record *record);
+	/* Each gives the symbol to book under: for a sample, and for code that a thread ran between two clock_now()s.
+	 */
+	const struct symbol *(*place_sample)(void *context, const struct record *record, const struct symbol *symbol);
+	const struct symbol *(*place_code)(void *context, struct thread_id thread, double from, double to,
+					   const struct symbol *symbol);
+	void *context;
+};
+
 /* Names an address in a process as it is mapped now. */
 struct locator {
 	struct location (*locate)(void *context, pid_t pid, uint64_t address);
 	void *context;
+	struct sample_filter filter;
 };

@@ -131,7 +131,10 @@ static void receive(void *context, const struct record *record)
 {
 	struct drain *drain = context;
 	struct sampler *sampler = drain->sampler;
+	const struct sample_filter *filter = &sampler->samples.filter;
 
+	if (filter->admit && !filter->admit(filter->context, record))
+		return;
 	callers_receive(&sampler->callers, sampler->spaces, record);
 	switch (record->kind) {
 	case RECORD_SAMPLE:

@@ -93,6 +93,8 @@ void samples_add(struct samples *samples, struct address_spaces *spaces, const s
 	uint64_t address = record->sample.address;
 	struct location location = address_spaces_locate(spaces, record->pid, address);
 
+	if (samples->filter.place_sample)
+		location.symbol = samples->filter.place_sample(samples->filter.context, record, location.symbol);
 	if (record->sample.channel != CHANNEL_TIME) {
 		add_overflow(samples, record, location.symbol);
 		return;

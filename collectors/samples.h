@@ -3,6 +3,7 @@
 
 #include "collectors/isa/isa.h"
 #include "collectors/perf/stream.h"
+#include "collectors/sampled_time.h"
 #include "symbols/address_spaces.h"
 
 /* One thread's timer samples at one instruction. */
@@ -33,6 +34,7 @@ struct channel_samples {
 
 /* Zeroed is empty. */
 struct samples {
+	struct sample_filter filter;
 	struct map by_tid;     /* struct thread_samples */
 	struct map by_channel; /* struct channel_samples */
 	struct map classes;    /* of the instructions met so far; outlasts the interval */

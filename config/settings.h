@@ -54,6 +54,8 @@ struct settings {
 	bool proginf_compat;
 	bool replay;
 	bool color;
+	bool companion;		   /* libftrace started this pftop */
+	const char *why_no_replay; /* if it was not the user who turned it off */
 };
 
 /* Reads the file, the environment and the command line. Call settings_deinit() whether or not it succeeds. */

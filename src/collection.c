@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "collectors/channel/channels.h"
+#include "collectors/calls/calls.h"
 #include "collectors/counters/counters.h"
 #include "collectors/cpu_time.h"
 #include "collectors/ranks/job.h"
@@ -11,6 +11,7 @@
 #include "collectors/target/cgroup_watch.h"
 #include "collectors/throttle/throttle.h"
 
+#include <math.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -33,6 +34,8 @@ struct collection {
 	struct sampler sampler;
 	struct channels channels;
 	struct job job;
+	struct calls calls;
+	bool replay_yields;	   /* to another pftop */
 	struct counters *counters; /* NULL where perf events are refused */
 	struct cpu_time cpu_time;
 	struct throttle throttle;
@@ -51,7 +54,7 @@ static const char *why_no_replay(const struct collection *collection)
 	if (!collection->sampler.stream)
 		return SAMPLER_UNAVAILABLE;
 	if (!collection->settings->replay)
-		return "replay is off (--no-replay)";
+		return collection->settings->why_no_replay ?: "replay is off (--no-replay)";
 	if (collection->settings->source == COUNTS_COUNTERS)
 		return "no counter gives it, and replay is off (--source counters)";
 	return NULL;
@@ -73,7 +76,9 @@ static void start_collectors(struct collection *collection, int run_number)
 	collection->from_replay = collection->replay && !isa_unsupported() ? REPLAY_QUANTITIES : 0;
 	throttle_init(&collection->throttle, "");
 	channels_init(&collection->channels);
-	job_init(&collection->job, launched(collection));
+	job_init(&collection->job, launched(collection) || settings->companion);
+	calls_init(&collection->calls);
+	collection->sampler.samples.filter = calls_filter(&collection->calls);
 }
 
 static void program_counters(struct collection *collection)
@@ -104,7 +109,7 @@ struct collection *collection_create(const struct settings *settings, const pid_
 		return NULL;
 	}
 	ARRAY_FOR_EACH (root, collection->roots)
-		channels_listen(&collection->channels, root->pid);
+		channels_listen(&collection->channels, root->pid, settings->companion);
 	collection_scan(collection);
 	program_counters(collection);
 	collection->reported_up_to = collection->tasks.scanned;
@@ -118,6 +123,7 @@ void collection_destroy(struct collection *collection)
 	if (collection->replay)
 		replay_destroy(collection->replay);
 	job_deinit(&collection->job);
+	calls_deinit(&collection->calls);
 	channels_deinit(&collection->channels);
 	cgroup_watch_destroy(collection->cgroup);
 	throttle_deinit(&collection->throttle);
@@ -146,7 +152,7 @@ bool collection_wait(struct collection *collection, int other, double deadline)
 	waits[count++].fd = other;
 	for (size_t i = 0; i < count; i++)
 		waits[i].events = POLLIN;
-	poll(waits, count, clock_timeout(deadline));
+	poll(waits, count, clock_timeout(fmin(deadline, calls_deadline(&collection->calls))));
 
 	for (size_t i = 0; i < collection->roots.count; i++)
 		if (waits[i].revents) {
@@ -165,16 +171,23 @@ static struct location locate(void *spaces, pid_t pid, uint64_t address)
 void collection_receive(struct collection *collection)
 {
 	channels_receive(&collection->channels, &collection->tasks);
+	calls_refresh(&collection->calls, &collection->channels, &collection->tasks);
 	/* The rings before replay, as they may tell of the library in which a window ran. */
 	sampler_drain(&collection->sampler, &collection->tasks);
 	job_follow(&collection->job, &collection->channels, &collection->tasks, collection->sampler.spaces);
 	if (collection->replay)
-		replay_receive(collection->replay, (struct locator){locate, collection->sampler.spaces});
+		replay_receive(collection->replay,
+			       (struct locator){locate, collection->sampler.spaces, calls_filter(&collection->calls)});
 }
 
 bool collection_wants_scan(const struct collection *collection)
 {
-	return collection->wants_scan;
+	return collection->wants_scan || collection->channels.finish_connection >= 0;
+}
+
+const struct channels *collection_channels(const struct collection *collection)
+{
+	return &collection->channels;
 }
 
 static void offer_threads_to_replay(struct collection *collection)
@@ -184,7 +197,7 @@ static void offer_threads_to_replay(struct collection *collection)
 	double load = 0;
 
 	MAP_FOR_EACH (const struct task, task, &collection->tasks.by_tid)
-		if (!task->ended && task->recent_user_share > 0) {
+		if (!task->ended && task->recent_user_share > 0 && !collection->replay_yields) {
 			*ARRAY_PUSH(candidates) = (struct replay_candidate){task->id, task->recent_user_share};
 			load += task->recent_user_share;
 		}
@@ -217,6 +230,7 @@ void collection_scan(struct collection *collection)
 	tasks_scan(tasks);
 	channels_scan(&collection->channels, tasks);
 	job_scan(&collection->job, tasks);
+	calls_scan(&collection->calls, &collection->channels, tasks);
 	if (attaching) {
 		sampler_drain(&collection->sampler, tasks);
 		sampler_attach(&collection->sampler, tasks, follow_with_counters, collection->counters);
@@ -231,10 +245,14 @@ void collection_scan(struct collection *collection)
 /* A launched command's run ends with the command, as under time(1). An attached one lasts while any process does. */
 bool collection_target_ended(const struct collection *collection)
 {
+	bool root_only = launched(collection) || collection->settings->companion;
+
 	if (collection->cgroup)
 		return cgroup_watch_ended(collection->cgroup);
+	if (collection->channels.finish_connection >= 0)
+		return true;
 	MAP_FOR_EACH (const struct process, process, &collection->tasks.processes.by_pid)
-		if (!process->ended && (!launched(collection) || process->pid == collection->roots.items[0].pid))
+		if (!process->ended && (!root_only || process->pid == collection->roots.items[0].pid))
 			return false;
 	return true;
 }
@@ -287,19 +305,24 @@ struct profile *collection_interval(struct collection *collection)
 	tally_add(&interval->total, Q_REAL_TIME, amount_from_os(tasks->scanned - collection->reported_up_to));
 	collection->reported_up_to = tasks->scanned;
 
+	calls_read(&collection->calls, tasks);
 	tasks_report(tasks, interval);
 	sampler_report(&collection->sampler, tasks, interval);
 	job_follow(&collection->job, &collection->channels, tasks, collection->sampler.spaces);
 	job_mark_spinning(&collection->job, &collection->channels, tasks, &collection->sampler.samples);
 	cpu_time_report(&collection->cpu_time, tasks, &collection->sampler.samples, interval);
-	callers_report(&collection->sampler.callers, tasks, interval);
-	throttle_report(&collection->throttle, tasks, interval);
 	report_counts(collection, interval);
+	calls_share_out(&collection->calls, tasks, interval);
+	callers_report(&collection->sampler.callers, tasks, interval);
+	calls_report(&collection->calls, interval);
+	throttle_report(&collection->throttle, tasks, interval);
 	if (collection->cgroup)
 		cgroup_watch_report(collection->cgroup, interval);
 	job_report(&collection->job, &collection->channels, tasks, interval);
 
 	sampler_turn_page(&collection->sampler);
+	collection->replay_yields = collection->replay && channels_watched_from_outside(&collection->channels);
+	calls_turn_page(&collection->calls);
 	channels_turn_page(&collection->channels);
 	tasks_turn_page(tasks);
 	program_counters(collection);

@@ -3,6 +3,7 @@
 
 #include "config/settings.h"
 
+struct channels;
 struct collection;
 
 /*
@@ -19,6 +20,7 @@ bool collection_wait(struct collection *collection, int other, double deadline);
 void collection_receive(struct collection *collection);
 /* Whether a process has ended since the last scan, whose figures may soon be gone. */
 bool collection_wants_scan(const struct collection *collection);
+const struct channels *collection_channels(const struct collection *collection);
 void collection_scan(struct collection *collection);
 bool collection_target_ended(const struct collection *collection);
 /* The counters change over when the next interval has been made. */

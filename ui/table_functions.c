@@ -17,7 +17,8 @@ static const struct column columns[] = {
 
 static bool shows_life(const struct tally *tally)
 {
-	static const enum quantity signs[] = {Q_CPU_TIME, Q_INSTRUCTIONS, Q_CYCLES, Q_CALLS};
+	static const enum quantity signs[] = {Q_CPU_TIME, Q_INSTRUCTIONS,  Q_CYCLES,
+					      Q_CALLS,	  Q_COUNTED_CALLS, Q_WALL_TIME};
 	bool alive = false;
 
 	for (size_t i = 0; i < COUNT_OF(signs); i++)

@@ -5,7 +5,7 @@
 
 void views_init(struct views *views)
 {
-	static const struct view *const in_order[] = {&threads_view, &functions_view, &callers_view,
+	static const struct view *const in_order[] = {&threads_view, &functions_view, &callers_view, &regions_view,
 						      &ranks_view,   &output_view,    &report_view};
 
 	*views = (struct views){0};

@@ -78,8 +78,8 @@ struct calls_channel {
 	int32_t pid;	    /* this and all other ids are those of the process's own namespace */
 	int32_t helpers[2]; /* the companion and the process that started it, which are not the program's */
 	uint32_t overflowed;
-	/* Each grows only when the new item is complete, except entry_count: an entry is so once it has an address. */
-	uint32_t region_count, module_count, slot_count, entry_count;
+	/* Each grows only when the new item is complete, except last_entry: an entry is so once it has an address. */
+	uint32_t region_count, module_count, slot_count, last_entry;
 	char region_names[REGION_LIMIT][REGION_NAME_SIZE];
 	struct calls_module modules[MODULE_LIMIT];
 	struct calls_slot slots[SLOT_LIMIT];

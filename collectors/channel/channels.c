@@ -71,20 +71,20 @@ static void add_listener(struct channels *channels, int listener)
 	watch(channels, listener);
 }
 
-void channels_listen(struct channels *channels, pid_t pid)
+void channels_listen(struct channels *channels, pid_t pid, bool as_companion)
 {
-	int listener = -1;
+	int listener = as_companion ? COMPANION_LISTENER : -1;
 
+	channels->program = as_companion ? pid : 0;
 	for (int seat = SEAT_OF_COMPANION + 1; listener < 0 && seat < SEAT_COUNT; seat++)
 		listener = rendezvous_listen((struct seat){pid, seat});
 	if (listener >= 0)
 		add_listener(channels, listener);
 }
 
-void channels_listen_as_companion(struct channels *channels, pid_t pid, int listener)
+bool channels_watched_from_outside(const struct channels *channels)
 {
-	channels->program = pid;
-	add_listener(channels, listener);
+	return channels->program && rendezvous_has_outer_watcher(channels->program);
 }
 
 /* 0 if the process has ended, or will not say. */
@@ -120,6 +120,8 @@ static void add_channel(struct channels *channels, const struct tasks *tasks, pi
 	const void *memory = mmap(NULL, status.st_size, PROT_READ, MAP_SHARED, file, 0);
 	if (memory == MAP_FAILED)
 		return;
+	struct viewpoint viewpoint = viewpoint_of_owner(file);
+	viewpoint_of_thread(&viewpoint, pid);
 	madvise((void *)memory, status.st_size, MADV_DONTDUMP);
 	MAP_FOR_EACH (struct channel, older, &channels->all)
 		older->ended |= older->pid == pid && older->kind == header.kind;
@@ -130,6 +132,7 @@ static void add_channel(struct channels *channels, const struct tasks *tasks, pi
 				 .memory = memory,
 				 .size = status.st_size,
 				 .predates_run = !channels->program && header.created < tasks->started,
+				 .viewpoint = viewpoint,
 				 .program = program_of(pid)};
 }
 

@@ -4,16 +4,18 @@
 #include "collectors/channel/protocol.h"
 #include "collectors/channel/rendezvous.h"
 #include "collectors/tasks/tasks.h"
+#include "symbols/target_file.h"
 
 struct channel {
 	uint64_t inode; /* tells channels apart */
 	pid_t pid;
 	enum channel_kind kind;
-	const void *memory; /* starts with the header */
-	size_t size;	    /* as the target chose: check it against the kind's layout */
-	bool predates_run;  /* what it holds when first seen came before pftop, and is to be left out */
-	bool ended;	    /* its process has ended or called exec: the next interval is its last */
-	uint64_t program;   /* the inode of the process's executable */
+	const void *memory;	    /* starts with the header */
+	size_t size;		    /* as the target chose: check it against the kind's layout */
+	bool predates_run;	    /* what it holds when first seen came before pftop, and is to be left out */
+	bool ended;		    /* its process has ended or called exec: the next interval is its last */
+	struct viewpoint viewpoint; /* for opening the files that it names */
+	uint64_t program;	    /* the inode of the process's executable */
 };
 
 struct channels {
@@ -30,9 +32,9 @@ struct channels {
 void channels_init(struct channels *channels);
 void channels_deinit(struct channels *channels);
 /* From now on the process and its descendants hand their channels over, however briefly they live. */
-void channels_listen(struct channels *channels, pid_t pid);
-/* The same for a companion, which was given its socket by the program. */
-void channels_listen_as_companion(struct channels *channels, pid_t pid, int listener);
+void channels_listen(struct channels *channels, pid_t pid, bool as_companion);
+/* Whether this is a companion whose program another pftop watches too. */
+bool channels_watched_from_outside(const struct channels *channels);
 
 void channels_receive(struct channels *channels, struct tasks *tasks);
 /* After each scan of the tasks: finds the channels that were made before pftop came, and marks those that ended. */

@@ -8,11 +8,11 @@ FTRACE_FILES := $(BUILD)/libftrace.so $(BUILD)/include/ftrace.h $(BUILD)/ftrace.
 FTRACE_PC = printf '%s\n' 'libdir=$(1)' 'includedir=$(2)' '' 'Name: ftrace' \
 	'Description: Exact calls and user regions for pftop' 'Version: $(VERSION)' 'Cflags: -I$${includedir}' \
 	'Libs: -L$${libdir} -Wl,-rpath,$${libdir} -Wl,--push-state,--no-as-needed $(FTRACE_LIBRARIES) -Wl,--pop-state'
-FTRACE_LIBRARIES := -lftrace$(if $(wildcard collectors/mpi/mpi.mk), -lftrace-mpi)
+FTRACE_LIBRARIES := -lftrace -lftrace-mpi
 
 .PHONY: install-ftrace
 all: $(FTRACE_FILES)
-install: install-ftrace
+install-files: install-ftrace
 
 $(BUILD)/libftrace/%.o: %.c
 	@mkdir -p $(@D)

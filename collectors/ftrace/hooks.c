@@ -33,7 +33,7 @@ static struct calls_entry *obtain_entry(struct thread_state *thread, uintptr_t f
 {
 	struct calls_entry *entry = thread_find_entry(thread, function);
 
-	if (entry || SHARED_READ(process.channel->entry_count) >= ENTRY_LIMIT)
+	if (entry || SHARED_READ(process.channel->last_entry) >= ENTRY_LIMIT)
 		return entry ? entry : thread->frames->entry;
 	entry = add_entry(thread, function);
 	stretch_discard(thread);
@@ -198,10 +198,12 @@ void exit_hook(void *address, void *site)
 
 void hooks_note_jump(void)
 {
-	struct thread_state *thread = this_thread ? thread_claim(CALLERS_STACK) : NULL;
+	struct thread_state *thread = this_thread;
 
 	if (!thread)
 		return;
+	/* If a hook was running, this is a signal handler that will not return to it. */
+	thread_mark_busy(thread, CALLERS_STACK);
 	if (!thread->jumped)
 		stretch_close(thread, ticks_now());
 	thread->jumped = true;

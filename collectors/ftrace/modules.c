@@ -88,8 +88,10 @@ uint16_t module_of(uint64_t address)
 
 static void unload(struct calls_channel *channel, uint16_t number)
 {
+	uint32_t last = SHARED_READ(channel->last_entry);
+
 	channel->modules[number].unloaded = true;
-	for (uint32_t i = MIN(SHARED_READ(channel->entry_count), ENTRY_LIMIT); i--;)
+	for (uint32_t i = MIN(last, ENTRY_LIMIT - 1); i; i--)
 		if (channel->entries[i].module == number)
 			SHARED_WRITE(channel->entries[i].key, 0);
 }

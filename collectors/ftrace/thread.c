@@ -47,8 +47,8 @@ struct calls_entry *thread_add_entry(struct thread_state *thread, uintptr_t addr
 
 	if (!entry) {
 		/* Index 0 ends a chain. */
-		uint32_t index = SHARED_READ(channel->entry_count) < ENTRY_LIMIT
-					 ? __atomic_add_fetch(&channel->entry_count, 1, __ATOMIC_RELAXED)
+		uint32_t index = SHARED_READ(channel->last_entry) < ENTRY_LIMIT
+					 ? __atomic_add_fetch(&channel->last_entry, 1, __ATOMIC_RELAXED)
 					 : ENTRY_LIMIT;
 
 		if (index >= ENTRY_LIMIT) {

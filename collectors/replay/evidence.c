@@ -92,8 +92,12 @@ static void split_by_function(struct evidence *evidence, struct kept_window *win
 
 	for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
 		struct location location = locator.locate(locator.context, pid, piece->address);
-		struct part *part = part_for(evidence, window, &indices, location.symbol);
 
+		if (locator.filter.place_code)
+			location.symbol = locator.filter.place_code(locator.filter.context, window->attempt.thread,
+								    window->attempt.began, window->attempt.ended,
+								    location.symbol);
+		struct part *part = part_for(evidence, window, &indices, location.symbol);
 		for (size_t m = 0; m < MEASURE_COUNT; m++)
 			part->measures[m] += piece->measures[m];
 		part->measures[M_CALLS] += location.into_function ? 0 : piece->jumps;

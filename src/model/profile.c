@@ -25,16 +25,25 @@ static void clear_cells(struct map *cells)
 	map_clear(cells);
 }
 
+static void remove_function(struct map *functions, struct function *function)
+{
+	free(function->name);
+	free(function->module);
+	free(function->hot_line);
+	tally_deinit(&function->tally);
+	map_clear(&function->sites);
+	map_remove(functions, function);
+}
+
+void profile_remove_function(struct profile *profile, struct function *function)
+{
+	remove_function(&profile->functions, function);
+}
+
 static void clear_functions(struct map *functions)
 {
-	MAP_FOR_EACH (struct function, function, functions) {
-		free(function->name);
-		free(function->module);
-		free(function->hot_line);
-		tally_deinit(&function->tally);
-		map_clear(&function->sites);
-	}
-	map_clear(functions);
+	MAP_FOR_EACH (struct function, function, functions)
+		remove_function(functions, function);
 }
 
 void profile_remove_thread(struct profile *profile, struct thread *thread)

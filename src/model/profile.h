@@ -144,6 +144,7 @@ const struct thread *profile_find_thread(const struct profile *profile, struct t
 const struct function *profile_find_function(const struct profile *profile, const char *name, const char *module);
 const struct rank *profile_find_rank(const struct profile *profile, struct rank_id id);
 void profile_remove_thread(struct profile *profile, struct thread *thread);
+void profile_remove_function(struct profile *profile, struct function *function); /* that no cell or stack refers to */
 
 /*
  * The total, the threads, the functions and the cells each have a tally of their own, because the kernel knows a

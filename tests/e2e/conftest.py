@@ -7,6 +7,7 @@ import tempfile
 import pytest
 
 from harness import Bench
+from instrumenting import Toolkit
 
 
 @pytest.fixture(scope="session")
@@ -36,6 +37,12 @@ def bench(programs):
         bench = Bench(programs, pathlib.Path(name))
         yield bench
         bench.end_processes()
+
+
+@pytest.fixture(scope="session")
+def toolkit():
+    with tempfile.TemporaryDirectory(prefix="pftop-prefix-") as name:
+        yield Toolkit(pathlib.Path(name))
 
 
 @pytest.fixture(scope="session")

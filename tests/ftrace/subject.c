@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -81,6 +82,23 @@ static void times(long number)
 	short_burn(0.0005);
 	printf("%f\n", seconds_on(CLOCK_THREAD_CPUTIME_ID) - before);
 	call_leaf(number);
+}
+
+KEPT static void nap(void)
+{
+	nanosleep(&(struct timespec){0, 8000}, NULL);
+}
+
+/* Each is too short to stand out. Prints the CPU time of them all. */
+static void naps(long count)
+{
+	double before = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	while (count--)
+		nap();
+	printf("%f\n", seconds_on(CLOCK_THREAD_CPUTIME_ID) - before);
+	long_burn(0.1);
 }
 
 static void *worker(void *count)
@@ -307,21 +325,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(long number);
-	} scenes[] = {SCENE(recurse),
-		      SCENE(times),
-		      SCENE(threads_at_once),
-		      SCENE(threads_in_turn),
-		      SCENE(many_calls),
-		      SCENE(signals),
-		      SCENE(jumps_from_handler),
-		      SCENE(jumps),
-		      SCENE(nested_exit),
-		      SCENE(forks),
-		      SCENE(exec_self),
-		      SCENE(plugins),
-		      SCENE(surroundings),
-		      SCENE(on_request),
-		      SCENE(endless)};
+	} scenes[] = {SCENE(recurse),	      SCENE(times),	   SCENE(naps),	      SCENE(threads_at_once),
+		      SCENE(threads_in_turn), SCENE(many_calls),   SCENE(signals),    SCENE(jumps_from_handler),
+		      SCENE(jumps),	      SCENE(nested_exit),  SCENE(forks),      SCENE(exec_self),
+		      SCENE(plugins),	      SCENE(surroundings), SCENE(on_request), SCENE(endless)};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {

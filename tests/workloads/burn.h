@@ -5,7 +5,8 @@
 #include <sys/resource.h>
 #include <time.h>
 
-static inline double seconds_on(clockid_t clock)
+/* The time of these three is their caller's, under -finstrument-functions too. */
+__attribute__((no_instrument_function)) static inline double seconds_on(clockid_t clock)
 {
 	struct timespec now;
 
@@ -13,7 +14,7 @@ static inline double seconds_on(clockid_t clock)
 	return now.tv_sec + now.tv_nsec * 1e-9;
 }
 
-static inline __attribute__((always_inline)) void burn_steps(long steps)
+static inline __attribute__((always_inline, no_instrument_function)) void burn_steps(long steps)
 {
 	for (unsigned long x = 1; steps > 0; steps--) {
 		x = x * 3 + 1;
@@ -21,8 +22,7 @@ static inline __attribute__((always_inline)) void burn_steps(long steps)
 	}
 }
 
-/* Inlined, so that the time is its caller's. */
-static inline __attribute__((always_inline)) void burn_seconds(double seconds)
+static inline __attribute__((always_inline, no_instrument_function)) void burn_seconds(double seconds)
 {
 	for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds; seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;)
 		burn_steps(300000);

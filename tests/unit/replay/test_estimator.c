@@ -57,7 +57,7 @@ static void add_pieces(struct scene *scene, struct thread_id thread, const struc
 	const struct attempt attempt = {
 		.thread = thread, .time = scene->now + 0.5, .seconds = WINDOW, .weight = 1, .clock_hz = CLOCK};
 
-	evidence_add(&scene->estimator.evidence, &attempt, 0, pieces, count, (struct locator){locate, NULL});
+	evidence_add(&scene->estimator.evidence, &attempt, 0, pieces, count, (struct locator){.locate = locate});
 }
 
 static void add_windows(struct scene *scene, struct thread_id thread, int count, int function, double speed)

@@ -1,0 +1,14 @@
+/* Which thread has each slot of a channel. */
+#pragma once
+
+#include "collectors/calls/ledger.h"
+
+/* The slot of a thread that lives, or has lately ended; -1 if it has none. */
+int tenants_find_slot(const struct ledger *ledger, pid_t tid);
+/* After each scan: notes the tids of new threads, while they can still be looked up. */
+void tenants_identify(struct ledger *ledger, const struct tasks *tasks);
+/*
+ * Before a reading: gives each slot the row to book it to, and its open stretch. A thread leaves its final CPU time in
+ * its slot, so `tasks` is also told of those that it missed, and of the last stretch of those that ended.
+ */
+void tenants_settle(struct ledger *ledger, struct tasks *tasks);

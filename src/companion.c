@@ -1,0 +1,171 @@
+#include "companion.h"
+
+#include "base/clock.h"
+#include "collectors/channel/channels.h"
+#include "collectors/ranks/job.h"
+#include "collectors/ranks/own_rank.h"
+#include "feed.h"
+#include "inspect/hot_lines.h"
+#include "model/merge.h"
+#include "report/command.h"
+#include "report/output.h"
+#include "run_facts.h"
+#include "signals.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FILE_NAME "ftrace.out"
+/* A batch system signals all of a job's processes at once, and the program may still have work to do. */
+#define GRACE_SECONDS 10.0
+
+pid_t companion_program(int argc, char **argv)
+{
+	if (argc != 2 || strncmp(argv[1], COMPANION_ARGUMENT, strlen(COMPANION_ARGUMENT)) != 0)
+		return 0;
+	return (pid_t)strtol(argv[1] + strlen(COMPANION_ARGUMENT), NULL, 10);
+}
+
+static bool read_settings(struct settings *settings, pid_t program, bool with_file, struct error *error)
+{
+	AUTO_FREE char *pid = string_format("%d", program);
+	char *words[] = {"pftop", "-b", "-p", pid, "--config", "/dev/null", NULL};
+
+	return settings_init(settings, with_file ? 4 : 6, words, error);
+}
+
+/* A mistake in them is worth a warning, but not the run's figures. */
+static void choose_settings(struct settings *settings, pid_t program)
+{
+	static const char *const variables[] = {"VE_PERF_MODE", "VE_PROGINF", "VE_PROGINF_COMPAT",
+						"VE_PROGINF_USE_SIGNAL"};
+	struct error error;
+
+	if (!read_settings(settings, program, true, &error)) {
+		error_print(&error);
+		settings_deinit(settings);
+		for (size_t i = 0; i < COUNT_OF(variables); i++)
+			unsetenv(variables[i]);
+		read_settings(settings, program, false, &error);
+		/* What was misspelt may have been a ban on pausing the program. */
+		settings->replay = false;
+	}
+	const char *proginf = getenv("VE_PROGINF");
+	if (!proginf || !*proginf)
+		settings->proginf = PROGINF_NO;
+	settings->companion = true;
+	settings->duration = 0;
+	/* The other pftop has the use of ptrace and of the counters. */
+	if (rendezvous_has_outer_watcher(program)) {
+		settings->replay = false;
+		settings->source = COUNTS_REPLAY;
+		settings->why_no_replay = "another pftop was watching the program; save its figures with -o";
+	}
+}
+
+/* The program waits until stderr closes, and prints what came through it. */
+static void release_program(void)
+{
+	dup2(STDOUT_FILENO, STDERR_FILENO);
+}
+
+static void gather(struct feed *feed, int signals, struct profile *whole)
+{
+	for (double stop_at = INFINITY;;) {
+		struct pollfd waits[] = {{feed_descriptor(feed), POLLIN, 0}, {signals, POLLIN, 0}};
+
+		poll(waits, COUNT_OF(waits), clock_timeout(stop_at));
+		for (struct caught_signal caught; signals_next(signals, &caught);)
+			if (caught.number == SIGTERM)
+				stop_at = fmin(stop_at, clock_now() + GRACE_SECONDS);
+		if (clock_now() >= stop_at) {
+			feed_stop(feed);
+			stop_at = INFINITY;
+		}
+		if (!waits[0].revents)
+			continue;
+		struct profile *interval = feed_next(feed);
+		if (!interval)
+			return;
+		profile_append(whole, interval);
+		profile_destroy(interval);
+	}
+}
+
+static char *file_name(const struct profile *whole)
+{
+	MAP_FOR_EACH (const struct thread, thread, &whole->threads)
+		if (thread->id.pid == whole->run.pid && thread->rank)
+			return string_format(FILE_NAME ".%d.%d", thread->rank->id.universe, thread->rank->id.number);
+	return string_copy(FILE_NAME);
+}
+
+static void note_ending(struct run *run, struct collection *collection)
+{
+	const struct channels *channels = collection_channels(collection);
+
+	run->ending = collection_target_ended(collection) ? ENDING_GONE : ENDING_DETACHED;
+	if (channels->finish_connection < 0)
+		return;
+	run->ending = ENDING_EXITED;
+	run->ending_code = channels->exit_status & UINT8_MAX;
+	dup2(channels->finish_connection, STDERR_FILENO);
+}
+
+static bool report(const struct settings *settings, const struct profile *whole)
+{
+	AUTO_FREE char *name = file_name(whole);
+	struct error error;
+	bool saved = output_write(name, whole, proginf_style_of(settings), &error);
+
+	if (settings->proginf != PROGINF_NO) {
+		AUTO_FREE char *text = proginf_text(whole, proginf_style_of(settings));
+
+		own_rank_print(text);
+	}
+	if (!saved)
+		error_print(&error);
+	return saved;
+}
+
+static bool measure(const struct settings *settings, pid_t program, struct profile *whole, struct error *error)
+{
+	struct inheritance inheritance;
+	struct feed feed;
+
+	inheritance_adapt_own_process(&inheritance);
+	AUTO_CLOSE int signals = signals_open(&inheritance);
+	run_describe(&whole->run, settings, program);
+	struct collection *collection = collection_create(settings, &program, 1, 0, error);
+	bool started = collection && feed_start(&feed, collection, settings, error);
+	if (started) {
+		release_program();
+		gather(&feed, signals, whole);
+		note_ending(&whole->run, collection);
+		job_conclude(whole);
+		hot_lines_find(whole);
+	}
+	collection_destroy(collection);
+	return started;
+}
+
+int companion_run(pid_t program)
+{
+	struct profile *whole = profile_create();
+	struct settings settings;
+	struct error error;
+
+	fcntl(COMPANION_LISTENER, F_SETFD, FD_CLOEXEC);
+	choose_settings(&settings, program);
+	bool measured = measure(&settings, program, whole, &error), reported = measured && report(&settings, whole);
+	if (!measured)
+		error_print(&error);
+	release_program();
+	profile_destroy(whole);
+	settings_deinit(&settings);
+	return reported ? EXIT_SUCCESS : STATUS_FAILURE;
+}

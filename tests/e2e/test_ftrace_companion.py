@@ -1,0 +1,109 @@
+"""An instrumented program and its surroundings: the pftop beside it, a pftop above it, and what can go wrong."""
+import os
+import shutil
+import signal
+
+import pytest
+
+from harness import wait_until
+from instrumenting import Trace, trace
+
+
+def request(program, calls):
+    program.stdin.write(f"{calls}\n")
+    program.stdin.flush()
+    assert program.stdout.readline() == "done\n"
+
+
+def test_the_program_cannot_tell(bench, toolkit):
+    plain = bench.run(toolkit.build("subject.c", instrumented=False), "surroundings", env={"LD_BIND_NOW": "1"})
+    run = trace(bench, toolkit.build("subject.c"), "surroundings")
+    assert run.stdout == plain.stdout == "-1 10 0 0 3\n", "no child, no signal blocked or pending, no descriptor taken"
+    assert run.report == ""
+
+
+def test_proginf_only_when_asked_for(bench, toolkit):
+    command = toolkit.build("subject.c"), "recurse", 10
+    short = trace(bench, *command, env={"VE_PROGINF": "YES"}).report
+    memory = trace(bench, *command, env={"VE_PROGINF": "detail", "VE_PERF_MODE": "VECTOR-MEM"}).report
+    assert "Program  Information" in short and "FMA Element Count" not in short
+    assert "L1 O-Cache Miss" in memory and "FMA Element Count" in memory
+    assert trace(bench, *command, env={"VE_PROGINF": "NO"}).report == ""
+
+
+def test_replay_can_be_banned(bench, toolkit, perf_events):
+    run = trace(bench, toolkit.build("subject.c"), "times", env={"VE_PROGINF_USE_SIGNAL": "NO"})
+    assert run.total["replayed_percent"] is None
+    assert run.function("long_burn")["cpu_time"] > 0.25
+
+
+def test_a_misspelt_variable_costs_a_warning_only(bench, toolkit):
+    run = trace(bench, toolkit.build("subject.c"), "many_calls", 9, env={"VE_PERF_MODE": "VECTOR"})
+    assert run.report.count("\n") == 1 and "VE_PERF_MODE" in run.report
+    assert run.calls("leaf") == [9]
+
+
+@pytest.mark.parametrize("obstacle", ["mkdir ftrace.out", "cd /", "ulimit -f 0"])
+def test_an_unwritable_file_gives_one_warning_and_keeps_the_status(bench, toolkit, obstacle):
+    result = bench.run("sh", "-c", f"{obstacle}; exec {toolkit.build('subject.c')} nested_exit 7")
+    assert (result.returncode, result.stdout) == (7, "unflushed")
+    assert result.stderr.count("\n") == 1 and "ftrace.out" in result.stderr
+
+
+def test_a_library_without_pftop_says_so(bench, toolkit):
+    (bench.directory / "a/b/c").mkdir(parents=True)
+    shutil.copy(toolkit.prefix / "lib/libftrace.so", bench.directory / "a/b/c")
+    result = bench.run(toolkit.build("subject.c"), "nested_exit", 7, env={"LD_LIBRARY_PATH": "a/b/c"})
+    assert result.returncode == 7
+    assert result.stderr.count("\n") == 1 and "install them together" in result.stderr
+
+
+def test_a_closed_stderr_does_not_end_the_program(bench, toolkit):
+    reader, writer = os.pipe()
+    os.close(reader)
+    run = trace(bench, toolkit.build("subject.c"), "nested_exit", 7, status=7, stderr=writer, env={"VE_PROGINF": "YES"})
+    os.close(writer)
+    assert run.calls("quitter") == [1]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_killed_program_still_gets_its_file(bench, toolkit, ending):
+    program = bench.start_until_ready(toolkit.build("subject.c"), "endless")
+    os.killpg(program.pid, ending)
+    assert program.communicate() == ("", "") and program.returncode == -ending
+    wait_until((bench.directory / "ftrace.out").exists, "ftrace.out")
+    run = Trace(bench.directory / "ftrace.out")
+    assert run.calls("leaf", "endless") == [42, 1]
+    assert run.region("for ever")["cpu_time"] > 0.19
+
+
+def test_a_rank_writes_a_file_of_its_own(bench, toolkit):
+    result = bench.run(toolkit.build("subject.c"), "many_calls", 9, env={"MPIUNIVERSE": "1", "MPIRANK": "3"})
+    assert result.returncode == 0
+    assert [path.name for path in bench.directory.iterdir()] == ["ftrace.out.1.3"]
+    assert Trace(bench.directory / "ftrace.out.1.3").calls("leaf") == [9]
+
+
+@pytest.mark.parametrize("under", [[], ["forbid", "perf_event_open", 13]], ids=["with samples", "without perf events"])
+def test_under_pftop_brief_processes_lose_nothing(bench, toolkit, under):
+    script = f"for i in 1 2 3 4 5; do {toolkit.build('subject.c')} many_calls $i; done"
+    result = bench.run(*under, "pftop", "-b", "-o", "run.json", "--", "sh", "-c", script)
+    assert result.returncode == 0, result.stderr
+    whole = Trace(bench.directory / "run.json")
+    assert whole.calls("leaf", "main") == [15, 5]
+    assert not [row for row in whole.threads if "pftop" in row.data["name"]]
+    assert not [row for row in whole.functions if row.data["module"] == "pftop"]
+    assert Trace(bench.directory / "ftrace.out").calls("leaf") == [5]
+
+
+def test_attaching_counts_from_then_on(bench, toolkit):
+    program = bench.start_until_ready(toolkit.build("subject.c"), "on_request", 1000)
+    request(program, 100)
+    monitor = bench.attach(program.pid)
+    request(program, 20)
+    request(program, 3)
+    program.communicate()
+    bench.finish(monitor)
+    attached, own = Trace(bench.directory / "run.json"), Trace(bench.directory / "ftrace.out")
+    assert (attached.calls("leaf"), attached.region("request")["calls"]) == ([23], 2)
+    assert (own.calls("leaf"), own.region("request")["calls"]) == ([1123], 3)
