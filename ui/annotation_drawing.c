@@ -1,5 +1,6 @@
 #include "ui/annotation_drawing.h"
 
+#include "report/prose.h"
 #include "ui/annotation_panes.h"
 #include "ui/detail.h"
 #include "ui/format.h"
@@ -10,6 +11,7 @@
 
 #define WIDTH_FOR_SIDE_BY_SIDE 150
 #define LEAST_PANE_LINES 4 /* with its heading */
+#define LEAST_NAME_WIDTH 20
 #define FEW_SAMPLES 100
 
 static void draw_title(const struct annotation *annotation, const struct scene *scene, struct pen pen)
@@ -17,8 +19,10 @@ static void draw_title(const struct annotation *annotation, const struct scene *
 	const struct heat *heat = &annotation->heat;
 	const char *module = inspection_module(annotation->inspection);
 	const char *flags = annotation->listing ? annotation->listing->flags : NULL;
-	AUTO_FREE char *title = string_format("%s%s%s%s%s", inspection_name(annotation->inspection),
-					      *module ? " in " : "", module, flags ? ", built " : "", flags ?: "");
+	AUTO_FREE char *name =
+		prose_clipped(inspection_name(annotation->inspection), larger(pen_room(&pen) / 2, LEAST_NAME_WIDTH));
+	AUTO_FREE char *title =
+		string_format("%s%s%s%s%s", name, *module ? " in " : "", module, flags ? ", built " : "", flags ?: "");
 	AUTO_FREE char *figures = string_format(
 		"%s, %.0f samples%s", format_in_text((struct value){.number = heat->seconds}, UNIT_SECONDS).text,
 		heat->samples, annotation->from_thread && map_count(&scene->whole->threads) > 1 ? ", all threads" : "");
@@ -190,8 +194,8 @@ void annotation_explain(const struct annotation *annotation, struct page *help)
 		 "there. A sample counts for the instruction before the one where it fell. Source: sampled"},
 		{"MISS%", "The share of the function's time in which this access or line waited for data-cache misses. "
 			  "It is the function's figure, divided among its accesses. Source: estimated"},
-		{"KIND", "vec256 is a vector instruction of 256 bits, and scal64 scalar floating-point arithmetic on "
-			 "64. A source line has the kind of its hottest such instruction"},
+		{"KIND", "vec256 is a vector instruction of 256 bits, scal64 scalar floating-point arithmetic on 64, "
+			 "and load or store any other access. A source line has the kind that is typical of its time"},
 		{glyph("┌ │ └", "/ | \\"), "The hottest loop"},
 		{glyph("▸", ">"), "Belongs to the selected line of the other side"},
 	};

@@ -61,11 +61,15 @@ static void put_warmth(struct painter *painter, struct warmth warmth)
 static void put_kind(struct painter *painter, int step)
 {
 	struct pen cell = pen_take(&painter->pen, KIND_WIDTH);
-	const struct operation *operation = step == NOWHERE ? NULL : &painter->listing->steps.items[step].operation;
 
-	if (operation && operation->bits)
+	if (step == NOWHERE)
+		return;
+	const struct operation *operation = &painter->listing->steps.items[step].operation;
+	if (operation->bits)
 		pen_print(&cell, style_for(painter, operation->scalar_float ? STYLE_NOTICE : STYLE_GOOD), "%s%u",
 			  operation->scalar_float ? "scal" : "vec", operation->bits);
+	else if (operation->flow == FLOW_ON && (operation->load_bytes || operation->store_bytes))
+		pen_put(&cell, style_for(painter, STYLE_FAINT), operation->load_bytes ? "load" : "store");
 }
 
 static void put_loop_mark(struct painter *painter, bool above, bool inside, bool below)
@@ -193,8 +197,9 @@ static void put_origin(struct painter *painter, const struct step *step)
 	if (!line)
 		return;
 	AUTO_FREE char *place = code_line_name(line);
-	AUTO_FREE char *origin = string_format("%s %s", line->section->inlined ? line->section->name : "", place);
-	put_aside(painter, origin + (*origin == ' '), text_width(step->text));
+	AUTO_FREE char *both = string_format("%s %s", line->section->name, place);
+	bool fits = text_width(step->text) + text_width(both) + 3 <= pen_room(&painter->pen);
+	put_aside(painter, !line->section->inlined ? place : fits ? both : line->section->name, text_width(step->text));
 }
 
 static void draw_step(struct painter *painter, int index)

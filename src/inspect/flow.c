@@ -87,7 +87,14 @@ static void find_loops(struct listing *listing)
 			listing->steps.items[i].loop = (int)(loop - listing->loops.items);
 }
 
-/* For each step, the one jump that leads to it, NOWHERE or SEVERAL. To free. */
+static bool enters_a_loop(const struct listing *listing, int jump)
+{
+	int loop = listing->steps.items[listing->steps.items[jump].target].loop;
+
+	return loop != NOWHERE && (jump < listing->loops.items[loop].first || jump > listing->loops.items[loop].last);
+}
+
+/* For each step, the one jump that leads to it, NOWHERE or SEVERAL. Those into a loop are too rare to count. */
 static int *find_jumps_to(const struct listing *listing)
 {
 	int *jumps = reallocate(NULL, listing->steps.count, sizeof(*jumps));
@@ -97,7 +104,7 @@ static int *find_jumps_to(const struct listing *listing)
 	for (size_t i = 0; i < listing->steps.count; i++) {
 		int target = listing->steps.items[i].target;
 
-		if (target != NOWHERE)
+		if (target != NOWHERE && !enters_a_loop(listing, (int)i))
 			jumps[target] = jumps[target] == NOWHERE ? (int)i : SEVERAL;
 	}
 	return jumps;

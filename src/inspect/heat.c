@@ -8,6 +8,7 @@
 #define STEPS_AFTER_A_MISS 6
 /* With less of the time than this, the loops are not where the function's time goes. */
 #define LEAST_LOOP_SHARE 0.1
+#define LEAST_TYPICAL_SHARE 0.1
 /* Below this, the time after an access may as well be that of a hit. */
 #define NOTABLE_MISS_SHARE 0.2
 
@@ -151,6 +152,22 @@ static void add_to_row(struct heat *heat, const struct listing *listing, struct 
 		row->hottest_step = step;
 	if (is_more_typical(heat, listing, step, row->typical_step))
 		row->typical_step = step;
+	if (listing->steps.items[step].operation.bits)
+		row->typed_seconds += heat->steps[step].seconds;
+}
+
+static void measure_rows(struct heat *heat, const struct listing *listing)
+{
+	struct row_heat *end = heat->rows + listing->rows.count;
+
+	for (struct row_heat *row = heat->rows; row < end; row++)
+		*row = (struct row_heat){.hottest_step = NOWHERE, .typical_step = NOWHERE};
+	for (int i = 0; i < (int)listing->steps.count; i++)
+		ARRAY_FOR_EACH (line, listing->steps.items[i].lines)
+			add_to_row(heat, listing, &heat->rows[(*line)->row], i);
+	for (struct row_heat *row = heat->rows; row < end; row++)
+		if (row->typed_seconds < LEAST_TYPICAL_SHARE * row->warmth.seconds)
+			row->typical_step = row->hottest_step;
 }
 
 void heat_measure(struct heat *heat, const struct listing *listing, const struct profile *profile,
@@ -165,11 +182,7 @@ void heat_measure(struct heat *heat, const struct listing *listing, const struct
 		MAP_FOR_EACH (const struct site, site, &function->sites)
 			add_site(heat, listing, site, split);
 	}
-	for (size_t i = 0; i < listing->rows.count; i++)
-		heat->rows[i] = (struct row_heat){.hottest_step = NOWHERE, .typical_step = NOWHERE};
-	for (int i = 0; i < (int)listing->steps.count; i++)
-		ARRAY_FOR_EACH (line, listing->steps.items[i].lines)
-			add_to_row(heat, listing, &heat->rows[(*line)->row], i);
+	measure_rows(heat, listing);
 	find_hot_loop(heat, listing);
 }
 

@@ -11,7 +11,8 @@ struct warmth {
 struct row_heat {
 	struct warmth warmth; /* with that of the code inlined at this line */
 	int hottest_step;     /* or else its first; NOWHERE for a row without code */
-	int typical_step;     /* its hottest vector or scalar floating-point instruction, or NOWHERE */
+	int typical_step; /* its hottest vector or scalar floating-point one, unless those take little of its time */
+	double typed_seconds; /* in all such instructions */
 	bool in_hot_loop;
 };
 
