@@ -26,7 +26,7 @@ LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread -Wl,--as-needed
 SOURCES := $(filter-out src/main.c collectors/ftrace/% collectors/mpi/%,$(call sources_in,src collectors ui config))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-.PHONY: all install clean demo
+.PHONY: all clean demo
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -46,11 +46,6 @@ $(BUILD)/%.o: %.c
 
 $(BUILD)/config/event_tables.o: config/events.conf
 $(BUILD)/src/report/html/html.o: src/report/html/page.css src/report/html/page.js
-
-install: $(BUILD)/pftop
-	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/pftop"
-	install -D -m 644 config/pftop.conf "$(DESTDIR)$(PREFIX)/share/doc/pftop/pftop.conf"
-	install -m 644 README.md docs/*.md config/events.conf "$(DESTDIR)$(PREFIX)/share/doc/pftop"
 
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)

@@ -10,12 +10,13 @@ packages_of() {
 		;;
 	test) echo libcmocka-dev python3-pytest tmux g++ binutils lld gzip util-linux libopenblas-dev valgrind gdb procps \
 		mold dwz xz-utils gfortran locales openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \
-		chromium chromium-driver python3-selenium ;;
+		chromium chromium-driver python3-selenium dpkg-dev groff-base zsh bash-completion ;;
 	pmu) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3-pytest pkgconf ;;
 	accuracy) echo procps valgrind gfortran libopenblas-dev python3 perl gzip xz-utils ;;
 	soak) echo golang-go default-jdk-headless ;;
 	fuzz) echo clang libclang-rt-dev ;;
-	lint) echo clang-format clang-tidy shellcheck flake8 ;;
+	deb) echo dpkg-dev libopenmpi-dev ;;
+	lint) echo clang-format clang-tidy shellcheck flake8 lintian ;;
 	*)
 		echo "install-packages.sh: no group named $1" >&2
 		exit 2

@@ -46,5 +46,5 @@ lint:
 	@scripts/install-packages.sh build test lint
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(shell nproc) -I{} clang-tidy --quiet {} -- $(PROJECT_FLAGS)
-	shellcheck .ci/run $(shell find scripts tests -name '*.sh')
+	shellcheck .ci/run $(shell find packaging scripts tests -name '*.sh' -o -name '*.bash')
 	$(PYTHON) -m flake8 tests

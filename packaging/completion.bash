@@ -1,0 +1,59 @@
+# Completion for pftop. Needs the bash-completion package.
+# shellcheck shell=bash disable=SC2207 # one word per completion
+
+_pftop_options() {
+	case $1 in
+	report) echo --format --all --num ;;
+	ftrace) echo --file --all --num ;;
+	diff) echo --fail-above --fail-below --metric --function ;;
+	'')
+		echo --pid --cgroup --duration --delay --freq --event --output --stream --no-replay --budget --source \
+			--repeat --exact --roofline
+		;;
+	esac
+	echo --batch --mode --proginf --no-color --config --help --version
+}
+
+_pftop() {
+	local cur prev words cword command='' choices='' i
+	_init_completion -s || return
+
+	for ((i = 1; i < cword; i++)); do
+		case ${words[i]} in
+		report | view | diff | ftrace | doctor) command=${command:-${words[i]}} ;;
+		--)
+			if [[ ! $command ]]; then
+				_command_offset $((i + 1))
+				return
+			fi
+			;;
+		esac
+	done
+
+	case $prev in
+	-p | --pid) _pids ;;
+	--cgroup)
+		cur=${cur:-/sys/fs/cgroup/}
+		_filedir -d
+		;;
+	-o | --output | --stream | --config | -f | --file) _filedir ;;
+	-m | --mode) choices='op mem pipeline' ;;
+	--proginf) choices='detail yes no' ;;
+	--source) choices='auto counters replay' ;;
+	--format) choices='proginf ftrace pipeline json csv folded html' ;;
+	-t | --duration | -d | --delay | -F | --freq | -e | --event | --budget | --repeat | -num | --num) ;;
+	--fail-above | --fail-below | --metric | --function) ;;
+	*)
+		if [[ $cur == -* ]]; then
+			choices=$(_pftop_options "$command")
+		elif [[ ! $command ]]; then
+			choices='report view diff ftrace doctor'
+		elif [[ $command != doctor ]]; then
+			_filedir
+		fi
+		;;
+	esac
+	[[ ! $choices ]] || COMPREPLY=($(compgen -W "$choices" -- "$cur"))
+}
+
+complete -F _pftop pftop
