@@ -1,0 +1,32 @@
+BENCH_TARGET := $(BUILD)/tests/bench/bench_target
+BENCH_PROGRAMS := $(BENCH_TARGET) $(BENCH_TARGET)_10000 $(BENCH_TARGET)_100000
+BUILD_BENCH_TARGET = $(CC) -D_GNU_SOURCE -I. $(WARNINGS) -O2 -g -pthread $(filter-out %.h,$^) -lm -o $@
+
+.PHONY: bench bench-churn bench-programs
+
+$(BENCH_TARGET): tests/bench/bench_target.c tests/workloads/burn.h
+	@mkdir -p $(@D)
+	$(BUILD_BENCH_TARGET)
+
+# The same with so many more functions, whose names are as long as C++ makes them.
+$(BENCH_TARGET)_%: tests/bench/bench_target.c tests/workloads/burn.h $(BUILD)/tests/bench/functions_%.s
+	$(BUILD_BENCH_TARGET) -Wl,-z,noexecstack
+
+$(BUILD)/tests/bench/functions_%.s:
+	@mkdir -p $(@D)
+	seq -f '_ZN6solver9operators15function_%06.0fERKSt6vectorIdSaIdEEm' $* | \
+		sed 's/.*/.globl &; .type &, %function; &: .cfi_startproc; ret; .cfi_endproc; .size &, .-&/' >$@
+
+bench-programs: all $(BENCH_PROGRAMS)
+
+bench:
+	@scripts/install-packages.sh build bench
+	@$(MAKE) --no-print-directory $(JOBS) bench-programs
+	$(PYTHON) -B tests/bench/monitors.py $(abspath $(BUILD)) $(BENCH_FLAGS)
+	$(PYTHON) -B tests/bench/merge.py $(abspath $(BUILD))
+	$(PYTHON) -B tests/bench/call_cost.py $(abspath $(BUILD))
+
+bench-churn:
+	@scripts/install-packages.sh build bench
+	@$(MAKE) --no-print-directory $(JOBS) bench-programs
+	$(PYTHON) -B tests/bench/churn.py $(abspath $(BUILD)) $(BENCH_FLAGS)
