@@ -33,7 +33,7 @@ int main(void) {
         __builtin___clear_cache(code, code + 256);
         if (map)
             fprintf(map, "%lx 100 JS:*inner loop.js:%d\n", (unsigned long)code, round), fflush(map);
-        while (clock() < round * CLOCKS_PER_SEC * 2 / 5)
+        while (clock() < round * CLOCKS_PER_SEC * SECONDS)
             ((void (*)(void))code)();
     }
     return unlink(path);
@@ -51,8 +51,9 @@ def build(bench, output, *flags, source=PROGRAM, name="hot_function", compiler="
     tool(bench, compiler, "-O0", "-g", f"-DNAME={name}", "-x", language, "-", *flags, "-o", output, source=source)
 
 
-def build_jit(bench, prepare='fopen(path, "w")', *flags):
-    build(bench, "program", "-fno-stack-protector", f"-DPREPARE={prepare}", *flags, source=JIT)
+def build_jit(bench, prepare='fopen(path, "w")', *flags, seconds=0.15):
+    build(bench, "program", "-fno-stack-protector", f"-DPREPARE={prepare}", f"-DSECONDS={seconds}", *flags,
+          source=JIT)
 
 
 def split_off_debug_file(bench, place, link=True):

@@ -1,10 +1,12 @@
 """What the target names, or leaves lying about, cannot stall pftop, or make root read or write on its behalf."""
+import functools
 import os
 
 import pytest
 
-from building import build, build_jit, hottest, split_off_debug_file, tool
+from building import PROGRAM, build, build_jit, hottest, split_off_debug_file, tool
 from harness import NOBODY, Snapshot
+from terminal import Terminal
 
 pytestmark = pytest.mark.usefixtures("perf_events")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can run pftop and its target as different users")
@@ -79,6 +81,53 @@ def test_root_names_the_functions_of_a_program_that_its_user_may_only_execute(be
     monitor = bench.attach(target.pid, **AS_ROOT)
     target.communicate("go\n")
     assert hottest(bench.finish(monitor)) == ("hot_function", "program")
+
+
+def build_from_file(bench, *flags):
+    (bench.directory / "source.c").write_text(PROGRAM.replace("BURN; }", "BURN; } /* the secret */"))
+    tool(bench, "cc", "-g", "-DNAME=hot_function", *flags, "source.c", "-o", "program")
+
+
+def inspect_hot_function(bench, arguments):
+    terminal = Terminal(bench, columns=160)
+    terminal.enter(f"pftop {arguments}")
+    terminal.wait_for("Functions")
+    if "view" not in arguments:
+        terminal.press("c")
+    terminal.press("f", "/")
+    terminal.enter("hot_function")
+    terminal.wait_for_match(r"hot_function +program")
+    terminal.press("Enter")
+    return terminal
+
+
+@pytest.mark.parametrize("pipe", [None, "source.c", "shared.debug", "program-source.dwo"])
+def test_the_source_view_waits_on_no_pipe(bench, pipe):
+    split = pipe == "program-source.dwo"
+    build_from_file(bench, *(["-gsplit-dwarf"] if split else []))
+    if not split:
+        tool(bench, "cp", "program", "sibling")
+        tool(bench, "dwz", "-m", "shared.debug", "-M", bench.directory / "shared.debug", "program", "sibling")
+    if pipe:
+        (bench.directory / pipe).unlink()
+        os.mkfifo(bench.directory / pipe)
+    bench.measure("--", "./program")
+    terminal = inspect_hot_function(bench, "view run.json")
+    terminal.wait_for("the secret" if split or not pipe else "add ")
+
+
+@needs_root
+@pytest.mark.parametrize("mode", [0o644, 0o600])
+@pytest.mark.parametrize("arguments", ["view run.json", f"-- {' '.join(AS_NOBODY)} sh -c './program; sleep 600'"],
+                         ids=["snapshot", "ended"])
+def test_root_shows_a_source_only_if_the_programs_user_could_read_it(bench, arguments, mode):
+    build_from_file(bench)
+    (bench.directory / "source.c").chmod(mode)
+    os.chown(bench.directory / "program", NOBODY, NOBODY)
+    bench.measure("--", "./program")
+    bench.start = functools.partial(bench.start, **AS_ROOT)
+    terminal = inspect_hot_function(bench, arguments)
+    assert ("the secret" in terminal.wait_for("the secret" if mode == 0o644 else "add ")) == (mode == 0o644)
 
 
 @pytest.fixture

@@ -210,7 +210,7 @@ def test_a_binary_in_another_root_directory(bench):
 def test_generated_code_is_named_by_its_perf_map_as_that_grows(bench, under):
     if under:
         need_namespaces(bench)
-    build_jit(bench)
+    build_jit(bench, seconds=0.4)
     run = bench.measure("--", *under, "./program")
     for line in (1, 2):
         row = run.function(f"JS:*inner loop.js:{line}")

@@ -21,7 +21,7 @@ test-fuzz: CORPUS = seeded
 fuzz test-fuzz: fuzzers
 	@set -e; for name in $(FUZZERS); do \
 		place=$(FUZZ_BUILD)/$$name; rm -rf $$place/seeded; mkdir -p $$place/$(CORPUS); \
-		$(FUZZ_BUILD)/fuzz_$$name $(FUZZ_FLAGS) -max_len=16384 -timeout=20 -close_fd_mask=1 \
+		$(FUZZ_BUILD)/fuzz_$$name $(FUZZ_FLAGS) -max_len=16384 -timeout=20 -close_fd_mask=3 \
 			-artifact_prefix=$$place/ $$place/$(CORPUS) tests/fuzz/seeds/$$name 2>$$place/log || \
 			{ tail -n 60 $$place/log; exit 1; }; \
 		echo "$$name: $$(tail -n 1 $$place/log)"; \

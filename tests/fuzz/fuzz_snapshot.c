@@ -1,7 +1,8 @@
-/* A snapshot that loads is merged with a sound one, and printed in every format. */
+/* A snapshot that loads is merged with a sound one, and printed in every format, and compared with it. */
 #include "tests/fuzz/fuzz.h"
 
 #include "report/command.h"
+#include "report/diff/diff.h"
 #include "report/snapshot.h"
 
 #include <jansson.h>
@@ -88,6 +89,18 @@ static void print(char *format, char *mode, char *first, char *second)
 	settings_deinit(&settings);
 }
 
+static void compare(char *old, char *new)
+{
+	char *words[] = {"pftop", "diff", "--config", "/dev/null", "--fail-above", "5", old, new, NULL};
+	struct settings settings;
+	struct error error;
+	int status;
+
+	if (!settings_init(&settings, COUNT_OF(words) - 1, words, &error) || !diff_command(&settings, &status, &error))
+		fuzz_check_error(&error);
+	settings_deinit(&settings);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static char *const formats[] = {"proginf", "ftrace", "pipeline", "json", "csv", "folded", "html"};
@@ -103,5 +116,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *partners[] = {NULL, path, SOUND_SNAPSHOT};
 	for (size_t i = 0; i < COUNT_OF(formats); i++)
 		print(formats[i], mode, path, partners[size % COUNT_OF(partners)]);
+	compare(size % 2 ? path : SOUND_SNAPSHOT, size % 2 ? SOUND_SNAPSHOT : path);
 	return 0;
 }
