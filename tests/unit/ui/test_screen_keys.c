@@ -248,6 +248,41 @@ static void output_follows_its_end_until_it_is_scrolled(void **state)
 	assert_shown(stage, "latest");
 }
 
+static void a_second_click_opens_a_row(void **state)
+{
+	struct stage *stage = *state;
+
+	run_two_threads(stage, 0.75, 0.25);
+	stage_click(stage, "first");
+	stage_click(stage, "second");
+	assert_not_shown(stage, "Functions of");
+	stage_click(stage, "second");
+	assert_shown(stage, "Functions of second");
+}
+
+static void the_header_and_the_question_take_clicks(void **state)
+{
+	struct stage *stage = *state;
+
+	profile_note(stage->interval, "topic", true, "a warning");
+	run_two_threads(stage, 0.75, 0.25);
+	stage_click(stage, "mode OP");
+	stage_click(stage, "recent");
+	stage_click(stage, "! a warning");
+	assert_shown(stage, "mode MEM");
+	assert_shown(stage, "whole run");
+	assert_shown(stage, "1 hidden");
+
+	stage->settings.action = ACTION_LAUNCH;
+	struct input on_quit = {PRESS_CLICK, stage_row_of(stage, "Quit"), stage_column_of(stage, "Quit")};
+	stage_click(stage, "Quit");
+	assert_shown(stage, "still running");
+	assert_int_equal(session_press(&stage->session, on_quit), SCREEN_CARRY_ON);
+	stage_click(stage, "Quit");
+	struct input on_end = {PRESS_CLICK, stage_row_of(stage, "End it"), stage_column_of(stage, "End it")};
+	assert_int_equal(session_press(&stage->session, on_end), SCREEN_END_COMMAND);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -260,6 +295,8 @@ int main(void)
 		stage_test(a_long_delay_still_shows_the_first_figures_at_once),
 		stage_test(a_pause_freezes_every_view_and_loses_nothing),
 		stage_test(only_a_running_command_is_asked_about),
+		stage_test(a_second_click_opens_a_row),
+		stage_test(the_header_and_the_question_take_clicks),
 		stage_test(empty_views_are_hidden),
 		stage_test(ten_thousand_rows_scroll),
 		stage_test(output_follows_its_end_until_it_is_scrolled),

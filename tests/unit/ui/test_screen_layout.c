@@ -135,6 +135,40 @@ static void a_large_screen_shows_more(void **state)
 	assert_shown(stage, " PID");
 }
 
+static void functions_have_bars_and_counted_calls(void **state)
+{
+	struct stage *stage = *state;
+
+	stage_run(stage, 101, "worker", "multiply", 0.75);
+	stage_run(stage, 101, "worker", "exchange", 0.25);
+	stage_end_interval(stage);
+	stage_type(stage, "fc");
+	assert_not_shown(stage, "CALLS");
+	tally_add(&profile_function(stage->interval, "multiply", "libsolve.so")->tally, Q_COUNTED_CALLS,
+		  (struct amount){.sum = 1012, .source = SOURCE_COUNTED});
+	stage_end_interval(stage);
+	assert_holds(stage_line_with(stage, "  multiply"), " 1012 ");
+	stage_resize(200, 60);
+	assert_holds(stage_line_with(stage, "  multiply"), " ━━━━━━━╸ ");
+	assert_holds(stage_line_with(stage, "  exchange"), " ━━╸ ");
+}
+
+static void a_snapshots_history_spans_its_whole_run(void **state)
+{
+	struct stage *stage = *state;
+	char *paths[] = {"run.json", NULL};
+
+	for (int second = 0; second < 100; second++) {
+		stage_run(stage, 101, "worker", "multiply", second < 50);
+		stage_end_interval(stage);
+	}
+	assert_not_shown(stage, "▇");
+	stage->settings.action = ACTION_VIEW;
+	stage->settings.operands = paths;
+	assert_holds(stage_line_with(stage, "GFLOP/s"), "▇▇▇");
+	assert_holds(stage_line_with(stage, "GFLOP/s"), "▁▁▁  GFLOP/s");
+}
+
 static void a_missing_figure_has_its_reason(void **state)
 {
 	struct stage *stage = *state;
@@ -235,6 +269,8 @@ int main(void)
 		stage_test(pipeline_mode_draws_the_stack_and_the_events),
 		stage_test(named_events_are_columns_in_every_mode),
 		stage_test(a_large_screen_shows_more),
+		stage_test(functions_have_bars_and_counted_calls),
+		stage_test(a_snapshots_history_spans_its_whole_run),
 		stage_test(a_missing_figure_has_its_reason),
 		stage_test(long_warnings_are_shown_in_full),
 		stage_test(wide_and_combining_names_keep_the_columns),
