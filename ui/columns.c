@@ -173,7 +173,8 @@ static int rank_of(const struct column *column, const struct layout_needs *needs
 		return 0;
 	if (column->rank)
 		return column->rank;
-	if (column->kind == COLUMN_METRIC && column->metric == METRIC_CALLS && needs->calls_counted)
+	if (column->kind == COLUMN_METRIC && column->metric == METRIC_CALLS && needs->calls_counted &&
+	    needs->set->ranking == RANKED_AS_FUNCTIONS)
 		return LAST_ESSENTIAL_RANK;
 	return column->ranks[needs->set->ranking][needs->mode];
 }

@@ -76,9 +76,10 @@ static void draw_footer(struct session *session, const struct table *table, stru
 
 static void draw_header_and_tabs(struct session *session, const struct scene *scene, struct area *area)
 {
-	header_draw(scene, area, area->height - LEAST_VIEW_LINES - 1, !session->warnings_hidden, &session->buttons);
+	struct pen title = header_draw(scene, area, area->height - LEAST_VIEW_LINES - 1, !session->warnings_hidden,
+				       &session->buttons);
 	struct pen tabs = area_pen(area_take_top(area, area->height > LEAST_VIEW_LINES), 0);
-	header_draw_scope(scene, &tabs, &session->buttons);
+	header_draw_scope(scene, title, &tabs, &session->buttons);
 	pen_skip(&tabs, 1);
 	views_draw_tabs(&session->views, scene, &tabs, &session->buttons);
 }

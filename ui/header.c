@@ -66,7 +66,7 @@ static void draw_method(struct pen *pen, enum mode mode, const char *counts, str
 	pen_put(pen, STYLE_PLAIN, counts);
 }
 
-static void draw_title(const struct scene *scene, struct area area, struct buttons *buttons)
+static struct pen draw_title(const struct scene *scene, struct area area, struct buttons *buttons)
 {
 	const char *command = scene->whole->run.command ? scene->whole->run.command : "";
 	AUTO_FREE char *process = describe_process(scene);
@@ -85,6 +85,7 @@ static void draw_title(const struct scene *scene, struct area area, struct butto
 		pen = area_pen(area, 1);
 	pen_skip(&pen, area.height > 1 ? 1 : (int)strlen(GAP));
 	draw_method(&pen, scene->mode, counts, buttons);
+	return area.height > 1 ? pen : pen_take(&pen, 0);
 }
 
 static void list_warnings(struct page *page, const struct profile *whole, bool show)
@@ -125,7 +126,8 @@ static int grant(int *left, int wanted)
 	return lines;
 }
 
-void header_draw(const struct scene *scene, struct area *area, int limit, bool show_warnings, struct buttons *buttons)
+struct pen header_draw(const struct scene *scene, struct area *area, int limit, bool show_warnings,
+		       struct buttons *buttons)
 {
 	struct verdict verdict = verdict_of(scene->shown);
 	struct page warnings = {.width = area->width}, sentence = {.width = area->width};
@@ -141,7 +143,7 @@ void header_draw(const struct scene *scene, struct area *area, int limit, bool s
 	bool roomy = limit >= LINES_FOR_CHARTS && area->width >= WIDTH_FOR_CHARTS;
 	bool charted = roomy && meters_have_history(scene);
 
-	draw_title(scene, area_take_top(area, title_lines), buttons);
+	struct pen spare = draw_title(scene, area_take_top(area, title_lines), buttons);
 	area_take_top(area, roomy);
 	meters_draw(scene, area_take_top(area, meter_lines + charted * CHART_LINES));
 	area_take_top(area, roomy);
@@ -150,6 +152,7 @@ void header_draw(const struct scene *scene, struct area *area, int limit, bool s
 	area_take_top(area, roomy);
 	page_deinit(&warnings);
 	page_deinit(&sentence);
+	return spare;
 }
 
 static char *describe_snapshots(char *const *paths)
@@ -174,14 +177,14 @@ static char *describe_scope(const struct scene *scene)
 	return string_format("since zero %s ", format_clock(seconds).text);
 }
 
-void header_draw_scope(const struct scene *scene, struct pen *line, struct buttons *buttons)
+void header_draw_scope(const struct scene *scene, struct pen title, struct pen *tabs, struct buttons *buttons)
 {
 	const char *paused = scene->figures->paused ? " PAUSED " : "";
 	AUTO_FREE char *scope = describe_scope(scene);
 	int width = text_width(paused) + 1 + text_width(scope);
-	struct pen pen = *line;
+	struct pen *line = width <= pen_room(&title) ? &title : tabs, pen = *line;
 
-	if (width > pen_room(line) * 2 / 3)
+	if (line == tabs && width > pen_room(line) * 2 / 3)
 		width = text_width(paused);
 	*line = pen_take(&pen, pen_room(&pen) - width);
 	struct pen start = pen;

@@ -4,7 +4,12 @@
 #include "ui/buttons.h"
 #include "ui/scene.h"
 
-/* Takes at most `limit` lines off the top of the area; the least important parts give way first. */
-void header_draw(const struct scene *scene, struct area *area, int limit, bool show_warnings, struct buttons *buttons);
-/* Says which stretch of the run the figures cover, at the right end of a line. */
-void header_draw_scope(const struct scene *scene, struct pen *line, struct buttons *buttons);
+/*
+ * Takes at most `limit` lines off the top of the area; the least important parts give way first. Returns what is left
+ * of the title's second line, if it has one.
+ */
+struct pen header_draw(const struct scene *scene, struct area *area, int limit, bool show_warnings,
+		       struct buttons *buttons);
+/* Says which stretch of the run the figures cover: in the title if that has room, or else at the end of the tabs' line.
+ */
+void header_draw_scope(const struct scene *scene, struct pen title, struct pen *tabs, struct buttons *buttons);

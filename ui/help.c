@@ -11,13 +11,22 @@ void help_add_title(struct page *page, const char *title)
 	page_add(page, STYLE_TITLE, title);
 }
 
-static void add_keys(struct page *page, enum action action)
+/* A view explains for itself the keys to which it gives another meaning. */
+static bool has_its_usual_meaning(enum command command, const struct open_view *open, const struct table *table)
+{
+	if (command >= COMMAND_COOLER && command <= COMMAND_SHOW_CHANGED)
+		return open->view->offers && open->view->offers(open->state, command);
+	bool orders = command >= COMMAND_SORT_LEFT && command <= COMMAND_OPEN;
+	return !(orders && table && table->kind->arranged);
+}
+
+static void add_keys(struct page *page, enum action action, const struct open_view *open, const struct table *table)
 {
 	help_add_title(page, "Keys");
 	for (enum command command = 0; command < COMMAND_NONE; command++) {
 		struct binding binding = binding_in(action, command);
 
-		if (binding.names)
+		if (binding.names && has_its_usual_meaning(command, open, table))
 			page_define(page, binding.names, HELP_INDENT, STYLE_PLAIN, binding.help);
 	}
 }
@@ -64,7 +73,8 @@ static void add_columns(struct page *page, const struct table *table, const stru
 {
 	const struct row *row = table_selection(table);
 	struct subject of = {.profile = scene->shown, .row = row ? row->tally : &scene->shown->total};
-	AUTO_FREE char *title = string_format("Columns, with the figures of %s", row ? row->name : "the whole program");
+	AUTO_FREE char *title =
+		string_format("Columns, with the figures of %s", row ? "the selected row" : "the whole program");
 
 	help_add_title(page, title);
 	for (int i = 0; i < table->layout.count; i++) {
@@ -92,8 +102,12 @@ static void add_header(struct page *page, const struct profile *profile)
 
 	help_add_title(page, "Header, for the whole program");
 	page_define(page, "CPU", HELP_INDENT, STYLE_PLAIN, "Cores in use, of those that it may run on");
+	add_figure(page, NULL, "", value_scale(metric_value(METRIC_CPU_PERCENT, profile, &profile->total), 0.01),
+		   UNIT_RATIO);
 	page_define(page, "GFLOP/s", HELP_INDENT, STYLE_PLAIN,
 		    "Billions of floating-point operations per elapsed second");
+	add_figure(page, NULL, "", value_scale(metric_value(METRIC_MFLOPS_REAL, profile, &profile->total), 0.001),
+		   UNIT_RATIO);
 	for (size_t i = 0; i < COUNT_OF(figures); i++)
 		add_metric(page, figures[i].term, figures[i].metric,
 			   (struct subject){.profile = profile, .row = &profile->total});
@@ -123,7 +137,7 @@ void help_compose(struct page *page, int width, const struct scene *scene, const
 	const struct table *table = views_table(views, scene);
 
 	page_restart(page, width);
-	add_keys(page, scene->settings->action);
+	add_keys(page, scene->settings->action, open, table);
 	if (open->view->explain)
 		open->view->explain(open->state, scene, page);
 	if (table)

@@ -9,7 +9,7 @@ static const struct column columns[] = {
 	{COLUMN_SHARE, .width = 10, .ranks = {{0}, {7, 9, 9}}, .heading = "SHARE",
 	 .help = "The function's share of the whole program's CPU time"},
 	{COLUMN_NAME, .growth = 3, .rank = 1, .heading = "FUNCTION",
-	 .help = FUNCTION_KERNEL " and " FUNCTION_UNSAMPLED " hold the CPU time that no sample covered"},
+	 .help = "Its name; a row in brackets, such as " FUNCTION_KERNEL ", holds time that no function could be given"},
 	{COLUMN_ASIDE, .width = 10, .growth = 1, .ranks = {{0}, {5, 6, 6}}, .heading = "MODULE",
 	 .help = "The program or library that holds the function"},
 };

@@ -17,7 +17,8 @@
 struct terminal {
 	FILE *stream;
 	SCREEN *curses;
-	WINDOW *keyboard; /* a pad, because reading from a window would also write it out */
+	WINDOW *keyboard;	    /* a pad, because reading from a window would also write it out */
+	ARRAY(MEVENT) mouse_events; /* that are still to be read, the newest first */
 };
 
 static void do_nothing(int number)
@@ -92,7 +93,7 @@ struct terminal *terminal_open(struct error *error)
 		return NULL;
 	}
 	struct terminal *terminal = allocate(sizeof(*terminal));
-	*terminal = (struct terminal){stream, curses, newpad(1, 1)};
+	*terminal = (struct terminal){.stream = stream, .curses = curses, .keyboard = newpad(1, 1)};
 	set_modes(terminal);
 	terminal_reset(terminal);
 	return terminal;
@@ -104,6 +105,7 @@ void terminal_close(struct terminal *terminal)
 	delwin(terminal->keyboard);
 	delscreen(terminal->curses);
 	fclose(terminal->stream);
+	free(terminal->mouse_events.items);
 	free(terminal);
 }
 
@@ -160,12 +162,18 @@ bool terminal_takes_output(const struct terminal *terminal)
 	return poll_now(terminal, POLLOUT) == POLLOUT;
 }
 
-static struct input read_mouse(void)
+/* Curses gives one key for all the events that came together, as those of a double click may. */
+static void gather_mouse_events(struct terminal *terminal)
 {
-	MEVENT event;
+	for (MEVENT event; getmouse(&event) == OK;)
+		*ARRAY_PUSH(terminal->mouse_events) = event;
+}
 
-	if (getmouse(&event) != OK)
+static struct input read_mouse(struct terminal *terminal)
+{
+	if (!terminal->mouse_events.count)
 		return (struct input){0};
+	MEVENT event = terminal->mouse_events.items[--terminal->mouse_events.count];
 	if (event.bstate & BUTTON1_PRESSED)
 		return (struct input){PRESS_CLICK, event.y, event.x};
 	if (event.bstate & BUTTON4_PRESSED)
@@ -218,13 +226,15 @@ static uint32_t read_after_escape(WINDOW *keyboard)
 
 bool terminal_read(struct terminal *terminal, struct input *input)
 {
-	wint_t code;
-	int kind = wget_wch(terminal->keyboard, &code);
+	wint_t code = KEY_MOUSE;
+	int kind = terminal->mouse_events.count ? KEY_CODE_YES : wget_wch(terminal->keyboard, &code);
 
 	if (kind == ERR)
 		return false;
+	if (kind == KEY_CODE_YES && code == KEY_MOUSE && !terminal->mouse_events.count)
+		gather_mouse_events(terminal);
 	if (kind == KEY_CODE_YES)
-		*input = code == KEY_MOUSE ? read_mouse() : (struct input){.key = function_key(code)};
+		*input = code == KEY_MOUSE ? read_mouse(terminal) : (struct input){.key = function_key(code)};
 	else if (code == PRESS_ESCAPE)
 		*input = (struct input){.key = read_after_escape(terminal->keyboard)};
 	else
