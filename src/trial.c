@@ -52,11 +52,11 @@ static void end_subject(pid_t pid)
 
 static bool is_settled(const struct profile *profile)
 {
-	bool warned = false;
+	bool barred = false;
 
 	MAP_FOR_EACH (const struct note, note, &profile->notes)
-		warned |= note->warning;
-	return warned || value_known(profile_value(profile, &profile->total, Q_INSTRUCTIONS));
+		barred |= note->warning && (!strcmp(note->topic, "sampling") || !strcmp(note->topic, "replay"));
+	return barred || value_known(profile_value(profile, &profile->total, Q_INSTRUCTIONS));
 }
 
 static struct profile *gather(struct feed *feed)
