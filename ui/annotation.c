@@ -70,13 +70,26 @@ static void move_to(struct annotation *annotation, enum side side, int index)
 	other->recentre |= other->cursor < other->top || other->cursor >= other->top + other->height;
 }
 
+/* The loop may be further out than the function that its hottest instruction was inlined from. */
+static const struct code_line *line_in_hot_loop(const struct annotation *annotation, const struct step *step)
+{
+	for (size_t i = step->lines.count; i--;) {
+		const struct code_line *line = step->lines.items[i];
+
+		if (annotation->heat.rows[line->row].in_hot_loop && !line->section->file->of_system)
+			return line;
+	}
+	return step_own_line(step);
+}
+
 static void begin_at_hot_loop(struct annotation *annotation)
 {
-	const struct code_line *line = step_own_line(&annotation->listing->steps.items[annotation->heat.focus]);
+	int focus = annotation->heat.focus;
+	const struct code_line *line = line_in_hot_loop(annotation, &annotation->listing->steps.items[focus]);
 	bool has_text = line && annotation_shows_text_of(annotation, line->section->file);
 
-	move_to(annotation, SIDE_ASSEMBLY, annotation->heat.focus);
-	annotation->panes[SIDE_ASSEMBLY].recentre = true;
+	annotation->panes[SIDE_SOURCE] = (struct pane){.cursor = line ? line->row : 0, .recentre = true};
+	annotation->panes[SIDE_ASSEMBLY] = (struct pane){.cursor = focus, .recentre = true};
 	annotation->side = has_text ? SIDE_SOURCE : SIDE_ASSEMBLY;
 	annotation->zoomed = !has_text;
 }

@@ -12,6 +12,7 @@
 #define WIDTH_FOR_SIDE_BY_SIDE 150
 #define LEAST_PANE_LINES 4 /* with its heading */
 #define LEAST_NAME_WIDTH 20
+#define WAITING_SHARE 0.2 /* of its own time, from which a line is said to wait for memory */
 #define FEW_SAMPLES 100
 
 static void draw_title(const struct annotation *annotation, const struct scene *scene, struct pen pen)
@@ -102,7 +103,7 @@ static void put_operation(struct pen *pen, const struct operation *operation, st
 		pen_print(pen, STYLE_PLAIN, " loads %u B ", operation->load_bytes);
 	if (operation->store_bytes)
 		pen_print(pen, STYLE_PLAIN, " stores %u B ", operation->store_bytes);
-	if (warmth.miss_seconds > 0)
+	if (warmth.miss_seconds > WAITING_SHARE * warmth.seconds)
 		pen_put(pen, STYLE_ALARM, " waits for memory ");
 }
 

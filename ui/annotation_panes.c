@@ -10,6 +10,8 @@
 #define SECONDS_WIDTH 7
 #define MISS_WIDTH 6
 #define KIND_WIDTH 7
+#define LEAST_ASIDE_WIDTH 20
+#define LEAST_TEXT_WIDTH 48 /* that an aside leaves to a long source line */
 #define WIDTH_FOR_SECONDS 95
 #define WIDTH_FOR_WHOLE_INDENTS 120
 #define DEEP_INDENT 24 /* from which a narrow pane halves all indents */
@@ -96,7 +98,7 @@ static void put_aside(struct painter *painter, const char *text, int spared)
 	struct pen aside = painter->pen;
 
 	pen_skip(&aside, larger(spared + 2, pen_room(&aside) - text_width(text) - 1));
-	if (pen_room(&aside) < smaller(text_width(text), KIND_WIDTH))
+	if (pen_room(&aside) < smaller(text_width(text), LEAST_ASIDE_WIDTH))
 		return;
 	painter->pen.end = aside.column - 1;
 	pen_put(&aside, style_for(painter, STYLE_LABEL), text);
@@ -129,7 +131,7 @@ static void put_source_text(struct painter *painter, int index)
 	if (inlined) {
 		AUTO_FREE char *aside = string_format("inlines %s", inlined->name);
 
-		put_aside(painter, aside, smaller(text_width(text), pen_room(&painter->pen) * 3 / 4));
+		put_aside(painter, aside, smaller(text_width(text), LEAST_TEXT_WIDTH));
 	}
 	pen_put(&painter->pen,
 		style_for(painter, file->state != FILE_MATCHES ? STYLE_NOTICE
@@ -155,15 +157,9 @@ static char *title_of(const struct section *section, bool with_function)
 			     section->name);
 }
 
-static bool row_in_hot_loop(const struct painter *painter, int index, int direction)
+static bool row_in_hot_loop(const struct painter *painter, int index)
 {
-	const struct listing *listing = painter->listing;
-
-	for (; index >= 0 && index < (int)listing->rows.count && listing->rows.items[index].kind == ROW_LINE;
-	     index += direction)
-		if (listing->rows.items[index].has_code)
-			return painter->heat->rows[index].in_hot_loop;
-	return false;
+	return index >= 0 && index < (int)painter->listing->rows.count && painter->heat->rows[index].in_hot_loop;
 }
 
 static void draw_source_row(struct painter *painter, int index)
@@ -183,9 +179,8 @@ static void draw_source_row(struct painter *painter, int index)
 	AUTO_FREE char *number = row->kind == ROW_GAP ? string_copy(glyph("⋮", ":")) : string_format("%d", row->number);
 	put_warmth(painter, painter->heat->rows[index].warmth);
 	put_kind(painter, painter->heat->rows[index].typical_step);
-	put_loop_mark(painter, row_in_hot_loop(painter, index - 1, -1),
-		      row_in_hot_loop(painter, index, -1) && row_in_hot_loop(painter, index, 1),
-		      row_in_hot_loop(painter, index + 1, 1));
+	put_loop_mark(painter, row_in_hot_loop(painter, index - 1), row_in_hot_loop(painter, index),
+		      row_in_hot_loop(painter, index + 1));
 	put_number(painter, number, annotation->side == SIDE_ASSEMBLY && step_has_row(selected, index));
 	put_source_text(painter, index);
 }
@@ -279,9 +274,9 @@ static struct loop span_to_show(const struct painter *painter, enum side side, i
 	struct loop span = {cursor, cursor};
 
 	if (side == SIDE_SOURCE) {
-		while (row_in_hot_loop(painter, span.first - 1, -1))
+		while (row_in_hot_loop(painter, span.first - 1))
 			span.first--;
-		while (row_in_hot_loop(painter, span.last + 1, 1))
+		while (row_in_hot_loop(painter, span.last + 1))
 			span.last++;
 	} else if (painter->heat->hot_loop != NOWHERE) {
 		const struct loop *loop = &painter->listing->loops.items[painter->heat->hot_loop];

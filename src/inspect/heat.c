@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* When a load has come back, the instructions that waited behind it finish together with it. */
 #define STEPS_AFTER_A_MISS 6
@@ -105,6 +106,26 @@ static int hottest_between(const struct heat *heat, int first, int last)
 	return hottest;
 }
 
+/* Around a line of the jump that closes the loop. Cold moves do not count, as they often carry some far-off line. */
+static void mark_loop_rows(struct heat *heat, const struct listing *listing, struct loop loop,
+			   const struct code_line *closing)
+{
+	int first = closing->row, last = closing->row;
+
+	for (int i = loop.first; i <= loop.last; i++) {
+		const struct step *step = &listing->steps.items[i];
+		bool counts = heat->steps[i].seconds > 0 || step->operation.flow != FLOW_ON || step->operation.bits;
+
+		ARRAY_FOR_EACH (line, step->lines)
+			if (counts && (*line)->section == closing->section) {
+				first = MIN(first, (*line)->row);
+				last = MAX(last, (*line)->row);
+			}
+	}
+	for (int row = first; row <= last; row++)
+		heat->rows[row].in_hot_loop = true;
+}
+
 static void find_hot_loop(struct heat *heat, const struct listing *listing)
 {
 	AUTO_FREE double *own_seconds = allocate((listing->loops.count + 1) * sizeof(*own_seconds));
@@ -126,11 +147,12 @@ static void find_hot_loop(struct heat *heat, const struct listing *listing)
 	struct loop span = heat->hot_loop == NOWHERE ? (struct loop){0, (int)listing->steps.count - 1}
 						     : listing->loops.items[heat->hot_loop];
 	heat->focus = hottest_between(heat, span.first, span.last);
-	for (int i = span.first; heat->hot_loop != NOWHERE && i <= span.last; i++) {
+	if (heat->hot_loop == NOWHERE)
+		return;
+	for (int i = span.first; i <= span.last; i++)
 		heat->loop_seconds += heat->steps[i].seconds;
-		ARRAY_FOR_EACH (line, listing->steps.items[i].lines)
-			heat->rows[(*line)->row].in_hot_loop = true;
-	}
+	ARRAY_FOR_EACH (line, listing->steps.items[span.last].lines)
+		mark_loop_rows(heat, listing, span, *line);
 }
 
 /* Of two that are equally hot, as most cold ones are, the wider says more about how the line was compiled. */

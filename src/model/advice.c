@@ -19,6 +19,7 @@
 #define SHARE_WORTH_REPORTING 5
 #define SPINNING 25 /* of a row's user time */
 #define MISSING 30
+#define MOSTLY_MISSING 50
 #define DIVIDING 25
 #define SCALAR 30
 #define VECTOR 30
@@ -85,11 +86,12 @@ static struct advice judge_spinning(struct subject s)
 			       "even out the work that it waits for, or let it sleep instead");
 }
 
-/* A divide that waits for its operand is both, so the larger figure decides. */
+/* A divide that waits for its operand is both, so the larger figure decides. Scalar code hides some misses. */
 static struct advice judge_stalls(struct subject s)
 {
 	struct value miss = user_share(s, Q_L1D_MISS_TIME), divide = user_share(s, Q_DIVIDE_TIME);
-	bool missing = clearly_reaches(miss, MISSING);
+	bool missing = clearly_reaches(miss, user_share(s, Q_SCALAR_FLOAT_TIME).number > miss.number ? MOSTLY_MISSING
+												     : MISSING);
 
 	if (clearly_reaches(divide, DIVIDING) && !(missing && miss.number > divide.number))
 		return advise_on_share("divides", "divides and square roots take", divide,

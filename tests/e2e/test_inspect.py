@@ -16,20 +16,20 @@ pytestmark = [pytest.mark.usefixtures("perf_events"),
 SOURCE = """\
 static inline double quotient(double x, double by)
 {
-	return x / by; /* the slow line */
+\treturn x / by; /* the slow line */
 }
 typedef float four __attribute__((vector_size(16)));
 four numbers[64];
 int puts(const char *);
 __attribute__((noinline)) double work(double x, double by)
 {
-	if (by < 0)
-		puts("never");
-	for (int i = 0; i < 64; i++)
-		numbers[i] *= numbers[i]; /* the vector line */
-	for (int i = 0; i < 100000; i++)
-		x = quotient(x, by); /* the calling line */
-	return x;
+\tif (by < 0)
+\t\tputs("never");
+\tfor (int i = 0; i < 64; i++)
+\t\tnumbers[i] *= numbers[i]; /* the vector line */
+\tfor (int i = 0; i < 100000; i++)
+\t\tx = quotient(x, by); /* the calling line */
+\treturn x;
 }
 """
 MAIN = """\
@@ -38,10 +38,10 @@ MAIN = """\
 double work(double x, double by);
 int main(int argc, char **argv)
 {
-	puts("ready");
-	fflush(stdout);
-	while (argc > 1 || clock() < CLOCKS_PER_SEC / 4)
-		work(1, 1.0000001);
+\tputs("ready");
+\tfflush(stdout);
+\twhile (argc > 1 || clock() < CLOCKS_PER_SEC / 4)
+\t\twork(1, 1.0000001);
 }
 """
 SIZES = pytest.mark.parametrize("size", [(80, 24), (200, 60)], ids=str)
@@ -104,7 +104,7 @@ def test_from_a_live_thread_to_its_hottest_loop_and_back(bench, size):
     terminal.press("Enter")
     terminal.wait_for("Functions of program", "Enter Inspect")
     terminal.press("Enter")
-    terminal.wait_for_match(r"^ +(9\d|100)\.\d .* scal64 .* 3 +return x / by; /\* the slow line")
+    terminal.wait_for_match(r"^ +(9\d|100)\.\d .* scal64 └15 +x = quotient\(x, by\);")
     terminal.wait_for_match(r"(9\d|100)\.\d .* scal64 [┌│].* *▸divsd xmm0, xmm\d +quotient work\.c:3")
     terminal.wait_for("work in program, built -O2", "hottest loop: 3 instructions", "multiply by a reciprocal")
     terminal.press("?")
@@ -112,7 +112,7 @@ def test_from_a_live_thread_to_its_hottest_loop_and_back(bench, size):
     terminal.press("PageDown" if size[1] < 60 else "Home")
     terminal.wait_for("The hottest loop")
     terminal.press("?")
-    terminal.wait_for("the slow line")
+    terminal.wait_for("x = quotient")
     terminal.press("Escape")
     terminal.wait_for("Functions of program")
     terminal.press("Escape")
@@ -148,6 +148,8 @@ def test_keys_and_mouse(bench, size):
     put_samples_after(bench, divsd=3, mulps=1)
     terminal = inspect(bench, size)
     terminal.wait_for(" 75.0% ±1.9% ", "Enter Assembly")
+    terminal.press("n")
+    terminal.wait_for(" 75.0% ±1.9% ", "the slow line")
     terminal.press("n")
     terminal.wait_for(" 25.0% ±1.9% ", "▸mulps")
     terminal.press("Enter")
@@ -255,7 +257,7 @@ def test_a_deleted_library_while_its_process_lives(bench):
     terminal.wait_for_match(r"program +work")
     (bench.directory / "libwork.so").unlink()
     terminal.press("f", "Enter")
-    terminal.wait_for("work in libwork.so", "the slow line", "divsd")
+    terminal.wait_for("work in libwork.so", "x = quotient", "divsd")
 
 
 def test_a_container(bench):
@@ -266,7 +268,7 @@ def test_a_container(bench):
     if bench.run("unshare", "-Urm", "true").returncode:
         pytest.skip("an ordinary user may not make namespaces here")
     target = bench.start_until_ready("unshare", "-Urm", "sh", "-c", "mount --bind inside /mnt && exec /mnt/program x")
-    inspect(bench, command=f"pftop --no-replay -p {target.pid}").wait_for("the slow line", "divsd")
+    inspect(bench, command=f"pftop --no-replay -p {target.pid}").wait_for("x = quotient", "divsd")
 
 
 def test_another_architecture_still_has_times_per_line(bench):

@@ -81,6 +81,14 @@ static void a_stall_comes_before_the_arithmetic_that_it_holds_up(void **state)
 			"|waiting for memory takes 60% of its time|divides and square roots take 30% of its time");
 }
 
+static void scalar_code_is_blamed_unless_it_mostly_waits(void **state)
+{
+	spend(spend(run(*state, 1, "a", "program", 6), Q_SCALAR_FLOAT_TIME, 0.9, 0), Q_L1D_MISS_TIME, 0.4, 0);
+	spend(spend(run(*state, 1, "b", "program", 4), Q_SCALAR_FLOAT_TIME, 0.9, 0), Q_L1D_MISS_TIME, 0.6, 0);
+	assert_findings(*state,
+			"|scalar floating point takes 90% of its time|waiting for memory takes 60% of its time");
+}
+
 static void a_minor_function_is_left_out_of_the_report(void **state)
 {
 	struct cell *minor = spend(run(*state, 1, "minor", "program", 0.4), Q_DIVIDE_TIME, 1, 0);
@@ -139,6 +147,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		profile_test(an_estimate_is_marked_and_a_vague_one_is_silent),
 		profile_test(a_stall_comes_before_the_arithmetic_that_it_holds_up),
+		profile_test(scalar_code_is_blamed_unless_it_mostly_waits),
 		profile_test(a_minor_function_is_left_out_of_the_report),
 		profile_test(width_goes_by_the_recorded_machine_and_spares_the_c_library),
 		profile_test(only_threads_with_the_same_job_are_compared),
