@@ -140,6 +140,7 @@ static bool measure(const struct settings *settings, pid_t program, struct profi
 	inheritance_adapt_own_process(&inheritance);
 	AUTO_CLOSE int signals = signals_open(&inheritance);
 	run_describe(&whole->run, settings, program);
+	whole->run.launched = true; /* as good as: it waits for pftop, which has its environment */
 	struct collection *collection = collection_create(settings, &program, 1, 0, error);
 	bool started = collection && feed_start(&feed, collection, settings, error);
 	if (started) {

@@ -73,12 +73,16 @@ void ledger_refresh(struct ledger *ledger)
 
 const struct symbol *ledger_region(struct ledger *ledger, unsigned number)
 {
-	char name[REGION_NAME_SIZE] = "";
-
 	if (!number || number > REGION_LIMIT)
 		return NULL;
-	memcpy(name, ledger->shared->region_names[number - 1], sizeof(name) - 1);
-	return names_symbol(ledger->binaries->names, name, names_string(ledger->binaries->names, ""));
+	if (!ledger->regions[number - 1]) {
+		struct names *names = ledger->binaries->names;
+		char name[REGION_NAME_SIZE] = "";
+
+		memcpy(name, ledger->shared->region_names[number - 1], sizeof(name) - 1);
+		ledger->regions[number - 1] = names_symbol(names, name, names_string(names, ""));
+	}
+	return ledger->regions[number - 1];
 }
 
 static const struct symbol *name_entry(struct ledger *ledger, uint64_t address, unsigned number)

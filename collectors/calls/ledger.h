@@ -45,6 +45,7 @@ struct ledger {
 	ARRAY(struct known_module) modules;
 	ARRAY(struct known_entry) entries;
 	ARRAY(struct known_slot) slots;
+	const struct symbol *regions[REGION_LIMIT];
 	bool has_baseline; /* what came before pftop has been set aside */
 	pid_t helpers[2];  /* that have been passed on */
 };

@@ -157,8 +157,10 @@ void tenants_settle(struct ledger *ledger, struct tasks *tasks)
 {
 	for (size_t i = 0; i < ledger->slots.count; i++) {
 		struct known_slot *known = &ledger->slots.items[i];
-		const struct calls_slot slot = ledger->shared->slots[i];
+		uint32_t tenant = SHARED_READ(ledger->shared->slots[i].tenant);
+		struct calls_slot slot = ledger->shared->slots[i];
 
+		slot.tenant = tenant; /* which a new thread changes last */
 		known->deferred = known->closed && slot.tenant == known->tenant;
 		if (!known->deferred)
 			settle(ledger, known, &slot, tasks);

@@ -107,7 +107,7 @@ __attribute__((noinline)) static void enter_slowly(uintptr_t function, uintptr_t
 	struct thread_state *thread = thread_claim(stack);
 
 	if (!thread) {
-		if (this_thread)
+		if (this_thread && !in_shelter)
 			count_in_handler(this_thread, function);
 		return;
 	}
@@ -200,7 +200,7 @@ void hooks_note_jump(void)
 {
 	struct thread_state *thread = this_thread;
 
-	if (!thread)
+	if (!thread || in_shelter)
 		return;
 	/* If a hook was running, this is a signal handler that will not return to it. */
 	thread_mark_busy(thread, CALLERS_STACK);

@@ -16,24 +16,6 @@
 
 struct process_state process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-struct shelter shelter_enter(void)
-{
-	struct shelter shelter = {.error_number = errno};
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &shelter.signals);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shelter.cancel_state);
-	return shelter;
-}
-
-void shelter_leave(const struct shelter *shelter)
-{
-	pthread_setcancelstate(shelter->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &shelter->signals, NULL);
-	errno = shelter->error_number;
-}
-
 void process_print(const char *text, size_t size)
 {
 	sigset_t raised;

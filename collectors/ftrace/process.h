@@ -3,9 +3,9 @@
 
 #include "collectors/calls/layout.h"
 #include "collectors/channel/writer.h"
+#include "collectors/ftrace/shelter.h"
 
 #include <pthread.h>
-#include <signal.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -18,16 +18,6 @@ struct process_state {
 
 /* The compiler's hooks have no argument to carry it. */
 extern struct process_state process;
-
-/* What a slow path must leave as it was. Between the two calls, no signal handler runs in the thread. */
-struct shelter {
-	sigset_t signals;
-	int error_number, cancel_state;
-};
-
-struct shelter shelter_enter(void);
-void shelter_leave(const struct shelter *shelter);
-#define SHELTERED __attribute__((cleanup(shelter_leave))) const struct shelter shelter = shelter_enter()
 
 /* Happens once: when the library is loaded, or at a hook that comes even earlier. Needs shelter. */
 void process_start(void);

@@ -13,9 +13,8 @@
 #define ENDED_SLOTS_KEPT 64
 #define FIRST_FRAME_COUNT 1024
 
-__thread struct thread_state *this_thread;
-/* Starting runs code that may be the program's own and instrumented, such as malloc. Also set if it failed. */
-static __thread bool adopting __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct thread_state *this_thread;
+static THREAD_LOCAL bool refused; /* a state, and not to ask again at every call */
 
 /* Under the process's lock. */
 static struct {
@@ -121,12 +120,12 @@ static void move_in(struct thread_state *thread)
 	struct calls_slot *slot = thread->slot;
 	uint32_t number = slot - channel->slots;
 
-	SHARED_WRITE(slot->tenant, slot->tenant + 1);
 	slot->tid = gettid();
 	slot->system_seconds = 0;
 	prctl(PR_GET_NAME, slot->name);
 	stretch_begin(thread);
-	SHARED_WRITE(slot->ended, false);
+	slot->ended = false;
+	SHARED_WRITE(slot->tenant, slot->tenant + 1);
 	if (number == channel->slot_count)
 		SHARED_WRITE(channel->slot_count, number + 1);
 }
@@ -149,12 +148,11 @@ static struct thread_state *create_state(void)
 
 struct thread_state *thread_adopt(void)
 {
-	if (this_thread || adopting)
+	if (this_thread || refused)
 		return this_thread;
-	adopting = true;
 	process_start();
 	struct thread_state *thread = process.channel ? create_state() : NULL;
-	adopting = !thread;
+	refused = !thread;
 	this_thread = thread;
 	if (thread && !process.channel->ticks_per_hook)
 		process.channel->ticks_per_hook = hooks_measure_cost();
@@ -172,7 +170,9 @@ struct thread_state *thread_claim(uintptr_t stack)
 {
 	struct thread_state *thread = this_thread;
 
-	if (!thread && !adopting) {
+	if (in_shelter)
+		return NULL;
+	if (!thread && !refused) {
 		SHELTERED;
 
 		thread = thread_adopt();

@@ -43,7 +43,7 @@ struct thread_state {
 	uint32_t buckets[1 << BUCKET_BITS];
 };
 
-extern __thread struct thread_state *this_thread __attribute__((tls_model("initial-exec")));
+extern THREAD_LOCAL struct thread_state *this_thread;
 
 /* All up to the inline functions need shelter. */
 void threads_init(void);
@@ -83,7 +83,7 @@ static inline void thread_mark_busy(struct thread_state *thread, uintptr_t stack
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* The calling thread, marked as busy; NULL if it has no state, or if this is a signal handler inside a hook. */
+/* The calling thread, marked as busy; NULL if it has no state, is in a shelter, or was interrupted in a hook. */
 struct thread_state *thread_claim(uintptr_t stack);
 bool on_signal_stack(void);
 

@@ -18,6 +18,8 @@ class Toolkit:
             (prefix / directory).mkdir()
             for file in files:
                 shutil.copy(file, prefix / directory)
+        if (BUILD / "pftop-mpi").exists():
+            shutil.copytree(BUILD / "pftop-mpi", prefix / "lib/pftop-mpi")
         self.flags = subprocess.check_output(
             ["pkg-config", f"--define-variable=libdir={prefix}/lib", "--cflags", "--libs", BUILD / "ftrace.pc"],
             text=True).split()

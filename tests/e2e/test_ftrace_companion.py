@@ -8,6 +8,8 @@ import pytest
 from harness import wait_until
 from instrumenting import Trace, trace
 
+ADOPT_ORPHANS = "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); os.execv(sys.argv[1], sys.argv[1:])"
+
 
 def request(program, calls):
     program.stdin.write(f"{calls}\n")
@@ -15,10 +17,10 @@ def request(program, calls):
     assert program.stdout.readline() == "done\n"
 
 
-def test_the_program_cannot_tell(bench, toolkit):
-    plain = bench.run(toolkit.build("subject.c", instrumented=False), "surroundings", env={"LD_BIND_NOW": "1"})
-    run = trace(bench, toolkit.build("subject.c"), "surroundings")
-    assert run.stdout == plain.stdout == "-1 10 0 0 3\n", "no child, no signal blocked or pending, no descriptor taken"
+@pytest.mark.parametrize("under", [[], ["python3", "-c", ADOPT_ORPHANS]], ids=["plain", "adopting orphans"])
+def test_the_program_cannot_tell(bench, toolkit, under):
+    run = trace(bench, *under, toolkit.build("subject.c"), "surroundings")
+    assert run.stdout == "-1 10 0 0 3\n", "no child, no signal blocked or pending, no descriptor taken"
     assert run.report == ""
 
 
@@ -94,6 +96,13 @@ def test_under_pftop_brief_processes_lose_nothing(bench, toolkit, under):
     assert not [row for row in whole.threads if "pftop" in row.data["name"]]
     assert not [row for row in whole.functions if row.data["module"] == "pftop"]
     assert Trace(bench.directory / "ftrace.out").calls("leaf") == [5]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_program_that_overwrites_its_tables_cannot_crash_pftop(bench, toolkit, seed):
+    run = bench.measure("-d", 0.1, "--", toolkit.build("subject.c"), "scribble", seed)
+    assert run.total["real_time"] >= 1.5
+    wait_until((bench.directory / "ftrace.out").exists, "ftrace.out")
 
 
 def test_attaching_counts_from_then_on(bench, toolkit):

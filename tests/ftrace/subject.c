@@ -1,4 +1,5 @@
 /* Instrumented scenes with known calls and times. Usage: subject SCENE [NUMBER] */
+#include "collectors/calls/layout.h"
 #include "collectors/ftrace/ftrace.h"
 #include "tests/workloads/burn.h"
 
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -316,6 +318,34 @@ static void endless(long unused)
 		burn_steps(1000000);
 }
 
+/* In place of the C library's, for libftrace too. */
+int close(int descriptor)
+{
+	return (int)syscall(SYS_close, descriptor);
+}
+
+/* Writes noise over all that the library has in use, while pftop reads it. */
+static void scribble(long seed)
+{
+	char line[512];
+	struct calls_channel *channel = NULL;
+	FILE *maps = fopen("/proc/self/maps", "r");
+
+	while (!channel && fgets(line, sizeof(line), maps))
+		channel = strstr(line, CHANNEL_FILE_NAME) ? (void *)strtoul(line, NULL, 16) : NULL;
+	fclose(maps);
+	srandom(seed);
+	for (double end = seconds_on(CLOCK_MONOTONIC) + 1.5; channel && seconds_on(CLOCK_MONOTONIC) < end;) {
+		uint32_t *parts[] = {(uint32_t *)&channel->seconds_per_tick, (uint32_t *)channel->modules,
+				     (uint32_t *)channel->slots, (uint32_t *)channel->journals,
+				     (uint32_t *)channel->entries};
+
+		parts[random() % 5][random() % 128] = random() % 2 ? random() % 4 : 2 * random();
+		burn_steps(100000);
+	}
+	_exit(!channel);
+}
+
 int main(int argc, char **argv)
 {
 #define SCENE(name)                                                                                                    \
@@ -328,7 +358,8 @@ int main(int argc, char **argv)
 	} scenes[] = {SCENE(recurse),	      SCENE(times),	   SCENE(naps),	      SCENE(threads_at_once),
 		      SCENE(threads_in_turn), SCENE(many_calls),   SCENE(signals),    SCENE(jumps_from_handler),
 		      SCENE(jumps),	      SCENE(nested_exit),  SCENE(forks),      SCENE(exec_self),
-		      SCENE(plugins),	      SCENE(surroundings), SCENE(on_request), SCENE(endless)};
+		      SCENE(plugins),	      SCENE(surroundings), SCENE(on_request), SCENE(endless),
+		      SCENE(scribble)};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {
