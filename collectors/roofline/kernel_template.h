@@ -9,7 +9,7 @@
 #include "collectors/roofline/kernels.h"
 
 #ifndef KERNEL_ATTRIBUTES
-/* The rates must not depend on how pftop was built. */
+/* So that the rates do not depend on how pftop was built. Clang cannot be told to optimise one function. */
 #ifdef __clang__
 #define KERNEL_ATTRIBUTES __attribute__((no_sanitize("address", "undefined")))
 #else
@@ -20,26 +20,25 @@
 #define PIN(value) __asm__ volatile("" : "+" REGISTER(value))
 #define VECTORS_PER_STEP 8
 
-/* Each step of a chain is a multiplication and an addition, fused where the CPU can. The sums stay at 1. */
-#define DEFINE_ARITHMETIC(name, type, element, unfused_adds)                                                           \
+/* Each step of a chain is an addition, or a multiplication and an addition that are fused where the CPU can. */
+#define DEFINE_ARITHMETIC(name, type, element, plain_adds)                                                             \
 	TARGET KERNEL_ATTRIBUTES static double name(struct workspace unused, long rounds)                              \
 	{                                                                                                              \
+		const int flops_per_element = 2 * CHAINS - (plain_adds);                                               \
 		__typeof__(type) zero = {0}, half = zero + (element)0.5, sums[CHAINS];                                 \
                                                                                                                        \
 		(void)unused;                                                                                          \
-		PIN(zero);                                                                                             \
-		PIN(half);                                                                                             \
-		UNROLLED for (int i = 0; i < CHAINS; i++) sums[i] = half + half;                                       \
+		UNROLLED for (int i = 0; i < CHAINS; i++) sums[i] = zero;                                              \
 		for (long round = 0; round < rounds; round++) {                                                        \
 			UNROLLED for (int i = 0; i < CHAINS; i++)                                                      \
 			{                                                                                              \
-				__typeof__(type) sum = i < (unfused_adds) ? sums[i] + zero : sums[i] * half + half;    \
-                                                                                                                       \
+				PIN(half);                                                                             \
+				__typeof__(type) sum = i < (plain_adds) ? sums[i] + half : sums[i] + half * half;      \
 				PIN(sum);                                                                              \
 				sums[i] = sum;                                                                         \
 			}                                                                                              \
 		}                                                                                                      \
-		return (double)rounds * (2 * CHAINS - (unfused_adds)) * sizeof(type) / sizeof(element);                \
+		return (double)rounds * flops_per_element * sizeof(type) / sizeof(element);                            \
 	}
 #endif
 
