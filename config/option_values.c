@@ -186,6 +186,8 @@ bool option_set(struct settings *settings, const struct option_info *option, con
 	void *field = (char *)settings + option->field;
 	AUTO_FREE char *word = trimmed(text);
 
+	settings->mode_chosen |= field == &settings->mode && text != option->initial;
+
 	switch (option->kind) {
 	case KIND_SWITCH:
 	case KIND_KEYWORD:

@@ -7,7 +7,7 @@
 #include "feed.h"
 #include "inspect/hot_lines.h"
 #include "model/merge.h"
-#include "report/command.h"
+#include "report/formats.h"
 #include "report/output.h"
 #include "run_facts.h"
 #include "signals.h"
@@ -120,7 +120,7 @@ static bool report(const struct settings *settings, const struct profile *whole)
 {
 	AUTO_FREE char *name = file_name(whole);
 	struct error error;
-	bool saved = output_write(name, whole, proginf_style_of(settings), &error);
+	bool saved = output_write(name, whole, settings, &error);
 
 	if (settings->proginf != PROGINF_NO) {
 		AUTO_FREE char *text = proginf_text(whole, proginf_style_of(settings));

@@ -31,9 +31,8 @@ static bool act(struct settings *settings, int *status, struct error *error)
 		return browse_snapshots(settings, error);
 	case ACTION_DOCTOR:
 		return doctor_run(settings, error);
-	default:
-		return fail(error, STATUS_USAGE, "nothing to watch; use 'pftop -p PID' or 'pftop -- COMMAND'");
 	}
+	return false;
 }
 
 int main(int argc, char **argv)

@@ -12,7 +12,7 @@
 #include "inspect/hot_lines.h"
 #include "model/merge.h"
 #include "model/series.h"
-#include "report/command.h"
+#include "report/formats.h"
 #include "report/output.h"
 #include "report/stream.h"
 #include "report/stream_sink.h"
@@ -181,7 +181,7 @@ static void handle_keys(struct monitor *monitor)
 	enum screen_request request = screen_read_keys(monitor->screen);
 
 	if (screen_mode(monitor->screen) != monitor->settings->mode) {
-		monitor->settings->mode = screen_mode(monitor->screen);
+		monitor->whole->run.mode = monitor->settings->mode = screen_mode(monitor->screen);
 		feed_set_mode(&monitor->feed, monitor->settings->mode);
 	}
 	switch (request) {
@@ -345,8 +345,7 @@ static bool report(struct monitor *monitor, struct error *error)
 	job_conclude(monitor->whole);
 	if (settings->output || settings->proginf != PROGINF_NO)
 		hot_lines_find(monitor->whole);
-	bool saved =
-		!settings->output || output_write(settings->output, monitor->whole, proginf_style_of(settings), error);
+	bool saved = !settings->output || output_write(settings->output, monitor->whole, settings, error);
 	close_screen(monitor);
 	if (settings->proginf != PROGINF_NO && !(settings->output && identity_of_self().id.number)) {
 		AUTO_FREE char *text = proginf_text(monitor->whole, proginf_style_of(settings));

@@ -35,6 +35,7 @@ void run_describe(struct run *run, const struct settings *settings, pid_t pid)
 	struct utsname system;
 
 	run->pid = pid;
+	run->mode = settings->mode;
 	run->vector_bits = widest_vector_bits();
 	run->launched = settings->action == ACTION_LAUNCH;
 	AUTO_FREE char *command = run->launched	     ? joined(settings->operands)

@@ -33,6 +33,7 @@ static void merge_run(struct run *into, const struct run *from, enum merge merge
 	if (!into->pid) {
 		into->pid = from->pid;
 		into->launched = from->launched;
+		into->mode = from->mode;
 	}
 	if (ending_severity(from) > ending_severity(into)) {
 		into->ending = from->ending;

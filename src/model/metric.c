@@ -392,13 +392,6 @@ static const struct metric metrics[METRIC_COUNT + EXTRA_EVENT_LIMIT] = {
 };
 /* clang-format on */
 
-const char *mode_name(enum mode mode)
-{
-	static const char *const names[MODE_COUNT] = {"OP", "MEM", "PIPELINE"};
-
-	return names[mode];
-}
-
 struct value subject_value(struct subject subject, enum quantity quantity)
 {
 	if (subject.asked)

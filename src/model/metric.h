@@ -3,10 +3,6 @@
 
 #include "model/profile.h"
 
-enum mode { MODE_OP, MODE_MEM, MODE_PIPELINE, MODE_COUNT };
-
-const char *mode_name(enum mode mode); /* "OP", "MEM" or "PIPELINE" */
-
 enum metric_id {
 	/* PROGINF's lines, in its order. */
 	METRIC_REAL_TIME,

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "model/mode.h"
 #include "model/roofline.h"
 #include "model/stacks.h"
 #include "model/tally.h"
@@ -89,6 +90,7 @@ struct run {
 	char *events[EXTRA_EVENT_LIMIT];	   /* the name of each Q_EXTRA_EVENT + i, or NULL */
 	pid_t pid;
 	bool launched;
+	enum mode mode;		     /* at the end */
 	int mean_of;		     /* how many runs this is the mean of; 0 for a single run */
 	enum ending ending;	     /* ENDING_GONE: it ended, and only its parent knows how */
 	int ending_code;	     /* the exit status or the signal */

@@ -1,8 +1,7 @@
 #include "report/output.h"
 
 #include "config/rank_identity.h"
-#include "report/csv.h"
-#include "report/html/html.h"
+#include "report/formats.h"
 #include "report/save.h"
 #include "report/snapshot.h"
 
@@ -28,11 +27,14 @@ char *output_expand(const char *pattern, pid_t pid)
 	return text_buffer_close(&path);
 }
 
-static bool ends_in(const char *path, const char *extension)
+static enum report_format format_by_extension(const char *path)
 {
-	const char *dot = strrchr(path, '.');
+	const char *dot = strrchr(path, '.') ?: "";
 
-	return dot && !strcasecmp(dot, extension);
+	return !strcasecmp(dot, ".csv")	   ? FORMAT_CSV
+	       : !strcasecmp(dot, ".html") ? FORMAT_HTML
+	       : !strcasecmp(dot, ".txt")  ? FORMAT_PROGINF
+					   : FORMAT_JSON;
 }
 
 static const char *remedy_for(int error_number)
@@ -71,23 +73,16 @@ static bool write_snapshot(FILE *stream, const void *profile)
 }
 
 struct output {
-	const char *path;
 	const struct profile *profile;
-	struct proginf_style style;
+	enum report_format format;
+	const struct settings *settings;
 };
 
-static bool write_by_extension(FILE *stream, const void *subject)
+static bool write_output(FILE *stream, const void *subject)
 {
 	const struct output *output = subject;
 
-	if (ends_in(output->path, ".csv"))
-		return csv_write(stream, output->profile);
-	if (ends_in(output->path, ".html"))
-		return html_write(stream, output->profile, output->style);
-	if (!ends_in(output->path, ".txt"))
-		return snapshot_write(stream, output->profile);
-	AUTO_FREE char *text = proginf_text(output->profile, output->style);
-	return fputs(text, stream) != EOF;
+	return format_write(stream, output->profile, output->format, output->settings);
 }
 
 bool output_check(const char *pattern, struct error *error)
@@ -97,12 +92,13 @@ bool output_check(const char *pattern, struct error *error)
 	return save_check(path) || output_cannot_write(pattern, error);
 }
 
-bool output_write(const char *pattern, const struct profile *profile, struct proginf_style style, struct error *error)
+bool output_write(const char *pattern, const struct profile *profile, const struct settings *settings,
+		  struct error *error)
 {
 	AUTO_FREE char *path = output_expand(pattern, profile->run.pid);
-	const struct output output = {path, profile, style};
+	const struct output output = {profile, format_by_extension(path), settings};
 
-	return save(path, (struct content){write_by_extension, &output}) || output_cannot_write(path, error);
+	return save(path, (struct content){write_output, &output}) || output_cannot_write(path, error);
 }
 
 char *output_write_new_snapshot(const struct profile *profile, struct error *error)

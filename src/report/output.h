@@ -1,8 +1,7 @@
 /* Saving a profile. A file appears whole or not at all, and an old one survives a failure. */
 #pragma once
 
-#include "base/error.h"
-#include "report/proginf.h"
+#include "config/settings.h"
 
 char *output_expand(const char *pattern, pid_t pid);		 /* %p and %r; to free */
 bool output_cannot_write(const char *path, struct error *error); /* fails with errno and its remedy */
@@ -10,6 +9,7 @@ bool output_cannot_write(const char *path, struct error *error); /* fails with e
 /* Whether output_write() can be expected to work, asked before the run starts. Leaves nothing behind. */
 bool output_check(const char *pattern, struct error *error);
 /* Expands %p and %r in the pattern. Writes a snapshot, or what the name's extension asks for. */
-bool output_write(const char *pattern, const struct profile *profile, struct proginf_style style, struct error *error);
+bool output_write(const char *pattern, const struct profile *profile, const struct settings *settings,
+		  struct error *error);
 /* Writes pftop-PID-TIMESTAMP.json in the current directory, never over a file. Returns its name, to free, or NULL. */
 char *output_write_new_snapshot(const struct profile *profile, struct error *error);

@@ -41,6 +41,15 @@ static enum ending read_ending(struct node node)
 	return ENDING_GONE;
 }
 
+static enum mode read_mode(struct node node)
+{
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		if (is_word(node_text_or(node, mode_name(MODE_OP)), mode_name(mode)))
+			return mode;
+	node_expect(node, false, "OP, MEM or PIPELINE");
+	return MODE_OP;
+}
+
 static void read_amounts(const struct node *row, struct tally *tally)
 {
 	struct node amounts = node_member(row, "amounts");
@@ -81,6 +90,7 @@ static void read_run(struct node node, struct run *run)
 	text_replace(&run->counts_from, node_text_or(node_member(&node, "counts_from"), NULL));
 	run->pid = (pid_t)node_whole_or(node_member(&node, "pid"), INT_MAX, 0);
 	run->launched = node_truth(node_member(&node, "launched"));
+	run->mode = read_mode(node_member(&node, "mode"));
 	run->ending = read_ending(node_member(&node, "ending"));
 	run->ending_code = (int)node_whole_or(node_member(&node, "ending_code"), UCHAR_MAX, 0);
 	run->start_time = node_positive_or_zero(node_member(&node, "start_time"), LATEST_DATE);

@@ -161,3 +161,9 @@ def test_files_from_different_programs_are_named(bench):
 def test_any_snapshot_gives_a_list(bench):
     bench.measure("--", "sh", "-c", "head -c 9000000 /dev/urandom | gzip > /dev/null")
     assert "total" in names(output(bench, "ftrace", "-f", "run.json"))
+
+
+def test_the_list_is_in_the_mode_of_the_run_unless_told_otherwise(bench):
+    bench.measure("-m", "mem", "--", "true")
+    assert "L2CACHE" in output(bench, "ftrace", "-f", "run.json")
+    assert "L2CACHE" not in output(bench, "ftrace", "-m", "op", "-f", "run.json")

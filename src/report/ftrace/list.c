@@ -128,11 +128,23 @@ static void put_part(struct part part, void *list)
 	tally_deinit(&sum);
 }
 
+/* A function that was only seen on stacks has nothing to show here. */
+static bool has_a_row(const struct function *function)
+{
+	const struct tally *row = &function->tally;
+
+	return tally_sum(row, Q_CPU_TIME) > 0 || tally_sum(row, Q_COUNTED_CALLS) > 0 || tally_sum(row, Q_CALLS) > 0 ||
+	       tally_sum(row, Q_MPI_TIME) > 0;
+}
+
 static void put_functions(struct list *list, const struct function **functions, size_t limit)
 {
-	for (size_t i = 0; functions[i] && i < limit; i++) {
-		put_row(list, &functions[i]->tally, functions[i]->name);
-		breakdown_visit(&list->breakdown, functions[i], put_part, list);
+	for (size_t listed = 0; *functions && listed < limit; functions++) {
+		if (!has_a_row(*functions))
+			continue;
+		put_row(list, &(*functions)->tally, (*functions)->name);
+		breakdown_visit(&list->breakdown, *functions, put_part, list);
+		listed++;
 	}
 }
 
@@ -200,7 +212,10 @@ static void print_sources(FILE *stream, const struct list *list)
 static void print_notes(FILE *stream, const struct list *list)
 {
 	const struct profile *profile = list->profile;
-	size_t count = map_count(&profile->functions);
+	size_t count = 0;
+
+	MAP_FOR_EACH (const struct function, function, &profile->functions)
+		count += has_a_row(function);
 	AUTO_FREE char *cut = string_format("The top %zu of %zu functions are listed; -all lists the others too.",
 					    list->style.functions, count);
 

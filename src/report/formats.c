@@ -1,0 +1,54 @@
+#include "report/formats.h"
+
+#include "report/csv.h"
+#include "report/folded.h"
+#include "report/ftrace/list.h"
+#include "report/html/html.h"
+#include "report/pipeline.h"
+#include "report/snapshot.h"
+
+#define LISTED_FOR_SEVERAL_FILES 10
+
+struct proginf_style proginf_style_of(const struct settings *settings)
+{
+	return (struct proginf_style){
+		.mode = settings->mode, .detail = settings->proginf != PROGINF_YES, .compat = settings->proginf_compat};
+}
+
+/* As on NEC's machines, the list is in the mode of the run unless the user says otherwise. */
+static struct ftrace_style ftrace_style_of(const struct settings *settings, const struct run *run)
+{
+	size_t usual = settings->operands[0] && settings->operands[1] ? LISTED_FOR_SEVERAL_FILES : SIZE_MAX;
+
+	return (struct ftrace_style){.mode = settings->mode_chosen ? settings->mode : run->mode,
+				     .functions = settings->listed ? (size_t)settings->listed : usual};
+}
+
+static bool write_text(FILE *stream, char *text)
+{
+	AUTO_FREE char *owned = text;
+
+	return fputs(owned, stream) != EOF;
+}
+
+bool format_write(FILE *stream, const struct profile *profile, enum report_format format,
+		  const struct settings *settings)
+{
+	switch (format) {
+	case FORMAT_JSON:
+		return snapshot_write(stream, profile);
+	case FORMAT_CSV:
+		return csv_write(stream, profile);
+	case FORMAT_HTML:
+		return html_write(stream, profile, proginf_style_of(settings));
+	case FORMAT_PIPELINE:
+		return write_text(stream, pipeline_text(profile));
+	case FORMAT_FOLDED:
+		return write_text(stream, folded_text(profile));
+	case FORMAT_FTRACE:
+		ftrace_print(stream, profile, ftrace_style_of(settings, &profile->run));
+		return !ferror(stream);
+	default:
+		return write_text(stream, proginf_text(profile, proginf_style_of(settings)));
+	}
+}
