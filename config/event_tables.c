@@ -113,7 +113,10 @@ static bool is_simple(const char *pattern)
 	for (const char *at = pattern; *at; at++) {
 		if (*at == '\\' && (isalnum((unsigned char)at[1]) || strchr("<>`'", at[1])) && !strchr("dsSwW", at[1]))
 			return false;
-		if (strchr("*+?^$", *at))
+		if (at[1] && strchr("*+?})", *at) && strchr("*+{", at[1]))
+			return false;
+		bool empty_choice = strchr("(|", *at) && strchr("|)", at[1]);
+		if (strchr("*+?^$", *at) || empty_choice)
 			growth *= 2;
 		if (counting && isdigit((unsigned char)*at))
 			growth *= isdigit((unsigned char)at[-1]) ? 10 : 1 + *at - '0';
@@ -128,7 +131,7 @@ static const char *read_pattern(struct event_table *table, char *rest)
 	regex_t compiled;
 
 	if (pattern && !is_simple(pattern))
-		return "the regular expression has too many repeats, or a back-reference; make it simpler";
+		return "the regular expression is too intricate; repeat only single characters and [sets], a few times";
 	if (!pattern || strtok_r(NULL, BLANKS, &rest) || strlen(pattern) > PATTERN_LIMIT ||
 	    !compile_pattern(&compiled, pattern))
 		return "cpu needs one regular expression; write cpu GenuineIntel-6-8F-";

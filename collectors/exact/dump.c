@@ -10,6 +10,7 @@
 #define NO_OBJECT "???"
 #define THREAD_MAKER "pthread_create"
 #define STUB_BYTES 16
+#define COUNT_LIMIT 1e17 /* years under Callgrind; even times 64 lanes, it fits in 64 bits */
 
 struct parser {
 	struct dumps *dumps;
@@ -71,6 +72,16 @@ static void finish_arc(struct parser *parser, uint64_t from)
 	parser->in_arc = parser->calls_elsewhere = false;
 }
 
+static double read_count(struct parser *parser, char **text)
+{
+	double count = (double)strtoull(*text, text, 10);
+
+	parser->dumps->sum_of_counts += count;
+	if (parser->dumps->sum_of_counts > COUNT_LIMIT)
+		parser->fault = "has impossibly large counts";
+	return count;
+}
+
 /* "0x1250 3 1", with trailing zeros left out. */
 static void read_position(struct parser *parser, char *text)
 {
@@ -82,7 +93,7 @@ static void read_position(struct parser *parser, char *text)
 	}
 	struct executed *executed = executed_at(parser, address);
 	for (enum cost cost = 0; cost < COST_COUNT; cost++) {
-		double count = (double)strtoull(text, &text, 10);
+		double count = read_count(parser, &text);
 
 		executed->costs[cost] += count;
 		parser->fetches += cost == COST_FETCHES ? count : 0;
@@ -92,8 +103,9 @@ static void read_position(struct parser *parser, char *text)
 /* "3 0x1250", or "3/4 0x1250" for a branch that was taken three times in four. */
 static void read_jump(struct parser *parser, char *text)
 {
-	parser->arc =
-		(struct arc){.jumps = (double)strtoull(text, NULL, 10), .to = strtoull(strchrnul(text, ' '), NULL, 16)};
+	double jumps = read_count(parser, &text);
+
+	parser->arc = (struct arc){.jumps = jumps, .to = strtoull(strchrnul(text, ' '), NULL, 16)};
 	parser->in_arc = true;
 }
 

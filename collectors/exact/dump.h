@@ -46,6 +46,7 @@ struct object {
 struct dumps {
 	struct map objects;
 	size_t executed_count;
+	double sum_of_counts;
 	bool made_threads;
 	int programs; /* how many were started */
 	/* Callgrind places only .text in a file. The rest is a linker's stubs, or else generated code and the like. */

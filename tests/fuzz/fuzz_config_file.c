@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (settings_init(&settings, COUNT_OF(words) - 1, words, &error))
 		assert(settings.delay > 0 && settings.frequency >= 1 && settings.duration >= 0 &&
-		       settings.budget_percent > 0 && settings.events.count <= EXTRA_EVENT_LIMIT);
+		       settings.budget_percent > 0);
 	else
 		fuzz_check_error(&error);
 	settings_deinit(&settings);

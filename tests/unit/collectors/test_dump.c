@@ -49,7 +49,8 @@ static void costs_add_up_by_instruction_without_those_of_callees(UNUSED_STATE)
 
 static void a_dump_that_is_incomplete_or_foreign_is_refused(UNUSED_STATE)
 {
-	char *const texts[] = {HEADER BODY, HEADER BODY "totals: 20\n", "events: Ir\n" BODY "totals: 19\n"};
+	char *const texts[] = {HEADER BODY, HEADER BODY "totals: 20\n", "events: Ir\n" BODY "totals: 19\n",
+			       HEADER BODY "jump=18446744073709551615 0x10\n0x10\ntotals: 19\n"};
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++) {
 		struct dumps dumps = {0};

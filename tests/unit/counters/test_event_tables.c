@@ -141,6 +141,9 @@ static void a_broken_line_costs_only_its_quantity(void **state)
 	assert_non_null(strstr(tables->first_problem, "mine:3: there is no event"));
 	event_tables_add(tables, "flops 0x1\n[open\n[x]\ncpu (\nflop 0x1\n", "mine");
 	assert_int_equal(tables->problems, COUNT_OF(broken) + 4);
+	/* regcomp() cannot cope with patterns like these. */
+	event_tables_add(tables, "[x]\ncpu G?++++++++\ncpu (G{999}){999}\ncpu (|)(\\1\\1)*\n", "mine");
+	assert_int_equal(tables->problems, COUNT_OF(broken) + 7);
 }
 
 #define tables_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
