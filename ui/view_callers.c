@@ -19,8 +19,8 @@ struct callers_state {
 };
 
 static const char *const mark_meanings[MARK_COUNT] = {
-	[MARK_CUT_OFF] = "Stacks that may lack callers: too deep, behind a very large frame, or in code "
-			 "with no unwind rules",
+	[MARK_CUT_OFF] = ("Stacks that may lack callers: too deep, behind a very large frame, or in code "
+			  "with no unwind rules"),
 	[MARK_NO_STACK] = "Time in which no stack was sampled, so the functions are known but not their callers",
 	[MARK_MINOR] = "Calls that took too little time to keep apart",
 };

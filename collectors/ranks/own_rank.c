@@ -48,7 +48,7 @@ void own_rank_print(const char *text)
 {
 	struct stat status;
 	bool relayed = identity_of_self().variable && !fstat(STDERR_FILENO, &status) && S_ISFIFO(status.st_mode);
-	AUTO_CLOSE int turn = relayed ? take_turn() : -1;
+	AUTO_CLOSE __attribute__((unused)) int turn = relayed ? take_turn() : -1;
 
 	write_all(STDERR_FILENO, text, strlen(text));
 	if (relayed)
