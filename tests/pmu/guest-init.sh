@@ -19,6 +19,9 @@ as_user launched 'pftop -b -o launched.json -- known_loops'
 # shellcheck disable=SC2016 # for the user's shell to expand
 as_user attached 'sleep 1 | known_loops wait & sleep 0.3; pftop -b -o attached.json -p $!'
 
+as_user stacks "pftop -b -o stacks.json -- sh -c 'for scenario in split signal clock callback offspring; do
+	call_paths_framed \$scenario 0.3; done; generated_caller'"
+
 # Seven counters cannot hold all of pipeline mode and these too.
 events=INST_RETIRED,CPU_CYCLES,PERF_COUNT_HW_INSTRUCTIONS,r8,r11,STALL_BACKEND,L1D_CACHE
 as_user multiplexed "pftop -b -m pipeline -e $events -o multiplexed.json -- known_loops"

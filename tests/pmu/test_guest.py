@@ -86,3 +86,11 @@ def test_paranoid_3_leaves_times_and_names_the_command():
     assert snapshot["total"]["metrics"]["instructions"]["value"] is None
     # The emulator takes 2 ns for each instruction.
     assert snapshot["total"]["metrics"]["cpu_time"]["value"] == pytest.approx(2e9 * 2e-9, rel=0.03)
+
+
+@pytest.mark.parametrize("name, seconds", [("heavy", 0.36), ("signaled", 0.3), ("read_clock", 0.3), ("callback", 0.3),
+                                           ("worker", 0.3), ("main", 2)])
+def test_callers(name, seconds):
+    """`main` is in two programs, one of which calls through generated code."""
+    rows = [row["metrics"] for row in snapshot_named("stacks")["functions"] if row["name"] == name]
+    assert sum(row["inclusive_time"]["value"] for row in rows) == pytest.approx(seconds, rel=0.15)
