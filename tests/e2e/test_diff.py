@@ -28,6 +28,10 @@ def test_errors_tell_a_change_from_noise(bench):
     assert "--repeat" in result.stdout and "Warning" not in result.stdout
 
 
+def test_a_clocks_resolution_does_not_make_a_change_real(bench):
+    assert row(diff(bench, snapshot(10, error=1e-6), snapshot(10.1, error=1e-6)), "cpu_time")[-1] == "up?"
+
+
 def test_a_single_run_is_taken_to_vary_like_the_repeated_one(bench):
     old = snapshot(10, error=0.1, repeat={"runs": 8})
     assert row(diff(bench, old, snapshot(10.29)), "cpu_time")[-2:] == ["3.0%", "noise"]

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* A relative error below this is a clock's resolution, and runs differ by more. */
+#define NEGLIGIBLE_ERROR 0.0005
+
 struct measure measure_of(enum metric_id id)
 {
 	return (struct measure){metric_info(id)->key, metric_info(id)->unit, {id, id}};
@@ -44,7 +47,8 @@ static enum judgement judge(const struct change *change, const struct pair *pair
 		return CHANGE_NONE;
 	if (fabs(change->difference) <= change->error)
 		return CHANGE_NOISE;
-	return change->error > 0 || repeated || exact ? CHANGE_REAL : CHANGE_UNTESTED;
+	bool has_error = change->error > NEGLIGIBLE_ERROR * change->values[OLD].number;
+	return has_error || repeated || exact ? CHANGE_REAL : CHANGE_UNTESTED;
 }
 
 struct change change_of(const struct measure *measure, const struct pair *pair)

@@ -24,7 +24,7 @@ enum judgement {
 	CHANGE_UNKNOWN, /* a value is missing */
 	CHANGE_NONE,
 	CHANGE_NOISE,
-	CHANGE_UNTESTED, /* neither value has an error, and nothing says how much runs vary */
+	CHANGE_UNTESTED, /* the values have next to no error, and nothing says how much runs vary */
 	CHANGE_REAL,
 };
 
