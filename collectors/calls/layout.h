@@ -36,9 +36,10 @@ struct calls_entry {
 	uint32_t next;	  /* in the library's hash chain */
 	uint16_t slot, module;
 	uint64_t calls;
-	uint64_t handler_calls; /* by signal handlers that interrupted a hook */
+	uint32_t handler_calls; /* by signal handlers that interrupted a hook */
+	uint32_t drains_left;	/* the library's own: see stretch.h */
 	uint64_t elapsed, off_cpu;
-	uint64_t stretches; /* each of which includes one hook's own time */
+	uint64_t hook_ticks; /* the part of `elapsed` that the hooks are reckoned to have taken */
 } __attribute__((aligned(64)));
 
 /* Where a thread is. */
@@ -74,7 +75,6 @@ struct calls_slot {
 struct calls_channel {
 	struct channel_header header;
 	double seconds_per_tick;
-	double ticks_per_hook;
 	int32_t pid;	    /* this and all other ids are those of the process's own namespace */
 	int32_t helpers[2]; /* the companion and the process that started it, which are not the program's */
 	uint32_t overflowed;

@@ -7,7 +7,6 @@
 #include <sys/sysmacros.h>
 
 #define SLOWEST_TICK_SECONDS 1e-6
-#define DEAREST_HOOK_SECONDS 1e-5
 
 struct known_module {
 	struct binary *binary; /* NULL if it has no file */
@@ -140,9 +139,8 @@ static struct call_figures figures_of(const struct ledger *ledger, const struct 
 				      const struct calls_entry *entry)
 {
 	double tick = ledger->seconds_per_tick;
-	double hook = fmax(0, fmin(ledger->shared->ticks_per_hook * tick, DEAREST_HOOK_SECONDS));
 	double wall = (double)entry->elapsed * tick, cpu = fmax(0, wall - (double)entry->off_cpu * tick);
-	double hooks = fmin(cpu, (double)entry->stretches * hook);
+	double hooks = fmin(cpu, (double)entry->hook_ticks * tick);
 	/* Once the thread has moved on, the entry may hold that stretch already. */
 	bool open = is_in(&slot->open, index, entry) &&
 		    slot->open.stamp == SHARED_READ(ledger->shared->slots[entry->slot].stamp);

@@ -21,6 +21,15 @@ static inline uint64_t ticks_now(void)
 #endif
 }
 
+/* The same, but only when all earlier instructions have finished, such as a load that missed the caches. */
+static inline uint64_t ticks_when_drained(void)
+{
+#ifdef __x86_64__
+	__builtin_ia32_lfence();
+#endif
+	return ticks_now();
+}
+
 /* One moment on both clocks. */
 struct moment {
 	uint64_t ticks;

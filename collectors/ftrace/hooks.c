@@ -3,10 +3,13 @@
 #include "collectors/ftrace/modules.h"
 #include "collectors/ftrace/stretch.h"
 
+#include <sys/param.h>
+
 #define LIKELY(condition) __builtin_expect(!!(condition), true)
 #define RARELY_RUN __attribute__((noinline, cold))
 #define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 
+#define STALL_MICROSECONDS 0.03
 #define TRIAL_COUNT 16
 #define CALLS_PER_TRIAL 64
 
@@ -83,18 +86,18 @@ static bool make_room(struct thread_state *thread)
 }
 
 /* The stretch before a jump was closed at the jump, so the one after it is the surviving function's. */
-static void unwind_to(struct thread_state *thread, struct frame *survivor, uint64_t now)
+static void unwind_to(struct thread_state *thread, struct frame *survivor)
 {
 	if (thread->jumped)
 		thread_set_top(thread, survivor);
-	stretch_close(thread, now);
+	stretch_close(thread);
 	thread_set_top(thread, survivor);
 	thread->jumped = false;
 }
 
-static void push(struct thread_state *thread, struct frame frame, uint64_t now)
+static void push(struct thread_state *thread, struct frame frame)
 {
-	unwind_to(thread, find_caller(thread, &frame), now);
+	unwind_to(thread, find_caller(thread, &frame));
 	frame.entry = obtain_entry(thread, frame.function);
 	if (thread->top == thread->last && !make_room(thread))
 		return;
@@ -111,7 +114,7 @@ __attribute__((noinline)) static void enter_slowly(uintptr_t function, uintptr_t
 			count_in_handler(this_thread, function);
 		return;
 	}
-	push(thread, (struct frame){.function = function, .stack = stack, .site = site, .hook = hook}, ticks_now());
+	push(thread, (struct frame){.function = function, .stack = stack, .site = site, .hook = hook});
 	obtain_entry(thread, function)->calls++;
 	thread_mark_busy(thread, 0);
 }
@@ -139,7 +142,7 @@ void enter_hook(void *address, void *site)
 			   follows_plainly(top, stack, (uintptr_t)site, hook))) {
 			entry->calls++;
 			top[1] = (struct frame){entry, function, stack, (uintptr_t)site, hook};
-			stretch_close(thread, ticks_now());
+			stretch_close(thread);
 			thread_set_top(thread, top + 1);
 			thread_mark_busy(thread, 0);
 			return;
@@ -171,7 +174,7 @@ __attribute__((noinline)) static void exit_slowly(uintptr_t function, uintptr_t 
 	if (!thread)
 		return;
 	struct frame *frame = find_returning(thread, &leaving);
-	unwind_to(thread, frame ? frame : thread->top, ticks_now());
+	unwind_to(thread, frame ? frame : thread->top);
 	if (frame)
 		thread_set_top(thread, frame - 1);
 	thread_mark_busy(thread, 0);
@@ -186,7 +189,7 @@ void exit_hook(void *address, void *site)
 		struct frame *top = thread->top;
 
 		if (LIKELY(top->function == (uintptr_t)address && top->site == (uintptr_t)site && !thread->jumped)) {
-			stretch_close(thread, ticks_now());
+			stretch_close(thread);
 			thread_set_top(thread, top - 1);
 			thread_mark_busy(thread, 0);
 			return;
@@ -205,7 +208,7 @@ void hooks_note_jump(void)
 	/* If a hook was running, this is a signal handler that will not return to it. */
 	thread_mark_busy(thread, CALLERS_STACK);
 	if (!thread->jumped)
-		stretch_close(thread, ticks_now());
+		stretch_close(thread);
 	thread->jumped = true;
 	thread_mark_busy(thread, 0);
 }
@@ -222,36 +225,41 @@ __attribute__((noinline)) void hooks_run_as(void *function, void (*body)(void *)
 	struct thread_state *thread = thread_claim(stack);
 
 	if (thread) {
-		push(thread, frame, ticks_now());
+		push(thread, frame);
 		thread_mark_busy(thread, 0);
 	}
 	body(argument);
 	exit_slowly(frame.function, frame.stack, frame.site, frame.hook);
 }
 
-/* Through pointers, as a program calls them. */
-static uint64_t time_trial(void *function)
+/* The least of several trials. Through pointers, as a program calls them. */
+static uint64_t ticks_per_hook(struct calls_entry *entry, bool drain)
 {
 	void (*volatile enter)(void *, void *) = enter_hook, (*volatile leave)(void *, void *) = exit_hook;
-	uint64_t start = ticks_now();
-
-	for (int call = 0; call < CALLS_PER_TRIAL; call++) {
-		enter(function, function);
-		leave(function, function);
-	}
-	return ticks_now() - start;
-}
-
-double hooks_measure_cost(void)
-{
-	void *function = (void *)(UINTPTR_MAX - 1);
+	void *function = (void *)entry->address;
 	uint64_t least = UINT64_MAX;
 
-	thread_add_entry(this_thread, (uintptr_t)function, MODULE_OUTSIDE);
 	for (int trial = 0; trial < TRIAL_COUNT; trial++) {
-		uint64_t ticks = time_trial(function);
+		entry->drains_left = this_thread->top->entry->drains_left = drain ? CALLS_PER_TRIAL : 0;
+		this_thread->until_spot_check = 2 * CALLS_PER_TRIAL;
+		uint64_t start = ticks_now();
 
-		least = ticks < least ? ticks : least;
+		for (int call = 0; call < CALLS_PER_TRIAL; call++) {
+			enter(function, function);
+			leave(function, function);
+		}
+		uint64_t ticks = ticks_now() - start;
+		least = MIN(least, ticks);
 	}
-	return (double)least / (2 * CALLS_PER_TRIAL);
+	return least / (2 * CALLS_PER_TRIAL);
+}
+
+void hooks_measure_cost(void)
+{
+	struct calls_entry *entry = thread_add_entry(this_thread, UINTPTR_MAX - 1, MODULE_OUTSIDE);
+
+	process.stall_ticks = UINT64_MAX;
+	process.hook_ticks[false] = ticks_per_hook(entry, false);
+	process.hook_ticks[true] = ticks_per_hook(entry, true);
+	process.stall_ticks = process.hook_ticks[true] + (uint64_t)(STALL_MICROSECONDS * process.ticks_per_microsecond);
 }

@@ -6,8 +6,8 @@
 /* The innermost instrumented function of the calling thread, or NULL. The MPI layer uses this too. */
 EXPORTED void *ftrace_current_function(void);
 
-/* The ticks that one hook adds to a stretch. */
-double hooks_measure_cost(void);
+/* Fills in the process's figures for them, in the first thread. */
+void hooks_measure_cost(void);
 /* Control is going to an outer function without the exit hooks of those in between. */
 void hooks_note_jump(void);
 /* Runs part of a function's body in this thread, and charges it to that function with no call. */

@@ -74,7 +74,6 @@ static struct calls_channel *create_channel(struct channel_writer *writer)
 static void inherit(struct calls_channel *channel, const struct calls_channel *parents)
 {
 	channel->seconds_per_tick = parents->seconds_per_tick;
-	channel->ticks_per_hook = parents->ticks_per_hook;
 	channel->region_count = SHARED_READ(parents->region_count);
 	channel->module_count = SHARED_READ(parents->module_count);
 	memcpy(channel->region_names, parents->region_names, channel->region_count * sizeof(*channel->region_names));

@@ -13,6 +13,8 @@ struct process_state {
 	struct channel_writer writer;
 	struct calls_channel *channel; /* NULL if nothing can be counted */
 	double ticks_per_microsecond;
+	uint64_t hook_ticks[2]; /* that a hook adds to a stretch: without draining, and with it */
+	uint64_t stall_ticks;	/* a longer stretch has more in it than a few instructions; 0 until it is measured */
 	pthread_mutex_t lock;
 };
 

@@ -95,7 +95,7 @@ static struct open_region *find_open(struct thread_state *thread, struct name na
 
 static void cut_stretch(struct thread_state *thread)
 {
-	stretch_close(thread, ticks_now());
+	stretch_close(thread);
 	stretch_charge_regions(thread);
 }
 

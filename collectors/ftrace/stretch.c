@@ -27,7 +27,7 @@ static void mark_regions_charged(struct thread_state *thread)
 	thread->regions_charged.stamp = thread->slot->stamp;
 	thread->regions_charged.off_cpu = thread->off_cpu;
 	thread->regions_charged.own_ticks = thread->slot->own_ticks;
-	thread->regions_charged.stretches = thread->stretches;
+	thread->regions_charged.hook_ticks = thread->hook_ticks;
 }
 
 void stretch_begin(struct thread_state *thread)
@@ -51,7 +51,7 @@ void stretch_charge_regions(struct thread_state *thread)
 
 		entry->off_cpu += thread->off_cpu - thread->regions_charged.off_cpu;
 		entry->elapsed += elapsed;
-		entry->stretches += thread->stretches - thread->regions_charged.stretches;
+		entry->hook_ticks += thread->hook_ticks - thread->regions_charged.hook_ticks;
 	}
 	mark_regions_charged(thread);
 }

@@ -154,8 +154,8 @@ struct thread_state *thread_adopt(void)
 	struct thread_state *thread = process.channel ? create_state() : NULL;
 	refused = !thread;
 	this_thread = thread;
-	if (thread && !process.channel->ticks_per_hook)
-		process.channel->ticks_per_hook = hooks_measure_cost();
+	if (thread && !process.stall_ticks)
+		hooks_measure_cost();
 	return thread;
 }
 

@@ -28,14 +28,15 @@ struct thread_state {
 	struct calls_slot *slot;
 	struct calls_entry *entries;
 	uint64_t brief_ticks; /* a stretch up to this long needs only to be added up */
-	uint64_t stretches;
+	uint64_t hook_ticks;
+	uint32_t until_spot_check;
 	bool jumped; /* since the last hook, so that any frame may be dead */
 
 	struct frame *frames; /* the first stands for being outside all instrumented functions */
 	uint64_t wary_until;
 	uint64_t off_cpu;
 	struct {
-		uint64_t stamp, off_cpu, own_ticks, stretches;
+		uint64_t stamp, off_cpu, own_ticks, hook_ticks;
 	} regions_charged;
 	size_t open_count;
 	struct open_region open[REGION_LIMIT];

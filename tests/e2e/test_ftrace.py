@@ -60,6 +60,12 @@ def test_the_hooks_have_a_row_of_their_own(bench, toolkit):
     assert_rows_add_up(run)
 
 
+@statistical
+def test_a_cache_miss_is_charged_to_the_function_that_loads(bench, toolkit):
+    run = trace(bench, toolkit.build("subject.c"), "misses", 1_000_000)
+    assert run.function("chase")["cpu_time"] > 0.6 * run.region("chasing")["cpu_time"]
+
+
 def test_brief_threads_each_get_their_own_calls(bench, toolkit):
     run = trace(bench, toolkit.build("subject.c"), "threads_at_once", 8)
     assert run.calls("leaf", "worker") == [36000, 8]

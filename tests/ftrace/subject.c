@@ -103,6 +103,30 @@ static void naps(long count)
 	long_burn(0.1);
 }
 
+static uint32_t *chain;
+static uint32_t link_at;
+
+KEPT static void chase(void)
+{
+	link_at = chain[link_at];
+}
+
+/* Each call of chase() returns while its one load is still on its way from memory. */
+static void misses(long count)
+{
+	const uint32_t length = 1 << 25;
+
+	chain = malloc(length * sizeof(*chain));
+	for (uint32_t i = 0; i < length; i++)
+		chain[i] = (i * 1664525 + 1013904223) % length;
+	ftrace_region_begin("chasing");
+	while (count--) {
+		chase();
+		leaf();
+	}
+	ftrace_region_end("chasing");
+}
+
 static void *worker(void *count)
 {
 	call_leaf((long)count);
@@ -355,11 +379,12 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(long number);
-	} scenes[] = {SCENE(recurse),	      SCENE(times),	   SCENE(naps),	      SCENE(threads_at_once),
-		      SCENE(threads_in_turn), SCENE(many_calls),   SCENE(signals),    SCENE(jumps_from_handler),
-		      SCENE(jumps),	      SCENE(nested_exit),  SCENE(forks),      SCENE(exec_self),
-		      SCENE(plugins),	      SCENE(surroundings), SCENE(on_request), SCENE(endless),
-		      SCENE(scribble)};
+	} scenes[] = {SCENE(recurse),	 SCENE(times),		 SCENE(naps),
+		      SCENE(misses),	 SCENE(threads_at_once), SCENE(threads_in_turn),
+		      SCENE(many_calls), SCENE(signals),	 SCENE(jumps_from_handler),
+		      SCENE(jumps),	 SCENE(nested_exit),	 SCENE(forks),
+		      SCENE(exec_self),	 SCENE(plugins),	 SCENE(surroundings),
+		      SCENE(on_request), SCENE(endless),	 SCENE(scribble)};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {
