@@ -19,10 +19,10 @@ struct record;
 /* Lets a collector see samples before they are booked. Zeroed lets everything through as it is. */
 struct sample_filter {
 	bool (*admit)(void *context, const struct record *record);
-	/* Each gives the symbol to book under: for a sample, and for code that a thread ran between two clock_now()s.
+	/* Each gives the symbol to book under: for a sample, and for code that a thread ran from a clock_now() time on.
 	 */
 	const struct symbol *(*place_sample)(void *context, const struct record *record, const struct symbol *symbol);
-	const struct symbol *(*place_code)(void *context, struct thread_id thread, double from, double to,
+	const struct symbol *(*place_code)(void *context, struct thread_id thread, double time,
 					   const struct symbol *symbol);
 	void *context;
 };

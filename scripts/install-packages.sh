@@ -8,7 +8,7 @@ packages_of() {
 		echo gcc libc6-dev pkgconf libncurses-dev libpfm4-dev libproc2-dev libdw-dev libelf-dev libzydis-dev \
 			libjansson-dev libinih-dev libiberty-dev libunistring-dev uthash-dev zlib1g-dev
 		;;
-	test) echo libcmocka-dev python3-pytest tmux g++ binutils lld gzip util-linux libopenblas-dev valgrind gdb procps \
+	test) echo libcmocka-dev python3-pytest tmux g++ clang binutils lld gzip util-linux libopenblas-dev valgrind gdb procps \
 		mold dwz xz-utils gfortran locales openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \
 		chromium chromium-driver python3-selenium dpkg-dev groff-base zsh bash-completion ;;
 	pmu) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3-pytest pkgconf ;;

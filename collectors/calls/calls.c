@@ -14,6 +14,7 @@
 #define HURRIED_DRAIN_SECONDS 0.01
 /* A counter's sample only says that its symbol was in a place, where no timer sample does. */
 #define WEIGHT_OF_OVERFLOW 1e-9
+#define DENSE_CALLS_PER_SECOND 50000
 
 void calls_init(struct calls *calls)
 {
@@ -145,24 +146,27 @@ static const struct symbol *place_sample(void *context, const struct record *rec
 	if (finding == PLACE_NO_SLOT)
 		return symbol;
 	calls->hurried |= finding == PLACE_OVERWRITTEN;
-	if (finding == PLACE_LASTING)
+	if (finding >= PLACE_AMID_HOOKS)
 		symbol = shares_part(&calls->shares, symbol, &place);
-	shares_add(&calls->shares, record->tid, symbol, finding >= PLACE_BRIEF ? &place : NULL,
+	shares_add(&calls->shares, record->tid, symbol, finding >= PLACE_AMID_HOOKS ? &place : NULL,
 		   record->sample.channel == CHANNEL_TIME ? (double)record->sample.period * 1e-9 : WEIGHT_OF_OVERFLOW);
 	return symbol;
 }
 
-static const struct symbol *place_code(void *context, struct thread_id thread, double from, double to,
-				       const struct symbol *symbol)
+/*
+ * A window of replay ends at its first hook, which takes the stop for a sleep and reads the CPU clock. One that is
+ * little more than that hook says nothing of the program's speed, so it goes to a symbol that no sample has.
+ */
+static const struct symbol *place_code(void *context, struct thread_id thread, double time, const struct symbol *symbol)
 {
+	static const struct symbol amid_hooks = {"[amid hooks]", LIBRARY_NAME};
 	struct calls *calls = context;
-	struct place first, last;
+	struct place place;
+	enum finding finding = find_place(calls, thread, (int64_t)(time * 1e9), &place);
 
-	if (find_place(calls, thread, (int64_t)(from * 1e9), &first) != PLACE_LASTING ||
-	    find_place(calls, thread, (int64_t)(to * 1e9), &last) != PLACE_LASTING ||
-	    memcmp(&first, &last, sizeof(first)) != 0)
-		return symbol;
-	return shares_part(&calls->shares, symbol, &first);
+	if (finding == PLACE_AMID_HOOKS)
+		return &amid_hooks;
+	return finding == PLACE_IN_THE_CLEAR ? shares_part(&calls->shares, symbol, &place) : symbol;
 }
 
 struct sample_filter calls_filter(struct calls *calls)
@@ -196,6 +200,12 @@ static void explain(const struct calls *calls, struct profile *interval)
 		profile_note(interval, "regions", false,
 			     "libftrace counted and timed the regions. Their other figures are those of the samples "
 			     "that fell into them.");
+	if (tally_sum(&interval->total, Q_COUNTED_CALLS) >
+		    DENSE_CALLS_PER_SECOND * tally_sum(&interval->total, Q_CPU_TIME) &&
+	    interval->run.counts_from && strstr(interval->run.counts_from, "replay"))
+		profile_note(interval, "dense calls", false,
+			     "Replay cannot follow calls that are only microseconds apart. For their counts, run a "
+			     "build without -finstrument-functions under pftop.");
 	if (calls->overflowed)
 		profile_note(interval, "libftrace is full", true,
 			     "libftrace ran out of room, so some functions or threads are not counted; leave small "

@@ -2,6 +2,7 @@
 
 /* Over less than this, the two moments' own errors would spoil the rate. */
 #define LEAST_SPAN_NANOSECONDS 20000000
+#define CLEAR_STRETCH_SECONDS 20e-6
 
 void clock_bridge_advance(struct clock_bridge *bridge)
 {
@@ -26,11 +27,17 @@ static uint64_t ticks_at(const struct ledger *ledger, const struct clock_bridge 
 	return offset > INT64_MIN / 2 && offset < (double)(INT64_MAX / 2) ? bridge->later.ticks + (int64_t)offset : 0;
 }
 
-static enum finding search_journal(const struct calls_channel *shared, int slot, uint64_t ticks,
-				   struct calls_place *place)
+/* A stop makes its own stretch long, so it is the one before that shows how far apart the hooks are. */
+static bool leads_up_to(const struct ledger *ledger, struct calls_stretch earlier, uint64_t start)
 {
-	const struct calls_stretch *journal = shared->journals[slot];
-	uint64_t count = SHARED_READ(shared->slots[slot].journal_count);
+	return (double)(earlier.end - earlier.start) * ledger->seconds_per_tick >= CLEAR_STRETCH_SECONDS &&
+	       (double)(start - earlier.end) * ledger->seconds_per_tick < CLEAR_STRETCH_SECONDS / 2;
+}
+
+static enum finding search_journal(const struct ledger *ledger, int slot, uint64_t ticks, struct calls_place *place)
+{
+	const struct calls_stretch *journal = ledger->shared->journals[slot];
+	uint64_t count = SHARED_READ(ledger->shared->slots[slot].journal_count);
 	uint64_t oldest = count > JOURNAL_LENGTH ? count - JOURNAL_LENGTH : 0, low = oldest, high = count;
 
 	while (low < high) {
@@ -45,7 +52,9 @@ static enum finding search_journal(const struct calls_channel *shared, int slot,
 	if (low == count || ticks < stretch.start || ticks > stretch.end)
 		return oldest && low == oldest ? PLACE_OVERWRITTEN : PLACE_UNKNOWN;
 	*place = stretch.place;
-	return place->lasting ? PLACE_LASTING : PLACE_BRIEF;
+	bool clear = place->lasting ||
+		     (low > oldest && leads_up_to(ledger, journal[(low - 1) % JOURNAL_LENGTH], stretch.start));
+	return clear ? PLACE_IN_THE_CLEAR : PLACE_AMID_HOOKS;
 }
 
 static enum finding search(const struct ledger *ledger, int number, uint64_t ticks, struct calls_place *place)
@@ -54,7 +63,7 @@ static enum finding search(const struct ledger *ledger, int number, uint64_t tic
 	uint64_t stamp = SHARED_READ(slot->stamp);
 
 	if ((ticks < slot->began_at && slot->tenant == 1) || (ticks >= stamp && slot->ended))
-		return PLACE_BRIEF;
+		return PLACE_IN_THE_CLEAR;
 	if (ticks >= stamp) {
 		struct calls_place present = slot->place;
 		double seconds = (double)(ticks_now() - stamp) * ledger->seconds_per_tick;
@@ -62,10 +71,10 @@ static enum finding search(const struct ledger *ledger, int number, uint64_t tic
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 		if (stamp == SHARED_READ(slot->stamp)) {
 			*place = present;
-			return seconds >= LASTING_MICROSECONDS * 1e-6 ? PLACE_LASTING : PLACE_BRIEF;
+			return seconds >= LASTING_MICROSECONDS * 1e-6 ? PLACE_IN_THE_CLEAR : PLACE_AMID_HOOKS;
 		}
 	}
-	return number < JOURNAL_LIMIT ? search_journal(ledger->shared, number, ticks, place) : PLACE_UNKNOWN;
+	return number < JOURNAL_LIMIT ? search_journal(ledger, number, ticks, place) : PLACE_UNKNOWN;
 }
 
 enum finding place_find(struct ledger *ledger, const struct clock_bridge *bridge, int slot, int64_t nanoseconds,

@@ -22,8 +22,8 @@ enum finding {
 	PLACE_NO_SLOT, /* the thread has met no hook */
 	PLACE_UNKNOWN,
 	PLACE_OVERWRITTEN, /* the journal does not go back so far */
-	PLACE_BRIEF,
-	PLACE_LASTING /* in a stretch that is long beside a window of replay */
+	PLACE_AMID_HOOKS,  /* known, but among stretches of a few microseconds or less */
+	PLACE_IN_THE_CLEAR
 };
 
 enum finding place_find(struct ledger *ledger, const struct clock_bridge *bridge, int slot, int64_t nanoseconds,

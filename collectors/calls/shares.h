@@ -6,6 +6,8 @@
 
 #include "collectors/calls/places.h"
 
+#define LIBRARY_NAME "libftrace.so"
+
 struct share {
 	struct place place;
 	bool placed; /* false for the samples that the journal does not tell of */

@@ -2,12 +2,14 @@
 
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 /* In microseconds. No interrupt that takes a sample is over within the first. */
 #define BRIEF 0.8
 #define SUSPECT 30
 #define SUSPECT_WHEN_WARY 2
-#define WARY_FOR 50000
+#define GAP_OF_FREQUENT_SLEEPS 250
+#define WARY_FOR 20000
 #define CHECK_AT_LEAST_EVERY 1000
 #define CHECK_COSTS_AT_MOST 5
 
@@ -84,11 +86,19 @@ static struct calls_stretch *write_journal(struct thread_state *thread, uint64_t
 	return stretch;
 }
 
-/* Time off the CPU that the brief stretches could hide, such as many short sleeps, calls for closer checks. */
+/* Brief stretches could hide this time off the CPU. If the thread does sleep often, it is checked more closely. */
 static void consider_wariness(struct thread_state *thread, uint64_t now, int64_t brief, int64_t missing)
 {
-	if (missing > in_ticks(1) && missing <= brief && missing * 20 > brief)
+	int64_t span = ticks_since(thread->sleeps.counted_at, now);
+	struct rusage usage;
+
+	if (missing <= in_ticks(1) || missing > brief || span < in_ticks(CHECK_AT_LEAST_EVERY) ||
+	    getrusage(RUSAGE_THREAD, &usage))
+		return;
+	if ((usage.ru_nvcsw - thread->sleeps.count) * in_ticks(GAP_OF_FREQUENT_SLEEPS) > span)
 		thread->wary_until = now + in_ticks(WARY_FOR);
+	thread->sleeps.count = usage.ru_nvcsw;
+	thread->sleeps.counted_at = now;
 }
 
 /* Returns the CPU time of the stretch that ends now. The next one begins when the clock has been read. */

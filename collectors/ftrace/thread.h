@@ -34,6 +34,10 @@ struct thread_state {
 
 	struct frame *frames; /* the first stands for being outside all instrumented functions */
 	uint64_t wary_until;
+	struct {
+		long count;
+		uint64_t counted_at;
+	} sleeps;
 	uint64_t off_cpu;
 	struct {
 		uint64_t stamp, off_cpu, own_ticks, hook_ticks;

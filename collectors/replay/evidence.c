@@ -95,8 +95,7 @@ static void split_by_function(struct evidence *evidence, struct kept_window *win
 
 		if (locator.filter.place_code)
 			location.symbol = locator.filter.place_code(locator.filter.context, window->attempt.thread,
-								    window->attempt.began, window->attempt.ended,
-								    location.symbol);
+								    window->attempt.began, location.symbol);
 		struct part *part = part_for(evidence, window, &indices, location.symbol);
 		for (size_t m = 0; m < MEASURE_COUNT; m++)
 			part->measures[m] += piece->measures[m];

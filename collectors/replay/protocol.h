@@ -78,7 +78,7 @@ struct attempt {
 
 	/* The rest is only for ATTEMPT_VERIFIED. */
 	double time;	      /* by clock_now() */
-	double began, ended;  /* the same, of the stops around the window */
+	double began;	      /* the same, of its first stop */
 	double seconds;	      /* in user mode, with the cost of the stops taken off */
 	double seconds_doubt; /* about that correction */
 	double weight;	      /* grows with the time that the window stands for */

@@ -93,6 +93,16 @@ static double throttled_part_of_wait(const struct cgroup *group, struct map *wai
 	return wait > 0 ? fmin(1, cgroup_throttled_time(group) / wait) : 0;
 }
 
+static void share_among(struct map *cells, double cpu_time, enum quantity quantity, struct amount amount)
+{
+	MAP_FOR_EACH (struct cell, cell, cells) {
+		struct amount share = amount;
+
+		share.sum *= fmax(0, tally_sum(&cell->tally, Q_CPU_TIME)) / cpu_time;
+		cell_add(cell, quantity, share);
+	}
+}
+
 static void share_among_functions(struct profile *interval, struct thread *thread, enum quantity quantity,
 				  struct amount amount)
 {
@@ -104,12 +114,8 @@ static void share_among_functions(struct profile *interval, struct thread *threa
 	if (amount.sum != 0)
 		amount.source = source_weaker(amount.source, SOURCE_SAMPLED);
 	if (cpu_time > 0) {
-		MAP_FOR_EACH (struct cell, cell, &thread->cells) {
-			struct amount share = amount;
-
-			share.sum *= fmax(0, tally_sum(&cell->tally, Q_CPU_TIME)) / cpu_time;
-			cell_add(cell, quantity, share);
-		}
+		share_among(&thread->region_cells, cpu_time, quantity, amount);
+		share_among(&thread->cells, cpu_time, quantity, amount);
 	} else if (amount.sum > 0 && quantity != Q_THREAD_TIME) {
 		cell_add(thread_cell(thread, profile_function(interval, FUNCTION_UNSAMPLED, "")), quantity, amount);
 	}

@@ -187,10 +187,9 @@ def test_regions_nest_and_overlap(bench, toolkit, instrumented):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="replay and instruction classes are for x86-64")
-@pytest.mark.parametrize("instrumented", [True, False])
+@pytest.mark.parametrize("instrumented, passes, rounds", [(True, 500, 3200), (False, 20000, 80)])
 @statistical
-def test_two_loops_of_one_function_get_their_own_figures(bench, toolkit, perf_events, instrumented):
-    passes, rounds = 20000, 80
+def test_two_loops_of_one_function_get_their_own_figures(bench, toolkit, perf_events, instrumented, passes, rounds):
     run = trace(bench, toolkit.build("regions.c", instrumented=instrumented), "loops", passes, rounds)
     pairs = [(run.region("vector"), run.region("integer"))]
     if instrumented:
@@ -200,4 +199,4 @@ def test_two_loops_of_one_function_get_their_own_figures(bench, toolkit, perf_ev
         assert integer["vector_time"] < 0.02 * integer["cpu_time"]
         assert vector["flop_count"] == pytest.approx(2 * 1024 * passes * rounds, rel=0.3)
         assert (integer["flop_count"] or 0) < 0.02 * vector["flop_count"]
-    assert not [row for row in run.functions if "[part" in row.data["name"]]
+    assert not [row for row in run.functions if "[part" in row.data["name"] or "[amid" in row.data["name"]]

@@ -71,7 +71,6 @@ static void at_end(void *context, const struct machine_state *state)
 	struct run_state *run = context;
 	bool for_odometer = run->subject->odometer_windows_left || run->record.tactic == TACTIC_SCOUTED;
 
-	run->attempt.ended = clock_now();
 	snapshot_copy_end(&run->worker->snapshot, state->gpr[GPR_RSP], for_odometer ? MOST_END_PAGES : END_PAGES);
 	run->user_seconds = for_odometer ? subject_user_seconds(run->subject) - run->probe.cpu_seconds : NAN;
 }
