@@ -80,6 +80,7 @@ static void store_reading(struct process *process, const struct thread_stat *sta
 	children[USAGE_MAJOR_FAULTS] = stat->children.major_faults;
 
 	process->parent = stat->parent;
+	process->threads = stat->threads;
 	/* A main thread that has exited is a zombie too, while the others run on. */
 	process->ended = strchr("ZX", stat->state) && stat->threads <= 1;
 	if (process->ended && process->parent == getpid() && children[USAGE_FAULTS] > 0)

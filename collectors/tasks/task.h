@@ -12,7 +12,13 @@ struct process {
 	bool ended, gone;	  /* a zombie; no longer even that */
 	bool active;		  /* it is new, or ran between the last two scans */
 	bool main_thread_seen;
-	pid_t live_tid; /* 0 if none was found */
+	int threads;
+	/* As of the last listing of its threads: how many there were, and its CPU time that was not theirs. */
+	int listed_threads;
+	double unlisted_time;
+	double threads_time; /* in this scan */
+	bool listed;	     /* likewise */
+	pid_t live_tid;	     /* 0 if none was found */
 	double own[USAGE_COUNT], children[USAGE_COUNT];
 	/* Counted while its children lived, and about to turn up again in children[]. */
 	double expected[USAGE_COUNT];
@@ -41,7 +47,8 @@ struct task {
 	double recent_user_share;     /* between the last two scans */
 	struct task_reading reported_up_to, latest;
 	struct time_book book;
-	unsigned first_scan, seen_in_scan;
+	unsigned new_until_scan, seen_in_scan;
+	double last_ran; /* when it was last found to have */
 };
 
 /* How a quantity grew since the last interval. */

@@ -13,6 +13,10 @@
 
 /* A thread is often named by its creator while it sleeps, so a new one's stat is read even if it has not run. */
 #define SCANS_WHILE_NEW 5
+#define NEW_SECONDS 1.0
+/* A thread that has not run for so long is read only when its process's clock shows that some such thread ran. */
+#define DORMANT_SECONDS 2.5
+#define ROUNDING_SECONDS 2e-7
 /* A running thread's time is brought up to date at each tick: once a second on a CPU that is isolated from them. */
 #define LATE_ACCOUNTING_SECONDS 1.1
 
@@ -46,13 +50,14 @@ static struct task *add_task(struct tasks *tasks, struct thread_id id, const str
 			     struct task_reading reading)
 {
 	struct task *task = map_obtain(&tasks->by_tid, &id.tid, sizeof(id.tid), sizeof(*task));
+	double age = clock_seconds(CLOCK_BOOTTIME) - (double)stat->began / sysconf(_SC_CLK_TCK);
 
-	if (stat->began >= tasks->processes.started) {
-		double age = clock_seconds(CLOCK_BOOTTIME) - (double)stat->began / sysconf(_SC_CLK_TCK);
-
+	if (stat->began >= tasks->processes.started)
 		reading = (struct task_reading){.at = fmax(reading.at - age, tasks->started)};
-	}
-	*task = (struct task){.id = id, .first_scan = tasks->scans, .reported_up_to = reading, .latest = reading};
+	*task = (struct task){.id = id,
+			      .new_until_scan = age < NEW_SECONDS ? tasks->scans + SCANS_WHILE_NEW : 0,
+			      .reported_up_to = reading,
+			      .latest = reading};
 	return task;
 }
 
@@ -63,6 +68,7 @@ static void store_reading(struct tasks *tasks, struct task *task, struct task_re
 
 	task->recent_user_share = elapsed > 0 ? fmin(1, ran / elapsed) * user_fraction : 0;
 	task->ran_since_last_scan = ran > 0;
+	task->last_ran = ran > 0 ? reading.at : task->last_ran;
 	task->latest = reading;
 	task->sampled_since_reading = 0;
 	task->seen_in_scan = tasks->scans;
@@ -95,11 +101,12 @@ static void read_thread(void *context, pid_t tid)
 	struct task_reading reading = task ? task->latest : (struct task_reading){0};
 	struct thread_stat stat;
 
-	if ((task && task->ended) || (tasks->has_schedstat && !thread_read_schedstat(pid, tid, &reading)))
+	if ((task && (task->ended || task->seen_in_scan == tasks->scans)) ||
+	    (tasks->has_schedstat && !thread_read_schedstat(pid, tid, &reading)))
 		return;
 	reading.at = clock_now();
-	if (task && tasks->has_schedstat && reading.run == task->latest.run &&
-	    tasks->scans > task->first_scan + SCANS_WHILE_NEW && !scan->process->ended) {
+	if (task && tasks->has_schedstat && reading.run == task->latest.run && tasks->scans > task->new_until_scan &&
+	    !scan->process->ended) {
 		store_reading(tasks, task, reading);
 		scan->process->live_tid = tid;
 		return;
@@ -168,26 +175,105 @@ static void start_totals_afresh(struct tasks *tasks)
 	tasks->processes.total[USAGE_CPU_TIME] = tasks->processes.total[USAGE_SYSTEM_TIME] = 0;
 }
 
-void tasks_scan(struct tasks *tasks)
+static struct process *process_of(const struct tasks *tasks, const struct task *task, struct process *guess)
 {
+	return guess && guess->pid == task->id.pid ? guess
+						   : map_find(&tasks->processes.by_pid, &task->id.pid, sizeof(pid_t));
+}
+
+static void add_up_threads(struct tasks *tasks)
+{
+	struct process *process = NULL;
+
+	MAP_FOR_EACH (struct process, each, &tasks->processes.by_pid)
+		each->threads_time = 0;
+	MAP_FOR_EACH (const struct task, task, &tasks->by_tid)
+		if ((process = process_of(tasks, task, process)) && !task->ended)
+			process->threads_time += task->latest.run;
+}
+
+/* Both figures are sums of the same nanoseconds. A tick between their readings only costs a listing. */
+static bool dormant_threads_slept(const struct tasks *tasks, const struct process *process)
+{
+	double unlisted = process->own[USAGE_CPU_TIME] - process->threads_time;
+
+	return tasks->has_schedstat && !process->ended && process->threads == process->listed_threads &&
+	       fabs(unlisted - process->unlisted_time) < ROUNDING_SECONDS;
+}
+
+static void read_wakeful_threads(struct tasks *tasks)
+{
+	struct process *process = NULL;
+
+	MAP_FOR_EACH (struct task, task, &tasks->by_tid) {
+		bool dormant = tasks->scanned - task->last_ran > DORMANT_SECONDS && tasks->scans > task->new_until_scan;
+
+		if (dormant || task->ended || !(process = process_of(tasks, task, process)))
+			continue;
+		read_thread(&(struct scan){tasks, process}, task->id.tid);
+		if (task->seen_in_scan != tasks->scans || task->ended)
+			process->listed_threads = 0;
+	}
+}
+
+/* Returns whether it listed any. */
+static bool list_changed_processes(struct tasks *tasks)
+{
+	bool any = false;
+
+	add_up_threads(tasks);
+	MAP_FOR_EACH (struct process, process, &tasks->processes.by_pid) {
+		process->listed = !dormant_threads_slept(tasks, process);
+		if (process->listed)
+			threads_list(process->pid, read_thread, &(struct scan){tasks, process});
+		any |= process->listed;
+	}
+	return any;
+}
+
+static void settle_unread_threads(struct tasks *tasks)
+{
+	struct process *process = NULL;
 	double active = 0;
 
-	tasks->scans++;
-	tasks->scanned = clock_now();
-	/* Before the threads, so that the totals are ahead of their sum only by what really went unseen. */
-	processes_scan(&tasks->processes);
-	MAP_FOR_EACH (struct process, process, &tasks->processes.by_pid)
-		threads_list(process->pid, read_thread, &(struct scan){tasks, process});
 	MAP_FOR_EACH (struct task, task, &tasks->by_tid) {
-		struct scan scan = {tasks, map_find(&tasks->processes.by_pid, &task->id.pid, sizeof(pid_t))};
+		if (task->seen_in_scan != tasks->scans && !task->ended &&
+		    (process = process_of(tasks, task, process))) {
+			struct task_reading unchanged = task->latest;
 
-		/* The listing can skip a live thread while others exit. */
-		if (task->seen_in_scan != tasks->scans && scan.process)
-			read_thread(&scan, task->id.tid);
+			unchanged.at = tasks->scanned;
+			/* The listing can skip a live thread while others exit. */
+			if (process->listed)
+				read_thread(&(struct scan){tasks, process}, task->id.tid);
+			else
+				store_reading(tasks, task, unchanged);
+		}
 		task->ended |= task->seen_in_scan != tasks->scans;
 		active += task->seen_in_scan == tasks->scans && task->ran_since_last_scan;
 	}
 	tasks->active_threads = fmax(tasks->active_threads, active);
+}
+
+static void remember_listings(struct tasks *tasks)
+{
+	add_up_threads(tasks);
+	MAP_FOR_EACH (struct process, process, &tasks->processes.by_pid) {
+		process->listed_threads = process->threads;
+		process->unlisted_time = process->own[USAGE_CPU_TIME] - process->threads_time;
+	}
+}
+
+void tasks_scan(struct tasks *tasks)
+{
+	tasks->scans++;
+	tasks->scanned = clock_now();
+	/* Before the threads, so that the totals are ahead of their sum only by what really went unseen. */
+	processes_scan(&tasks->processes);
+	read_wakeful_threads(tasks);
+	bool listed = list_changed_processes(tasks);
+	settle_unread_threads(tasks);
+	if (listed)
+		remember_listings(tasks);
 	track_memory(tasks);
 	if (tasks->scans == 1)
 		start_totals_afresh(tasks);

@@ -130,7 +130,10 @@ static char *key_of_names(const char *first, const char *second)
 	AUTO_FREE char *clean_first = text_clean(first);
 	AUTO_FREE char *clean_second = text_clean(second);
 
-	return string_format("%s\n%s", clean_first, clean_second);
+	char *key = allocate(strlen(clean_first) + strlen(clean_second) + 2);
+
+	stpcpy(stpcpy(stpcpy(key, clean_first), "\n"), clean_second);
+	return key;
 }
 
 static void *obtain_by_names(struct map *map, const char *first, const char *second, size_t size)

@@ -5,6 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+/* Room always reaches to the next multiple of this. */
+#define AMOUNTS_AT_A_TIME 4
 
 _Static_assert(QUANTITY_COUNT <= 128, "tally.present has one bit per quantity");
 
@@ -23,7 +27,8 @@ static void insert(struct tally *tally, enum quantity quantity, struct amount am
 {
 	size_t count = quantity_set_size(tally->present), index = index_of(tally, quantity);
 
-	tally->amounts = reallocate(tally->amounts, count + 1, sizeof(amount));
+	if (count % AMOUNTS_AT_A_TIME == 0)
+		tally->amounts = reallocate(tally->amounts, count + AMOUNTS_AT_A_TIME, sizeof(amount));
 	memmove(tally->amounts + index + 1, tally->amounts + index, (count - index) * sizeof(amount));
 	tally->amounts[index] = amount;
 	tally->present |= QUANTITY_BIT(quantity);
@@ -61,6 +66,14 @@ void tally_merge(struct tally *into, const struct tally *from, enum merge merge)
 {
 	const struct amount *amount = from->amounts;
 
+	if (!into->present && from->present) {
+		size_t count = quantity_set_size(from->present);
+
+		into->amounts = reallocate(into->amounts, roundup(count, AMOUNTS_AT_A_TIME), sizeof(*amount));
+		memcpy(into->amounts, amount, count * sizeof(*amount));
+		into->present = from->present;
+		return;
+	}
 	for (quantity_set left = from->present; left; left &= left - 1)
 		accumulate(into, quantity_set_first(left), *amount++, merge);
 }
