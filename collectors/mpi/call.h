@@ -51,7 +51,8 @@ enum activity {
 
 struct outcome {
 	enum activity activity;
-	uint64_t bytes; /* that it may have moved */
+	uint64_t bytes;	   /* that it may have moved */
+	uint64_t received; /* those of them that this rank is known to have taken in */
 };
 
 struct call {

@@ -7,6 +7,13 @@
 /* Transfers of one size differ by up to this much with the state of the caches. */
 #define PACE_SLACK 2
 
+void timing_note_poll(struct timing *timing, uint64_t now)
+{
+	if (timing->last_poll && now - timing->last_poll < NANOSECONDS_PER_CALL)
+		timing->polling += now - timing->last_poll;
+	timing->last_poll = now;
+}
+
 static uint64_t allowance_by_pace(struct pace *pace, uint64_t bytes, uint64_t duration)
 {
 	if (pace->bytes != bytes || !pace->nanoseconds || duration < pace->nanoseconds)
@@ -14,7 +21,7 @@ static uint64_t allowance_by_pace(struct pace *pace, uint64_t bytes, uint64_t du
 	return PACE_SLACK * pace->nanoseconds;
 }
 
-uint64_t transfer_allowance(struct pace *pace, struct outcome outcome, uint64_t duration)
+static uint64_t allowance_by_size(struct pace *pace, struct outcome outcome, uint64_t duration)
 {
 	uint64_t moving = outcome.bytes * NANOSECONDS_PER_BYTE;
 
@@ -33,4 +40,14 @@ uint64_t transfer_allowance(struct pace *pace, struct outcome outcome, uint64_t 
 	default:
 		return NEVER_IDLE;
 	}
+}
+
+uint64_t transfer_allowance(struct pace *pace, struct outcome outcome, uint64_t duration, uint64_t polling)
+{
+	uint64_t by_size = allowance_by_size(pace, outcome, duration), sent = outcome.bytes - outcome.received;
+	/* A sender polls while its peer fetches the data, unless it has as much to fetch itself. */
+	uint64_t being_fetched = (sent - MIN(sent, outcome.received)) * NANOSECONDS_PER_BYTE;
+	uint64_t by_polling = NANOSECONDS_PER_CALL + duration - polling + being_fetched;
+
+	return by_size == NEVER_IDLE ? by_size : MIN(by_size, by_polling);
 }

@@ -13,11 +13,11 @@
 struct open_call {
 	const struct operation *operation; /* NULL once its C entry has been reached */
 	struct site *site;
-	uint64_t entered;
+	struct timing timing;
 	struct outcome outcome;
 };
 
-static __thread struct open_call *open_call;
+static __thread __attribute__((tls_model("initial-exec"))) struct open_call *open_call;
 
 static any_function resolve(struct entry *entry)
 {
@@ -26,7 +26,7 @@ static any_function resolve(struct entry *entry)
 	if (!real) {
 		int programs_errno = errno;
 
-		real = (any_function)find_hidden(entry->symbol);
+		real = (any_function)find_hidden(entry->name);
 		atomic_store_explicit(&entry->real, real, memory_order_relaxed);
 		errno = programs_errno;
 	}
@@ -40,7 +40,7 @@ static word pass_on(const struct entry *entry, any_function real, word *argument
 	if (!outer || outer->operation != entry->operation || entry->binding == BINDING_FORTRAN)
 		return call_with(real, arguments);
 	outer->operation = NULL;
-	struct call call = {entry->operation, real, arguments, site_record(outer->site), {ACTIVITY_LOCAL, 0}};
+	struct call call = {entry->operation, real, arguments, site_record(outer->site), {.activity = ACTIVITY_LOCAL}};
 	int result = recorder_adapter()->perform(&call);
 	outer->outcome = call.outcome;
 	return result;
@@ -48,7 +48,7 @@ static word pass_on(const struct entry *entry, any_function real, word *argument
 
 static void close_call(struct open_call *call)
 {
-	site_leave(call->site, call->entered, call->outcome);
+	site_leave(call->site, &call->timing, call->outcome);
 	open_call = NULL;
 }
 
@@ -64,7 +64,16 @@ word intercept(struct entry *entry, word *arguments, const void *return_address)
 
 	/* An error handler may throw. */
 	__attribute__((cleanup(close_call))) struct open_call call = {
-		.operation = entry->operation, .site = site, .entered = site_enter(site)};
+		.operation = entry->operation, .site = site, .timing = site_enter(site)};
 	open_call = &call;
 	return pass_on(entry, real, arguments);
+}
+
+word intercept_poll(struct entry *entry, word argument)
+{
+	word (*real)(word) = (word(*)(word))(void (*)(void))resolve(entry);
+
+	if (open_call)
+		timing_note_poll(&open_call->timing, nanoseconds_now());
+	return real ? real(argument) : 0;
 }

@@ -10,10 +10,11 @@
 enum binding { BINDING_C, BINDING_PROFILING, BINDING_FORTRAN };
 
 struct entry {
-	const char *symbol;
+	const char *name;
 	const struct operation *operation;
 	enum binding binding;
 	_Atomic(any_function) real; /* NULL until the first call */
 };
 
 word intercept(struct entry *entry, word *arguments, const void *return_address);
+word intercept_poll(struct entry *entry, word argument);

@@ -59,8 +59,11 @@ static void *find_in_any_library(const char *symbol)
 		if (!dl_iterate_phdr(copy_nth_path, &nth))
 			return NULL;
 		void *found = find_in(nth.path, symbol);
-		if (found && place_of(found).dli_fbase != own_base)
-			return found;
+		if (!found || place_of(found).dli_fbase == own_base)
+			continue;
+		/* The address is kept, so its library must stay. */
+		dlopen(place_of(found).dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+		return found;
 	}
 }
 

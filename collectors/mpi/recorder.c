@@ -1,7 +1,6 @@
 #include "collectors/mpi/recorder.h"
 
 #include "collectors/channel/writer.h"
-#include "collectors/mpi/idle.h"
 #include "collectors/mpi/linking.h"
 
 #include <errno.h>
@@ -125,7 +124,7 @@ struct mpi_site_record *site_record(const struct site *site)
 	return site->record;
 }
 
-static uint64_t now(void)
+uint64_t nanoseconds_now(void)
 {
 	struct timespec time;
 
@@ -144,18 +143,19 @@ static void add(_Atomic uint64_t *field, uint64_t amount)
 	store(field, atomic_load_explicit(field, memory_order_relaxed) + amount);
 }
 
-uint64_t site_enter(struct site *site)
+struct timing site_enter(struct site *site)
 {
-	uint64_t entered = now();
+	struct timing timing = {.entered = nanoseconds_now()};
 
-	store(&site->record->entered, entered);
-	return entered;
+	store(&site->record->entered, timing.entered);
+	return timing;
 }
 
-void site_leave(struct site *site, uint64_t entered, struct outcome outcome)
+void site_leave(struct site *site, const struct timing *timing, struct outcome outcome)
 {
 	struct mpi_site_record *record = site->record;
-	uint64_t duration = now() - entered, allowance = transfer_allowance(&site->pace, outcome, duration);
+	uint64_t duration = nanoseconds_now() - timing->entered;
+	uint64_t allowance = transfer_allowance(&site->pace, outcome, duration, timing->polling);
 	uint64_t transfer = MIN(duration, allowance);
 
 	store(&record->entered, 0);

@@ -1,7 +1,7 @@
 /* Keeps the times of each thread's call sites where pftop can read them. */
 #pragma once
 
-#include "collectors/mpi/call.h"
+#include "collectors/mpi/idle.h"
 
 struct site;
 
@@ -10,5 +10,6 @@ struct site *recorder_site(const void *return_address);
 const struct adapter *recorder_adapter(void); /* once there is a site */
 
 struct mpi_site_record *site_record(const struct site *site);
-uint64_t site_enter(struct site *site); /* gives the time for site_leave() */
-void site_leave(struct site *site, uint64_t entered, struct outcome outcome);
+struct timing site_enter(struct site *site);
+void site_leave(struct site *site, const struct timing *timing, struct outcome outcome);
+uint64_t nanoseconds_now(void);

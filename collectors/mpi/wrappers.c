@@ -40,3 +40,15 @@
 	FORTRAN_WRAPPER(mpi_##fortran_name##_f08ts_, name, EACH_##count)
 
 #include "collectors/mpi/operations.def"
+
+/* One turn of the loop in which Open MPI waits, and of that in UCX, on which MPICH is often built. */
+#define POLL(symbol)                                                                                                   \
+	EXPORTED word symbol(word argument);                                                                           \
+	word symbol(word argument)                                                                                     \
+	{                                                                                                              \
+		static struct entry entry = {.name = #symbol};                                                         \
+		return intercept_poll(&entry, argument);                                                               \
+	}
+
+POLL(opal_progress)
+POLL(ucp_worker_progress)

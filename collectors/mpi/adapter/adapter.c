@@ -34,7 +34,7 @@ static void hand_over(struct call *call, uint64_t bytes, enum activity if_blocki
 	if (makes_request(call))
 		requests_add(call, bytes, false);
 	else
-		call->outcome = (struct outcome){if_blocking, bytes};
+		call->outcome = (struct outcome){if_blocking, bytes, 0};
 }
 
 static bool sends(const struct call *call)
@@ -53,10 +53,22 @@ static void book_messages(struct call *call)
 		return;
 	if (status && bytes_received(status, &bytes)) {
 		book_message(call->site, bytes);
-		call->outcome = (struct outcome){ACTIVITY_TRANSFER, call->outcome.bytes + bytes};
+		call->outcome = (struct outcome){ACTIVITY_TRANSFER, call->outcome.bytes + bytes, bytes};
 	} else if (!status && argument(call, 'm')) {
 		requests_add(call, room_to_receive(call), true);
 	}
+}
+
+static void book_collective(struct call *call)
+{
+	uint64_t bytes;
+
+	if (!collective_bytes(call, &bytes))
+		return;
+	hand_over(call, bytes, bytes ? ACTIVITY_TRANSFER : ACTIVITY_WAITING);
+	/* With no root, every rank has data to take in. */
+	if (!argument(call, 'o'))
+		call->outcome.received = call->outcome.bytes;
 }
 
 static void book(struct call *call)
@@ -79,12 +91,11 @@ static void book(struct call *call)
 		hand_over(call, bytes, ACTIVITY_LOCAL);
 		break;
 	case SHAPE_END_ACCESS:
-		call->outcome = (struct outcome){ACTIVITY_COMPLETION, bytes_accessed};
+		call->outcome = (struct outcome){ACTIVITY_COMPLETION, bytes_accessed, 0};
 		bytes_accessed = 0;
 		break;
 	default:
-		if (collective_bytes(call, &bytes))
-			hand_over(call, bytes, bytes ? ACTIVITY_TRANSFER : ACTIVITY_WAITING);
+		book_collective(call);
 	}
 }
 

@@ -3,15 +3,14 @@
 
 #include "collectors/mpi/call.h"
 
-#include <stddef.h>
+#include <string.h>
 
 /* NULL if the call has no such argument. */
 static inline word *argument(const struct call *call, char role)
 {
-	for (const char *at = call->operation->roles; *at; at++)
-		if (*at == role)
-			return &call->arguments[at - call->operation->roles];
-	return NULL;
+	const char *roles = call->operation->roles, *at = strchr(roles, role);
+
+	return at ? &call->arguments[at - roles] : NULL;
 }
 
 static inline word argument_or(const struct call *call, char role, word otherwise)

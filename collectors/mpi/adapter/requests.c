@@ -9,6 +9,8 @@
 
 /* Up to this many requests in one call need no allocation. */
 #define FEW 16
+/* A send is followed only for the time that its data may need. */
+#define NEGLIGIBLE_BYTES 256
 
 struct transfer {
 	MPI_Request handle;
@@ -85,6 +87,8 @@ void requests_add(const struct call *call, uint64_t bytes, bool receives)
 {
 	bool persistent = argument(call, 'p');
 
+	if (!persistent && !receives && bytes <= NEGLIGIBLE_BYTES)
+		return;
 	remember((struct transfer){.handle = *ARGUMENT(call, persistent ? 'p' : 'q', MPI_Request *),
 				   .site = persistent ? NULL : call->site,
 				   .bytes = bytes,
@@ -162,19 +166,20 @@ int requests_free(struct call *call)
 	return result;
 }
 
-/* Returns the bytes that were moved. */
-static uint64_t finish(const struct transfer *transfer, const MPI_Status *status)
+static void finish(const struct transfer *transfer, const MPI_Status *status, struct outcome *outcome)
 {
-	uint64_t bytes = 0;
+	uint64_t bytes;
 
 	if (!transfer->site)
-		return 0;
+		return;
 	retire(transfer, false);
-	if (!transfer->receives)
-		return transfer->bytes;
-	if (bytes_received(status, &bytes))
+	if (!transfer->receives) {
+		outcome->bytes += transfer->bytes;
+	} else if (bytes_received(status, &bytes)) {
 		book_message(transfer->site, bytes);
-	return bytes;
+		outcome->bytes += bytes;
+		outcome->received += bytes;
+	}
 }
 
 static int completed_count(const struct call *call, int of)
@@ -193,11 +198,10 @@ static struct outcome finish_completed(const struct call *call, const struct bat
 {
 	const int *indices = ARGUMENT(call, 'i', int *);
 	int completed = completed_count(call, batch->count);
-	struct outcome outcome = {completed ? ACTIVITY_COMPLETION : ACTIVITY_VAIN_POLL, 0};
+	struct outcome outcome = {completed ? ACTIVITY_COMPLETION : ACTIVITY_VAIN_POLL, 0, 0};
 
 	for (int i = 0; i < completed; i++)
-		outcome.bytes +=
-			finish(&batch->transfers[indices ? indices[i] : i], ARGUMENT(call, 's', MPI_Status *) + i);
+		finish(&batch->transfers[indices ? indices[i] : i], ARGUMENT(call, 's', MPI_Status *) + i, &outcome);
 	for (int i = 0; !completed && i < batch->count; i++)
 		outcome.bytes += batch->transfers[i].site ? batch->transfers[i].bytes : 0;
 	return outcome;
