@@ -4,10 +4,10 @@
 #include "collectors/mpi/recorder.h"
 
 #include <errno.h>
-#include <stddef.h>
+#include <stdio.h>
+#include <unistd.h>
 
-/* What a wrapper returns if no library has its function. It is an error in every MPI. */
-#define NO_SUCH_FUNCTION 1
+#define STATUS_UNDEFINED_SYMBOL 127 /* as the dynamic loader exits */
 
 /* The outermost MPI call that a thread is in. Whatever the library calls meanwhile is part of it. */
 struct open_call {
@@ -23,13 +23,18 @@ static any_function resolve(struct entry *entry)
 {
 	any_function real = atomic_load_explicit(&entry->real, memory_order_relaxed);
 
+	if (real)
+		return real;
+	int programs_errno = errno;
+	real = (any_function)find_hidden(entry->name);
+	/* The linker has taken the wrapper instead of an archive's function. Going on would give wrong results. */
 	if (!real) {
-		int programs_errno = errno;
-
-		real = (any_function)find_hidden(entry->name);
-		atomic_store_explicit(&entry->real, real, memory_order_relaxed);
-		errno = programs_errno;
+		dprintf(STDERR_FILENO, "libftrace-mpi: no shared library has %s; link a static MPI before -lftrace-mpi\n",
+			entry->name);
+		_exit(STATUS_UNDEFINED_SYMBOL);
 	}
+	atomic_store_explicit(&entry->real, real, memory_order_relaxed);
+	errno = programs_errno;
 	return real;
 }
 
@@ -55,10 +60,8 @@ static void close_call(struct open_call *call)
 word intercept(struct entry *entry, word *arguments, const void *return_address)
 {
 	any_function real = resolve(entry);
-
-	if (!real)
-		return NO_SUCH_FUNCTION;
 	struct site *site = open_call || entry->binding == BINDING_PROFILING ? NULL : recorder_site(return_address);
+
 	if (!site)
 		return pass_on(entry, real, arguments);
 
@@ -75,5 +78,5 @@ word intercept_poll(struct entry *entry, word argument)
 
 	if (open_call)
 		timing_note_poll(&open_call->timing, nanoseconds_now());
-	return real ? real(argument) : 0;
+	return real(argument);
 }

@@ -27,7 +27,7 @@ void note_channel(struct profile *interval, const struct mpi_channel *channel)
 	}
 	profile_note(interval, "mpi", false,
 		     "MPI time, counts and bytes are taken at each call. Idle time is all of a barrier or a probe, and "
-		     "of any other call an estimate: the time beyond what moving its data takes.");
+		     "of any other call an estimate: what it spent polling in vain, or beyond what its data can need.");
 	if (channel->sites_wanted > MPI_SITE_LIMIT)
 		profile_note(interval, "mpi sites", true,
 			     "Some MPI calls are left out, as a rank made them from too many threads and places; use "

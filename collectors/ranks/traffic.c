@@ -46,28 +46,28 @@ static const struct symbol *find_caller(struct address_spaces *spaces, pid_t pid
 	return address_spaces_locate(spaces, pid, address - 1).symbol;
 }
 
-static void name_site(struct call_site *site, const struct mpi_site_record *record, pid_t pid,
-		      struct address_spaces *spaces)
-{
-	/* Without perf events, nothing tells of new mappings. */
-	if (!strcmp(address_spaces_locate(spaces, pid, record->address).path, SYMBOL_UNKNOWN))
-		address_spaces_read(spaces, pid, pid);
-	site->caller = find_caller(spaces, pid, record);
-	site->thread = (struct thread_id){pid, record->tid, 0};
-}
-
 void traffic_follow(struct traffic *traffic, const struct channel *channel, struct address_spaces *spaces)
 {
 	const struct mpi_channel *mpi = channel->memory;
 	uint64_t wanted = mpi->sites_wanted;
+	pid_t pid = channel->pid;
+	bool maps_read = false;
 
 	while (traffic->sites.count < MIN(wanted, MPI_SITE_LIMIT))
 		(void)ARRAY_PUSH(traffic->sites);
 	for (size_t i = traffic->named; i < traffic->sites.count; i++) {
 		struct call_site *site = &traffic->sites.items[i];
+		const struct mpi_site_record *record = &mpi->sites[i];
 
-		if (!site->caller && mpi->sites[i].address)
-			name_site(site, &mpi->sites[i], channel->pid, spaces);
+		if (!site->caller && record->address && record->tid > 0) {
+			/* Without perf events, nothing tells of new mappings. */
+			if (!maps_read && !strcmp(address_spaces_locate(spaces, pid, record->address).path, SYMBOL_UNKNOWN)) {
+				address_spaces_read(spaces, pid, pid);
+				maps_read = true;
+			}
+			site->caller = find_caller(spaces, pid, record);
+			site->thread = (struct thread_id){pid, record->tid, 0};
+		}
 		traffic->named += site->caller && traffic->named == i;
 	}
 }
