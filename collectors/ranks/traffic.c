@@ -61,7 +61,8 @@ void traffic_follow(struct traffic *traffic, const struct channel *channel, stru
 
 		if (!site->caller && record->address && record->tid > 0) {
 			/* Without perf events, nothing tells of new mappings. */
-			if (!maps_read && !strcmp(address_spaces_locate(spaces, pid, record->address).path, SYMBOL_UNKNOWN)) {
+			if (!maps_read &&
+			    !strcmp(address_spaces_locate(spaces, pid, record->address).path, SYMBOL_UNKNOWN)) {
 				address_spaces_read(spaces, pid, pid);
 				maps_read = true;
 			}

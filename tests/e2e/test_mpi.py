@@ -1,10 +1,13 @@
 """MPI jobs of two real ranks: counts, bytes, idle time, the two ways to launch, and harmlessness."""
 import errno
 import re
+import shutil
+import subprocess
 
 import pytest
 
 from harness import Row, Snapshot, statistical
+from instrumenting import ROOT, Toolkit
 from mpi_jobs import FLAVOURS, Mpi, traffic, traffic_by_caller
 from terminal import Terminal
 
@@ -96,9 +99,12 @@ def test_fortran_calls_count_once(mpi, bench, binding):
 @statistical
 def test_waiting_is_idle_and_moving_data_is_not_with_one_rank_measured(mpi, bench):
     program = mpi.program("mpi_waits")
-    result = mpi.run(mpi.launcher, "-np", 1, "pftop", "-o", "r%r.json", "--", program, ":", "-np", 1, program)
+    result = mpi.run(mpi.launcher, "-np", 1, "pftop", "-o", "r%r.json", "--", program, ":", "-np", 1, program,
+                     env={"OMPI_MCA_mpi_yield_when_idle": "0"})
     snapshot = rank_file(bench, 0)
     waits = dict(line.split() for line in result.stdout.splitlines())
+    # Its data is allowed more time than the peer is late, so only the polling can tell.
+    assert 0.005 < snapshot.function("at_large_receive")["mpi_idle_time"] < float(waits.pop("at_large_receive"))
     assert len(waits) == 4
     for name, seconds in waits.items():
         row = snapshot.function(name)
@@ -107,6 +113,39 @@ def test_waiting_is_idle_and_moving_data_is_not_with_one_rank_measured(mpi, benc
     moving = snapshot.function("moving_data")
     assert moving["mpi_idle_time"] < moving["mpi_time"] / 2
     assert moving.metric("mpi_idle_time")["source"] == "estimated"
+
+
+def test_instrumented_ranks_write_a_file_each(mpi, bench):
+    (bench.directory / "prefix").mkdir()
+    toolkit = Toolkit(bench.directory / "prefix")
+    shutil.copytree(bench.programs / "pftop-mpi", toolkit.prefix / "lib" / "pftop-mpi")
+    program = toolkit.prefix / "bin" / "app"
+    subprocess.run([f"mpicc.{mpi.flavour}", "-O2", "-w", f"-I{ROOT}", "-finstrument-functions", *toolkit.flags,
+                    ROOT / "tests" / "mpi" / "mpi_traffic.c", "-o", program], check=True)
+    toolkit.open_to_all()
+    mpi.run(*mpi.two_ranks, program, env={"MPIUNIVERSE": "3"})
+    for number in (0, 1):
+        snapshot = Snapshot(bench.directory / f"ftrace.out.3.{number}")
+        assert traffic_by_caller(snapshot) == expected_traffic(number)
+        assert snapshot.function("post")["calls"] == 8
+
+
+def test_a_sanitized_program_starts_and_calls_count_after_an_exception(openmpi, bench):
+    snapshot = bench.measure("--", *openmpi.two_ranks, openmpi.program("mpi_throws"),
+                             env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert traffic_by_caller(snapshot) == {"main": (0, 0), "afterwards()": (2, 0)}
+
+
+def test_a_job_inside_a_batch_script_has_its_own_ranks(openmpi, bench):
+    snapshot = bench.measure("--", *openmpi.two_ranks, openmpi.program("mpi_traffic"), env={"SLURM_PROCID": "0"})
+    assert [traffic(rank) for _, rank in sorted(ranks_of(snapshot).items())] == [
+        sum_of(expected_traffic(number).values()) for number in (0, 1)]
+    assert "rank" not in snapshot.threads[0].data
+
+
+def test_one_rank_is_not_run_again(bench):
+    result = bench.run("pftop", "--repeat", 2, "--", "true", env={"PMI_RANK": "1"})
+    assert result.returncode == 2 and "before the launcher" in result.stderr
 
 
 def hold_at_barrier(mpi, *before):

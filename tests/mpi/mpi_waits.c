@@ -7,9 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LARGE (32 << 20)
+#define LARGE (64 << 20)
 
 static int rank, number;
+static char buffer[2 * LARGE];
 
 CALLER at_barrier(void)
 {
@@ -37,8 +38,16 @@ CALLER at_wait(void)
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+CALLER at_large_receive(void)
+{
+	if (rank)
+		MPI_Send(buffer, sizeof(buffer), MPI_BYTE, 0, 0, WORLD);
+	else
+		MPI_Recv(buffer, sizeof(buffer), MPI_BYTE, 1, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 /* With itself, so that there is nobody to wait for however busy the machine is. */
-CALLER moving_data(char *buffer)
+CALLER moving_data(void)
 {
 	MPI_Sendrecv(buffer, LARGE, MPI_BYTE, rank, 0, buffer + LARGE, LARGE, MPI_BYTE, rank, 0, WORLD,
 		     MPI_STATUS_IGNORE);
@@ -56,16 +65,14 @@ CALLER moving_data(char *buffer)
 
 static void wait_and_move(void)
 {
-	char *buffer = malloc(2 * LARGE);
-
 	COME_LATE(at_barrier, 1.0);
 	COME_LATE(at_allreduce, 0.3);
 	COME_LATE(at_receive, 0.3);
 	COME_LATE(at_wait, 0.3);
-	memset(buffer, 1, 2 * LARGE);
-	for (int i = 0; i < 10; i++)
-		moving_data(buffer);
-	free(buffer);
+	memset(buffer, 1, sizeof(buffer));
+	COME_LATE(at_large_receive, 0.06);
+	for (int i = 0; i < 4; i++)
+		moving_data();
 }
 
 int main(int argc, char **argv)

@@ -18,6 +18,15 @@ $(MPI_BINDINGS:%=$(MPI_OUT)/%-$(1)): $(MPI_OUT)/mpi_%-$(1): tests/mpi/bindings.F
 endef
 $(foreach flavour,$(MPI_FLAVOURS),$(eval $(call mpi_rules,$(flavour))))
 
+ifneq ($(filter openmpi,$(MPI_FLAVOURS)),)
+MPI_PROGRAMS += $(MPI_OUT)/mpi_throws-openmpi
+endif
+$(MPI_OUT)/mpi_throws-openmpi: tests/mpi/mpi_throws.cc
+	@mkdir -p $(@D)
+	@mpicxx.openmpi -O2 -g -fsanitize=address $< -o $@
+
+$(BUILD)/tests/unit/mpi/test_idle: $(BUILD)/collectors/mpi/idle.o
+
 # A program with an MPI of its own, which no adapter fits.
 $(MPI_OUT)/libmpi_foreign.so: tests/mpi/foreign/library.c tests/mpi/foreign/mpi.h
 	@mkdir -p $(@D)
