@@ -6,12 +6,24 @@
 #define NANOSECONDS_PER_BYTE 1
 /* Transfers of one size differ by up to this much with the state of the caches. */
 #define PACE_SLACK 2
+#define STRIDE_LIMIT 127
 
-void timing_note_poll(struct timing *timing, uint64_t now)
+void timing_note_poll(struct timing *timing, uint64_t (*clock)(void))
 {
-	if (timing->last_poll && now - timing->last_poll < NANOSECONDS_PER_CALL)
-		timing->polling += now - timing->last_poll;
+	if (timing->to_skip) {
+		timing->to_skip--;
+		return;
+	}
+	uint64_t now = clock(), gap = now - timing->last_poll;
+
 	timing->last_poll = now;
+	if (gap < NANOSECONDS_PER_CALL)
+		timing->polling += gap;
+	else
+		timing->stride = 0;
+	if (gap < NANOSECONDS_PER_CALL / 4)
+		timing->stride = MIN(2 * timing->stride + 1, STRIDE_LIMIT);
+	timing->to_skip = timing->stride;
 }
 
 static uint64_t allowance_by_pace(struct pace *pace, uint64_t bytes, uint64_t duration)

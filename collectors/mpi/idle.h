@@ -11,7 +11,8 @@
 /* Of a call under way, in nanoseconds. */
 struct timing {
 	uint64_t entered, last_poll;
-	uint64_t polling; /* in turns of the library's waiting loop that were too short to have moved much */
+	unsigned stride, to_skip; /* turns between looks at the clock, which can cost more than a turn */
+	uint64_t polling;	  /* in turns of the library's waiting loop that were too short to have moved much */
 };
 
 /* The quickest call from one site since its size last changed. Zeroed knows none. */
@@ -19,6 +20,6 @@ struct pace {
 	uint64_t bytes, nanoseconds;
 };
 
-void timing_note_poll(struct timing *timing, uint64_t now);
+void timing_note_poll(struct timing *timing, uint64_t (*clock)(void));
 /* The nanoseconds that a call is allowed for moving data; the rest of `duration` is idle. */
 uint64_t transfer_allowance(struct pace *pace, struct outcome outcome, uint64_t duration, uint64_t polling);

@@ -78,6 +78,6 @@ word intercept_poll(struct entry *entry, word argument)
 	word (*real)(word) = (word(*)(word))(void (*)(void))resolve(entry);
 
 	if (open_call)
-		timing_note_poll(&open_call->timing, nanoseconds_now());
+		timing_note_poll(&open_call->timing, nanoseconds_now);
 	return real(argument);
 }

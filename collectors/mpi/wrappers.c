@@ -18,11 +18,11 @@
 #define ARGUMENT(n) argument##n
 #define LIST(...) __VA_ARGS__
 
-#define WRAPPER(symbol, operation, binding, parameters, arguments)                                                     \
+#define WRAPPER(symbol, of, through, parameters, arguments)                                                            \
 	EXPORTED word symbol parameters;                                                                               \
 	word symbol parameters                                                                                         \
 	{                                                                                                              \
-		static struct entry entry = {#symbol, &(operation), binding, 0};                                       \
+		static struct entry entry = {.name = #symbol, .operation = &(of), .binding = (through)};               \
 		return intercept(&entry, (word[ARGUMENT_LIMIT]){LIST arguments}, __builtin_return_address(0));         \
 	}
 #define C_WRAPPER(symbol, operation, binding, each)                                                                    \

@@ -234,7 +234,7 @@ CALLER one_sided(void)
 	MPI_Win_free(&window);
 }
 
-static __attribute__((noipa)) void *in_thread(void *tag)
+static __attribute__((noinline)) void *in_thread(void *tag)
 {
 	int got;
 

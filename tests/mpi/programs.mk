@@ -4,17 +4,19 @@ MPI_OUT := $(BUILD)/tests/workloads/mpi
 MPI_BINDINGS := mpi_mpif_h mpi_use_mpi mpi_use_mpi_f08
 MPI_NAMES := $(basename $(notdir $(wildcard tests/mpi/*.c))) $(if $(shell command -v gfortran),$(MPI_BINDINGS))
 MPI_PROGRAMS := $(foreach flavour,$(MPI_FLAVOURS),$(MPI_NAMES:%=$(MPI_OUT)/%-$(flavour)))
+# Optimised, but with no clones of functions under other names.
+MPI_PLAIN_NAMES := -O2 -g -fno-ipa-cp -fno-ipa-sra -fno-ipa-icf
 
 define mpi_rules
 $(MPI_OUT)/%-$(1): tests/mpi/%.c tests/mpi/ranks.h
 	@mkdir -p $$(@D)
 	@echo "CC $$@"
-	@mpicc.$(1) -D_GNU_SOURCE -I. $(WARNINGS) -Wno-stringop-overflow -O2 -g -pthread $$< -o $$@
+	@mpicc.$(1) -D_GNU_SOURCE -I. $(WARNINGS) -Wno-stringop-overflow $(MPI_PLAIN_NAMES) -pthread $$< -o $$@
 
 $(MPI_BINDINGS:%=$(MPI_OUT)/%-$(1)): $(MPI_OUT)/mpi_%-$(1): tests/mpi/bindings.F90
 	@mkdir -p $$(@D)
 	@echo "CC $$@"
-	@mpif90.$(1) -DWITH_$$* -fallow-argument-mismatch -w -O2 -g -fno-inline -fno-ipa-cp -fno-ipa-sra $$< -o $$@
+	@mpif90.$(1) -DWITH_$$* -fallow-argument-mismatch -w $(MPI_PLAIN_NAMES) -fno-inline $$< -o $$@
 endef
 $(foreach flavour,$(MPI_FLAVOURS),$(eval $(call mpi_rules,$(flavour))))
 

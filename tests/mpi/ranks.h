@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #define WORLD MPI_COMM_WORLD
-#define CALLER static __attribute__((noipa)) void
+#define CALLER static __attribute__((noinline)) void
 #define EXPECT(condition) expect(condition, #condition)
 
 static inline void expect(int holds, const char *condition)

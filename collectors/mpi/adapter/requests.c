@@ -86,19 +86,15 @@ static void recall(struct transfer *transfers, const MPI_Request *handles, int c
 void requests_add(const struct call *call, uint64_t bytes, bool receives)
 {
 	bool persistent = argument(call, 'p');
+	const MPI_Request *handle = ARGUMENT(call, persistent ? 'p' : 'q', MPI_Request *);
 
-	if (!persistent && !receives && bytes <= NEGLIGIBLE_BYTES)
+	if (!handle || (!persistent && !receives && bytes <= NEGLIGIBLE_BYTES))
 		return;
-	remember((struct transfer){.handle = *ARGUMENT(call, persistent ? 'p' : 'q', MPI_Request *),
+	remember((struct transfer){.handle = *handle,
 				   .site = persistent ? NULL : call->site,
 				   .bytes = bytes,
 				   .receives = receives,
 				   .persistent = persistent});
-}
-
-static int request_count(const struct call *call)
-{
-	return ARGUMENT(call, 'r', void *) ? (int)argument_or(call, 'k', 1) : 0;
 }
 
 /* Open MPI may give a restarted request a new handle. */
@@ -116,6 +112,7 @@ static void restart(struct transfer transfer, MPI_Request handle, struct mpi_sit
 /* What was known of a call's requests before it, with room for their statuses. */
 struct batch {
 	int count;
+	const MPI_Request *handles; /* the program's, which the call changes */
 	struct transfer *transfers;
 	MPI_Status *statuses;
 	struct transfer few_transfers[FEW];
@@ -131,14 +128,16 @@ static void batch_deinit(struct batch *batch)
 /* With no memory for it, the batch is empty. */
 static void batch_init(struct batch *batch, const struct call *call)
 {
-	int count = request_count(call);
+	MPI_Request *handles = ARGUMENT(call, 'r', MPI_Request *);
+	int count = handles ? (int)argument_or(call, 'k', 1) : 0;
 
+	batch->handles = handles;
 	batch->transfers = batch->few_transfers;
 	batch->statuses = batch->few_statuses;
 	if (count > FEW && (batch->transfers = calloc(count, sizeof(struct transfer) + sizeof(MPI_Status))))
 		batch->statuses = (MPI_Status *)(batch->transfers + count);
 	batch->count = batch->transfers ? count : 0;
-	recall(batch->transfers, ARGUMENT(call, 'r', MPI_Request *), batch->count);
+	recall(batch->transfers, handles, batch->count);
 }
 
 #define BATCH(name, call)                                                                                              \
@@ -152,7 +151,7 @@ int requests_start(struct call *call)
 
 	for (int i = 0; result == MPI_SUCCESS && i < batch.count; i++)
 		if (batch.transfers[i].persistent)
-			restart(batch.transfers[i], ARGUMENT(call, 'r', MPI_Request *)[i], call->site);
+			restart(batch.transfers[i], batch.handles[i], call->site);
 	return result;
 }
 
@@ -225,7 +224,7 @@ int requests_complete(struct call *call)
 	if (result == MPI_SUCCESS && batch.count > 0)
 		call->outcome = finish_completed(call, &batch);
 	for (int i = 0; result != MPI_SUCCESS && i < batch.count; i++)
-		if (ARGUMENT(call, 'r', MPI_Request *)[i] == MPI_REQUEST_NULL)
+		if (batch.handles[i] == MPI_REQUEST_NULL)
 			retire(&batch.transfers[i], true);
 	return result;
 }

@@ -41,14 +41,31 @@ static void polling_is_idle_for_a_receiver_but_not_for_a_sender(UNUSED_STATE)
 	assert_true(first_allowance(send, 7 * MILLISECOND, 5 * MILLISECOND) >= 7 * MILLISECOND);
 }
 
+static uint64_t time_now, clock_reads;
+
+static uint64_t read_clock(void)
+{
+	clock_reads++;
+	return time_now;
+}
+
+static void turn(struct timing *timing, int turns, uint64_t nanoseconds_each)
+{
+	for (int i = 0; i < turns; i++) {
+		time_now += nanoseconds_each;
+		timing_note_poll(timing, read_clock);
+	}
+}
+
 static void only_short_turns_count_as_polling(UNUSED_STATE)
 {
-	static const uint64_t turns[] = {1000, 1100, 1300, 900000, 900050};
-	struct timing timing = {.entered = 500};
+	struct timing timing = {0};
 
-	for (size_t i = 0; i < sizeof(turns) / sizeof(turns[0]); i++)
-		timing_note_poll(&timing, turns[i]);
-	assert_int_equal(timing.polling, 100 + 200 + 50);
+	turn(&timing, 100, 10000);
+	turn(&timing, 100000, 20);
+	turn(&timing, 100, 10000);
+	assert_near(timing.polling, 100000 * 20, FOR_THE_CALL);
+	assert_true(clock_reads < 5000);
 }
 
 static void a_quick_test_that_fails_is_idle(UNUSED_STATE)
