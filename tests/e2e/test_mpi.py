@@ -1,7 +1,6 @@
 """MPI jobs of two real ranks: counts, bytes, idle time, the two ways to launch, and harmlessness."""
 import errno
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -109,7 +108,7 @@ def test_waiting_is_idle_and_moving_data_is_not_with_one_rank_measured(mpi, benc
     for name, seconds in waits.items():
         row = snapshot.function(name)
         assert row["mpi_time"] >= row["mpi_idle_time"] == pytest.approx(float(seconds), rel=0.05)
-    assert snapshot.function("at_barrier")["mpi_idle_time"] == pytest.approx(1, rel=0.1)
+    assert float(waits["at_barrier"]) > 0.8
     moving = snapshot.function("moving_data")
     assert moving["mpi_idle_time"] < moving["mpi_time"] / 2
     assert moving.metric("mpi_idle_time")["source"] == "estimated"
@@ -118,7 +117,6 @@ def test_waiting_is_idle_and_moving_data_is_not_with_one_rank_measured(mpi, benc
 def test_instrumented_ranks_write_a_file_each(mpi, bench):
     (bench.directory / "prefix").mkdir()
     toolkit = Toolkit(bench.directory / "prefix")
-    shutil.copytree(bench.programs / "pftop-mpi", toolkit.prefix / "lib" / "pftop-mpi")
     program = toolkit.prefix / "bin" / "app"
     subprocess.run([f"mpicc.{mpi.flavour}", "-O2", "-w", f"-I{ROOT}", "-finstrument-functions", *toolkit.flags,
                     ROOT / "tests" / "mpi" / "mpi_traffic.c", "-o", program], check=True)

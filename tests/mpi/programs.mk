@@ -40,4 +40,5 @@ $(MPI_OUT)/mpi_foreign: tests/mpi/foreign/program.c $(MPI_OUT)/libmpi_foreign.so
 .PHONY: mpi-programs
 mpi-programs: $(MPI_PROGRAMS) $(MPI_OUT)/mpi_foreign
 test-programs test-e2e: mpi-programs
-lint: PROJECT_FLAGS += $(call mpi_flags,$(call mpi_package_of,$(firstword $(MPI_SONAMES))))
+# Left to the shell, as the recipe first installs MPI.
+lint: PROJECT_FLAGS += $$($(PKG_CONFIG) --cflags-only-I ompi-c | sed 's/-I/-isystem /g')
