@@ -1,5 +1,7 @@
 #include "reruns.h"
 
+#include "config/rank_identity.h"
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,17 +9,23 @@
 
 bool reruns_check(const struct settings *settings, off_t *input_start, struct error *error)
 {
+	const char *flag = settings->exact ? "--exact" : "--repeat";
 	struct stat input;
 
 	*input_start = -1;
-	if ((settings->repeat == 1 && !settings->exact) || fstat(STDIN_FILENO, &input) || S_ISCHR(input.st_mode))
+	if (settings->repeat == 1 && !settings->exact)
+		return true;
+	if (identity_is_from_mpi(identity_of_self()))
+		return fail(error, STATUS_USAGE, "%s cannot run one MPI rank again; put pftop before the launcher",
+			    flag);
+	if (fstat(STDIN_FILENO, &input) || S_ISCHR(input.st_mode))
 		return true;
 	*input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	return *input_start >= 0 ||
 	       fail(error, STATUS_USAGE,
 		    "%s runs the command again, but stdin is a pipe, which can be read only once; use < FILE or "
 		    "< /dev/null",
-		    settings->exact ? "--exact" : "--repeat");
+		    flag);
 }
 
 void reruns_rewind(off_t input_start)

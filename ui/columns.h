@@ -37,11 +37,11 @@ struct column {
 	enum column_kind kind;
 	enum metric_id metric;
 	struct value (*value)(const struct profile *profile, const struct row *row);
+	double notice;	/* a figure from which it stands out; 0 for none */
 	enum unit unit; /* of a COLUMN_FIGURE */
 	int width, decimals;
-	int wish;      /* a width that it gets before columns of a later rank get any */
-	int growth;    /* its share of the spare width */
-	double notice; /* a figure from which it stands out; 0 for none */
+	int wish;   /* a width that it gets before columns of a later rank get any */
+	int growth; /* its share of the spare width */
 	/* Columns are given room from rank 1 to 12, and those up to 3 before the name has its full width. */
 	unsigned char rank;
 	unsigned char ranks[RANKING_COUNT][MODE_COUNT]; /* if `rank` is 0; a 0 here leaves the column out */
