@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define LEAST_VISIBLE_ERROR 0.0005 /* less is written as 0.000 */
+
 char *detail_title(const struct row *row)
 {
 	const struct thread *thread = row->thread;
@@ -20,11 +22,16 @@ char *detail_title(const struct row *row)
 	return string_format("%s, last on CPU %d", ids, thread->last_cpu);
 }
 
+static bool has_visible_error(struct value value)
+{
+	return value_known(value) && value.error >= LEAST_VISIBLE_ERROR;
+}
+
 char *detail_with_error(struct value value, enum unit unit)
 {
 	struct figure figure = format_in_text(value, unit);
 
-	if (!value_known(value) || value.error <= 0)
+	if (!has_visible_error(value))
 		return string_copy(figure.text);
 	return string_format("%s %s%s", figure.text, glyph("±", "+-"),
 			     format_in_text((struct value){.number = value.error}, unit).text);
@@ -37,7 +44,7 @@ static void draw_errors(struct pen pen, const struct layout *layout, const struc
 		const struct column *column = layout->columns[i].column;
 		struct value value = column_value(column, profile, row);
 
-		if (column->kind != COLUMN_METRIC || !value_known(value) || value.error <= 0)
+		if (column->kind != COLUMN_METRIC || !has_visible_error(value))
 			continue;
 		AUTO_FREE char *text = detail_with_error(value, metric_info(column->metric)->unit);
 		if (text_width(layout->columns[i].heading) + text_width(text) + 2 > pen_room(&pen))

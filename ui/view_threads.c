@@ -12,7 +12,7 @@
 struct threads_state {
 	struct table threads, functions;
 	struct thread_id owner; /* of the functions */
-	bool inside;
+	bool inside, previewed;
 	struct annotation annotation;
 };
 
@@ -79,9 +79,10 @@ static void draw(void *state, const struct scene *scene, struct area area)
 		return;
 	}
 	const struct row *row = table_selection(table);
+	view->previewed = !view->inside && row && area.height >= HEIGHT_FOR_PREVIEW && !functions_view.is_empty(scene);
 	if (view->inside) {
 		draw_owner(view, scene, &area);
-	} else if (row && area.height >= HEIGHT_FOR_PREVIEW && !functions_view.is_empty(scene)) {
+	} else if (view->previewed) {
 		struct area preview = area_take_bottom(&area, preview_height(table, area.height));
 
 		area_take_top(&preview, 1);
@@ -116,6 +117,11 @@ static void obey(void *state, const struct scene *scene, enum command command, s
 	} else if (command == COMMAND_OPEN && row) {
 		table_select(table, table->selected);
 		open_row(view, scene, row);
+	} else if (command == COMMAND_CLICK && view->previewed && row &&
+		   table_row_at(&view->functions, input.row) >= 0) {
+		table_select(table, table->selected);
+		open_row(view, scene, row);
+		table_obey(&view->functions, command, input);
 	} else {
 		table_obey(table, command, input);
 	}

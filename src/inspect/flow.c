@@ -58,6 +58,15 @@ static bool leads_to(const struct listing *listing, int first, int last, bool *r
 	return reached[last];
 }
 
+/* A function that calls must set up its frame first. Go starts one afresh after it has made the stack larger. */
+static bool restarts_function(const struct listing *listing, int first, int last)
+{
+	for (int i = 0; first == 0 && i < last; i++)
+		if (listing->steps.items[i].operation.flow == FLOW_CALL)
+			return true;
+	return false;
+}
+
 static int longer_first(const void *first, const void *second)
 {
 	const struct loop *a = first, *b = second;
@@ -75,7 +84,8 @@ static void find_loops(struct listing *listing)
 	for (int last = count - 1; last >= 0; last--) {
 		int first = listing->steps.items[last].target;
 
-		if (first == NOWHERE || first > last || is_head[first] || !leads_to(listing, first, last, reached))
+		if (first == NOWHERE || first > last || is_head[first] || restarts_function(listing, first, last) ||
+		    !leads_to(listing, first, last, reached))
 			continue;
 		is_head[first] = true;
 		*ARRAY_PUSH(listing->loops) = (struct loop){first, last};

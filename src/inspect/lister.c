@@ -28,6 +28,8 @@ static void explain_missing_lines(struct listing *listing, const struct query *q
 {
 	if (*query->path == '[')
 		listing_complain(listing, "No source: this code comes from the kernel.");
+	else if (!strcmp(query->function, "[plt]"))
+		listing_complain(listing, "No source: these are the linker's stubs for calls into libraries.");
 	else if (has_debug_information)
 		listing_complain(listing, "No source: this part of %s has no line information. Compile it with -g.",
 				 query->module);

@@ -54,6 +54,7 @@ static bool consider(struct search *search, int descriptor, const char *path, bo
 		.path = string_copy(path),
 		.descriptor = descriptor,
 		.status = status,
+		.held = held,
 		.viewpoint = search->has_process ? search->viewpoint : viewpoint_of_owner(descriptor),
 	};
 	module->elf = elf_file_create(descriptor, path, &module->viewpoint);
@@ -152,7 +153,7 @@ struct module_file *module_file_find(const struct query *query, struct module_fi
 {
 	struct module_file *module = seek(query, listing);
 
-	if (module && !*query->build_id)
+	if (module && !*query->build_id && !module->held)
 		listing_complain(listing, "%s has no build ID, so only its date says that it is the file that ran.",
 				 query->module);
 	/* One without debug information is read again, as that may have been installed meanwhile. */

@@ -12,6 +12,7 @@ struct module_file {
 	char *path;
 	int descriptor;
 	struct stat status;
+	bool held;		    /* reached through the live process, not by its name */
 	struct viewpoint viewpoint; /* from which the files that it names are sought */
 	struct elf_file *elf;
 	struct function_table table;

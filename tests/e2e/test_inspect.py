@@ -177,6 +177,18 @@ def test_keys_and_mouse(bench, size):
     terminal.wait_for("FUNCTION")
 
 
+def test_a_click_in_the_preview_of_a_threads_functions(bench):
+    build(bench)
+    record(bench)
+    terminal = Terminal(bench, 200, 60)
+    terminal.enter("pftop view run.json")
+    terminal.wait_for("Functions of program", "THREAD")
+    terminal.mouse(" work ", *CLICK)
+    terminal.wait_for("work in program", "Enter Inspect")
+    terminal.mouse(re.search(r" work  +program", terminal.text())[0], *CLICK)
+    terminal.wait_for("the slow line")
+
+
 def test_source_as_other_editors_save_it(bench):
     text = SOURCE.replace("\tif (by < 0)", "\t/* caf\xe9 \x1b[2J */\tif (by < 0)")
     text = text.replace("\treturn x;", "        return x;").replace("\n", "\r\n")

@@ -40,7 +40,7 @@ static int teardown(void **state)
 	return 0;
 }
 
-/* Each word is an instruction: add, load, nop, ret, or a branch (b) or jump (j) with the number of its target. */
+/* Each word is an instruction: add, call, load, nop, ret, or a branch (b) or jump (j) with the number of its target. */
 static void assemble(struct bench *bench, const char *code)
 {
 	for (uint64_t at = 0; *code; at++, code = strchrnul(code, ' '), code += *code == ' ') {
@@ -50,6 +50,8 @@ static void assemble(struct bench *bench, const char *code)
 				 : *code == 'j' ? FLOW_JUMP
 				 : *code == 'r' ? FLOW_STOP
 						: FLOW_ON;
+		if (*code == 'c')
+			operation.flow = FLOW_CALL;
 		operation.target = isdigit(code[1]) ? BASE + strtoul(code + 1, NULL, 10) : 0;
 		*ARRAY_PUSH(bench->listing->steps) =
 			(struct step){.address = BASE + at, .offset = at, .operation = operation};
@@ -96,6 +98,14 @@ static void a_jump_back_from_a_rare_case_is_no_loop(void **state)
 	struct bench *bench = *state;
 
 	assemble(bench, "b3 add ret add j1");
+	assert_int_equal(bench->listing->loops.count, 0);
+}
+
+static void growing_the_stack_is_no_loop(void **state)
+{
+	struct bench *bench = *state;
+
+	assemble(bench, "b3 add ret call j0");
 	assert_int_equal(bench->listing->loops.count, 0);
 }
 
@@ -166,6 +176,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		bench_test(a_sample_counts_for_what_ran_before_it),
 		bench_test(a_jump_back_from_a_rare_case_is_no_loop),
+		bench_test(growing_the_stack_is_no_loop),
 		bench_test(the_hottest_loop_is_not_that_of_the_hottest_instruction),
 		bench_test(a_miss_goes_back_to_its_load_and_adds_up_to_the_functions_figure),
 		bench_test(counted_misses_are_divided_among_the_accesses_by_time),

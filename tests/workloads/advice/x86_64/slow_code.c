@@ -9,7 +9,7 @@
 
 #define SMALL 1024	 /* fits the first-level cache */
 #define LARGE (32 << 20) /* links: 256 MB */
-#define KERNEL __attribute__((noinline, noclone)) static void
+#define KERNEL __attribute__((noinline)) static void
 
 static _Alignas(64) double numbers[SMALL];
 static volatile double sum, divisor = 1.0000001;
