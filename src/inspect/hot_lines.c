@@ -31,23 +31,32 @@ static void wait_for(struct inspector *inspector, struct inspection *inspection,
 	}
 }
 
-void hot_lines_find(struct profile *profile)
+static void fill_in(struct profile *profile, bool live)
 {
 	struct advice_list list = advice_of_run(profile);
-	struct inspector *inspector = inspector_create(true);
+	struct inspector *inspector = inspector_create(live);
 	double deadline = clock_now() + PATIENCE_SECONDS;
 
 	ARRAY_FOR_EACH (advice, list) {
-		if (!advice->function)
+		if (!advice->function || advice->function->hot_line)
 			continue;
 		struct function *function = profile_function(profile, advice->function->name, advice->function->module);
 		struct inspection *inspection = inspection_begin(inspector, profile, function);
 
 		wait_for(inspector, inspection, deadline);
-		free(function->hot_line);
 		function->hot_line = hot_line_in(inspection, profile);
 		inspection_end(inspection);
 	}
 	inspector_destroy(inspector);
 	free(list.items);
+}
+
+void hot_lines_find(struct profile *profile)
+{
+	fill_in(profile, true);
+}
+
+void hot_lines_complete(struct profile *profile)
+{
+	fill_in(profile, false);
 }
