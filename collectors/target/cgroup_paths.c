@@ -54,6 +54,14 @@ static const char *without_hierarchy(const char *name)
 	return colon ? colon + 1 : name;
 }
 
+/* Under a mount, these would name its root or another group: far more than was meant. */
+static bool is_empty_or_has_dots(const char *path)
+{
+	AUTO_FREE char *enclosed = string_format("/%s/", path);
+
+	return !*path || strstr(enclosed, "/./") || strstr(enclosed, "/../");
+}
+
 static void look_under_mounts(struct cgroup_paths *paths, const char *name, const char *mountinfo)
 {
 	const char *bare = without_hierarchy(name);
@@ -62,7 +70,7 @@ static void look_under_mounts(struct cgroup_paths *paths, const char *name, cons
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
 
-	while (mounts && getline(&line, &capacity, mounts) > 0)
+	while (mounts && !is_empty_or_has_dots(bare) && getline(&line, &capacity, mounts) > 0)
 		look_under_mount(paths, line, path);
 }
 

@@ -48,7 +48,8 @@ def test_without_perf_events_it_gives_the_runs_own_remedy(bench):
 
 @on_x86
 def test_without_ptrace(bench, perf_events):
-    findings = examine(bench, "forbid", "ptrace", errno.EPERM)
+    # The leak check needs ptrace itself.
+    findings = examine(bench, "forbid", "ptrace", errno.EPERM, env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert findings["Timer samples"][0] == "yes"
     for answer, text in (findings["ptrace"], findings["Replay"]):
         assert answer == "no" and re.search("--cap-add SYS_PTRACE|ptrace_scope", text)

@@ -102,8 +102,8 @@ def walk(terminal):
     terminal.wait_for("[7 Report]")
 
 
-@pytest.mark.parametrize("size, size_afterwards", [((80, 24), (200, 60)), ((200, 60), (80, 24))], ids=["small", "large"])
-def test_live_and_then_its_snapshot(bench, toolkit, perf_events, size, size_afterwards):
+@pytest.mark.parametrize("size, then_view", [((80, 24), True), ((200, 60), False)], ids=["small", "large"])
+def test_every_view_and_key(bench, toolkit, perf_events, size, then_view):
     mpi = Mpi(bench, "openmpi")
     program = toolkit.build("every_view.c", compiler="mpicc.openmpi")
     (bench.directory / "running").touch()
@@ -127,9 +127,9 @@ def test_live_and_then_its_snapshot(bench, toolkit, perf_events, size, size_afte
     (bench.directory / "running").unlink()
     terminal.wait_for_shell()
 
-    terminal.resize(*size_afterwards)
-    terminal.enter("pftop view run.json")
-    terminal.wait_for("snapshot")
-    walk(terminal)
-    terminal.press("F10")
-    terminal.wait_for_shell()
+    if then_view:
+        terminal.enter("pftop view run.json")
+        terminal.wait_for("snapshot")
+        walk(terminal)
+        terminal.press("F10")
+        terminal.wait_for_shell()

@@ -59,6 +59,12 @@ static void a_path_stands_for_its_group_in_every_hierarchy(void **state)
 	scratch_write("unified/a:b.slice/cgroup.procs", "5\n6\n");
 	assert_members("a:b.slice", "456");
 	assert_members("0::/a:b.slice", "456");
+
+	scratch_write("unified/cgroup.procs", "1\n");
+	assert_members("/", "156");
+	assert_members(".", ". is not a cgroup");
+	assert_members("0::", "there is no cgroup 0::");
+	assert_members("/../memory/a:b.slice", "there is no cgroup /../memory/a:b.slice");
 }
 
 int main(void)
