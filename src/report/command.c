@@ -1,5 +1,6 @@
 #include "report/command.h"
 
+#include "inspect/hot_lines.h"
 #include "report/formats.h"
 #include "report/snapshot_set.h"
 
@@ -11,6 +12,8 @@ bool report_command(const struct settings *settings, struct error *error)
 	if (!profile)
 		return false;
 	enum report_format format = settings->action == ACTION_FTRACE ? FORMAT_FTRACE : settings->format;
+	if (format == FORMAT_PROGINF || format == FORMAT_HTML || format == FORMAT_JSON)
+		hot_lines_complete(profile);
 	bool printed = format_write(stdout, profile, format, settings) && !fflush(stdout);
 	if (!printed)
 		fail(error, STATUS_FAILURE, "cannot write the report: %m; send it to a place with room for it");

@@ -235,6 +235,14 @@ def test_a_rebuilt_binary_is_refused(bench, flag, message):
     assert "(hottest line work.c:3)" in " ".join(bench.run("pftop", "report", "run.json").stdout.split())
 
 
+def test_the_report_finds_the_line_for_a_snapshot_that_lacks_it(bench):
+    build(bench)
+    data = record(bench).data
+    del data["functions"][0]["hot_line"]
+    (bench.directory / "run.json").write_text(json.dumps(data))
+    assert "(hottest line work.c:3)" in " ".join(bench.run("pftop", "report", "run.json").stdout.split())
+
+
 def test_what_is_missing_is_named_and_then_found(bench):
     def reopen(*parts):
         terminal.press("Escape")
