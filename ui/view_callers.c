@@ -18,11 +18,13 @@ struct callers_state {
 	char *name, *module; /* of the function whose callers are in front; NULL for the top-down tree */
 };
 
-static const char *const mark_meanings[MARK_COUNT] = {
-	[MARK_CUT_OFF] = ("Stacks that may lack callers: too deep, behind a very large frame, or in code "
-			  "with no unwind rules"),
-	[MARK_NO_STACK] = "Time in which no stack was sampled, so the functions are known but not their callers",
-	[MARK_MINOR] = "Calls that took too little time to keep apart",
+static const char *const meanings[][2] = {
+	{FUNCTION_CUT_OFF, ("Stacks that may lack callers: too deep, behind a very large frame, or in code that "
+			    "cannot be unwound")},
+	{FUNCTION_NO_STACK, "Time in which no stack was sampled, so the functions are known but not their callers"},
+	{FUNCTION_MINOR_CALLS, "Calls that took too little time to keep apart"},
+	{FUNCTION_SIGNAL, "A signal interrupted the caller, and its handler ran"},
+	{FUNCTION_INFERRED, "The callee has no unwind rules, so the callers nearest to it may be missing or wrong"},
 };
 
 static struct value share_of_run(const struct profile *profile, const struct row *row)
@@ -151,12 +153,11 @@ static char *describe(const struct outline_line *line, const struct profile *pro
 {
 	const struct function *function = line->call->function;
 
-	for (enum stack_mark mark = 0; mark < MARK_COUNT; mark++)
-		if (function == stack_mark(mark))
-			return string_copy(mark_meanings[mark]);
+	for (size_t i = 0; i < COUNT_OF(meanings); i++)
+		if (!has_callers(function) && !strcmp(function->name, meanings[i][0]))
+			return string_copy(meanings[i][1]);
 	if (!has_callers(function))
-		return string_copy(line->call->samples ? "A signal interrupted the caller, and its handler ran"
-						       : "No sample shows this time, so it has no callers");
+		return string_copy("No sample shows this time, so it has no callers");
 	AUTO_FREE char *here = detail_with_error(metric_value(METRIC_CPU_TIME, profile, &line->tally), UNIT_SECONDS);
 	AUTO_FREE char *inclusive =
 		detail_with_error(metric_value(METRIC_INCLUSIVE_TIME, profile, &function->tally), UNIT_SECONDS);
@@ -254,8 +255,8 @@ static void explain(void *state, const struct scene *scene, struct page *help)
 	help_add_title(help, "The call tree");
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		page_define(help, keys[i][0], HELP_INDENT, STYLE_PLAIN, keys[i][1]);
-	for (enum stack_mark mark = 0; mark < MARK_COUNT; mark++)
-		page_define(help, stack_mark(mark)->name, HELP_INDENT, STYLE_PLAIN, mark_meanings[mark]);
+	for (size_t i = 0; i < COUNT_OF(meanings); i++)
+		page_define(help, meanings[i][0], HELP_INDENT, STYLE_PLAIN, meanings[i][1]);
 }
 
 static bool is_empty(const struct scene *scene)

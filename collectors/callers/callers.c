@@ -134,6 +134,6 @@ void callers_report(struct callers *callers, const struct tasks *tasks, struct p
 		return;
 	AUTO_FREE char *note =
 		string_format("Some threads' stacks are not sampled (%s), so their time may be under %s.",
-			      strerror(callers->left_out_because), stack_mark(MARK_NO_STACK)->name);
+			      strerror(callers->left_out_because), FUNCTION_NO_STACK);
 	profile_note(interval, "stacks", false, note);
 }

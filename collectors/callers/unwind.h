@@ -1,6 +1,6 @@
 /*
  * From a sample's registers and stack to the functions that were running. libdw's own unwinder is not used: it would
- * need a session for each process, and it guesses where this one must say that a stack is cut off.
+ * need a session for each process, and it does not tell where it has guessed, or that a stack is cut off.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 struct unwound {
 	const struct symbol *symbols[STACK_DEPTH_LIMIT]; /* from the innermost; direct recursion is one */
 	size_t depth;					 /* at least 1 */
-	size_t steps;					 /* the frames that were visited */
+	size_t steps;					 /* the work that it took, in frames */
 	bool complete;					 /* it ends where its thread began */
 };
 

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 static const struct function marks[MARK_COUNT] = {
-	[MARK_CUT_OFF] = {.name = "[cut off]", .module = ""},
-	[MARK_NO_STACK] = {.name = "[no stack]", .module = ""},
-	[MARK_MINOR] = {.name = "[minor calls]", .module = ""},
+	[MARK_CUT_OFF] = {.name = FUNCTION_CUT_OFF, .module = ""},
+	[MARK_NO_STACK] = {.name = FUNCTION_NO_STACK, .module = ""},
+	[MARK_MINOR] = {.name = FUNCTION_MINOR_CALLS, .module = ""},
 };
 
 const struct function *stack_mark(enum stack_mark mark)

@@ -12,6 +12,11 @@
 #define STACK_FRAME_LIMIT 20000
 #define STACK_DEPTH_LIMIT 256 /* the most callers that a frame has */
 
+/* Rows with no module and no time of their own, which stand between two frames. */
+#define FUNCTION_SIGNAL "[signal]"
+#define FUNCTION_INFERRED                                                                                              \
+	"[inferred]" /* the callee has no unwind rules, so its nearest callers may be missing or wrong */
+
 struct function;
 struct profile;
 
@@ -22,6 +27,10 @@ enum stack_mark {
 	MARK_MINOR,    /* stands for the callees that were folded away */
 	MARK_COUNT
 };
+
+#define FUNCTION_CUT_OFF "[cut off]"
+#define FUNCTION_NO_STACK "[no stack]"
+#define FUNCTION_MINOR_CALLS "[minor calls]"
 
 /* One function, reached by one chain of calls. */
 struct stack_frame {

@@ -12,6 +12,7 @@ from harness import statistical
 from terminal import Terminal
 
 pytestmark = pytest.mark.usefixtures("perf_events")
+only_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 stacks can be unwound that way")
 
 
 def folded(bench, *files):
@@ -71,7 +72,6 @@ def test_recursion_counts_once(bench):
     ("call_paths_debug_frame", "split", "main;split", "_start"),
     ("call_paths", "deep", "ping;pong;ping;leaf", "[cut off]"),
     ("call_paths", "big", "big_frame;leaf", "[cut off]"),
-    ("call_paths_no_rules", "callback", "leaf", "[cut off]"),
 ])
 @statistical
 def test_kinds_of_frame(bench, program, scenario, part, outermost):
@@ -80,7 +80,16 @@ def test_kinds_of_frame(bench, program, scenario, part, outermost):
     assert share(stacks, f"^;{outermost}") > 0.85
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 rules go by the frame pointer")
+@only_x86
+@statistical
+def test_callers_of_code_without_rules_are_marked_as_inferred(bench):
+    _, stacks = measure(bench, "assembly_caller")
+    assert share(stacks, "main;caller;[inferred];assembly;callee") > 0.85
+    _, stacks = measure(bench, "call_paths_no_rules", "split", 0.3)
+    assert share(stacks, "[inferred]") + share(stacks, "[cut off]") > 0.85
+
+
+@only_x86
 @statistical
 def test_frame_pointers_reach_past_a_frame_larger_than_the_copy(bench):
     _, stacks = measure(bench, "call_paths_framed", "big", 0.3)

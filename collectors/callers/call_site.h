@@ -1,0 +1,12 @@
+/* Whether a word on the stack can be a return address, going by the code before it. */
+#pragma once
+
+#include <stdint.h>
+
+#define CALL_SITE_BYTES 8
+
+/* Always CALL_NONE on a CPU whose calls do not push their return address. */
+enum call_kind { CALL_NONE, CALL_DIRECT, CALL_INDIRECT };
+
+/* A direct call also gives its target's distance from the end of the code. */
+enum call_kind call_ending(const unsigned char code[CALL_SITE_BYTES], int64_t *distance);
