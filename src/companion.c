@@ -23,11 +23,10 @@
 /* A batch system signals all of a job's processes at once, and the program may still have work to do. */
 #define GRACE_SECONDS 10.0
 
-pid_t companion_program(int argc, char **argv)
+bool is_companion(char **argv)
 {
-	if (argc != 2 || strncmp(argv[1], COMPANION_ARGUMENT, strlen(COMPANION_ARGUMENT)) != 0)
-		return 0;
-	return (pid_t)strtol(argv[1] + strlen(COMPANION_ARGUMENT), NULL, 10);
+	return argv[0] && argv[1] && !strncmp(argv[1], COMPANION_ARGUMENT, strlen(COMPANION_ARGUMENT)) &&
+	       fcntl(COMPANION_LISTENER, F_GETFD) >= 0;
 }
 
 static bool read_settings(struct settings *settings, pid_t program, bool with_file, struct error *error)
@@ -36,6 +35,12 @@ static bool read_settings(struct settings *settings, pid_t program, bool with_fi
 	char *words[] = {"pftop", "-b", "-p", pid, "--config", "/dev/null", NULL};
 
 	return settings_init(settings, with_file ? 4 : 6, words, error);
+}
+
+static void ban_replay(struct settings *settings, const char *reason)
+{
+	settings->replay = false;
+	settings->why_no_replay = reason;
 }
 
 /* A mistake in them is worth a warning, but not the run's figures. */
@@ -51,8 +56,7 @@ static void choose_settings(struct settings *settings, pid_t program)
 		for (size_t i = 0; i < COUNT_OF(variables); i++)
 			unsetenv(variables[i]);
 		read_settings(settings, program, false, &error);
-		/* What was misspelt may have been a ban on pausing the program. */
-		settings->replay = false;
+		ban_replay(settings, "replay is off, as the setting that was misspelt may have been a ban on it");
 	}
 	const char *proginf = getenv("VE_PROGINF");
 	if (!proginf || !*proginf)
@@ -61,9 +65,8 @@ static void choose_settings(struct settings *settings, pid_t program)
 	settings->duration = 0;
 	/* The other pftop has the use of ptrace and of the counters. */
 	if (rendezvous_has_outer_watcher(program)) {
-		settings->replay = false;
 		settings->source = COUNTS_REPLAY;
-		settings->why_no_replay = "another pftop was watching the program; save its figures with -o";
+		ban_replay(settings, "another pftop was watching the program; save its figures with -o");
 	}
 }
 
@@ -154,14 +157,17 @@ static bool measure(const struct settings *settings, pid_t program, struct profi
 	return started;
 }
 
-int companion_run(pid_t program)
+int companion_run(char **argv)
 {
+	pid_t program = (pid_t)strtol(argv[1] + strlen(COMPANION_ARGUMENT), NULL, 10);
 	struct profile *whole = profile_create();
 	struct settings settings;
 	struct error error;
 
 	fcntl(COMPANION_LISTENER, F_SETFD, FD_CLOEXEC);
 	choose_settings(&settings, program);
+	if (argv[2] && !strcmp(argv[2], COMPANION_NO_REPLAY))
+		ban_replay(&settings, "replay would get in the way of the program's LeakSanitizer");
 	bool measured = measure(&settings, program, whole, &error), reported = measured && report(&settings, whole);
 	if (!measured)
 		error_print(&error);

@@ -1,8 +1,7 @@
 /* pftop as libftrace starts it: beside one program, with no screen, to write ftrace.out when that exits. */
 #pragma once
 
-#include <sys/types.h>
+#include <stdbool.h>
 
-/* The program's pid if the command line is that of a companion; else 0. */
-pid_t companion_program(int argc, char **argv);
-int companion_run(pid_t program); /* gives the exit status */
+bool is_companion(char **argv);
+int companion_run(char **argv); /* gives the exit status */

@@ -41,8 +41,8 @@ int main(int argc, char **argv)
 	struct error error;
 	int status = EXIT_SUCCESS;
 
-	if (companion_program(argc, argv))
-		return companion_run(companion_program(argc, argv));
+	if (is_companion(argv))
+		return companion_run(argv);
 	/* Only the screen follows the locale, and only in how it encodes text. */
 	setlocale(LC_CTYPE, "");
 	if (!settings_init(&settings, argc, argv, &error) || !act(&settings, &status, &error)) {

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -19,8 +20,9 @@
 #define CHANNEL_LIMIT 8192
 #define CALLER_LIMIT 256
 #define CALLER_PATIENCE_SECONDS 10.0
-/* A process out of reach of the sockets, in a container, is searched again once it has had time to start. */
-#define SECOND_SEARCH_SECONDS 1.0
+/* A process out of reach of the sockets, in a container, is searched a few times while it starts. */
+#define FIRST_SEARCH_SECONDS 0.05
+#define LAST_SEARCH_SECONDS 1.0
 
 /* A connection whose request has yet to come. */
 struct caller {
@@ -31,7 +33,7 @@ struct caller {
 
 struct search {
 	pid_t pid;
-	double again_at; /* 0 for never */
+	double first_seen, due_at_age;
 };
 
 void channels_init(struct channels *channels)
@@ -223,13 +225,15 @@ static void search_new_processes(struct channels *channels, const struct tasks *
 			map_remove(&channels->searched, search);
 	MAP_FOR_EACH (const struct process, process, &tasks->processes.by_pid) {
 		struct search *search = map_obtain(&channels->searched, &process->pid, sizeof(pid_t), sizeof(*search));
-		bool due = search->again_at && tasks->scanned >= search->again_at;
+		bool is_new = !search->pid;
 
-		/* A child that was just forked still has its parent's descriptors. */
-		if (due || (!search->pid && tasks->scans == 1))
-			search_descriptors(channels, tasks, process);
-		if (due || !search->pid)
-			*search = (struct search){process->pid, due ? 0 : tasks->scanned + SECOND_SEARCH_SECONDS};
+		if (is_new)
+			*search = (struct search){process->pid, tasks->scanned, FIRST_SEARCH_SECONDS};
+		double age = tasks->scanned - search->first_seen;
+		if (age < search->due_at_age && !(is_new && tasks->scans == 1))
+			continue;
+		search_descriptors(channels, tasks, process);
+		search->due_at_age = age < LAST_SEARCH_SECONDS ? fmax(2 * age, FIRST_SEARCH_SECONDS) : INFINITY;
 	}
 }
 

@@ -21,6 +21,9 @@
 #define START_PATIENCE_MS 10000
 #define FINISH_PATIENCE_MS 120000
 
+/* LeakSanitizer traces the program at exit, and fails it if replay is doing so. */
+extern void leak_check(void) __asm__("__lsan_do_leak_check") __attribute__((weak, visibility("default")));
+
 /* Beside the library in a build tree, and in ../bin when installed. */
 static bool find_pftop(char *path, size_t size)
 {
@@ -127,7 +130,7 @@ static void launch(int listener)
 		return;
 	}
 	snprintf(argument, sizeof(argument), COMPANION_ARGUMENT "%d", getpid());
-	if (!spawn((char *[]){path, argument, NULL}, listener, messages[1]))
+	if (!spawn((char *[]){path, argument, leak_check ? COMPANION_NO_REPLAY : NULL, NULL}, listener, messages[1]))
 		process_warn("no ftrace.out will be written, as pftop cannot be started: %m; raise ulimit -u");
 	close(messages[1]);
 	relay(messages[0], START_PATIENCE_MS);
@@ -136,6 +139,12 @@ static void launch(int listener)
 
 void companion_start(void)
 {
+	const char *preloads = getenv("LD_PRELOAD");
+
+	if (preloads && strstr(preloads, "/vgpreload_")) {
+		process_warn("no ftrace.out will be written under Valgrind, whose times are not the program's");
+		return;
+	}
 	/* The seat is taken if the process was instrumented before it called exec, and so has a companion. */
 	int listener = rendezvous_listen((struct seat){getpid(), SEAT_OF_COMPANION});
 

@@ -13,14 +13,20 @@
 #define TRIAL_COUNT 16
 #define CALLS_PER_TRIAL 64
 
+#ifdef __x86_64__
+#define FIRST_LIBC_VERSION "GLIBC_2.2.5"
+#else
+#define FIRST_LIBC_VERSION "GLIBC_2.17"
+#endif
+
 /*
  * The C library has empty hooks of the same names. A version of their own binds a plug-in to these, though the C
- * library is searched first; without one they also serve code that was linked before libftrace was.
+ * library is searched first. Under that library's version they also serve code that was linked without libftrace.
  */
-#define HOOK(name, function)                                                                                           \
-	EXPORTED void function(void *address, void *site);                                                             \
-	EXPORTED void function##_unversioned(void *address, void *site) __attribute__((alias(#function)));             \
-	__asm__(".symver " #function ", " #name "@@FTRACE_1\n.symver " #function "_unversioned, " #name "@")
+#define HOOK(name, function) \
+	EXPORTED void function(void *address, void *site); \
+	EXPORTED void libc_##function(void *address, void *site) __attribute__((alias(#function))); \
+	__asm__(".symver " #function ", " #name "@@FTRACE_1\n.symver libc_" #function ", " #name "@" FIRST_LIBC_VERSION)
 
 HOOK(__cyg_profile_func_enter, enter_hook);
 HOOK(__cyg_profile_func_exit, exit_hook);

@@ -93,10 +93,10 @@ static void begin_in_child(void)
 	process.channel = create_channel(&process.writer);
 	if (process.channel)
 		inherit(process.channel, parents_channel);
-	threads_begin_in_child();
-	channel_writer_deinit(&parents);
 	if (process.writer.header)
 		channel_writer_offer(&process.writer);
+	threads_begin_in_child();
+	channel_writer_deinit(&parents);
 }
 
 static void finish(int status, void *starter)

@@ -30,11 +30,12 @@ class Toolkit:
             path.chmod(0o755)
 
     @functools.cache
-    def build(self, source, *options, compiler="gcc", instrumented=True):
+    def build(self, source, *options, compiler="gcc", instrumented=True, linked=True):
         """The library's flags come first, where a linker that drops unused libraries would lose it."""
         program = self.prefix / "bin" / f"{source.split('.')[0]}{len(list(self.prefix.glob('bin/*')))}"
         hooks = ["-finstrument-functions"] if instrumented else []
-        subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", *hooks, *self.flags, *options,
+        flags = self.flags if linked else []
+        subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", *hooks, *flags, *options,
                         ROOT / "tests" / "ftrace" / source, "-o", program], check=True, cwd=self.prefix)
         self.open_to_all()
         return program

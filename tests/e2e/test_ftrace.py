@@ -167,6 +167,11 @@ def test_a_plugin_of_a_program_that_is_not_instrumented(bench, toolkit):
     assert trace(bench, "python3", "-c", script).calls("work", "run") == [12, 1]
 
 
+def test_preloading_serves_a_program_that_was_linked_without_it(bench, toolkit):
+    program = toolkit.build("parallel.c", "-fopenmp", linked=False)
+    assert trace(bench, program, env={"LD_PRELOAD": f"{toolkit.prefix}/lib/libftrace.so"}).calls("element") == [3000]
+
+
 @pytest.mark.parametrize("instrumented", [True, False])
 def test_return_codes_of_regions(bench, toolkit, instrumented):
     run = trace(bench, toolkit.build("regions.c", instrumented=instrumented), "codes")

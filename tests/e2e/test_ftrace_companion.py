@@ -39,6 +39,16 @@ def test_replay_can_be_banned(bench, toolkit, perf_events):
     assert run.function("long_burn")["cpu_time"] > 0.25
 
 
+def test_a_leak_checker_is_not_disturbed(bench, toolkit):
+    run = trace(bench, toolkit.build("parallel.c", "-fsanitize=leak"))
+    assert (run.report, run.total["replayed_percent"], run.calls("element")) == ("", None, [3000])
+
+
+def test_an_exact_run_leaves_the_native_runs_file(bench, toolkit):
+    run = bench.measure("--exact", "--", toolkit.build("subject.c"), "recurse", 5)
+    assert Trace(bench.directory / "ftrace.out").data["run"]["pid"] == run.data["run"]["pid"]
+
+
 def test_a_misspelt_variable_costs_a_warning_only(bench, toolkit):
     run = trace(bench, toolkit.build("subject.c"), "many_calls", 9, env={"VE_PERF_MODE": "VECTOR"})
     assert run.report.count("\n") == 1 and "VE_PERF_MODE" in run.report
