@@ -23,9 +23,9 @@
  * The C library has empty hooks of the same names. A version of their own binds a plug-in to these, though the C
  * library is searched first. Under that library's version they also serve code that was linked without libftrace.
  */
-#define HOOK(name, function) \
-	EXPORTED void function(void *address, void *site); \
-	EXPORTED void libc_##function(void *address, void *site) __attribute__((alias(#function))); \
+#define HOOK(name, function)                                                                                           \
+	EXPORTED void function(void *address, void *site);                                                             \
+	EXPORTED void libc_##function(void *address, void *site) __attribute__((alias(#function)));                    \
 	__asm__(".symver " #function ", " #name "@@FTRACE_1\n.symver libc_" #function ", " #name "@" FIRST_LIBC_VERSION)
 
 HOOK(__cyg_profile_func_enter, enter_hook);

@@ -21,4 +21,4 @@ extern THREAD_LOCAL bool in_shelter;
 struct shelter shelter_enter(void);
 void shelter_leave(const struct shelter *shelter);
 /* Up to the end of the scope. */
-#define SHELTERED __attribute__((cleanup(shelter_leave))) const struct shelter shelter = shelter_enter()
+#define SHELTERED __attribute__((cleanup(shelter_leave), unused)) const struct shelter shelter = shelter_enter()
