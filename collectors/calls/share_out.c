@@ -119,26 +119,35 @@ static void share_cell(const struct sharing *sharing, const struct origin *origi
 	}
 }
 
-/* From the row of each part that the interval has to that of its whole. */
-static struct map rows_of_parts(const struct shares *shares, struct profile *interval)
+/* Where the row of a part goes back to. Its sites follow the time, so that an inlined function has a source view. */
+struct home {
+	struct function *whole, *of_sites;
+};
+
+static struct function *row_of(struct profile *interval, const struct symbol *symbol)
 {
-	struct map wholes = {0};
+	return profile_function(interval, symbol->name, symbol->module);
+}
+
+static struct map find_homes(const struct shares *shares, struct profile *interval)
+{
+	struct map homes = {0};
 
 	MAP_FOR_EACH (const struct symbol_part, part, &shares->parts) {
 		const struct function *row = profile_find_function(interval, part->symbol.name, part->symbol.module);
 
 		if (row)
-			*(struct function **)map_obtain(&wholes, &row, sizeof(row), sizeof(row)) =
-				profile_function(interval, part->whole->name, part->whole->module);
+			*(struct home *)map_obtain(&homes, &row, sizeof(row), sizeof(struct home)) = (struct home){
+				row_of(interval, part->whole), row_of(interval, part->owner ?: part->whole)};
 	}
-	return wholes;
+	return homes;
 }
 
-static struct function *whole_of(const struct map *wholes, struct function *row)
+static struct function *whole_of(const struct map *homes, struct function *row)
 {
-	struct function *const *whole = map_find(wholes, &row, sizeof(row));
+	const struct home *home = map_find(homes, &row, sizeof(row));
 
-	return whole ? *whole : row;
+	return home ? home->whole : row;
 }
 
 /* By thread and function of the interval. */
@@ -160,11 +169,10 @@ static struct map find_origins(const struct shares *shares, const struct tasks *
 	return origins;
 }
 
-static void join_function(struct function *whole, const struct function *part)
+static void add_sites(struct function *into, const struct function *part)
 {
-	tally_merge(&whole->tally, &part->tally, MERGE_IN_SEQUENCE);
 	MAP_FOR_EACH (const struct site, from, &part->sites) {
-		struct site *site = function_site(whole, from->module, from->offset);
+		struct site *site = function_site(into, from->module, from->offset);
 
 		site->samples += from->samples;
 		site->seconds += from->seconds;
@@ -172,11 +180,11 @@ static void join_function(struct function *whole, const struct function *part)
 	}
 }
 
-static void join_parts(const struct map *wholes, struct profile *interval)
+static void join_parts(const struct map *homes, struct profile *interval)
 {
 	MAP_FOR_EACH (struct thread, thread, &interval->threads)
 		MAP_FOR_EACH (struct cell, cell, &thread->cells) {
-			struct function *whole = whole_of(wholes, cell->function);
+			struct function *whole = whole_of(homes, cell->function);
 
 			if (whole == cell->function)
 				continue;
@@ -184,17 +192,21 @@ static void join_parts(const struct map *wholes, struct profile *interval)
 			tally_deinit(&cell->tally);
 			map_remove(&thread->cells, cell);
 		}
-	MAP_FOR_EACH (struct function, function, &interval->functions)
-		if (whole_of(wholes, function) != function) {
-			join_function(whole_of(wholes, function), function);
-			profile_remove_function(interval, function);
-		}
+	MAP_FOR_EACH (struct function, function, &interval->functions) {
+		const struct home *home = map_find(homes, &function, sizeof(function));
+
+		if (!home)
+			continue;
+		tally_merge(&home->whole->tally, &function->tally, MERGE_IN_SEQUENCE);
+		add_sites(home->of_sites, function);
+		profile_remove_function(interval, function);
+	}
 }
 
 void owners_share_out(struct profile *owned, const struct shares *shares, const struct tasks *tasks,
 		      struct profile *interval)
 {
-	struct map wholes = rows_of_parts(shares, interval), origins = find_origins(shares, tasks, interval);
+	struct map homes = find_homes(shares, interval), origins = find_origins(shares, tasks, interval);
 
 	MAP_FOR_EACH (const struct thread, thread, &interval->threads) {
 		if (!profile_find_thread(owned, thread->id))
@@ -202,15 +214,15 @@ void owners_share_out(struct profile *owned, const struct shares *shares, const 
 		MAP_FOR_EACH (const struct cell, cell, &thread->cells) {
 			const void *key[] = {thread, cell->function};
 			struct sharing sharing = {owned, profile_thread(owned, thread->id), cell,
-						  whole_of(&wholes, cell->function)};
+						  whole_of(&homes, cell->function)};
 
 			if (*cell->function->module)
 				share_cell(&sharing, map_find(&origins, key, sizeof(key)));
 		}
 	}
-	join_parts(&wholes, interval);
+	join_parts(&homes, interval);
 	MAP_FOR_EACH (struct origin, origin, &origins)
 		free(origin->spreads.items);
 	map_clear(&origins);
-	map_clear(&wholes);
+	map_clear(&homes);
 }

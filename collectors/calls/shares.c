@@ -47,7 +47,8 @@ const struct symbol *shares_part(struct shares *shares, const struct symbol *sym
 	if (!part->whole)
 		*part = (struct symbol_part){
 			{string_format("%s [part %zu]", symbol->name, map_count(&shares->parts)), symbol->module},
-			symbol};
+			symbol,
+			place->function && !strcmp(place->function->module, symbol->module) ? place->function : NULL};
 	return &part->symbol;
 }
 

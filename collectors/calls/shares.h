@@ -29,6 +29,8 @@ struct spread_of_symbol {
 struct symbol_part {
 	struct symbol symbol;
 	const struct symbol *whole;
+	const struct symbol
+		*owner; /* the instrumented function, if the code is in its module and so may be its own, inlined */
 };
 
 /* Zeroed is empty. */

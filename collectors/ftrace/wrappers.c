@@ -1,11 +1,13 @@
 /* Library functions that change where a thread is, or what an address means, without any hook being called. */
 #undef _FORTIFY_SOURCE /* which would rename longjmp */
 
+#include "base/error.h"
 #include "collectors/ftrace/hooks.h"
 #include "collectors/ftrace/modules.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>
+#include <unistd.h>
 
 /*
  * A version that is not the default is found when the program runs but not when it is linked. So the linker still
@@ -13,34 +15,53 @@
  */
 #define WRAPS(name, version) __asm__(".symver wrapped_" #name ", " #name "@" version)
 
-/* The library may have been loaded for a plug-in only, and then different callers may have different copies. */
-static void *find_real(void **known, const char *name, const void *caller)
+static void *find_next(void **known, const char *name)
 {
-	void *real = SHARED_READ(*known);
+	if (!SHARED_READ(*known)) {
+		SHELTERED;
+
+		SHARED_WRITE(*known, dlsym(RTLD_NEXT, name));
+	}
+	return SHARED_READ(*known);
+}
+
+static void *find_through(const char *library, const char *name)
+{
+	void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD), *function = handle ? dlsym(handle, name) : NULL;
+
+	if (handle)
+		dlclose(handle);
+	return function;
+}
+
+/* The library may have been loaded for a plug-in only, and then different callers may have different copies. */
+static void *find_real(void **known, const char *name, const void *caller, const char *usual_library)
+{
+	void *real = find_next(known, name);
 	Dl_info object;
 
 	if (real)
 		return real;
 	SHELTERED;
-	real = dlsym(RTLD_NEXT, name);
-	SHARED_WRITE(*known, real);
-	void *handle = !real && dladdr(caller, &object) ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-	if (handle) {
-		real = dlsym(handle, name);
-		dlclose(handle);
-	}
-	return real;
+	real = dladdr(caller, &object) ? find_through(object.dli_fname, name) : NULL;
+	real = real ? real : find_through(usual_library, name);
+	if (real)
+		return real;
+	/* As the dynamic linker would have, had it not found the stand-in. */
+	process_warn("undefined symbol: %s; link with %s", name, usual_library);
+	_exit(STATUS_NOT_FOUND);
 }
 
-#define REAL(function, name, caller)                                                                                   \
+#define REAL(name, caller, usual_library)                                                                              \
 	__extension__({                                                                                                \
 		static void *known;                                                                                    \
-		(__typeof__(&(function)))find_real(&known, name, caller);                                              \
+		(__typeof__(&wrapped_##name))find_real(&known, #name, caller, usual_library);                          \
 	})
 
 EXPORTED int dlclose(void *handle)
 {
-	int result = REAL(dlclose, "dlclose", NULL)(handle);
+	static void *real;
+	int result = ((int (*)(void *))find_next(&real, "dlclose"))(handle);
 	SHELTERED;
 
 	modules_forget_unloaded();
@@ -52,13 +73,13 @@ EXPORTED int dlclose(void *handle)
 	static void *real_##name;                                                                                      \
 	__attribute__((constructor)) static void find_##name(void)                                                     \
 	{                                                                                                              \
-		find_real(&real_##name, #name, NULL);                                                                  \
+		find_next(&real_##name, #name);                                                                        \
 	}                                                                                                              \
 	EXPORTED void wrapped_##name(jmp_buf place, int value) __asm__(#name);                                         \
 	void wrapped_##name(jmp_buf place, int value)                                                                  \
 	{                                                                                                              \
 		hooks_note_jump();                                                                                     \
-		((void (*)(jmp_buf, int))find_real(&real_##name, #name, NULL))(place, value);                          \
+		((void (*)(jmp_buf, int))find_next(&real_##name, #name))(place, value);                                \
 	}
 
 WRAP_JUMP(longjmp)
@@ -72,7 +93,7 @@ EXPORTED void *wrapped___cxa_begin_catch(void *exception); /* NOLINT(bugprone-re
 void *wrapped___cxa_begin_catch(void *exception)
 {
 	hooks_note_jump();
-	return REAL(wrapped___cxa_begin_catch, "__cxa_begin_catch", __builtin_return_address(0))(exception);
+	return REAL(__cxa_begin_catch, __builtin_return_address(0), "libstdc++.so.6")(exception);
 }
 
 /* GCC moves the body of a parallel construct into a function that it does not instrument. */
@@ -100,7 +121,7 @@ static void run_body(void *argument)
 	{                                                                                                              \
 		struct parallel_body body = {ftrace_current_function(), run, data};                                    \
                                                                                                                        \
-		REAL(wrapped_##name, #name, run)(run_body, &body, threads, UNWRAP arguments);                          \
+		REAL(name, run, "libgomp.so.1")(run_body, &body, threads, UNWRAP arguments);                           \
 	}
 #define WRAP_CHUNKED_LOOP(name, version)                                                                               \
 	WRAP_PARALLEL(name, version, (long start, long end, long step, long chunk, unsigned flags),                    \

@@ -167,6 +167,16 @@ def test_a_plugin_of_a_program_that_is_not_instrumented(bench, toolkit):
     assert trace(bench, "python3", "-c", script).calls("work", "run") == [12, 1]
 
 
+@pytest.mark.parametrize("source, compiler, option", [("parallel.c", "gcc", "-fopenmp"),
+                                                      ("exceptions.cpp", "g++", "-O0")])
+def test_a_plugin_may_bring_the_runtime_that_libftrace_stands_before(bench, toolkit, source, compiler, option):
+    plugin = toolkit.build(source, option, "-shared", "-fPIC", compiler=compiler)
+    run = trace(bench, "python3", "-c", f"import ctypes; ctypes.CDLL('{plugin}').main()",
+                env={"LD_PRELOAD": f"{toolkit.prefix}/lib/libftrace.so"})
+    assert run.calls("main") == [1]
+    assert run.total["calls"] > 3000
+
+
 def test_preloading_serves_a_program_that_was_linked_without_it(bench, toolkit):
     program = toolkit.build("parallel.c", "-fopenmp", linked=False)
     assert trace(bench, program, env={"LD_PRELOAD": f"{toolkit.prefix}/lib/libftrace.so"}).calls("element") == [3000]
@@ -199,6 +209,7 @@ def test_two_loops_of_one_function_get_their_own_figures(bench, toolkit, perf_ev
     pairs = [(run.region("vector"), run.region("integer"))]
     if instrumented:
         pairs.append((run.function("vector_loop"), run.function("integer_loop")))
+        assert run.function("vector_loop").data["sites"], "an inlined function has no source view"
     for vector, integer in pairs:
         assert vector["vector_time"] > 0.5 * vector["cpu_time"]
         assert integer["vector_time"] < 0.02 * integer["cpu_time"]

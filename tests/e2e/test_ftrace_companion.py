@@ -7,6 +7,7 @@ import pytest
 
 from harness import wait_until
 from instrumenting import Trace, trace
+from terminal import Terminal
 
 ADOPT_ORPHANS = "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); os.execv(sys.argv[1], sys.argv[1:])"
 
@@ -126,3 +127,18 @@ def test_attaching_counts_from_then_on(bench, toolkit):
     attached, own = Trace(bench.directory / "run.json"), Trace(bench.directory / "ftrace.out")
     assert (attached.calls("leaf"), attached.region("request")["calls"]) == ([23], 2)
     assert (own.calls("leaf"), own.region("request")["calls"]) == ([1123], 3)
+
+
+def test_calls_and_regions_show_live(bench, toolkit):
+    program = bench.start_until_ready(toolkit.build("subject.c"), "on_request", 0)
+    terminal = Terminal(bench)
+    terminal.enter(f"pftop -d 0.2 -p {program.pid}")
+    assert "Regions" not in terminal.wait_for("[1 Threads]", "1 thread")
+    for _ in range(3):
+        request(program, 107)
+    terminal.wait_for("4 Regions")
+    terminal.press("c", "4")
+    terminal.wait_for("[4 Regions]", "CALLS", "WALL", "REGION")
+    terminal.wait_for_match(r"s +3 +[\d.]+s .* request$")
+    terminal.press("2")
+    terminal.wait_for_match(r" 321 .* leaf\b")

@@ -343,9 +343,9 @@ static void endless(long unused)
 }
 
 /* In place of the C library's, for libftrace too. */
-int close(int descriptor)
+int close(int fd)
 {
-	return (int)syscall(SYS_close, descriptor);
+	return (int)syscall(SYS_close, fd);
 }
 
 /* Writes noise over all that the library has in use, while pftop reads it. */
