@@ -1,5 +1,6 @@
 """Ordinary situations that break profilers, beyond those of the other files. docs/situations.md lists them all."""
 import csv
+import html.parser
 import io
 import json
 import os
@@ -132,6 +133,16 @@ def test_a_soft_limit_on_descriptors_is_raised(bench):
     assert "of 601 threads" not in bench.finish(monitor).report
 
 
+class Page(html.parser.HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags = set()
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+
 def test_hostile_names_stay_text_in_every_format(bench):
     raw, shown = b"=1+1,\"a) b;\n\033[2J<blink>\xff\xe8\xa8\x88", "=1+1,\"a) b;??[2J<blink>?計"
     build(bench, "program", source=BURN + """
@@ -143,7 +154,7 @@ def test_hostile_names_stay_text_in_every_format(bench):
     run = bench.measure("--", os.fsdecode(b"./" + raw), os.fsdecode(raw))
     assert run.function(shown).data["module"] == shown and run.thread(shown[:15])
     texts = {}
-    for name in ("proginf", "ftrace", "pipeline", "json", "csv", "folded"):
+    for name in ("proginf", "ftrace", "pipeline", "json", "csv", "folded", "html"):
         result = bench.run("pftop", "report", "--format", name, "run.json", encoding="utf-8")
         assert result.returncode == 0 and result.stdout.replace("\n", "").replace("\t", "").isprintable(), name
         texts[name] = result.stdout
@@ -152,6 +163,7 @@ def test_hostile_names_stay_text_in_every_format(bench):
     assert len(set(map(len, table))) == 1 and not any(cell.startswith("=") for row in table for cell in row)
     assert any(cell.endswith(shown) for row in table for cell in row)
     assert all(line.rpartition(" ")[2].isdigit() for line in texts["folded"].splitlines())
+    assert "blink" in texts["html"] and "blink" not in Page(texts["html"]).tags
 
 
 def test_a_live_run_in_a_locale_with_decimal_commas(bench):
