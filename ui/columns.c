@@ -231,8 +231,9 @@ static struct choice choose_widths(const struct lineup *lineup, const struct lay
 	int *widths = choice.widths;
 	size_t name = 0;
 
-	while (lineup->columns[name]->kind != COLUMN_NAME)
+	while (name < lineup->count && lineup->columns[name]->kind != COLUMN_NAME)
 		name++;
+	assert(name < lineup->count);
 	int wanted = larger(needs->name_width, least_width(lineup->columns[name], needs));
 	widths[name] = smaller(wanted, NARROWEST_NAME);
 	int spare = needs->width - widths[name] - TEXT_GAP;

@@ -5,6 +5,7 @@
 #include "collectors/target/cgroup_paths.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,12 +24,11 @@ static bool is_part_of_pftop(pid_t pid)
 {
 	char status[512];
 
-	for (double ancestor = pid; ancestor > 0; ancestor = field_number(status, "PPid")) {
-		if (ancestor == getpid())
-			return true;
-		file_read(status, sizeof(status), "/proc/%.0f/status", ancestor);
+	while (pid > 0 && pid != getpid()) {
+		file_read(status, sizeof(status), "/proc/%d/status", pid);
+		pid = (pid_t)fmax(0, field_number(status, "PPid"));
 	}
-	return false;
+	return pid > 0;
 }
 
 static enum standing judge(pid_t pid)

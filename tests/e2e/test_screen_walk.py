@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import Snapshot
+from harness import Snapshot, wait_until
 from mpi_jobs import Mpi
 from terminal import CLICK, WHEEL_DOWN, WHEEL_UP, Terminal
 
@@ -11,6 +11,18 @@ from terminal import CLICK, WHEEL_DOWN, WHEEL_UP, Terminal
 TABLES = [("1 Threads", "THREAD", "every_view"), ("2 Functions", "FUNCTION", "relax"), ("3 Callers", "TOTAL%", "relax"),
           ("4 Regions", "REGION", "sweeps"), ("5 Ranks", "RANK", "0.1")]
 MOVES = ["Down", "j", "NPage", "End", "G", "Up", "k", "PPage", "g", "Home"]
+
+
+class SteadyTerminal(Terminal):
+    """Never gives a frame that is half drawn: a whole one leaves the cursor at the start of the last line."""
+
+    def text(self, *flags):
+        def whole_frame():
+            cursor = ("display-message", "-p", "#{alternate_on} #{cursor_x} #{cursor_y} #{pane_height}")
+            state, _, text = self.tmux(*cursor, ";", "capture-pane", "-p", *flags).partition("\n")
+            on_screen, column, row, height = map(int, state.split())
+            return (not on_screen or (column, row) == (0, height - 1)) and text
+        return wait_until(whole_frame, "a whole frame")
 
 
 def heading_line(text, heading):
@@ -107,7 +119,7 @@ def test_every_view_and_key(bench, toolkit, perf_events, size, then_view):
     mpi = Mpi(bench, "openmpi")
     program = toolkit.build("every_view.c", compiler="mpicc.openmpi")
     (bench.directory / "running").touch()
-    terminal = Terminal(bench, *size)
+    terminal = SteadyTerminal(bench, *size)
     terminal.enter(f"pftop -d 0.2 -o run.json -- {' '.join(mpi.two_ranks)} {program}")
     terminal.wait_for("Regions", "Ranks", "Output")
     terminal.type("c3")
