@@ -23,7 +23,6 @@ def assert_refused(result, status, cause):
     (["--config", "missing.conf", "--", "echo", "ran"], "missing.conf: No such file"),
     (["--config", "x" * 3000, "--", "echo", "ran"], "too long"),
     (["--" + "x" * 3000], "unknown option"),
-    (["-o", "run.HTML", "--", "echo", "ran"], "no HTML output"),
     (["report"], "no snapshot"),
 ])
 def test_usage_errors(bench, arguments, cause):

@@ -50,7 +50,7 @@ static json_t *random_value(const json_t *old, json_t *root, unsigned *seed)
 		return json_real(numbers[rand_r(seed) % COUNT_OF(numbers)]);
 	if (!json_is_string(old) || rand_r(seed) % 4 == 0)
 		return json_deep_copy(random_place(root, seed).value);
-	strncat(text, json_string_value(old), sizeof(text) - 1);
+	snprintf(text, sizeof(text), "%s", json_string_value(old));
 	return json_stringn(text, LLVMFuzzerMutate((uint8_t *)text, strlen(text), sizeof(text)));
 }
 
