@@ -203,6 +203,8 @@ void book_miss_sites(const struct booking *booking, const struct evidence *evide
 {
 	struct map stalled = {0};
 
+	if (!count)
+		return;
 	for (const struct sampled_time *time = times; time < times + count; time++)
 		if (evidence_is_stall_site(evidence, time->thread.pid, time->address))
 			*stalled_seconds(&stalled, row_of(booking, time->symbol)) += time->seconds;
