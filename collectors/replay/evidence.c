@@ -1,16 +1,9 @@
 #include "collectors/replay/evidence.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #define PART_LIMIT 24000
 #define STALL_SITE_SLOTS 65536
-
-/* A change of phase is this many windows in a row, all well away from those before them. */
-#define CHANGE_WINDOWS 3
-#define CHANGE_HISTORY 5
-#define CHANGE_DEVIATIONS 3
-#define CHANGE_LEAST 0.25
 
 static void forget_oldest(struct evidence *evidence)
 {
@@ -88,7 +81,6 @@ static void split_by_function(struct evidence *evidence, struct kept_window *win
 {
 	pid_t pid = window->attempt.thread.pid;
 	struct map indices = {0};
-	double most = 0;
 
 	for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
 		struct location location = locator.locate(locator.context, pid, piece->address);
@@ -102,48 +94,9 @@ static void split_by_function(struct evidence *evidence, struct kept_window *win
 		part->measures[M_CALLS] += location.into_function ? 0 : piece->jumps;
 		part->busy_cycles += piece->busy_cycles;
 		mark_stall_sites(evidence, pid, piece);
-		window->instructions += piece->measures[M_INSTRUCTIONS];
-		if (part->measures[M_INSTRUCTIONS] > most) {
-			most = part->measures[M_INSTRUCTIONS];
-			window->main_symbol = location.symbol;
-		}
 	}
 	map_clear(&indices);
 	evidence->part_count += window->parts.count;
-}
-
-static double speed(const struct kept_window *window)
-{
-	return window->instructions / window->attempt.seconds;
-}
-
-static void supersede_if_changed(struct evidence *evidence, const struct kept_window *newest)
-{
-	struct kept_window *alike[EVIDENCE_WINDOWS];
-	size_t count = 0, faster = 0, slower = 0;
-	double sum = 0, squares = 0;
-
-	for (uint64_t serial = evidence->newest; serial >= evidence->oldest; serial--) {
-		struct kept_window *window = evidence_window(evidence, serial);
-
-		if (window->attempt.thread.tid == newest->attempt.thread.tid &&
-		    window->main_symbol == newest->main_symbol && !window->superseded)
-			alike[count++] = window;
-	}
-	if (count < CHANGE_WINDOWS + CHANGE_HISTORY)
-		return;
-	for (size_t i = CHANGE_WINDOWS; i < count; i++) {
-		sum += speed(alike[i]);
-		squares += speed(alike[i]) * speed(alike[i]);
-	}
-	double mean = sum / (count - CHANGE_WINDOWS), variance = squares / (count - CHANGE_WINDOWS) - mean * mean;
-	double margin = fmax(CHANGE_DEVIATIONS * sqrt(fmax(variance, 0)), CHANGE_LEAST * mean);
-	for (size_t i = 0; i < CHANGE_WINDOWS; i++) {
-		faster += speed(alike[i]) > mean + margin;
-		slower += speed(alike[i]) < mean - margin;
-	}
-	for (size_t i = CHANGE_WINDOWS; (faster == CHANGE_WINDOWS || slower == CHANGE_WINDOWS) && i < count; i++)
-		alike[i]->superseded = true;
 }
 
 void evidence_add(struct evidence *evidence, const struct attempt *attempt, double failure_share,
@@ -159,5 +112,4 @@ void evidence_add(struct evidence *evidence, const struct attempt *attempt, doub
 	struct kept_window *window = &evidence->windows[++evidence->newest % EVIDENCE_WINDOWS];
 	*window = (struct kept_window){.serial = evidence->newest, .attempt = *attempt, .failure_share = failure_share};
 	split_by_function(evidence, window, pieces, count, locator);
-	supersede_if_changed(evidence, window);
 }

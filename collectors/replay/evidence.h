@@ -28,9 +28,6 @@ struct kept_window {
 	uint64_t serial; /* from 1; 0 in an empty slot */
 	struct attempt attempt;
 	double failure_share; /* of the thread's windows at that time */
-	bool superseded;      /* the same code has since changed its speed */
-	const struct symbol *main_symbol;
-	double instructions;
 	ARRAY(struct part) parts;
 };
 

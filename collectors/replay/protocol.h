@@ -81,7 +81,8 @@ struct attempt {
 	double began;	      /* the same, of its first stop */
 	double seconds;	      /* in user mode, with the cost of the stops taken off */
 	double seconds_doubt; /* about that correction */
-	double weight;	      /* grows with the time that the window stands for */
+	double span;	      /* since the thread's last verified window: the time that this one stands for */
+	double faithfulness;  /* up to 1; less if the probe disturbed the thread more than usual */
 	double clock_hz;
 };
 

@@ -8,6 +8,8 @@
 #define BURST_WITHOUT 4
 #define BURST_CEILING 0.7
 #define THREAD_SHARE_IN_BURST 0.35
+/* More windows than this would add little, and a busy helper slows a thread that shares its core. */
+#define SHORTEST_GAP_IN_BURST 8e-3
 /* Leaves room for what is not metered: pftop's own work on the windows, and caches that a pause has cooled. */
 #define AIM 0.85
 /* A list this old may name threads that have gone, and means that pftop is stopped or stalled. */
@@ -17,18 +19,14 @@
 /* Of a core. A target that uses less is not worth the whole budget. */
 #define SHARE_FOR_WHOLE_BUDGET 0.5
 #define THREAD_MEMORY 10.0
-#define LONGEST_WEIGHT 0.5
+#define SHORTEST_SPAN 1e-3
+#define LONGEST_SPAN 1.0
 
 void schedule_init(struct schedule *schedule, double budget_percent, bool burst, uint64_t seed)
 {
 	*schedule = (struct schedule){.budget = budget_percent / 100,
 				      .burst_left = burst ? BURST_SECONDS : 0,
 				      .random = {seed, seed >> 16, seed >> 32}};
-}
-
-void schedule_deinit(struct schedule *schedule)
-{
-	map_clear(&schedule->threads);
 }
 
 void schedule_set_candidates(struct schedule *schedule, const struct replay_candidate *candidates, size_t count,
@@ -47,15 +45,13 @@ void schedule_set_candidates(struct schedule *schedule, const struct replay_cand
 		struct scheduled_thread *thread = map_obtain(&schedule->threads, id, sizeof(*id), sizeof(*thread));
 
 		if (!thread->id.tid)
-			*thread = (struct scheduled_thread){.id = *id, .first_listed = now};
+			*thread = (struct scheduled_thread){.id = *id, .first_listed = now, .last_verified = now};
 		thread->user_share = fmin(candidates[i].user_share, 1);
 		thread->last_listed = now;
 		schedule->total_share += thread->user_share;
 	}
 	schedule->spare_core = spare_core;
 	schedule->listed_at = now;
-	if (!schedule->last_window_at && schedule->total_share > 0)
-		schedule->last_window_at = now;
 }
 
 double schedule_next_time(const struct schedule *schedule, double now)
@@ -108,15 +104,18 @@ void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread,
 	if (!schedule->spare_core)
 		wait = fmax(wait, taken / (thread_rate * busy));
 	schedule->ready_at = fmax(schedule->ready_at, began) + wait;
-	if (thread)
-		thread->ready_at =
-			began + fmax(cost.rest, taken / (thread_rate * fmax(thread->user_share, LEAST_SHARE)));
+	if (!thread)
+		return;
+	double rest = taken / (thread_rate * fmax(thread->user_share, LEAST_SHARE));
+	if (eager)
+		rest = fmax(rest, fmin(SHORTEST_GAP_IN_BURST * jitter, rest * burst_factor(schedule, began)));
+	thread->ready_at = began + fmax(cost.rest, rest);
 }
 
-double schedule_weigh_window(struct schedule *schedule, double now)
+double schedule_note_window(struct scheduled_thread *thread, double now)
 {
-	double gap = fmin(now - schedule->last_window_at, LONGEST_WEIGHT);
+	double span = fmax(SHORTEST_SPAN, fmin(now - thread->last_verified, LONGEST_SPAN));
 
-	schedule->last_window_at = now;
-	return fmax(gap, 1e-3);
+	thread->last_verified = now;
+	return span;
 }

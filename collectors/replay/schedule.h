@@ -11,15 +11,16 @@
 struct scheduled_thread {
 	struct thread_id id;
 	double user_share; /* 0 while it is not a candidate */
-	double first_listed, last_listed;
+	double first_listed, last_listed, last_verified;
 	double ready_at;
 };
 
+/* map_clear() of the threads releases it. */
 struct schedule {
 	double budget; /* a share of one core */
 	bool spare_core;
 	double burst_left;
-	double listed_at, ready_at, last_window_at;
+	double listed_at, ready_at;
 	double total_share;
 	struct map threads; /* struct scheduled_thread */
 	unsigned short random[3];
@@ -32,7 +33,6 @@ struct probe_cost {
 };
 
 void schedule_init(struct schedule *schedule, double budget_percent, bool burst, uint64_t seed);
-void schedule_deinit(struct schedule *schedule);
 void schedule_set_candidates(struct schedule *schedule, const struct replay_candidate *candidates, size_t count,
 			     bool spare_core, double now);
 
@@ -42,5 +42,5 @@ double schedule_next_time(const struct schedule *schedule, double now);
 struct scheduled_thread *schedule_pick(struct schedule *schedule, double now);
 /* For work that began at `began`. With no thread, it was done for all of them. */
 void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread, struct probe_cost cost, double began);
-/* Call once for each window that ran. Windows that come close together each stand for less time. */
-double schedule_weigh_window(struct schedule *schedule, double now);
+/* Call once for each verified window. Returns the time that it stands for. */
+double schedule_note_window(struct scheduled_thread *thread, double now);

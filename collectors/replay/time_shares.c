@@ -6,7 +6,8 @@
 
 #define FADING_TIME 1.0
 #define LEAST_FADING 1e-6
-#define SUPERSEDED_FADING 1e-3
+/* Of its weight, what a window keeps for a while once newer ones have taken its place. */
+#define LINGERING 0.03
 
 #define FITTING_ROUNDS 3
 /* How far one function's slowness may be from the mean on the samples' word alone. */
@@ -18,10 +19,21 @@ struct fit {
 	double predicted, given; /* summed over windows */
 };
 
+/* The fit below gains from more windows, and follows the samples, which fade in the same way. */
+static double weight_in_fit(const struct kept_window *window, double began)
+{
+	const struct attempt *attempt = &window->attempt;
+
+	return attempt->span * attempt->faithfulness *
+	       fmax(exp(fmin(0, attempt->time - began) / FADING_TIME), LEAST_FADING);
+}
+
+/* A thread's speed can halve from one second to the next, so an interval rests on its own windows if it has any. */
 double window_relevance(const struct kept_window *window, double began)
 {
-	return window->attempt.weight * fmax(exp(fmin(0, window->attempt.time - began) / FADING_TIME), LEAST_FADING) *
-	       (window->superseded ? SUPERSEDED_FADING : 1);
+	double spans_ago = fmax(0, began - window->attempt.time) / window->attempt.span;
+
+	return weight_in_fit(window, began) * fmax(exp(-spans_ago), LINGERING);
 }
 
 static double window_cycles(const struct kept_window *window)
@@ -70,7 +82,7 @@ static void share_out_all(struct evidence *evidence, struct fit *fits, double be
 		fits[i].predicted = fits[i].given = 0;
 	for (struct kept_window *window = evidence->windows; window < evidence->windows + EVIDENCE_WINDOWS; window++)
 		if (window->serial)
-			share_out(window, fits, window_relevance(window, began));
+			share_out(window, fits, weight_in_fit(window, began));
 }
 
 /* A function with few samples stays near the mean. */

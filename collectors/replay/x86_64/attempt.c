@@ -12,10 +12,16 @@
 #define INTERPRETING_LIMIT 3.0
 #define FULL_LENGTH 100e-6
 #define COOLING_TIME 1e-3
-#define MIGRATED_WEIGHT 0.1
+#define DISTURBED_WEIGHT 0.1
+#define DISTURBED_DOUBT 0.25
+/* A timer that fires this late shows that the host took the CPU away, which the window's clock does not leave out. */
+#define OVERRUN 100e-6
+/* Copying fewer does less harm than waiting for the deputy. */
+#define PAGES_FOR_THE_DEPUTY 32
 #define END_PAGES 16
 #define IDLE_INSTRUCTIONS 100
 #define SUCCESS_WITHOUT_NUMBERS 0.55
+#define SUCCESS_WITHOUT_NEIGHBOURS 0.97
 #define REST_AFTER_OBSTACLE 0.1
 /* Seconds that a stop takes from a thread beyond what the tracer can see: the interrupt, and waking it again. */
 #define UNSEEN_STOP_COST 40e-6
@@ -32,7 +38,8 @@ struct run_state {
 	struct thread_status status;
 	struct window_record record;
 	struct probe probe;
-	double user_seconds, scouted_instructions;
+	bool copied_from_afar;
+	double length, copying_seconds, user_seconds, scouted_instructions;
 	struct attempt attempt;
 };
 
@@ -57,21 +64,39 @@ static double scout(struct run_state *run, const struct machine_state *start)
 	return result.outcome == WINDOW_MISSING_PAGE ? fmax(SHORTEST_SCOUTED, result.interpreted / rate) : length;
 }
 
-static double at_start(void *context, const struct machine_state *state)
+static void copy_start(void *context)
 {
 	struct run_state *run = context;
+	const struct machine_state *state = &run->probe.start;
+	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 
-	run->attempt.began = clock_now();
 	snapshot_copy_start(&run->worker->snapshot, state->gpr[GPR_RSP]);
-	return run->record.tactic == TACTIC_SCOUTED ? scout(run, state) : INFINITY;
+	run->copying_seconds = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
+	if (run->record.tactic == TACTIC_SCOUTED)
+		run->length = scout(run, state);
 }
 
-static void at_end(void *context, const struct machine_state *state)
+static double at_start(void *context)
 {
 	struct run_state *run = context;
-	bool for_odometer = run->subject->odometer_windows_left || run->record.tactic == TACTIC_SCOUTED;
+	struct worker *worker = run->worker;
+	bool much = run->record.tactic == TACTIC_SCOUTED || worker->snapshot.likely.count > PAGES_FOR_THE_DEPUTY;
 
-	snapshot_copy_end(&run->worker->snapshot, state->gpr[GPR_RSP], for_odometer ? MOST_END_PAGES : END_PAGES);
+	run->attempt.began = clock_now();
+	if (much && sched_getcpu() != run->probe.cpu && CPU_ISSET(run->probe.cpu, &worker->own_cpus))
+		run->copied_from_afar = !deputy_run(&worker->deputy, run->probe.cpu, copy_start, run);
+	else
+		copy_start(run);
+	return run->length;
+}
+
+static void at_end(void *context)
+{
+	struct run_state *run = context;
+	bool for_odometer = run->record.tactic == TACTIC_SCOUTED;
+
+	snapshot_copy_end(&run->worker->snapshot, run->probe.end.gpr[GPR_RSP],
+			  for_odometer ? MOST_END_PAGES : END_PAGES);
 	run->user_seconds = for_odometer ? subject_user_seconds(run->subject) - run->probe.cpu_seconds : NAN;
 }
 
@@ -102,11 +127,13 @@ static void interpret(struct run_state *run, struct window_result *result)
 	const struct window window = {.start = &run->probe.start,
 				      .end = &run->probe.end,
 				      .ends_at_system_call = run->probe.ending == END_BY_SYSTEM_CALL,
+				      .may_skip = true,
 				      .instruction_limit = run->probe.cpu_seconds * fastest_rate(run),
 				      .pages = snapshot_source(&worker->snapshot),
 				      .waypoints = &run->probe.midpoint,
 				      .waypoint_count = run->probe.has_midpoint,
-				      .accesses = memory_model_begin_window(run->subject->memory)};
+				      .accesses =
+					      memory_model_begin_window(run->subject->memory, run->probe.start.rip)};
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 
 	watchdog_allow(&worker->watchdog, INTERPRETING_LIMIT);
@@ -115,14 +142,19 @@ static void interpret(struct run_state *run, struct window_result *result)
 	run->record.cost += clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
-/* A window counts for less if it is brief, or if its thread had moved or been off the CPU long enough to cool. */
+/* A window counts for less if it is brief, or if other work may have cooled its thread's caches. */
 static double faithfulness(const struct run_state *run, struct duration duration)
 {
-	double coldness =
-		run->probe.off_cpu / (run->record.tactic == TACTIC_PLAIN ? COOLING_TIME : SCOUTING_PAUSE_LIMIT);
-	double length = run->probe.ending == END_BY_SYSTEM_CALL ? fmin(1, duration.seconds / FULL_LENGTH) : 1;
+	const struct probe *probe = &run->probe;
+	/* The odometer times a scouted window, whatever befell it. */
+	if (run->record.tactic == TACTIC_SCOUTED)
+		return 1;
+	double coldness = fmax(0, probe->off_cpu - run->copying_seconds) / COOLING_TIME;
+	double length = probe->ending == END_BY_SYSTEM_CALL ? fmin(1, duration.seconds / FULL_LENGTH) : 1;
+	bool disturbed = probe->migrated || probe->had_waited || run->copied_from_afar ||
+			 probe->cpu_seconds > run->length + OVERRUN;
 
-	return length / (1 + coldness * coldness) * (run->probe.migrated ? MIGRATED_WEIGHT : 1);
+	return length * fmax(DISTURBED_WEIGHT, disturbed ? 0 : 1 / (1 + coldness * coldness));
 }
 
 static enum attempt_outcome report_verified(struct run_state *run, const struct window_result *result)
@@ -133,14 +165,15 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 	struct duration duration;
 	enum attempt_outcome outcome = time_window(&window, &worker->calibration, run->subject, &duration);
 
-	run->record.cold_doubt = cold_doubt(&window);
+	run->record.cooling = cooling_time(&window);
 	if (outcome != ATTEMPT_VERIFIED)
 		return outcome;
-	run->attempt.weight *= faithfulness(run, duration);
+	run->attempt.faithfulness = faithfulness(run, duration);
 	run->attempt.seconds = duration.seconds;
-	run->attempt.seconds_doubt = duration.doubt;
+	run->attempt.seconds_doubt =
+		hypot(duration.doubt, DISTURBED_DOUBT * (1 - run->attempt.faithfulness) * duration.seconds);
 	memory_model_end_window(run->subject->memory, result->pages, result->page_count, run->status.resident_bytes);
-	report_pieces(worker->socket, result, run->subject->memory, &worker->snapshot, &worker->subjects.machine);
+	report_pieces(worker->socket, result, run->subject->memory, &worker->subjects.machine);
 	return outcome;
 }
 
@@ -164,19 +197,21 @@ static enum attempt_outcome evaluate(struct run_state *run)
 	struct window_result result;
 
 	run->attempt.time = clock_now();
-	run->attempt.weight = schedule_weigh_window(&run->worker->schedule, run->attempt.time);
 	run->attempt.clock_hz = calibration_clock_hz(&run->worker->calibration);
 	interpret(run, &result);
 	run->record.verified = result.outcome == WINDOW_VERIFIED && !may_have_ended_early(&run->probe, &result);
 	run->record.ran_further = run->record.tactic == TACTIC_SCOUTED ? result.interpreted >= run->scouted_instructions
 								       : result.outcome == WINDOW_LIMIT;
-	run->record.instruction_rate = result.total.instructions / run->probe.cpu_seconds;
 
 	enum attempt_outcome outcome =
 		run->record.verified ? report_verified(run, &result) : failure_of(result.outcome);
+	run->record.instruction_rate = run->attempt.seconds > 0 ? result.total.instructions / run->attempt.seconds : 0;
+	run->record.paused = run->probe.paused;
 	run->record.too_cold = outcome == ATTEMPT_TOO_COLD;
 	run->attempt.idle_address = is_idling(outcome, &result) ? run->probe.start.rip : 0;
-	page_history_learn(&run->subject->history, &run->worker->snapshot, result.pages, result.page_count);
+	page_history_learn(&run->subject->history, result.pages, result.page_count);
+	ARRAY_FOR_EACH (address, run->worker->snapshot.numeric)
+		page_history_mark_numeric(&run->subject->history, *address);
 	if (outcome != ATTEMPT_SPINNING)
 		tactics_learn(&run->subject->tactics, run->record);
 	return outcome;
@@ -190,14 +225,29 @@ static bool is_the_listed_thread(const struct scheduled_thread *thread, double s
 	return age + 1e-3 >= clock_now() - thread->first_listed;
 }
 
+static void choose_pages(struct run_state *run)
+{
+	const struct subject *subject = run->subject;
+	struct likely_pages *likely = &run->worker->snapshot.likely;
+	bool plain = run->record.tactic == TACTIC_PLAIN;
+	size_t budget = plain ? subject->tactics.page_budget : SCOUTING_PAGE_BUDGET;
+
+	page_history_choose(&subject->history, budget, subject->tactics.success[TACTIC_PLAIN] < SUCCESS_WITHOUT_NUMBERS,
+			    likely);
+	if (plain && subject->tactics.success[TACTIC_PLAIN] < SUCCESS_WITHOUT_NEIGHBOURS)
+		page_history_add_neighbours(&subject->history, subject->id.pid, budget, likely);
+}
+
 static enum attempt_outcome probe_and_evaluate(struct run_state *run)
 {
 	struct worker *worker = run->worker;
 	struct subject *subject = run->subject;
+
+	run->length = subject->tactics.length[run->record.tactic];
 	const struct probe_request request = {.pid = subject->id.pid,
 					      .tid = subject->id.tid,
 					      .signal_number = subject_choose_stop(subject, &run->status, clock_now()),
-					      .longest = subject->tactics.length[run->record.tactic],
+					      .longest = run->length,
 					      .watchdog = &worker->watchdog,
 					      .at_start = at_start,
 					      .at_end = at_end,
@@ -205,9 +255,8 @@ static enum attempt_outcome probe_and_evaluate(struct run_state *run)
 
 	if (request.signal_number < 0)
 		return ATTEMPT_SIGNALS_BLOCKED;
-	snapshot_prepare(&worker->snapshot, subject->id.pid, &subject->history,
-			 run->record.tactic == TACTIC_PLAIN ? subject->tactics.page_budget : SCOUTING_PAGE_BUDGET,
-			 subject->tactics.success[TACTIC_PLAIN] < SUCCESS_WITHOUT_NUMBERS);
+	choose_pages(run);
+	snapshot_prepare(&worker->snapshot, subject->id.pid);
 	probe_run(&request, &run->probe);
 	subject->sleeps += run->probe.stops;
 	run->attempt.error_number = run->probe.error_number;
@@ -249,11 +298,13 @@ static enum attempt_outcome try_thread(struct run_state *run, const struct sched
 	return probe_and_evaluate(run);
 }
 
-struct probe_cost attempt_window(struct worker *worker, const struct scheduled_thread *thread)
+struct probe_cost attempt_window(struct worker *worker, struct scheduled_thread *thread)
 {
 	struct run_state run = {.worker = worker, .attempt.thread = thread->id};
 
 	run.attempt.outcome = try_thread(&run, thread);
+	if (run.attempt.outcome == ATTEMPT_VERIFIED)
+		run.attempt.span = schedule_note_window(thread, run.attempt.time);
 	report_attempt(worker->socket, &run.attempt);
 	return (struct probe_cost){.thread_seconds = run.probe.paused + run.probe.stops * UNSEEN_STOP_COST,
 				   .rest = run.attempt.outcome > ATTEMPT_MISSED ? REST_AFTER_OBSTACLE : 0};

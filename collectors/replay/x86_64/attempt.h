@@ -4,4 +4,4 @@
 #include "collectors/replay/x86_64/worker.h"
 
 /* Reports the outcome, and returns what it cost the thread. */
-struct probe_cost attempt_window(struct worker *worker, const struct scheduled_thread *thread);
+struct probe_cost attempt_window(struct worker *worker, struct scheduled_thread *thread);

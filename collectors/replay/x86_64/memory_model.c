@@ -5,7 +5,11 @@
 #include <string.h>
 
 #define STREAM_LIMIT 40000
+#define FIRST_WINDOWS 8
+#define MODEL_EVERY 5
 #define SITE_SLOTS 8192 /* a power of two */
+#define SITES_KEPT 0.3f
+#define CODE_BITS 8192
 #define SITE_SEARCH 8
 #define FOOTPRINT_BITS (1 << 18)
 #define FOOTPRINT_KEPT 0.9
@@ -44,7 +48,12 @@ struct memory_model {
 	struct machine machine;
 	struct cache l1d, l1i, l2, dtlb, itlb;
 	struct footprint footprint;
-	struct access_site *sites; /* a hash table of its own, since each access goes through it */
+	unsigned windows;
+	bool modelling;
+	ARRAY(struct access_site) sites;
+	uint16_t slots[SITE_SLOTS]; /* positions in `sites`, from 1: a hash table of its own, as each access goes
+				       through it */
+	uint64_t code_seen[CODE_BITS / 64];
 	struct access_site all_data, all_fetches;
 };
 
@@ -53,7 +62,6 @@ struct memory_model *memory_model_create(const struct machine *machine)
 	struct memory_model *model = allocate(sizeof(*model));
 
 	model->machine = *machine;
-	model->sites = allocate(SITE_SLOTS * sizeof(*model->sites));
 	cache_init(&model->l1d, machine->l1d);
 	cache_init(&model->l1i, machine->l1i);
 	cache_init(&model->l2, machine->l2);
@@ -69,7 +77,7 @@ void memory_model_destroy(struct memory_model *model)
 	cache_deinit(&model->l2);
 	cache_deinit(&model->dtlb);
 	cache_deinit(&model->itlb);
-	free(model->sites);
+	free(model->sites.items);
 	free(model);
 }
 
@@ -83,16 +91,38 @@ static uint64_t site_key(uint64_t address, bool fetch)
 	return address << 2 | fetch << 1 | 1;
 }
 
-/* The site, or an empty slot for it, or NULL. */
-static struct access_site *find_slot(const struct memory_model *model, uint64_t key)
+/* The site's slot, or an empty one for it, or SITE_SLOTS. */
+static size_t find_slot(const struct memory_model *model, uint64_t key)
 {
 	for (uint64_t i = 0, first = mix(key); i < SITE_SEARCH; i++) {
-		struct access_site *site = &model->sites[(first + i) % SITE_SLOTS];
+		size_t slot = (first + i) % SITE_SLOTS;
 
-		if (site->key == key || !site->key)
-			return site;
+		if (!model->slots[slot] || model->sites.items[model->slots[slot] - 1].key == key)
+			return slot;
 	}
-	return NULL;
+	return SITE_SLOTS;
+}
+
+static struct access_site *site_in(const struct memory_model *model, size_t slot)
+{
+	return slot < SITE_SLOTS && model->slots[slot] ? &model->sites.items[model->slots[slot] - 1] : NULL;
+}
+
+/* NULL if there is no room. */
+static struct access_site *obtain_site(struct memory_model *model, uint64_t key)
+{
+	size_t slot = find_slot(model, key);
+
+	if (slot < SITE_SLOTS && !model->slots[slot]) {
+		ARRAY_PUSH(model->sites)->key = key;
+		model->slots[slot] = model->sites.count;
+	}
+	return site_in(model, slot);
+}
+
+static size_t code_bit(uint64_t address)
+{
+	return address / LINE_SIZE % CODE_BITS;
 }
 
 static void count_miss(struct misses *misses, struct cache_outcome outcome)
@@ -129,18 +159,48 @@ static void consume(void *context, const struct memory_access *accesses, size_t 
 
 	for (const struct memory_access *access = accesses; access < accesses + count; access++) {
 		uint64_t key = site_key(access->instruction, access->flags & ACCESS_FETCH);
-		struct access_site *site = access->flags & ACCESS_PREFETCH ? NULL : find_slot(model, key),
-				   unrecorded = {0};
+		struct access_site *site = access->flags & ACCESS_PREFETCH ? NULL : obtain_site(model, key);
+		struct access_site unrecorded = {0};
+		size_t bit = code_bit(access->instruction);
 
-		if (site)
-			site->key = key;
+		model->code_seen[bit / 64] |= UINT64_C(1) << bit % 64;
 		simulate(model, access, site ? site : &unrecorded);
 	}
 }
 
-struct access_sink memory_model_begin_window(struct memory_model *model)
+static void site_add(struct access_site *sum, const struct access_site *site, float times)
 {
-	memset(model->sites, 0, SITE_SLOTS * sizeof(*model->sites));
+	sum->events += times * site->events;
+	sum->all_events += times * site->all_events;
+	sum->l1_misses += times * site->l1_misses;
+	sum->writebacks += times * site->writebacks;
+	sum->l2.certain += times * site->l2.certain;
+	sum->l2.unfilled += times * site->l2.unfilled;
+	sum->tlb.certain += times * site->tlb.certain;
+	sum->tlb.unfilled += times * site->tlb.unfilled;
+}
+
+static void age_sites(struct memory_model *model)
+{
+	if (model->sites.count > SITE_SLOTS / 2) {
+		model->sites.count = 0;
+		memset(model->slots, 0, sizeof(model->slots));
+		memset(model->code_seen, 0, sizeof(model->code_seen));
+	}
+	ARRAY_FOR_EACH (site, model->sites)
+		if (site->events > 1)
+			site_add(site, site, SITES_KEPT - 1);
+}
+
+struct access_sink memory_model_begin_window(struct memory_model *model, uint64_t start)
+{
+	size_t bit = code_bit(start);
+
+	model->modelling = model->windows < FIRST_WINDOWS || model->windows % MODEL_EVERY == 0 ||
+			   !(model->code_seen[bit / 64] >> bit % 64 & 1);
+	if (!model->modelling)
+		return (struct access_sink){0};
+	age_sites(model);
 	cache_begin_window(&model->l1d);
 	cache_begin_window(&model->l1i);
 	return (struct access_sink){consume, model, STREAM_LIMIT};
@@ -169,25 +229,15 @@ static void footprint_update(struct footprint *footprint, const struct touched_p
 	}
 }
 
-static void site_add(struct access_site *sum, const struct access_site *site)
-{
-	sum->events += site->events;
-	sum->all_events += site->all_events;
-	sum->l1_misses += site->l1_misses;
-	sum->writebacks += site->writebacks;
-	sum->l2.certain += site->l2.certain;
-	sum->l2.unfilled += site->l2.unfilled;
-	sum->tlb.certain += site->tlb.certain;
-	sum->tlb.unfilled += site->tlb.unfilled;
-}
-
 void memory_model_end_window(struct memory_model *model, const struct touched_page *pages, size_t page_count,
 			     double resident_bytes)
 {
+	model->windows++;
+	if (!model->modelling)
+		return;
 	model->all_data = model->all_fetches = (struct access_site){0};
-	for (const struct access_site *site = model->sites; site < model->sites + SITE_SLOTS; site++)
-		if (site->key)
-			site_add(site->key & 2 ? &model->all_fetches : &model->all_data, site);
+	ARRAY_FOR_EACH (site, model->sites)
+		site_add(site->key & 2 ? &model->all_fetches : &model->all_data, site, 1);
 	footprint_update(&model->footprint, pages, page_count, resident_bytes);
 }
 
@@ -206,7 +256,7 @@ struct miss_ratios {
 static struct miss_ratios ratios_at(const struct memory_model *model, uint64_t address, bool fetch)
 {
 	const struct machine *machine = &model->machine;
-	const struct access_site *site = find_slot(model, site_key(address, fetch));
+	const struct access_site *site = site_in(model, find_slot(model, site_key(address, fetch)));
 	struct miss_ratios ratios = {0};
 
 	if (!site || !site->events)

@@ -27,7 +27,7 @@ struct tracer {
 	struct probe *probe;
 	struct stop_timer lead_in, midpoint, window;
 	struct stop stop; /* the one that the thread is in */
-	double stopped_at;
+	double lead_in_began, stopped_at;
 	pid_t own_tid;
 };
 
@@ -97,6 +97,7 @@ static bool reach_start(struct tracer *tracer)
 	double deadline = clock_now() + PATIENCE;
 
 	stop_timer_enable(&tracer->lead_in, true);
+	tracer->lead_in_began = clock_now();
 	while (!await_timer(tracer, &tracer->lead_in))
 		if (clock_now() > deadline || stop_timer_now(&tracer->lead_in).cpu_seconds > LEAD_IN_LIMIT ||
 		    !is_runnable(tracer))
@@ -146,6 +147,7 @@ static void read_timers(struct tracer *tracer)
 
 	probe->cpu_seconds = reading.cpu_seconds;
 	probe->page_faults = reading.page_faults;
+	probe->had_waited = start.time - tracer->lead_in_began - start.cpu_seconds > CHECK_INTERVAL;
 	probe->off_cpu = reading.time - start.time - reading.cpu_seconds;
 	if (!stop_timer_has_fired(&tracer->midpoint))
 		return;
@@ -168,7 +170,8 @@ static enum attempt_outcome take_window(struct tracer *tracer)
 	stop_timer_enable(&tracer->lead_in, false);
 	if (!tracee_read_state(request->tid, false, &probe->start))
 		return errno == ESRCH ? ATTEMPT_MISSED : ATTEMPT_UNSUPPORTED;
-	double length = request->at_start ? request->at_start(request->context, &probe->start) : request->longest;
+	probe->cpu = stop_timer_at_firing(&tracer->lead_in).cpu;
+	double length = request->at_start ? request->at_start(request->context) : request->longest;
 	if (length < request->longest && !open_window_timers(tracer, length))
 		return refusal(tracer, ATTEMPT_TIMER_REFUSED);
 	if (!reach_end(tracer))
@@ -181,7 +184,7 @@ static enum attempt_outcome take_window(struct tracer *tracer)
 	if (!tracee_read_state(request->tid, probe->ending == END_BY_SYSTEM_CALL, &probe->end))
 		return ATTEMPT_MISSED;
 	if (request->at_end)
-		request->at_end(request->context, &probe->end);
+		request->at_end(request->context);
 	return ATTEMPT_VERIFIED;
 }
 

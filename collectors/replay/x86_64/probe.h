@@ -12,9 +12,10 @@ struct probe_request {
 	int signal_number; /* 0 to use PTRACE_INTERRUPT, which can disturb a system call */
 	double longest;	   /* CPU seconds */
 	const struct watchdog *watchdog;
-	/* Each may be NULL. They run while the thread is stopped. The first may ask for a shorter window. */
-	double (*at_start)(void *context, const struct machine_state *state);
-	void (*at_end)(void *context, const struct machine_state *state);
+	/* Each may be NULL. They run while the thread is stopped, once its registers are in the probe. The first may
+	 * ask for a shorter window. */
+	double (*at_start)(void *context);
+	void (*at_end)(void *context);
 	void *context;
 };
 
@@ -24,12 +25,14 @@ struct probe {
 	double paused; /* seconds, whatever the outcome */
 	unsigned stops;
 
+	int cpu; /* at the first stop */
 	struct machine_state start, end;
 	enum window_ending ending;
 	double cpu_seconds; /* with the kernel's work for the stops */
 	uint64_t page_faults;
-	double off_cpu; /* from the first stop to the end */
-	bool migrated;	/* it resumed on another CPU */
+	double off_cpu;	 /* from the first stop to the end */
+	bool had_waited; /* for its CPU until just before the first stop */
+	bool migrated;	 /* it resumed on another CPU */
 
 	/* A sample that did not stop the thread, taken once its caches had had some time to recover. */
 	bool has_midpoint;

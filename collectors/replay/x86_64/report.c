@@ -22,15 +22,13 @@ static void add_piece(int socket, struct report_packet *packet, const struct pie
 		flush(socket, packet);
 }
 
-static double busy_cycles(const struct executed_block *block, const struct work *total, const struct snapshot *snapshot,
-			  const struct machine *machine)
+static double busy_cycles(const struct executed_block *block, const struct work *total, const struct machine *machine)
 {
-	unsigned char code[TARGET_PAGE_SIZE];
-	bool hot = block->runs >= HOT_BLOCK_RUNS && block->work.instructions >= HOT_BLOCK_SHARE * total->instructions;
-
-	if (hot && block->size <= sizeof(code) && snapshot_read_now(snapshot, block->address, code, block->size))
-		return block->runs * block_least_cycles(machine, code, block->size);
-	return block->work.instructions / ISSUE_WIDTH;
+	if (block->runs < HOT_BLOCK_RUNS || block->work.instructions < HOT_BLOCK_SHARE * total->instructions)
+		return block->work.instructions / ISSUE_WIDTH;
+	if (!(*block->note > 0))
+		*block->note = block_least_cycles(machine, block->code, block->size);
+	return block->runs * (double)*block->note;
 }
 
 static struct piece counted_piece(const struct executed_block *block)
@@ -52,7 +50,7 @@ static struct piece counted_piece(const struct executed_block *block)
 }
 
 void report_pieces(int socket, const struct window_result *result, const struct memory_model *memory,
-		   const struct snapshot *snapshot, const struct machine *machine)
+		   const struct machine *machine)
 {
 	struct report_packet packet = {.kind = REPORT_PIECES};
 
@@ -60,7 +58,7 @@ void report_pieces(int socket, const struct window_result *result, const struct 
 	     block++) {
 		struct piece piece = counted_piece(block);
 
-		piece.busy_cycles = busy_cycles(block, &result->total, snapshot, machine);
+		piece.busy_cycles = busy_cycles(block, &result->total, machine);
 		memory_model_describe(memory, block, &piece);
 		add_piece(socket, &packet, &piece);
 	}

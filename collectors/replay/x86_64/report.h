@@ -2,8 +2,7 @@
 #pragma once
 
 #include "collectors/replay/x86_64/memory_model.h"
-#include "collectors/replay/x86_64/snapshot.h"
 
 void report_pieces(int socket, const struct window_result *result, const struct memory_model *memory,
-		   const struct snapshot *snapshot, const struct machine *machine);
+		   const struct machine *machine);
 void report_attempt(int socket, const struct attempt *attempt);

@@ -14,57 +14,11 @@
 #define RED_ZONE 128
 #define STACK_PAGES 8
 
-/* Other threads may write what this one only reads, such as a barrier's flag. */
-#define LIKELY_READ_PAGES 16
-#define FEW_NUMERIC_PAGES 24
 #define WORDS_TO_TASTE 8
 
 #define BATCH_PAGES (MOST_LIKELY_PAGES + LIKELY_READ_PAGES + STACK_PAGES)
-#define SCOUTED_PAGES 2048
+#define SCOUTED_PAGES 1400
 #define ARENA_PAGES (SCOUTED_PAGES + MOST_END_PAGES + STACK_PAGES)
-
-#define LEARNT_PER_WINDOW 768
-#define HEAT_KEPT 0.93f
-#define HALF_HEAT_RANK 512.0f
-#define HISTORY_LIMIT 3000
-#define HEAT_TO_REMEMBER 0.05f
-
-struct known_page {
-	uint64_t address;
-	float heat; /* windows that used it, the older ones counting less */
-	bool written, numeric;
-};
-
-void page_history_learn(struct page_history *history, const struct snapshot *snapshot, const struct touched_page *pages,
-			size_t count)
-{
-	/* When there are too many, those used just once go: they belong to a stream that has moved on. */
-	float least_heat = map_count(&history->pages) > HISTORY_LIMIT ? 1 : HEAT_TO_REMEMBER;
-
-	MAP_FOR_EACH (struct known_page, page, &history->pages) {
-		page->heat *= HEAT_KEPT;
-		if (page->heat < least_heat)
-			map_remove(&history->pages, page);
-	}
-	for (size_t i = 0; i < count && i < LEARNT_PER_WINDOW; i++) {
-		if (pages[i].missing)
-			continue;
-		struct known_page *page =
-			map_obtain(&history->pages, &pages[i].address, sizeof(uint64_t), sizeof(*page));
-
-		page->address = pages[i].address;
-		/* The busiest pages tend to be used first. */
-		page->heat += 1 / (1 + i / HALF_HEAT_RANK);
-		page->written |= pages[i].written;
-		page->numeric = false;
-	}
-	ARRAY_FOR_EACH (address, snapshot->numeric) {
-		struct known_page *page = map_find(&history->pages, address, sizeof(*address));
-
-		if (page)
-			page->numeric = true;
-	}
-}
 
 void snapshot_init(struct snapshot *snapshot)
 {
@@ -75,46 +29,11 @@ void snapshot_init(struct snapshot *snapshot)
 	madvise(snapshot->arena, ARENA_PAGES * TARGET_PAGE_SIZE, MADV_HUGEPAGE);
 }
 
-static int hottest_first(const void *a, const void *b)
+void snapshot_prepare(struct snapshot *snapshot, pid_t pid)
 {
-	const struct known_page *first = a, *second = b;
-
-	return (first->heat < second->heat) - (first->heat > second->heat);
-}
-
-static void choose_likely(struct snapshot *snapshot, const struct page_history *history, bool written, size_t limit,
-			  bool with_numbers)
-{
-	AUTO_FREE struct known_page *pages = reallocate(NULL, map_count(&history->pages), sizeof(*pages));
-	size_t count = 0;
-
-	MAP_FOR_EACH (const struct known_page, page, &history->pages)
-		if (page->written == written && (with_numbers || !page->numeric))
-			pages[count++] = *page;
-	qsort(pages, count, sizeof(*pages), hottest_first);
-	for (size_t i = 0; i < count && i < limit; i++)
-		*ARRAY_PUSH(snapshot->likely) = pages[i].address;
-}
-
-static bool writes_few_numbers(const struct page_history *history)
-{
-	size_t count = 0;
-
-	MAP_FOR_EACH (const struct known_page, page, &history->pages)
-		count += page->written && page->numeric;
-	return count <= FEW_NUMERIC_PAGES;
-}
-
-void snapshot_prepare(struct snapshot *snapshot, pid_t pid, const struct page_history *history, size_t page_budget,
-		      bool with_numbers)
-{
-
 	snapshot->pid = pid;
-	snapshot->arena_used = snapshot->likely.count = snapshot->numeric.count = 0;
+	snapshot->arena_used = snapshot->numeric.count = 0;
 	map_clear(&snapshot->copies);
-	choose_likely(snapshot, history, true, page_budget, with_numbers || writes_few_numbers(history));
-	snapshot->likely_written = snapshot->likely.count;
-	choose_likely(snapshot, history, false, MAX(LIKELY_READ_PAGES, page_budget - snapshot->likely_written), false);
 	/* Page faults in the arena would lengthen the pause. */
 	for (size_t page = 0; page < snapshot->likely.count + 2 * STACK_PAGES + MOST_END_PAGES; page++)
 		snapshot->arena[page * TARGET_PAGE_SIZE] = 0;
@@ -186,7 +105,7 @@ static struct batch stack_and_likely(const struct snapshot *snapshot, uint64_t s
 	for (size_t i = 0; i < STACK_PAGES; i++)
 		batch.addresses[batch.count++] = PAGE_OF(stack_pointer - RED_ZONE) + i * TARGET_PAGE_SIZE;
 	for (size_t i = 0; i < likely_count; i++)
-		batch.addresses[batch.count++] = snapshot->likely.items[i];
+		batch.addresses[batch.count++] = snapshot->likely.addresses[i];
 	return batch;
 }
 
@@ -199,16 +118,17 @@ void snapshot_copy_start(struct snapshot *snapshot, uint64_t stack_pointer)
 
 void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer, size_t page_budget)
 {
-	struct batch batch = stack_and_likely(snapshot, stack_pointer, MIN(snapshot->likely_written, page_budget));
+	struct batch batch = stack_and_likely(snapshot, stack_pointer, MIN(snapshot->likely.written, page_budget));
 
 	copy_batch(snapshot, &batch, true);
 }
 
-bool snapshot_read_now(const struct snapshot *snapshot, uint64_t address, void *bytes, size_t size)
+static bool read_late(struct snapshot *snapshot, uint64_t address)
 {
-	const struct iovec local = {bytes, size}, remote = {(void *)address, size};
+	const struct iovec local = {snapshot->late_page, TARGET_PAGE_SIZE},
+			   remote = {(void *)address, TARGET_PAGE_SIZE};
 
-	return process_vm_readv(snapshot->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+	return process_vm_readv(snapshot->pid, &local, 1, &remote, 1, 0) == TARGET_PAGE_SIZE;
 }
 
 static bool holds_numbers(const uint64_t *page)
@@ -227,7 +147,7 @@ static const void *page_at_start(void *context, uint64_t address, enum page_use 
 	const struct page_copy *copy = map_find(&snapshot->copies, &address, sizeof(address));
 	const void *page = copy ? copy->at_start : NULL;
 
-	if (!page && snapshot_read_now(snapshot, address, snapshot->late_page, TARGET_PAGE_SIZE))
+	if (!page && read_late(snapshot, address))
 		page = snapshot->late_page;
 	if (page && use == PAGE_DATA && holds_numbers(page))
 		*ARRAY_PUSH(snapshot->numeric) = address;

@@ -3,14 +3,13 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collectors/perf/event.h"
 
 #include <asm/perf_regs.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/user.h>
 #include <unistd.h>
 
@@ -32,11 +31,10 @@ struct sample_record {
 
 static int open_event(struct perf_event_attr attributes, pid_t tid, int group)
 {
-	attributes.size = sizeof(attributes);
 	attributes.type = PERF_TYPE_SOFTWARE;
-	attributes.exclude_kernel = attributes.exclude_hv = attributes.use_clockid = 1;
+	attributes.use_clockid = 1;
 	attributes.clockid = CLOCK_MONOTONIC;
-	return syscall(SYS_perf_event_open, &attributes, tid, -1, group, PERF_FLAG_FD_CLOEXEC);
+	return event_open(attributes, tid, -1, group);
 }
 
 static bool signal_thread_on_firing(int descriptor, pid_t tid, int signal_number)

@@ -18,8 +18,6 @@ struct subject {
 	struct page_history history;
 	struct short_windows short_windows;
 	struct odometer odometer;
-	unsigned odometer_windows_left; /* reading it lengthens the pauses, so that is done only while times are
-					   doubtful */
 	struct thread_times first_times, times;
 	double user_seconds;
 	struct memory_model *memory;

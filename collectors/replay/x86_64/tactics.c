@@ -6,11 +6,13 @@
 
 /* Long windows dilute the doubt about their start; short ones are cheap, so there are more of them. */
 #define LONGEST_WINDOW 1.2e-3
-#define SHORTEST_PLAIN 220e-6
+#define SHORTEST_PLAIN 250e-6
 #define FIRST_PLAIN 500e-6
 #define SHORTEST_SCOUTED 120e-6
-#define COST_AIMED_AT 3e-3
-#define WINDOW_PER_COLD_TIME 12
+/* The budgets leave this much for interpreting beside each second of pause. */
+#define COST_PER_PAUSE 4
+#define LEAST_COST_AIMED_AT 0.9e-3
+#define WINDOW_PER_COOLING 7
 
 #define FASTEST_RATE 2e10
 
@@ -19,11 +21,12 @@
 
 #define LEARNING_RATE 0.15
 /* Plain windows are timed so much better that they are preferred even when most fail. */
-#define GOOD_ENOUGH 0.4
+#define GOOD_ENOUGH 0.25
 #define TRY_THE_OTHER_EVERY 12
 #define EARLY_ATTEMPTS 24
 
-#define SLOW_START_KEPT 0.97
+#define SLOW_START_KEPT 0.985
+#define SLOW_START_OF_ANY_CODE 10e-6
 
 void tactics_init(struct tactics *tactics)
 {
@@ -44,15 +47,18 @@ enum tactic tactics_choose(const struct tactics *tactics)
 
 static void learn_length(struct tactics *tactics, struct window_record record)
 {
-	double *length = &tactics->length[record.tactic];
-	/* A shorter window has less chance of meeting whatever made this one fail. */
-	double change = record.verified ? fmax(0.8, fmin(1.25, sqrt(COST_AIMED_AT / record.cost))) : 0.8;
-	double cold = fmax(record.cold_doubt, slow_start_estimate(&tactics->slow_start[TACTIC_PLAIN]).seconds);
-	double shortest = SHORTEST_SCOUTED;
+	double *length = &tactics->length[record.tactic], shortest = SHORTEST_SCOUTED, aim = LEAST_COST_AIMED_AT;
 
-	if (record.tactic == TACTIC_PLAIN)
-		shortest = record.verified ? fmax(SHORTEST_PLAIN, fmin(1.5 * *length, WINDOW_PER_COLD_TIME * cold))
-					   : SHORTEST_PLAIN;
+	if (record.tactic == TACTIC_PLAIN) {
+		if (record.verified)
+			tactics->cooling +=
+				(tactics->cooling > 0 ? LEARNING_RATE : 1) * (record.cooling - tactics->cooling);
+		shortest = fmax(SHORTEST_PLAIN,
+				WINDOW_PER_COOLING * tactics->cooling * fmin(1, 2 * tactics->success[TACTIC_PLAIN]));
+		aim = fmax(aim, COST_PER_PAUSE * record.paused);
+	}
+	/* A shorter window has less chance of meeting whatever made this one fail. */
+	double change = record.verified ? fmax(0.7, fmin(1.25, sqrt(aim / record.cost))) : 0.8;
 	*length = fmin(LONGEST_WINDOW, fmax(shortest, *length * change));
 }
 
@@ -63,16 +69,16 @@ void tactics_learn(struct tactics *tactics, struct window_record record)
 	tactics->attempts++;
 	*success += LEARNING_RATE * ((record.verified && !record.too_cold) - *success);
 	learn_length(tactics, record);
-	if (record.verified)
+	if (record.instruction_rate > 0)
 		*rate = fmax(record.instruction_rate, *rate + LEARNING_RATE * (record.instruction_rate - *rate));
 	else if (record.ran_further)
 		*rate = fmin(1.5 * *rate, FASTEST_RATE);
 	if (record.tactic != TACTIC_PLAIN)
 		return;
-	tactics->page_budget *= record.verified ? PAGES_KEPT_ON_SUCCESS : 2;
+	tactics->page_budget *= record.verified ? PAGES_KEPT_ON_SUCCESS : 3;
 	tactics->page_budget = fmax(LEAST_PAGES, fmin(MOST_LIKELY_PAGES, tactics->page_budget));
 	if (record.verified)
-		*success = fmax(*success, GOOD_ENOUGH);
+		*success = fmax(*success, 1.5 * GOOD_ENOUGH);
 }
 
 void slow_start_learn(struct slow_start *slow_start, struct stretch early, struct stretch late)
@@ -86,14 +92,16 @@ void slow_start_learn(struct slow_start *slow_start, struct stretch early, struc
 	slow_start->weight = SLOW_START_KEPT * slow_start->weight + 1;
 }
 
-/* A mean that chance could have given is shrunk towards zero. The late half may be slow too, hence the doubt. */
-struct duration slow_start_estimate(const struct slow_start *slow_start)
+/* The measured mean and half the expected cooling, each weighed by how sure it is. */
+struct duration slow_start_estimate(const struct slow_start *slow_start, double cooling)
 {
-	if (slow_start->weight < 2.5 || slow_start->squares <= 0)
-		return (struct duration){0};
+	double expected = cooling / 2, spread = hypot(cooling, SLOW_START_OF_ANY_CODE);
+
+	if (slow_start->weight < 2.5)
+		return (struct duration){expected, spread};
 	double mean = slow_start->sum / slow_start->weight;
 	double variance = fmax(0, slow_start->squares / slow_start->weight - mean * mean) / (slow_start->weight - 1);
-	double believed = mean * mean * mean / (mean * mean + variance);
+	double trust = spread * spread / (spread * spread + variance);
 
-	return (struct duration){believed, hypot(believed / 2, sqrt(variance))};
+	return (struct duration){expected + trust * (mean - expected), sqrt(trust * variance)};
 }

@@ -22,21 +22,23 @@ struct slowdown {
 
 struct tactics {
 	double success[TACTIC_COUNT], length[TACTIC_COUNT];
-	struct slow_start slow_start[TACTIC_COUNT];
-	struct slowdown slowdown[TACTIC_COUNT];
-	double page_budget;	 /* for a plain window */
-	double instruction_rate; /* on the high side of recent windows; 0 before the first */
+	struct slow_start slow_start; /* of plain windows */
+	struct slowdown slowdown;     /* of scouted ones */
+	double cooling;		      /* a running mean over verified plain windows */
+	double page_budget;	      /* for a plain window */
+	double instruction_rate;      /* on the high side of recent windows; 0 before the first */
 	unsigned attempts;
 };
 
 struct window_record {
 	enum tactic tactic;
 	bool verified;
-	bool too_cold;	   /* verified, but with no time that is of use */
-	bool ran_further;  /* it may have failed because the thread was faster than expected */
-	double cost;	   /* seconds of interpreting */
-	double cold_doubt; /* seconds that cool caches may have added to a verified window */
-	double instruction_rate;
+	bool too_cold;	  /* verified, but with no time that is of use */
+	bool ran_further; /* it may have failed because the thread was faster than expected */
+	double cost;	  /* seconds of interpreting */
+	double paused;
+	double cooling;		 /* seconds that cool caches may have added to a verified window */
+	double instruction_rate; /* 0 if the window has no time */
 };
 
 struct stretch {
@@ -53,4 +55,5 @@ void tactics_learn(struct tactics *tactics, struct window_record record);
 
 /* From the two halves of one window. */
 void slow_start_learn(struct slow_start *slow_start, struct stretch early, struct stretch late);
-struct duration slow_start_estimate(const struct slow_start *slow_start);
+/* `cooling` is the most that is to be expected, and counts while the windows are few or disagree. */
+struct duration slow_start_estimate(const struct slow_start *slow_start, double cooling);

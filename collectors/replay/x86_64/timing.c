@@ -6,12 +6,10 @@
 #define INSTRUCTIONS_TO_TIME_ALONE 200000
 #define LEAST_SECONDS 10e-6
 #define MOST_INSTRUCTIONS_PER_CYCLE 7
-/* What the first use of a block, or after a long pause of a page too, may cost in caches that have cooled. */
-#define BLOCK_SECONDS_AFTER_SHORT_PAUSE 40e-9
-#define SECONDS_AFTER_LONG_PAUSE 100e-9
-#define SECONDS_PER_COPIED_PAGE 350e-9
-#define DOUBT_WORTH_AN_ODOMETER 0.08
-#define ODOMETER_WINDOWS 8
+/* What the first use of a block, and of a page that was copied, may cost in caches that have cooled. */
+#define SECONDS_PER_BLOCK 40e-9
+#define SECONDS_PER_PAGE 200e-9
+#define SCOUTING_COOLS 5 /* times as much */
 #define SLOWDOWN_KEPT 0.9
 #define SLOWDOWN_DOUBT 0.25
 #define DOUBT_LIMIT 0.4
@@ -29,56 +27,52 @@ static void learn_slow_start(const struct timed_window *window, const struct cal
 		slow_start_learn(slow_start, early, late);
 }
 
-static void take_off_slow_start(const struct tactics *tactics, enum tactic tactic, struct duration *duration)
-{
-	struct duration lost = slow_start_estimate(&tactics->slow_start[tactic]);
-	/* It was measured over half a window, so one cut short by a system call has had only part of it. */
-	double part = fmin(1, 2 * duration->seconds / tactics->length[tactic]);
-
-	duration->seconds = fmax(duration->seconds / 2, duration->seconds - part * lost.seconds);
-	duration->doubt = hypot(duration->doubt, part * lost.doubt);
-}
-
-double cold_doubt(const struct timed_window *window)
+double cooling_time(const struct timed_window *window)
 {
 	const struct window_result *result = window->result;
 
-	if (window->tactic == TACTIC_PLAIN)
-		return BLOCK_SECONDS_AFTER_SHORT_PAUSE * result->block_count;
-	return SECONDS_AFTER_LONG_PAUSE * (result->block_count + result->page_count);
+	return SECONDS_PER_BLOCK * result->block_count +
+	       SECONDS_PER_PAGE * fmin(window->snapshot->likely.count, result->page_count);
 }
 
-/* Copying a page can move its lines to a distant core's cache, and that slows both halves of the window alike. */
-static double copying_doubt(const struct timed_window *window)
+/* The late half may be slow too, which the midpoint cannot show. */
+static void take_off_slow_start(const struct timed_window *window, const struct tactics *tactics,
+				struct duration *duration)
 {
-	return SECONDS_PER_COPIED_PAGE * fmin(window->snapshot->likely_written, window->result->page_count);
+	struct duration lost = slow_start_estimate(&tactics->slow_start, cooling_time(window));
+	/* It was measured over half a window, so one cut short by a system call has had only part of it. */
+	double part = fmin(1, 2 * duration->seconds / tactics->length[TACTIC_PLAIN]);
+
+	duration->seconds = fmax(duration->seconds / 2, duration->seconds - part * lost.seconds);
+	duration->doubt = hypot(duration->doubt, part * hypot(lost.doubt, cooling_time(window) / 2));
 }
 
 /* While no word can be trusted, windows are taken to be as much too slow as they were when one could. */
-static void consult_odometer(const struct timed_window *window, double clock_hz, struct subject *subject,
-			     struct duration *duration)
+static enum attempt_outcome time_by_odometer(const struct timed_window *window, double clock_hz,
+					     struct subject *subject, struct duration *duration)
 {
 	const struct odometer_window reading = {window->user_seconds, window->result->total.instructions,
 						duration->seconds};
 	struct odometer_speed speed = odometer_read(&subject->odometer, &reading, &window->snapshot->copies);
-	struct slowdown *slowdown = &subject->tactics.slowdown[window->tactic];
-	double doubt = duration->doubt / duration->seconds;
+	struct slowdown *slowdown = &subject->tactics.slowdown;
 
 	slowdown->timed_seconds *= SLOWDOWN_KEPT;
 	slowdown->true_seconds *= SLOWDOWN_KEPT;
 	slowdown->weight *= SLOWDOWN_KEPT;
 	if (speed.instructions_per_second > 0 &&
-	    speed.instructions_per_second < MOST_INSTRUCTIONS_PER_CYCLE * clock_hz &&
-	    speed.doubt < fmin(doubt, SLOWDOWN_DOUBT)) {
+	    speed.instructions_per_second < MOST_INSTRUCTIONS_PER_CYCLE * clock_hz && speed.doubt < DOUBT_LIMIT) {
 		duration->seconds = reading.instructions / speed.instructions_per_second;
 		duration->doubt = duration->seconds * speed.doubt;
 		slowdown->timed_seconds += reading.seconds;
 		slowdown->true_seconds += duration->seconds;
 		slowdown->weight++;
-	} else if (slowdown->weight >= 1 && doubt > DOUBT_WORTH_AN_ODOMETER) {
+	} else if (slowdown->weight >= 1) {
 		duration->seconds *= slowdown->true_seconds / slowdown->timed_seconds;
-		duration->doubt = duration->seconds * fmin(doubt, SLOWDOWN_DOUBT);
+		duration->doubt = duration->seconds * SLOWDOWN_DOUBT;
+	} else {
+		duration->doubt += SCOUTING_COOLS * cooling_time(window);
 	}
+	return duration->doubt > DOUBT_LIMIT * duration->seconds ? ATTEMPT_TOO_COLD : ATTEMPT_VERIFIED;
 }
 
 static bool is_short(const struct probe *probe)
@@ -110,15 +104,9 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 			(struct stretch){window->result->total.instructions, window->probe->cpu_seconds}, duration);
 	if (duration->seconds < LEAST_SECONDS)
 		return ATTEMPT_TOO_SHORT;
-	learn_slow_start(window, calibration, &subject->tactics.slow_start[window->tactic], duration->seconds);
-	take_off_slow_start(&subject->tactics, window->tactic, duration);
-	duration->doubt = hypot(duration->doubt, cold_doubt(window) + copying_doubt(window));
-	if (duration->doubt > DOUBT_WORTH_AN_ODOMETER * duration->seconds)
-		subject->odometer_windows_left = ODOMETER_WINDOWS;
-	else if (subject->odometer_windows_left)
-		subject->odometer_windows_left--;
-	if (!isnan(window->user_seconds))
-		consult_odometer(window, calibration_clock_hz(calibration), subject, duration);
-	return window->tactic == TACTIC_SCOUTED && duration->doubt > DOUBT_LIMIT * duration->seconds ? ATTEMPT_TOO_COLD
-												     : ATTEMPT_VERIFIED;
+	if (window->tactic == TACTIC_SCOUTED)
+		return time_by_odometer(window, calibration_clock_hz(calibration), subject, duration);
+	learn_slow_start(window, calibration, &subject->tactics.slow_start, duration->seconds);
+	take_off_slow_start(window, &subject->tactics, duration);
+	return ATTEMPT_VERIFIED;
 }

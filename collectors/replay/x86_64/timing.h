@@ -9,11 +9,11 @@ struct timed_window {
 	const struct probe *probe;
 	const struct window_result *result;
 	const struct snapshot *snapshot;
-	double user_seconds; /* of the thread at the first stop; NaN if it was not read */
+	double user_seconds; /* of the thread at the first stop; only for a scouted window */
 };
 
-/* The seconds that caches cooled by the pause may have added. */
-double cold_doubt(const struct timed_window *window);
+/* Roughly, the seconds that caches cooled by the pause may have added. */
+double cooling_time(const struct timed_window *window);
 /* Also learns from the window. Returns ATTEMPT_VERIFIED, or why the time is of no use. */
 enum attempt_outcome time_window(const struct timed_window *window, const struct calibration *calibration,
 				 struct subject *subject, struct duration *duration);

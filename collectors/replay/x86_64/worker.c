@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define CALIBRATION_SHARE 0.1 /* of the worker's CPU time */
+#define CALIBRATION_SHARE 0.06 /* of the worker's CPU time */
 #define FIRST_CALIBRATION_ROUNDS 16
 #define SHORTEST_SLICE_NS 100000
 /* Even a look at a sleeping thread is charged this much, so that it cannot be looked at without rest. */
@@ -87,16 +87,23 @@ static void work_once(struct worker *worker, struct spending *spending, struct s
 	}
 }
 
+static bool start(struct worker *worker)
+{
+	if (!calibration_init(&worker->calibration, worker->socket) || !watchdog_init(&worker->watchdog))
+		return false;
+	ask_for_short_slices();
+	return deputy_init(&worker->deputy);
+}
+
 void worker_run(int socket, const struct replay_options *options, bool burst)
 {
 	struct worker worker = {.socket = socket};
 
-	if (!calibration_init(&worker.calibration, socket) || !watchdog_init(&worker.watchdog)) {
+	if (!start(&worker)) {
 		report_attempt(socket, &(struct attempt){.outcome = ATTEMPT_NO_INTERPRETER, .error_number = errno});
 		return;
 	}
 	sched_getaffinity(0, sizeof(worker.own_cpus), &worker.own_cpus);
-	ask_for_short_slices();
 	schedule_init(&worker.schedule, options->budget_percent, burst, clock_now() * 1e9);
 	subjects_init(&worker.subjects);
 	snapshot_init(&worker.snapshot);

@@ -3,6 +3,7 @@
 
 #include "collectors/replay/schedule.h"
 #include "collectors/replay/x86_64/calibration.h"
+#include "collectors/replay/x86_64/deputy.h"
 #include "collectors/replay/x86_64/subjects.h"
 
 #include <sched.h>
@@ -15,6 +16,7 @@ struct worker {
 	struct calibration calibration;
 	struct subjects subjects;
 	struct snapshot snapshot;
+	struct deputy deputy;
 };
 
 /* Returns when the socket is closed, or the worker cannot start. Its process must then exit. */

@@ -18,7 +18,7 @@ static const struct thread_id first = {10, 10, 0}, second = {10, 11, 0};
 struct scene {
 	struct estimator estimator;
 	struct profile *run, *latest;
-	double now;
+	double now, span;
 	ARRAY(struct sampled_time) times;
 };
 
@@ -30,7 +30,7 @@ static struct location locate(void *context, pid_t pid, uint64_t address)
 
 static void scene_init(struct scene *scene)
 {
-	*scene = (struct scene){.run = profile_create(), .now = 100};
+	*scene = (struct scene){.run = profile_create(), .now = 100, .span = 0.1};
 	estimator_init(&scene->estimator, &(struct replay_options){5, FREQUENCY});
 }
 
@@ -54,8 +54,12 @@ static struct piece piece_of(int function, double share, double speed)
 
 static void add_pieces(struct scene *scene, struct thread_id thread, const struct piece *pieces, size_t count)
 {
-	const struct attempt attempt = {
-		.thread = thread, .time = scene->now + 0.5, .seconds = WINDOW, .weight = 1, .clock_hz = CLOCK};
+	const struct attempt attempt = {.thread = thread,
+					.time = scene->now + 0.5,
+					.seconds = WINDOW,
+					.span = scene->span,
+					.faithfulness = 1,
+					.clock_hz = CLOCK};
 
 	evidence_add(&scene->estimator.evidence, &attempt, 0, pieces, count, (struct locator){.locate = locate});
 }
@@ -215,13 +219,31 @@ static void a_change_of_speed_is_followed_at_once(void **state)
 
 	(void)state;
 	scene_init(&scene);
+	scene.span = 0.01;
 	add_windows(&scene, first, 100, FAST, 1);
 	sample(&scene, first, FAST, 1);
 	end_interval(&scene);
+	scene.span = 0.25;
 	add_windows(&scene, first, 4, FAST, 0.1);
 	sample(&scene, first, FAST, 1);
 	end_interval(&scene);
-	assert_within(of_total(scene.latest, Q_INSTRUCTIONS), 0.9e9, 0.15);
+	assert_within(of_total(scene.latest, Q_INSTRUCTIONS), 0.9e9, 0.2);
+	scene_deinit(&scene);
+}
+
+static void many_windows_of_a_short_stretch_stand_only_for_that_stretch(void **state)
+{
+	struct scene scene;
+
+	(void)state;
+	scene_init(&scene);
+	scene.span = 0.005;
+	add_windows(&scene, first, 100, FAST, 1);
+	scene.span = 0.1;
+	add_windows(&scene, first, 5, FAST, 0.5);
+	sample(&scene, first, FAST, 1);
+	end_interval(&scene);
+	assert_within(of_total(scene.run, Q_INSTRUCTIONS), 0.75 * 9e9, 1e-5);
 	scene_deinit(&scene);
 }
 
@@ -372,6 +394,7 @@ int main(void)
 		cmocka_unit_test(a_glimpse_of_a_function_does_not_stand_for_a_phase_of_it),
 		cmocka_unit_test(a_thread_prefers_its_own_windows_and_borrows_with_more_doubt),
 		cmocka_unit_test(a_change_of_speed_is_followed_at_once),
+		cmocka_unit_test(many_windows_of_a_short_stretch_stand_only_for_that_stretch),
 		cmocka_unit_test(waiting_is_not_taken_for_work_even_inside_a_working_function),
 		cmocka_unit_test(using_windows_again_does_not_shrink_their_error),
 		cmocka_unit_test(stated_intervals_hold_the_truth),

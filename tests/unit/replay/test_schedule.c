@@ -39,7 +39,7 @@ static struct usage simulate(double budget, const double *shares, size_t count, 
 		}
 		now += cost.helper_seconds;
 	}
-	schedule_deinit(&schedule);
+	map_clear(&schedule.threads);
 	return usage;
 }
 
@@ -79,7 +79,15 @@ static void with_no_spare_core_the_helpers_time_counts_and_the_burst_is_small(vo
 	(void)state;
 	assert_spends(usage.taken[0], 0.01);
 	assert_near(usage.helper_in_burst, 0.035, 0.015);
-	assert_true(simulate(5, one_busy, 1, true, usual).helper_in_burst > 0.4);
+}
+
+static void the_burst_takes_what_dear_windows_need_and_little_for_cheap_ones(void **state)
+{
+	const struct probe_cost dear = {1e-2, 1e-3, 0}, cheap = {1e-3, 2e-4, 0};
+
+	(void)state;
+	assert_near(simulate(5, one_busy, 1, true, dear).helper_in_burst, 0.6 * BURST_SECONDS, 0.1);
+	assert_near(simulate(5, one_busy, 1, true, cheap).helper_in_burst, 0.15 * BURST_SECONDS, 0.05);
 }
 
 static void threads_are_probed_in_proportion_to_their_time(void **state)
@@ -103,7 +111,7 @@ static void a_stale_list_stops_the_probes(void **state)
 	assert_null(schedule_pick(&schedule, 11));
 	schedule_set_candidates(&schedule, NULL, 0, true, 11);
 	assert_null(schedule_pick(&schedule, 11));
-	schedule_deinit(&schedule);
+	map_clear(&schedule.threads);
 }
 
 int main(void)
@@ -112,6 +120,7 @@ int main(void)
 		cmocka_unit_test(the_helper_keeps_to_its_budget_however_many_threads_there_are),
 		cmocka_unit_test(long_pauses_take_at_most_a_hundredth_of_a_thread),
 		cmocka_unit_test(with_no_spare_core_the_helpers_time_counts_and_the_burst_is_small),
+		cmocka_unit_test(the_burst_takes_what_dear_windows_need_and_little_for_cheap_ones),
 		cmocka_unit_test(threads_are_probed_in_proportion_to_their_time),
 		cmocka_unit_test(a_stale_list_stops_the_probes),
 	};

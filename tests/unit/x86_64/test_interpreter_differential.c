@@ -162,8 +162,8 @@ static int run_case(struct rig *rig)
 	bool exact = result.outcome == WINDOW_VERIFIED && result.exact;
 	if (stop == SIGTRAP ? !exact : stop == SIGFPE && result.outcome != WINDOW_FAULT) {
 		print_case(rig);
-		fail_msg("the CPU stopped with %s, but replay says: %s%s", strsignal(stop),
-			 window_outcome_name(result.outcome), result.outcome == WINDOW_VERIFIED ? ", not exactly" : "");
+		fail_msg("the CPU stopped with %s, but replay has outcome %d%s", strsignal(stop), (int)result.outcome,
+			 result.outcome == WINDOW_VERIFIED ? ", not exactly" : "");
 	}
 	rig->compared += stop == SIGTRAP;
 	rig->lacking += stop == SIGILL;

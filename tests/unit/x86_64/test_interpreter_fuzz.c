@@ -88,6 +88,7 @@ static void anything_can_be_replayed_safely(void **state)
 		const struct window window = {&start,
 					      &end,
 					      i % 5 == 0,
+					      i % 7 < 4,
 					      LIMIT,
 					      {any_page, any_end_page, fuzzer},
 					      {count_accesses, fuzzer, i % 3 * 100},
@@ -109,7 +110,7 @@ static void anything_can_be_replayed_safely(void **state)
 		assert_int_equal(fegetround(), FE_TONEAREST);
 	}
 	for (enum window_outcome outcome = 0; outcome < WINDOW_OUTCOME_COUNT; outcome++) {
-		print_message("%7u %s\n", outcomes[outcome], window_outcome_name(outcome));
+		print_message("%7u with outcome %u\n", outcomes[outcome], (unsigned)outcome);
 		assert_int_not_equal(outcomes[outcome], 0);
 	}
 	assert_int_not_equal(fuzzer->streamed, 0);

@@ -82,7 +82,8 @@ static void a_page_read_late_may_spoil_floats_but_not_integers(void **state)
 	assert_int_equal(real_window_replay(real), WINDOW_LIMIT);
 }
 
-ROUTINE(reads_the_counter, "1: rdtsc; mov [rsp - 16], rax; mov r8, rax; mov ecx, 20; 2: loop 2b;"
+/* The upper half would rarely change between two candidates, and tie them. */
+ROUTINE(reads_the_counter, "1: rdtsc; xor edx, edx; mov [rsp - 16], rax; mov r8, rax; mov ecx, 20; 2: loop 2b;"
 			   "inc dword ptr [rsp - 24]; jmp 1b");
 
 static void values_from_a_clock_may_differ(void **state)

@@ -1,5 +1,7 @@
 #include "collectors/replay/x86_64/interpreter/block.h"
 
+#include "collectors/replay/x86_64/interpreter/loop.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -52,6 +54,7 @@ static void describe_instruction(struct block *block, unsigned index, const stru
 	class.masked |= instruction->info.meta.category == ZYDIS_CATEGORY_STRINGOP;
 	block->classes[index] = class;
 	block->has_masks |= class.masked;
+	block->lets_numbers_steer |= lets_numbers_steer(instruction);
 	work_add_instruction(&block->work, &class, 1, class.elements);
 	block->instructions[index] = (struct block_instruction){
 		.offset = block->size,
@@ -69,12 +72,15 @@ static void describe_ending(struct block *block, const struct decoded_block *dec
 	enum treatment treatment = decoded->treatments[last];
 	const ZydisDecodedOperand *operand = &decoded->instructions[last].operands[0];
 
+	if (treatment < TREAT_JUMP)
+		block->ending = ENDS_WITHOUT_A_JUMP;
 	if (treatment != TREAT_JUMP && treatment != TREAT_CALL && treatment != TREAT_BRANCH)
 		return;
 	if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
 		block->target = block->address + block->size + operand->imm.value.u;
-		if (treatment != TREAT_BRANCH)
-			block->ending = treatment == TREAT_CALL ? ENDS_IN_DIRECT_CALL : ENDS_IN_DIRECT_JUMP;
+		block->ending = treatment == TREAT_BRANCH ? ENDS_IN_BRANCH
+				: treatment == TREAT_CALL ? ENDS_IN_DIRECT_CALL
+							  : ENDS_IN_DIRECT_JUMP;
 	} else if (treatment == TREAT_JUMP && operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 		bool alone =
 			last == 0 || (last == 1 && decoded->instructions[0].info.mnemonic == ZYDIS_MNEMONIC_ENDBR64);
@@ -101,8 +107,16 @@ struct block *block_create(uint64_t address, const unsigned char *code, const st
 
 void block_destroy(struct block *block)
 {
+	free(block->loop);
 	free(block->sites.items);
 	free(block);
+}
+
+bool block_may_start_a_loop(const struct block *block)
+{
+	return block->work.flops && !block->has_masks &&
+	       (block->ending == ENDS_WITHOUT_A_JUMP ||
+		(block->ending == ENDS_IN_BRANCH && block->target == block->address));
 }
 
 unsigned block_position(const struct block *block, uint64_t address)

@@ -14,15 +14,18 @@ struct access_site {
 	uint8_t flags, elements;
 };
 
-enum block_ending { ENDS_OTHERWISE, ENDS_IN_DIRECT_CALL, ENDS_IN_DIRECT_JUMP };
+enum block_ending { ENDS_OTHERWISE, ENDS_WITHOUT_A_JUMP, ENDS_IN_BRANCH, ENDS_IN_DIRECT_CALL, ENDS_IN_DIRECT_JUMP };
 
 struct block {
 	uint64_t address, target;
 	uint32_t number;
+	float note;
 	uint16_t size;
 	uint8_t instruction_count, ending;
 	bool is_stub;	/* only jumps through a table of addresses, as PLT entries do */
 	bool has_masks; /* or a repeat count: work that differs from run to run */
+	bool lets_numbers_steer;
+	struct loop *loop; /* that starts here, once it is known */
 	struct block_head *head;
 	uint64_t *runs;
 	uint64_t *enabled; /* with has_masks, per instruction: elements or repetitions in all runs */
@@ -46,6 +49,8 @@ struct decoded_block {
 void block_decode(struct decoded_block *decoded, const unsigned char *code, size_t size);
 struct block *block_create(uint64_t address, const unsigned char *code, const struct decoded_block *decoded);
 void block_destroy(struct block *block);
+/* Whether translated code is to ask now and then if turns can be skipped from here. */
+bool block_may_start_a_loop(const struct block *block);
 /* How many of its instructions lie before the address. */
 unsigned block_position(const struct block *block, uint64_t address);
 /* Adds runs of one instruction. `enabled` is the sum over them of its elements or repetitions, if those vary. */

@@ -1,5 +1,7 @@
 #include "collectors/replay/x86_64/interpreter/code_cache.h"
 
+#include "collectors/replay/x86_64/interpreter/turns.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -8,6 +10,7 @@
 #define MAX_ENABLED_COUNTS (1 << 18)
 #define LASTING_BYTES (32 << 20)
 #define WATCHED_BYTES (2 << 20)
+#define FIRST_COUNTDOWN 16
 #define ROOM_FOR_A_BLOCK (256 << 10) /* one made of 16-lane gathers, with every watch */
 
 /* One mapping, so that code reaches its counters. Only the parts in use become resident. */
@@ -37,6 +40,8 @@ bool code_cache_init(struct code_cache *cache, struct sandbox *sandbox, struct p
 	cache->pages = pages;
 	cache->region = region;
 	cache->gates = sandbox_emit_gates(sandbox, &(struct code){region->gates}, (unsigned char *)(region + 1));
+	cache->gates.on_loop = skip_turns;
+	cache->gates.context = cache;
 	code_cache_flush(cache);
 	return true;
 }
@@ -171,7 +176,8 @@ static struct block *add_block(struct code_cache *cache, uint64_t address, size_
 	enrol(cache, block);
 	cache->lasting.hot.at -= reclaimed;
 	struct translation translation = translation_into(cache, &cache->lasting, block);
-	*block->head = (struct block_head){.address = address, .entry = cache->lasting.hot.at};
+	*block->head =
+		(struct block_head){.address = address, .entry = cache->lasting.hot.at, .countdown = FIRST_COUNTDOWN};
 	const struct block *target = block->target ? code_cache_find(cache, block->target) : NULL;
 	translation.target_entry = target ? target->head->entry : NULL;
 	translate_block(&translation, &cache->decoded, NULL, 0);
@@ -266,6 +272,8 @@ void code_cache_end_attempt(struct code_cache *cache)
 		struct block *block = *item;
 
 		*block->runs = block->head->indirect_calls = block->head->indirect_jumps = 0;
+		if (block->loop)
+			block->head->countdown = FIRST_COUNTDOWN;
 		if (block->has_masks)
 			memset(block->enabled, 0, block->instruction_count * sizeof(*block->enabled));
 	}

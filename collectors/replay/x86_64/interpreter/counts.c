@@ -23,10 +23,11 @@ static void work_add(struct work *sum, const struct work *work, uint64_t times)
 }
 
 /* Lists runs of the block's first `count` instructions. What masks enabled belongs to only one of its listings. */
-static void list_runs(struct counts *counts, const struct block *block, uint64_t runs, unsigned count,
-		      bool with_enabled)
+static void list_runs(struct counts *counts, struct block *block, uint64_t runs, unsigned count, bool with_enabled)
 {
-	struct executed_block listed = {block->address, runs, {0}, block->instructions, count, block->size};
+	struct executed_block listed = {
+		block->address, runs,	     {0}, block->instructions, count, block->size, block->lets_numbers_steer,
+		block->bytes,	&block->note};
 
 	if (count == block->instruction_count && !block->has_masks)
 		work_add(&listed.work, &block->work, runs);
@@ -67,7 +68,7 @@ void counts_take(struct counts *counts, struct code_cache *cache, const struct b
 		if (block == current)
 			list_runs(counts, block, 1, block_position(block, address), !runs);
 		add_arrivals(counts, block, block->head->indirect_calls, block->head->indirect_jumps);
-		if (block->ending != ENDS_OTHERWISE)
+		if (block->ending >= ENDS_IN_DIRECT_CALL)
 			add_arrivals(counts, code_cache_find(cache, block->target),
 				     block->ending == ENDS_IN_DIRECT_CALL ? runs : 0,
 				     block->ending == ENDS_IN_DIRECT_JUMP ? runs : 0);

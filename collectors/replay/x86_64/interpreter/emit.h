@@ -46,6 +46,7 @@ enum unary_opcode {
 	UNARY_SET = 0x4c70,
 	UNARY_TEST = 0x4f70,
 	UNARY_INC = 0x0ff0,
+	UNARY_DEC = 0x0ff1,
 	UNARY_JUMP = 0x0ff4,
 	UNARY_PUSH = 0x0ff6,
 	UNARY_POP = 0x08f0,

@@ -1,6 +1,7 @@
 #include "collectors/replay/x86_64/interpreter/assist.h"
 #include "collectors/replay/x86_64/interpreter/counts.h"
 #include "collectors/replay/x86_64/interpreter/match.h"
+#include "collectors/replay/x86_64/interpreter/skipping.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,13 @@
  */
 #define AUDIT_EVERY 64
 #define CAREFUL_WINDOWS 32
+#define LONGEST_BACKOFF 63 /* windows */
 #define KEEP_GOING WINDOW_OUTCOME_COUNT
+
+/* Something that keeps being in vain is left out for twice as long each time. */
+struct backoff {
+	unsigned length, left;
+};
 
 struct interpreter {
 	struct sandbox *sandbox;
@@ -24,6 +31,7 @@ struct interpreter {
 	struct stream stream;
 	struct counts counts;
 	uint64_t windows_matched, careful_until[CARE_FOR_ALL + 1];
+	struct backoff from_skipping, from_retrying;
 };
 
 struct attempt {
@@ -113,6 +121,10 @@ static enum window_outcome run_assist(struct attempt *attempt, const struct exit
 
 	instruction_decode(&assist.instruction, assist.block->bytes, assist.block->size);
 	stream_flush(&interpreter->stream);
+	/* No watch sees a moment in the middle of a repeated instruction. */
+	for (size_t i = 0; i < MIN(attempt->window->waypoint_count, MAX_WAYPOINTS); i++)
+		if (attempt->window->waypoints[i].rip == exit->address && !attempt->waypoints[i].passes)
+			attempt->waypoints[i].passes = 2;
 	do {
 		assist.bytes_moved = 0;
 		result = assist_step(&assist);
@@ -161,6 +173,9 @@ static enum window_outcome handle_exit(struct attempt *attempt, const struct exi
 	case EXIT_TRACE_FULL:
 		stream_flush(&interpreter->stream);
 		return KEEP_GOING;
+	case EXIT_LOOP:
+		find_loop(&interpreter->cache, block_of(attempt, exit));
+		return KEEP_GOING;
 	case EXIT_LINK:
 		return continue_in(sandbox, code_cache_link(&interpreter->cache, exit));
 	case EXIT_INDIRECT:
@@ -180,13 +195,16 @@ static enum window_outcome handle_exit(struct attempt *attempt, const struct exi
 	return WINDOW_FAULT;
 }
 
-/* Makes the trace fill up at about the horizon, if that is near. An item stands for a few instructions. */
-static void set_trace_floor(const struct attempt *attempt)
+/* Makes the sandbox come back at about the horizon. An item of the trace stands for a few instructions. */
+static void set_limits(const struct attempt *attempt)
 {
 	struct sandbox *sandbox = attempt->interpreter->sandbox;
 	uint64_t remaining = attempt->match.horizon - MIN(attempt->match.horizon, progress(attempt));
 
 	sandbox->trace_floor = sandbox->trace + COUNT_OF(sandbox->trace) - MIN(TRACE_ITEMS, remaining / 4 + 64);
+	bool skipping =
+		attempt->window->may_skip && !attempt->interpreter->stream.sink.consume && !attempt->match.tolerance;
+	sandbox->skip_limit = skipping ? sandbox->instructions + remaining : 0;
 }
 
 static enum window_outcome replay(struct attempt *attempt)
@@ -199,7 +217,7 @@ static enum window_outcome replay(struct attempt *attempt)
 	while (outcome == KEEP_GOING) {
 		if (!may_go_on(attempt) || cache->overflowed)
 			return WINDOW_LIMIT;
-		set_trace_floor(attempt);
+		set_limits(attempt);
 		outcome = handle_exit(attempt, sandbox_run(interpreter->sandbox, &cache->gates));
 	}
 	return outcome;
@@ -221,16 +239,37 @@ static void learn_from(struct interpreter *interpreter, const struct match *matc
 	interpreter->careful_until[match->needed_care] = interpreter->windows_matched + CAREFUL_WINDOWS;
 }
 
+static void back_off(struct backoff *backoff)
+{
+	backoff->left = backoff->length;
+	backoff->length = MIN(2 * backoff->length + 1, LONGEST_BACKOFF);
+}
+
+static bool is_backing_off(struct backoff *backoff)
+{
+	bool waiting = backoff->left;
+
+	backoff->left -= waiting;
+	return waiting;
+}
+
+static bool passed_its_waypoints(const struct window *window, const struct window_result *result)
+{
+	for (size_t i = 0; i < MIN(window->waypoint_count, MAX_WAYPOINTS); i++)
+		if (!result->waypoints[i].passes)
+			return false;
+	return true;
+}
+
 /* False if the outcome means nothing, because the cache held old code or was full. */
-static bool attempt_window(struct interpreter *interpreter, const struct window *window, struct access_sink sink,
-			   struct window_result *result)
+static bool attempt_window(struct interpreter *interpreter, const struct window *window, struct window_result *result)
 {
 	struct attempt attempt = {.interpreter = interpreter, .window = window, .result = result};
 	struct code_cache *cache = &interpreter->cache;
 
 	*result = (struct window_result){.address = window->start->rip, .interpreted = result->interpreted};
 	sandbox_load(interpreter->sandbox, window->start);
-	stream_open(&interpreter->stream, cache, sink);
+	stream_open(&interpreter->stream, cache, window->accesses);
 	code_cache_begin_attempt(cache);
 	match_begin(&attempt.match, cache, window, choose_care(interpreter));
 	for (size_t i = 0; i < MIN(window->waypoint_count, MAX_WAYPOINTS); i++)
@@ -238,7 +277,7 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 
 	result->outcome = match_outcome(&attempt.match, replay(&attempt));
 	result->exact = match_is_exact(&attempt.match);
-	result->interpreted += progress(&attempt);
+	result->interpreted += progress(&attempt) - interpreter->sandbox->skipped;
 	stream_close(&interpreter->stream);
 	code_cache_end_attempt(cache);
 	bool valid = !(window->end->rip && code_cache_drop_stale(cache)) && !cache->overflowed;
@@ -249,23 +288,52 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 	return valid;
 }
 
-void interpreter_run(struct interpreter *interpreter, const struct window *window, struct window_result *result)
+/* Only the first attempt feeds the access stream. */
+static void run_on_current_code(struct interpreter *interpreter, struct window *window, struct window_result *result)
 {
 	bool valid = false;
 
-	interpreter->pages.source = &window->pages;
-	result->interpreted = 0;
-	sandbox_catch_faults(&interpreter->cache.gates);
 	for (unsigned i = 0; !valid && i < MAX_ATTEMPTS; i++) {
 		/* Old code keeps turning up after an exec, so the last attempt starts afresh. */
 		if (interpreter->cache.overflowed || i == MAX_ATTEMPTS - 1)
 			code_cache_flush(&interpreter->cache);
-		valid = attempt_window(interpreter, window, i == 0 ? window->accesses : (struct access_sink){0},
-				       result);
+		valid = attempt_window(interpreter, window, result);
+		window->accesses = (struct access_sink){0};
 	}
-	sandbox_release_faults();
 	if (!valid)
 		result->outcome = WINDOW_UNSUPPORTED;
+}
+
+/* Where what skipping left stale may have mattered, the window is run again in full. */
+static void run_with_skipping(struct interpreter *interpreter, struct window *window, struct window_result *result)
+{
+	run_on_current_code(interpreter, window, result);
+	if (!interpreter->sandbox->skipped)
+		return;
+	bool verified = result->outcome == WINDOW_VERIFIED;
+	if (verified && passed_its_waypoints(window, result) && !numbers_may_have_steered(result)) {
+		interpreter->from_skipping.length = 0;
+		return;
+	}
+	if (!verified && is_backing_off(&interpreter->from_retrying))
+		return;
+	window->may_skip = false;
+	run_on_current_code(interpreter, window, result);
+	if (result->outcome == WINDOW_VERIFIED)
+		interpreter->from_retrying.length = 0;
+	back_off(result->outcome == WINDOW_VERIFIED ? &interpreter->from_skipping : &interpreter->from_retrying);
+}
+
+void interpreter_run(struct interpreter *interpreter, const struct window *window, struct window_result *result)
+{
+	struct window own = *window;
+
+	interpreter->pages.source = &window->pages;
+	result->interpreted = 0;
+	own.may_skip = window->may_skip && !is_backing_off(&interpreter->from_skipping);
+	sandbox_catch_faults(&interpreter->cache.gates);
+	run_with_skipping(interpreter, &own, result);
+	sandbox_release_faults();
 	if (result->outcome == WINDOW_VERIFIED)
 		result->address = window->end->rip;
 	else
@@ -273,19 +341,4 @@ void interpreter_run(struct interpreter *interpreter, const struct window *windo
 			.outcome = result->outcome, .address = result->address, .interpreted = result->interpreted};
 	result->pages = interpreter->pages.touched.items;
 	result->page_count = interpreter->pages.touched.count;
-}
-
-const char *window_outcome_name(enum window_outcome outcome)
-{
-	static const char *const names[WINDOW_OUTCOME_COUNT] = {
-		[WINDOW_VERIFIED] = "verified",
-		[WINDOW_REPEATS] = "the state repeats",
-		[WINDOW_LIMIT] = "the end was not reached",
-		[WINDOW_SYSTEM_CALL] = "an unexpected system call",
-		[WINDOW_MISSING_PAGE] = "a page was missing",
-		[WINDOW_UNSUPPORTED] = "an unsupported instruction",
-		[WINDOW_FAULT] = "a fault",
-	};
-
-	return names[outcome];
 }

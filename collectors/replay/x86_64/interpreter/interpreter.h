@@ -72,6 +72,7 @@ struct window {
 	/* An end whose rip is 0 asks only which pages lie ahead, and spares the check for changed code. */
 	const struct machine_state *start, *end;
 	bool ends_at_system_call;
+	bool may_skip; /* turns of counted loops, once the access stream has ended; their pages go unlisted */
 	/* More than the thread can have run in the window's time. A tight bound makes doubtful windows cheaper. */
 	uint64_t instruction_limit;
 	struct page_source pages;
@@ -112,6 +113,9 @@ struct executed_block {
 	struct work work; /* of all the runs, with masks and repeat counts applied */
 	const struct block_instruction *instructions;
 	uint32_t instruction_count, size;
+	bool lets_numbers_steer; /* a floating-point value can get from it into a branch or an address */
+	const unsigned char *code;
+	float *note; /* the caller's own: 0 at first, and kept for as long as the code stays the same */
 };
 
 struct call_target {
@@ -126,7 +130,7 @@ struct touched_page {
 };
 
 struct waypoint_passage {
-	unsigned passes;       /* 0, 1, or 2 for more than once; only 1 tells the moment */
+	unsigned passes;       /* 0, 1, or 2 for more than once or at no known moment; only 1 tells the moment */
 	uint64_t instructions; /* run before the first */
 };
 
@@ -134,7 +138,7 @@ struct waypoint_passage {
 struct window_result {
 	enum window_outcome outcome;
 	uint64_t address;     /* of the instruction at which the attempt ended */
-	uint64_t interpreted; /* instructions, with retries and looking ahead: what the window cost */
+	uint64_t interpreted; /* instructions, with retries and looking ahead, but not those skipped: what it cost */
 
 	const struct touched_page *pages; /* data pages in order of first use, whatever the outcome */
 	size_t page_count;
@@ -157,4 +161,3 @@ struct interpreter *interpreter_create(void);
 void interpreter_destroy(struct interpreter *interpreter);
 /* Handles SIGSEGV, SIGBUS, SIGFPE and SIGILL while it runs, so only one thread of a process may be in it. */
 void interpreter_run(struct interpreter *interpreter, const struct window *window, struct window_result *result);
-const char *window_outcome_name(enum window_outcome outcome);

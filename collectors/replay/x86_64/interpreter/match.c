@@ -153,6 +153,9 @@ static bool came_too_early(const struct difference *difference)
 
 static void note_misleading(struct match *match)
 {
+	/* Such a candidate is looked beyond in any case. */
+	if (match->best.unexplained_on_stack)
+		return;
 	match->needed_care = MAX(match->needed_care, match_is_exact(match) ? CARE_FOR_ALL : CARE_FOR_INEXACT);
 }
 

@@ -9,9 +9,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* For code that runs while the target's values are in the vector registers. */
-#define INTEGER_ONLY __attribute__((target("general-regs-only"), no_sanitize("address", "undefined")))
-
 static const int fault_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
 static const enum gpr callee_saved[] = {GPR_RBX, GPR_RBP, GPR_R12, GPR_R13, GPR_R14, GPR_R15};
 
@@ -105,7 +102,7 @@ void sandbox_load(struct sandbox *sandbox, const struct machine_state *state)
 	sandbox->protection_keys = xstate_protection_keys(state->xstate);
 	memcpy(sandbox->xstate, state->xstate, XSTATE_SIZE);
 	xstate_sanitize(sandbox->xstate);
-	sandbox->instructions = 0;
+	sandbox->instructions = sandbox->skipped = sandbox->blind_accesses = 0;
 	sandbox->exit = &no_exit;
 }
 
@@ -211,6 +208,29 @@ INTEGER_ONLY static bool resolve_access(struct sandbox *sandbox, const struct ex
 	return true;
 }
 
+INTEGER_ONLY static bool resolve_blindly(struct sandbox *sandbox, const struct exit_record *exit)
+{
+	uint64_t address = *sandbox->trace_top;
+
+	if (!sandbox->blind_accesses || !(exit->detail & PAGE_OF_NUMBERS) ||
+	    sandbox->pages.readable[PAGE_INDEX(address)] == PAGE_OF(address))
+		return false;
+	sandbox->blind_accesses--;
+	sandbox->address_register = (uintptr_t)(sandbox->blind + address % VECTOR_BYTES);
+	sandbox->resume = exit->resume;
+	return true;
+}
+
+INTEGER_ONLY static bool resolve_exit(struct sandbox *sandbox, const struct gates *gates)
+{
+	const struct exit_record *exit = sandbox->exit;
+
+	if (exit->reason != EXIT_LOOP)
+		return exit->reason == EXIT_PAGE && (resolve_access(sandbox, exit) || resolve_blindly(sandbox, exit));
+	sandbox->resume = exit->resume;
+	return gates->on_loop(gates->context, exit);
+}
+
 INTEGER_ONLY static void restore_vectors(const unsigned char *xstate)
 {
 	__asm__ volatile("xrstor64 (%0)" : : "r"(xstate), "a"(XSTATE_COMPONENTS), "d"(0) : "memory");
@@ -228,7 +248,7 @@ __attribute__((noinline)) INTEGER_ONLY const struct exit_record *sandbox_run(str
 	do {
 		((void (*)(void))gates->enter)();
 		finish_crossing_store(sandbox);
-	} while (sandbox->exit->reason == EXIT_PAGE && resolve_access(sandbox, sandbox->exit));
+	} while (resolve_exit(sandbox, gates));
 	__asm__ volatile("xsave64 (%0)" : : "r"(sandbox->xstate), "a"(XSTATE_COMPONENTS), "d"(0) : "memory");
 	restore_vectors(clean);
 	return sandbox->exit;

@@ -23,12 +23,16 @@
 #define MAX_WATCHES (1 + MAX_WAYPOINTS)
 #define VECTOR_BYTES 64
 
+/* For code that runs while the target's values are in the vector registers. It may call only more of the same. */
+#define INTEGER_ONLY __attribute__((target("general-regs-only"), no_sanitize("address", "undefined")))
+
 #define STATUS_FLAGS 0x8d5
 #define DIRECTION_FLAG 0x400
 
 enum exit_reason {
 	EXIT_PAGE,	 /* the address on top of the trace is not in the tables, or the access crosses a page */
 	EXIT_TRACE_FULL, /* at the start of a block */
+	EXIT_LOOP,	 /* at the start of a block whose countdown has run out */
 	EXIT_LINK,	 /* `resume` is the end of a jump that should go to the block at `address` */
 	EXIT_INDIRECT,	 /* the target, in ADDRESS, is not in the jump table */
 	EXIT_WATCH,	 /* the registers are those of watch number `detail` */
@@ -37,7 +41,7 @@ enum exit_reason {
 	EXIT_FAULT,
 };
 
-enum page_detail { PAGE_FOR_WRITING = 1, PAGE_MAY_BE_MISSING = 2 };
+enum page_detail { PAGE_FOR_WRITING = 1, PAGE_MAY_BE_MISSING = 2, PAGE_OF_NUMBERS = 4 };
 
 /* Lies in the code, after the jump that leaves it. */
 struct __attribute__((packed)) exit_record {
@@ -53,6 +57,7 @@ struct block_head {
 	uint64_t address;
 	unsigned char *entry;
 	uint64_t indirect_calls, indirect_jumps;
+	uint64_t countdown; /* runs until EXIT_LOOP, in a block that may start a loop */
 };
 
 /* Each is indexed by bits 12 to 31 of an address. The padding keeps one page's items in different cache sets. */
@@ -70,7 +75,8 @@ struct crossing {
 
 struct sandbox {
 	uint64_t gpr[GPR_COUNT], rflags, fs_base, gs_base, protection_keys;
-	uint64_t instructions; /* to the end of the current block */
+	uint64_t instructions;	      /* to the end of the current block */
+	uint64_t skipped, skip_limit; /* of those; no turns are skipped past the limit */
 	uint64_t saved_flags, spills[3], operand;
 	uint64_t *trace_top, *trace_floor;
 
@@ -87,6 +93,10 @@ struct sandbox {
 	_Alignas(VECTOR_BYTES) unsigned char lane_indices[VECTOR_BYTES], lane_data[VECTOR_BYTES];
 	_Alignas(VECTOR_BYTES) unsigned char xstate[XSTATE_SIZE];
 
+	/* The turns next to skipped ones need not have the real numbers either, which spares reading their pages. */
+	unsigned blind_accesses; /* how many more may go to `blind` if their page is not in the tables */
+	_Alignas(VECTOR_BYTES) unsigned char blind[2 * VECTOR_BYTES];
+
 	struct crossing crossing;
 	uint64_t trace[TRACE_MARGIN + TRACE_ITEMS];
 	const void *jump_table_owner;
@@ -98,6 +108,9 @@ struct sandbox {
 /* The ways into and out of one region of translated code. */
 struct gates {
 	const unsigned char *enter, *leave, *region_end;
+	/* INTEGER_ONLY. True if it has dealt with an EXIT_LOOP, which saves putting the vector registers away. */
+	bool (*on_loop)(void *context, const struct exit_record *exit);
+	void *context;
 };
 
 struct sandbox *sandbox_obtain(void); /* NULL, with errno set, on failure */

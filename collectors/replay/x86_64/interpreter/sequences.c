@@ -1,3 +1,4 @@
+#include "collectors/replay/x86_64/interpreter/loop.h"
 #include "collectors/replay/x86_64/interpreter/translation.h"
 
 static bool may_leave_flags_alone(const struct instruction *instruction)
@@ -157,8 +158,12 @@ void emit_access(struct translation *translation, unsigned size, unsigned flags)
 	emit_unary(code, 32, UNARY_SHR, in_register(SCRATCH), PAGE_BITS);
 	emit_op(code, 64, OP_SUB, ADDRESS, table_item(writes ? tables->writable : tables->readable, SCRATCH));
 	emit_unary(code, 64, UNARY_CMP, in_register(ADDRESS), (int32_t)(TARGET_PAGE_SIZE - size));
-	struct exit_record *miss = emit_exit(translation, IF_ABOVE, EXIT_PAGE,
-					     (writes ? PAGE_FOR_WRITING : 0) | (masked ? PAGE_MAY_BE_MISSING : 0));
+	struct exit_record *miss =
+		emit_exit(translation, IF_ABOVE, EXIT_PAGE,
+			  (writes ? PAGE_FOR_WRITING : 0) | (masked ? PAGE_MAY_BE_MISSING : 0) |
+				  (size <= VECTOR_BYTES && accesses_an_array_of_numbers(translation->instruction)
+					   ? PAGE_OF_NUMBERS
+					   : 0));
 	emit_op(code, 64, OP_ADD, ADDRESS, table_item(tables->copy, SCRATCH));
 	miss->size = size;
 	miss->resume = code->at;

@@ -26,6 +26,10 @@ static void emit_block_entry(struct translation *translation)
 	emit_unary(code, 64, UNARY_ADD, variable(&sandbox->instructions), block->instruction_count);
 	emit_op(code, 64, OP_CMP, GPR_RSP, variable(&sandbox->trace_floor));
 	emit_exit(translation, IF_BELOW, EXIT_TRACE_FULL, 0);
+	if (!block_may_start_a_loop(block))
+		return;
+	emit_unary(code, 64, UNARY_DEC, variable(&block->head->countdown), 0);
+	emit_exit(translation, IF_EQUAL, EXIT_LOOP, 0);
 }
 
 static void emit_watch(struct translation *translation, const struct watch *watch, unsigned number)

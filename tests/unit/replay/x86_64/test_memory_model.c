@@ -50,11 +50,11 @@ static struct piece sweep_once(struct memory_model *model, uint64_t size, uint64
 		.work = {.loads = ACCESSES, .load_bytes = ACCESSES * ACCESS_SIZE, .vector_load_elements = 4 * ACCESSES},
 		.instructions = &instruction,
 		.instruction_count = 1};
-	struct access_sink sink = memory_model_begin_window(model);
+	struct access_sink sink = memory_model_begin_window(model, CODE);
 	ARRAY(struct touched_page) pages = {0};
 	struct piece piece = {0};
 
-	for (uint64_t i = 0; i < ACCESSES; i++) {
+	for (uint64_t i = 0; sink.consume && i < ACCESSES; i++) {
 		uint64_t address = DATA + (start + i * stride) % size;
 
 		sink.consume(sink.context,

@@ -22,9 +22,9 @@ static void a_slow_start_is_found_and_mere_variation_is_not_taken_for_one(void *
 		slow_start_learn(&varied, (struct stretch){i % 2 ? 1e5 : 9e5, half},
 				 (struct stretch){i % 2 ? 9e5 : 1e5, half});
 	}
-	assert_near(slow_start_estimate(&cold).seconds, lost, 0.1 * lost);
-	assert_near(slow_start_estimate(&varied).seconds, 0, 0.01 * lost);
-	assert_true(slow_start_estimate(&varied).doubt > lost);
+	assert_near(slow_start_estimate(&cold, lost).seconds, lost, 0.1 * lost);
+	assert_near(slow_start_estimate(&varied, 0).seconds, 0, 0.01 * lost);
+	assert_true(slow_start_estimate(&varied, 5 * lost).doubt > lost);
 }
 
 static struct duration fit_short_windows(double most_instructions)

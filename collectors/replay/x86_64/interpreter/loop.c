@@ -1,0 +1,261 @@
+#include "collectors/replay/x86_64/interpreter/loop.h"
+
+#include "collectors/replay/x86_64/interpreter/translation.h"
+
+#define BIT(name) (1U << (name))
+
+/* One turn, run on symbols. */
+struct turn {
+	struct loop *loop;
+	unsigned written, carried; /* the second were read before they were written */
+	bool flags_of_an_addition;
+};
+
+static const struct linear unknown;
+
+static struct linear constant(uint64_t value)
+{
+	return (struct linear){.known = true, .constant = value};
+}
+
+static struct linear plus(struct linear sum, uint64_t times, struct linear other)
+{
+	sum.known &= other.known;
+	sum.narrow |= other.narrow;
+	sum.constant += times * other.constant;
+	sum.registers = 0;
+	for (enum gpr name = 0; name < GPR_COUNT; name++) {
+		sum.factors[name] += times * other.factors[name];
+		sum.registers |= sum.factors[name] ? BIT(name) : 0;
+	}
+	return sum;
+}
+
+/* For an operation on this many bits. */
+static struct linear cut_to(unsigned bits, struct linear value)
+{
+	value.known &= bits == 32 || (bits == 64 && !value.narrow);
+	value.narrow = bits == 32;
+	return value;
+}
+
+static struct linear register_value(const struct turn *turn, ZydisRegister name)
+{
+	if (name == ZYDIS_REGISTER_NONE)
+		return constant(0);
+	return gpr_of(name) < GPR_COUNT ? cut_to(register_bits(name), turn->loop->next[gpr_of(name)]) : unknown;
+}
+
+static struct linear address_of(const struct turn *turn, const ZydisDecodedOperandMem *memory)
+{
+	if (memory->segment == ZYDIS_REGISTER_FS || memory->segment == ZYDIS_REGISTER_GS)
+		return unknown;
+	return plus(plus(constant(memory->disp.value), 1, register_value(turn, memory->base)), memory->scale,
+		    register_value(turn, memory->index));
+}
+
+static struct linear operand_value(const struct turn *turn, const ZydisDecodedOperand *operand)
+{
+	if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		return constant(operand->imm.value.u);
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_value(turn, operand->reg.value) : unknown;
+}
+
+/* What an addition or a subtraction takes from its first operand. */
+static struct linear subtrahend(const struct turn *turn, const struct instruction *instruction)
+{
+	switch (instruction->info.mnemonic) {
+	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_CMP:
+		return operand_value(turn, &instruction->operands[1]);
+	case ZYDIS_MNEMONIC_ADD:
+		return plus(constant(0), -1, operand_value(turn, &instruction->operands[1]));
+	case ZYDIS_MNEMONIC_DEC:
+		return constant(1);
+	case ZYDIS_MNEMONIC_INC:
+		return constant(-1);
+	default:
+		return unknown;
+	}
+}
+
+/* Of the first operand. */
+static struct linear result_of(const struct turn *turn, const struct instruction *instruction)
+{
+	const ZydisDecodedOperand *operands = instruction->operands;
+
+	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV)
+		return operand_value(turn, &operands[1]);
+	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_LEA)
+		return address_of(turn, &operands[1].mem);
+	return plus(operand_value(turn, operands), -1, subtrahend(turn, instruction));
+}
+
+static void note_flags(struct turn *turn, const struct instruction *instruction)
+{
+	struct loop *loop = turn->loop;
+	const ZydisDecodedOperand *operands = instruction->operands;
+	ZydisMnemonic mnemonic = instruction->info.mnemonic;
+
+	loop->narrow = instruction->info.operand_width == 32;
+	loop->right_is_address = mnemonic == ZYDIS_MNEMONIC_CMP && operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY;
+	loop->sides[0] = operand_value(turn, operands);
+	loop->sides[1] =
+		loop->right_is_address ? cut_to(64, address_of(turn, &operands[1].mem)) : subtrahend(turn, instruction);
+	turn->flags_of_an_addition = mnemonic != ZYDIS_MNEMONIC_CMP && mnemonic != ZYDIS_MNEMONIC_SUB;
+}
+
+static void note_read(struct turn *turn, ZydisRegister name)
+{
+	if (gpr_of(name) < GPR_COUNT)
+		turn->carried |= BIT(gpr_of(name)) & ~turn->written;
+}
+
+static void run_on_symbols(struct turn *turn, const struct instruction *instruction)
+{
+	const ZydisDecodedOperand *first = instruction->operands, *end = first + instruction->info.operand_count;
+	struct linear result = result_of(turn, instruction);
+
+	if (flag_use_of(instruction).any)
+		note_flags(turn, instruction);
+	for (const ZydisDecodedOperand *operand = first; operand < end; operand++) {
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+			note_read(turn, operand->mem.base);
+			note_read(turn, operand->mem.index);
+		} else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			   (operand->actions != ZYDIS_OPERAND_ACTION_WRITE || operand->size < 32)) {
+			note_read(turn, operand->reg.value);
+		}
+	}
+	for (const ZydisDecodedOperand *operand = first; operand < end; operand++) {
+		enum gpr name = operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? gpr_of(operand->reg.value) : GPR_COUNT;
+
+		if (name == GPR_COUNT || !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		turn->loop->next[name] = operand == first ? cut_to(operand->size, result) : unknown;
+		turn->written |= BIT(name);
+	}
+}
+
+static bool holds_numbers(const ZydisDecodedOperand *operand)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return false;
+	ZydisRegisterClass class = ZydisRegisterGetClass(operand->reg.value);
+	return class == ZYDIS_REGCLASS_XMM || class == ZYDIS_REGCLASS_YMM || class == ZYDIS_REGCLASS_ZMM ||
+	       class == ZYDIS_REGCLASS_X87;
+}
+
+static bool names_a_vector_register(const struct instruction *instruction)
+{
+	for (unsigned i = 0; i < instruction->info.operand_count_visible; i++)
+		if (holds_numbers(&instruction->operands[i]))
+			return true;
+	return false;
+}
+
+bool lets_numbers_steer(const struct instruction *instruction)
+{
+	const ZydisDecodedOperand *first = instruction->operands;
+	bool converts =
+		instruction->info.meta.category == ZYDIS_CATEGORY_CONVERT && instruction_memory_operand(instruction);
+
+	if (!names_a_vector_register(instruction) && !converts)
+		return false;
+	return flag_use_of(instruction).any || (first->type == ZYDIS_OPERAND_TYPE_REGISTER && !holds_numbers(first));
+}
+
+bool accesses_an_array_of_numbers(const struct instruction *instruction)
+{
+	if (!names_a_vector_register(instruction) || lets_numbers_steer(instruction))
+		return false;
+	const ZydisDecodedOperand *memory = instruction_memory_operand(instruction);
+	if (!memory || memory->mem.base == ZYDIS_REGISTER_RIP || memory->mem.base == ZYDIS_REGISTER_RSP)
+		return false;
+	/* Compilers and memcpy() also copy integers with movups. */
+	return memory->element_type == ZYDIS_ELEMENT_TYPE_FLOAT64 ||
+	       (memory->element_type == ZYDIS_ELEMENT_TYPE_FLOAT32 &&
+		(memory->size != 128 || !(memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)));
+}
+
+static bool may_be_skipped(const struct instruction *instruction, enum treatment treatment)
+{
+	struct instruction_class class = instruction_classify(instruction);
+
+	return treatment == TREAT_NATIVE && !class.masked && instruction->info.meta.isa_ext != ZYDIS_ISA_EXT_X87 &&
+	       !flag_use_of(instruction).read && (!class.store_bytes || names_a_vector_register(instruction));
+}
+
+static bool note_branch(struct turn *turn, const struct instruction *branch)
+{
+	static const struct {
+		ZydisMnemonic mnemonic;
+		bool while_below, while_above;
+		enum ordering ordering;
+	} branches[] = {
+		{ZYDIS_MNEMONIC_JNZ, true, true, BY_DIFFERENCE},  {ZYDIS_MNEMONIC_JS, true, false, BY_DIFFERENCE},
+		{ZYDIS_MNEMONIC_JNS, false, true, BY_DIFFERENCE}, {ZYDIS_MNEMONIC_JL, true, false, AS_SIGNED},
+		{ZYDIS_MNEMONIC_JLE, true, false, AS_SIGNED},	  {ZYDIS_MNEMONIC_JNL, false, true, AS_SIGNED},
+		{ZYDIS_MNEMONIC_JNLE, false, true, AS_SIGNED},	  {ZYDIS_MNEMONIC_JB, true, false, AS_UNSIGNED},
+		{ZYDIS_MNEMONIC_JBE, true, false, AS_UNSIGNED},	  {ZYDIS_MNEMONIC_JNB, false, true, AS_UNSIGNED},
+		{ZYDIS_MNEMONIC_JNBE, false, true, AS_UNSIGNED},
+	};
+	struct loop *loop = turn->loop;
+
+	for (size_t i = 0; i < COUNT_OF(branches); i++)
+		if (branches[i].mnemonic == branch->info.mnemonic) {
+			loop->while_below = branches[i].while_below;
+			loop->while_above = branches[i].while_above;
+			loop->ordering = branches[i].ordering;
+			return loop->sides[0].known && loop->sides[1].known &&
+			       !(turn->flags_of_an_addition && loop->ordering == AS_UNSIGNED);
+		}
+	return false;
+}
+
+static bool run_block(struct turn *turn, const struct block *block)
+{
+	for (unsigned i = 0; i < block->instruction_count; i++) {
+		const struct block_instruction *place = &block->instructions[i];
+		struct instruction instruction;
+
+		if (!instruction_decode(&instruction, block->bytes + place->offset, place->length))
+			return false;
+		enum treatment treatment = treatment_of(&instruction);
+		if (treatment == TREAT_BRANCH)
+			return note_branch(turn, &instruction);
+		if (treatment == TREAT_NOTHING || treatment == TREAT_PREFETCH)
+			continue;
+		if (!may_be_skipped(&instruction, treatment))
+			return false;
+		run_on_symbols(turn, &instruction);
+	}
+	return true;
+}
+
+bool loop_analyse(struct loop *loop)
+{
+	struct turn turn = {.loop = loop};
+
+	for (enum gpr name = 0; name < GPR_COUNT; name++) {
+		loop->next[name] = constant(0);
+		loop->next[name].factors[name] = 1;
+		loop->next[name].registers = BIT(name);
+	}
+	for (unsigned i = 0; i < loop->block_count; i++) {
+		if (!run_block(&turn, loop->blocks[i]))
+			return false;
+		loop->instruction_count += loop->blocks[i]->instruction_count;
+		loop->size += loop->blocks[i]->size;
+	}
+	loop->fixed = ~turn.written;
+	loop->stepping = turn.written & turn.carried;
+	for (enum gpr name = 0; name < GPR_COUNT; name++) {
+		const struct linear *next = &loop->next[name];
+
+		if (loop->stepping & BIT(name) &&
+		    !(next->known && next->factors[name] == 1 && (next->registers & turn.written) == BIT(name)))
+			return false;
+	}
+	return !loop->right_is_address || !(loop->sides[1].registers & turn.written);
+}
