@@ -146,6 +146,8 @@ static void add_to_sums(const struct booking *booking, const struct blend *blend
 		sums[i].variance += unusual * unusual * seconds * booking->sample_period;
 		if (!cell)
 			continue;
+		/* What one function is given too much of, others lack, so the sums have none of this doubt. */
+		amount.doubt = hypot(amount.doubt, amount.sum * function->function->share_doubt);
 		amount.variance = rate * rate * seconds * booking->sample_period * others;
 		cell_add(cell, entry->quantity, amount);
 		tally_add(&cell->tally, entry->quantity, scatter_of(booking, entry, &function->row));

@@ -12,6 +12,7 @@ struct known_function {
 	unsigned part_count;
 	uint64_t latest[WINDOWS_PER_FUNCTION]; /* serial numbers of windows that ran it; 0 for none */
 	unsigned next_latest;
+	double share_doubt;	/* relative: about how much of its windows' time was its own */
 	double sampled_seconds; /* fading with age as the windows do */
 };
 

@@ -12,11 +12,14 @@
 #define FITTING_ROUNDS 3
 /* How far one function's slowness may be from the mean on the samples' word alone. */
 #define SLOWNESS_RANGE 8
+/* Of its logarithm, among functions. */
+#define SLOWNESS_VARIANCE 0.5
 
 /* Slowness is real time over the time that the model of a function's code predicts. */
 struct fit {
 	double slowness;
-	double predicted, given; /* summed over windows */
+	double predicted, given;	       /* summed over windows */
+	double predicted_squares, given_alone; /* the second counts each share by itself again */
 };
 
 /* The fit below gains from more windows, and follows the samples, which fade in the same way. */
@@ -67,39 +70,65 @@ static void share_out(struct kept_window *window, struct fit *fits, double relev
 		double predicted = (part->busy_cycles + scale * worst_stall(part)) / window_cycles(window);
 
 		fit->predicted += relevance * predicted;
+		fit->predicted_squares += relevance * predicted * relevance * predicted;
 		part->share = predicted * fit->slowness;
 		sum += part->share;
 	}
 	ARRAY_FOR_EACH (part, window->parts) {
 		part->share = sum > 0 ? part->share / sum : 0;
 		fits[part->function->index].given += relevance * part->share;
+		fits[part->function->index].given_alone += relevance * part->share * part->share;
 	}
 }
 
 static void share_out_all(struct evidence *evidence, struct fit *fits, double began)
 {
 	for (size_t i = 0; i < map_count(&evidence->functions); i++)
-		fits[i].predicted = fits[i].given = 0;
+		fits[i] = (struct fit){.slowness = fits[i].slowness};
 	for (struct kept_window *window = evidence->windows; window < evidence->windows + EVIDENCE_WINDOWS; window++)
 		if (window->serial)
 			share_out(window, fits, weight_in_fit(window, began));
 }
 
-/* A function with few samples stays near the mean. */
-static void guess_from_samples(const struct evidence *evidence, struct fit *fits, double sample_period)
+/* The relative variance of a sum over all the windows, were they alike. */
+static double variance_from_weights(const struct evidence *evidence, double began)
 {
-	double sampled = 0, predicted = 0;
+	double sum = 0, squares = 0;
+
+	for (const struct kept_window *window = evidence->windows; window < evidence->windows + EVIDENCE_WINDOWS;
+	     window++) {
+		double weight = window->serial ? weight_in_fit(window, began) : 0;
+
+		sum += weight;
+		squares += weight * weight;
+	}
+	return sum > 0 ? squares / (sum * sum) : 0;
+}
+
+/*
+ * A function with few samples stays near the mean. So does one that only some of the windows met: they may have met it
+ * too seldom or too often, which looks just like its being slow or fast.
+ */
+static void guess_from_samples(const struct evidence *evidence, struct fit *fits, double sample_period, double began)
+{
+	double sampled = 0, predicted = 0, least_variance = variance_from_weights(evidence, began);
 
 	MAP_FOR_EACH (const struct known_function, function, &evidence->functions) {
 		sampled += function->sampled_seconds;
 		predicted += fits[function->index].predicted;
 	}
-	MAP_FOR_EACH (const struct known_function, function, &evidence->functions) {
+	MAP_FOR_EACH (struct known_function, function, &evidence->functions) {
 		struct fit *fit = &fits[function->index];
 		double expected = predicted > 0 ? sampled * fit->predicted / predicted : 0;
 		double slowness = (function->sampled_seconds + sample_period) / (expected + sample_period);
+		double variance =
+			fit->predicted > 0
+				? fmax(0, fit->predicted_squares / (fit->predicted * fit->predicted) - least_variance)
+				: 0;
+		double trust = SLOWNESS_VARIANCE / (SLOWNESS_VARIANCE + variance);
 
-		fit->slowness = fmax(1.0 / SLOWNESS_RANGE, fmin(SLOWNESS_RANGE, slowness));
+		fit->slowness = pow(fmax(1.0 / SLOWNESS_RANGE, fmin(SLOWNESS_RANGE, slowness)), trust);
+		function->share_doubt = 2 * sqrt(trust * variance);
 	}
 }
 
@@ -145,11 +174,17 @@ void evidence_share_out_time(struct evidence *evidence, const struct sampled_tim
 	for (size_t i = 0; i < functions; i++)
 		fits[i].slowness = 1;
 	share_out_all(evidence, fits, began);
-	guess_from_samples(evidence, fits, sample_period);
+	guess_from_samples(evidence, fits, sample_period, began);
 	for (int round = 0; round < FITTING_ROUNDS; round++) {
 		share_out_all(evidence, fits, began);
 		for (size_t i = 0; i < functions; i++)
 			fits[i].slowness = fits[i].predicted > 0 ? fits[i].given / fits[i].predicted : 1;
+	}
+	/* A function that fills its windows needs no guess. */
+	MAP_FOR_EACH (struct known_function, function, &evidence->functions) {
+		const struct fit *fit = &fits[function->index];
+
+		function->share_doubt *= fit->given > 0 ? fmax(0, 1 - fit->given_alone / fit->given) : 1;
 	}
 	for (struct kept_window *window = evidence->windows; window < evidence->windows + EVIDENCE_WINDOWS; window++)
 		ARRAY_FOR_EACH (part, window->parts)

@@ -19,8 +19,11 @@
 #define LAST_LEVEL_LATENCY 70
 #define MEMORY_LATENCY 600
 #define PAGE_WALK_LATENCY 60
+#define WALKS_TO_MEMORY 2
 /* An instruction that misses less often than this is not what the samples just after it are waiting for. */
 #define STALL_SITE_MISS_RATIO 0.01
+#define SCATTERED_MISS_RATIO 0.25
+#define SCATTERED_EVENTS 16
 #define SAMPLE_SKID 8 /* bytes */
 
 /* A miss into a slot that the model has never filled may be a hit on the real machine. */
@@ -265,16 +268,24 @@ static struct miss_ratios ratios_at(const struct memory_model *model, uint64_t a
 		return ratios;
 	double l2_evicted = chance_of_eviction(model, (double)machine->l2.entries * LINE_SIZE);
 	double tlb_evicted = fetch ? 0 : chance_of_eviction(model, (double)machine->dtlb.entries * TARGET_PAGE_SIZE);
+	double beyond_l2 = (site->l2.certain + l2_evicted * site->l2.unfilled) / site->all_events;
 
 	ratios.l1 = site->l1_misses / site->events;
+	/* A window of scattered accesses can end before it has filled L1, but they would miss whatever was there. */
+	if (beyond_l2 > SCATTERED_MISS_RATIO && site->all_events >= SCATTERED_EVENTS)
+		ratios.l1 = fmax(ratios.l1, beyond_l2);
 	ratios.writebacks = site->writebacks / site->events;
-	ratios.l2 = fmin(ratios.l1, (site->l2.certain + l2_evicted * site->l2.unfilled) / site->all_events);
+	ratios.l2 = fmin(ratios.l1, beyond_l2);
 	ratios.tlb = fmin(ratios.l1, (site->tlb.certain + tlb_evicted * site->tlb.unfilled) / site->all_events);
 	ratios.memory = fetch ? 0 : ratios.l2 * chance_of_eviction(model, machine->last_level_bytes);
 	/* A virtual machine shares its last level with others, so the bound allows for memory well before that. */
 	double maybe_memory = fetch ? 0 : ratios.l2 * chance_of_eviction(model, machine->last_level_bytes / 8);
 	ratios.l2_stall = ratios.l2 * LAST_LEVEL_LATENCY + maybe_memory * MEMORY_LATENCY;
-	ratios.stall = (ratios.l1 - ratios.l2) * L2_LATENCY + ratios.l2_stall + ratios.tlb * PAGE_WALK_LATENCY;
+	/* A large footprint's page tables miss the caches too, and a virtual machine walks two sets of them. */
+	double walk = PAGE_WALK_LATENCY +
+		      WALKS_TO_MEMORY * MEMORY_LATENCY * chance_of_eviction(model, machine->last_level_bytes);
+	ratios.stall = (ratios.l1 - ratios.l2) * L2_LATENCY + ratios.l2_stall +
+		       ratios.tlb * (fetch ? PAGE_WALK_LATENCY : walk);
 	return ratios;
 }
 

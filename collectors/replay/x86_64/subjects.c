@@ -4,6 +4,8 @@
 
 #define THREAD_LIMIT 64
 #define INTERPRETER_LIMIT 8
+/* In all of them. A block takes about 700 bytes. */
+#define BLOCK_LIMIT 12000
 /* A thread that blocks a signal now and then could block it just as the timer sends it. */
 #define BLOCKED_MEMORY 1.0
 #define GLIBC_MEMORY 2.0
@@ -58,10 +60,21 @@ static void forget_oldest_interpreter(struct subjects *subjects)
 	map_remove(&subjects->interpreters, oldest);
 }
 
+static size_t blocks_in_all(const struct subjects *subjects)
+{
+	size_t count = 0;
+
+	MAP_FOR_EACH (const struct process_interpreter, process, &subjects->interpreters)
+		count += process->interpreter ? interpreter_block_count(process->interpreter) : 0;
+	return count;
+}
+
 struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double now)
 {
-	struct process_interpreter *process = map_obtain(&subjects->interpreters, &pid, sizeof(pid), sizeof(*process));
+	while (blocks_in_all(subjects) > BLOCK_LIMIT)
+		forget_oldest_interpreter(subjects);
 
+	struct process_interpreter *process = map_obtain(&subjects->interpreters, &pid, sizeof(pid), sizeof(*process));
 	process->last_used = now;
 	if (map_count(&subjects->interpreters) > INTERPRETER_LIMIT)
 		forget_oldest_interpreter(subjects);

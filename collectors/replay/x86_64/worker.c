@@ -76,9 +76,8 @@ static void work_once(struct worker *worker, struct spending *spending, struct s
 {
 	struct calibration *calibration = &worker->calibration;
 	double began = clock_now();
-	bool starting = !calibration_is_ready(calibration) && calibration->rounds < FIRST_CALIBRATION_ROUNDS;
 
-	if (starting || spending->on_calibration < CALIBRATION_SHARE * spending->total) {
+	if (spending->on_calibration < CALIBRATION_SHARE * spending->total) {
 		struct probe_cost cost = {.helper_seconds = calibration_refine(calibration, &worker->watchdog)};
 
 		spending->on_calibration += charge(worker, spending, NULL, cost, began);
@@ -107,6 +106,11 @@ void worker_run(int socket, const struct replay_options *options, bool burst)
 	schedule_init(&worker.schedule, options->budget_percent, burst, clock_now() * 1e9);
 	subjects_init(&worker.subjects);
 	snapshot_init(&worker.snapshot);
+
+	/* The first list of threads is some milliseconds away, and a short run has no time to spare after it. */
+	while (!calibration_is_ready(&worker.calibration) && worker.calibration.rounds < FIRST_CALIBRATION_ROUNDS &&
+	       receive_candidates(&worker))
+		calibration_refine(&worker.calibration, &worker.watchdog);
 
 	struct spending spending = {.metered = clock_seconds(CLOCK_PROCESS_CPUTIME_ID)};
 	while (receive_candidates(&worker)) {

@@ -192,6 +192,24 @@ static void a_glimpse_of_a_function_does_not_stand_for_a_phase_of_it(void **stat
 	scene_deinit(&scene);
 }
 
+static void a_function_that_few_windows_meet_is_not_taken_to_be_slow(void **state)
+{
+	const struct piece pieces[] = {piece_of(SLOW, 0.95, 1), piece_of(RARE, 0.05, 1)};
+	struct scene scene;
+
+	(void)state;
+	scene_init(&scene);
+	add_windows(&scene, first, 30, SLOW, 1);
+	add_pieces(&scene, first, pieces, COUNT_OF(pieces));
+	sample(&scene, first, SLOW, 0.98);
+	sample(&scene, first, RARE, 0.02);
+	end_interval(&scene);
+	struct value rare = of_function(scene.run, RARE, Q_INSTRUCTIONS);
+	assert_true(rare.number > 0.02 * 3e9 / 3);
+	assert_near(rare.number, 0.02 * 3e9, rare.error);
+	scene_deinit(&scene);
+}
+
 static void a_thread_prefers_its_own_windows_and_borrows_with_more_doubt(void **state)
 {
 	struct scene scene;
@@ -392,6 +410,7 @@ int main(void)
 		cmocka_unit_test(functions_that_alternate_within_a_window_keep_their_own_counts),
 		cmocka_unit_test(time_with_no_window_is_unknown_and_is_settled_when_one_comes),
 		cmocka_unit_test(a_glimpse_of_a_function_does_not_stand_for_a_phase_of_it),
+		cmocka_unit_test(a_function_that_few_windows_meet_is_not_taken_to_be_slow),
 		cmocka_unit_test(a_thread_prefers_its_own_windows_and_borrows_with_more_doubt),
 		cmocka_unit_test(a_change_of_speed_is_followed_at_once),
 		cmocka_unit_test(many_windows_of_a_short_stretch_stand_only_for_that_stretch),

@@ -65,6 +65,11 @@ void interpreter_destroy(struct interpreter *interpreter)
 	free(interpreter);
 }
 
+size_t interpreter_block_count(const struct interpreter *interpreter)
+{
+	return interpreter->cache.blocks.count;
+}
+
 static uint64_t progress(const struct attempt *attempt)
 {
 	return attempt->interpreter->sandbox->instructions + attempt->string_bytes / STRING_BYTES_PER_INSTRUCTION;
@@ -73,7 +78,7 @@ static uint64_t progress(const struct attempt *attempt)
 static bool may_go_on(const struct attempt *attempt)
 {
 	return progress(attempt) < attempt->match.horizon &&
-	       attempt->interpreter->pages.pool_used < attempt->match.page_horizon &&
+	       attempt->interpreter->pages.count < attempt->match.page_horizon &&
 	       attempt->exits + attempt->match.comparison.pages_compared <
 		       FREE_EXITS + attempt->window->instruction_limit / INSTRUCTIONS_PER_EXIT;
 }

@@ -159,5 +159,6 @@ struct interpreter;
 /* NULL, with errno set, if this system gives no executable memory or the CPU lacks XSAVE. */
 struct interpreter *interpreter_create(void);
 void interpreter_destroy(struct interpreter *interpreter);
+size_t interpreter_block_count(const struct interpreter *interpreter); /* that it keeps */
 /* Handles SIGSEGV, SIGBUS, SIGFPE and SIGILL while it runs, so only one thread of a process may be in it. */
 void interpreter_run(struct interpreter *interpreter, const struct window *window, struct window_result *result);

@@ -191,7 +191,7 @@ bool match_consider(struct match *match, uint64_t progress)
 	match->horizon = horizon_after(match, progress);
 	match->page_horizon = difference.wrong || difference.unexplained
 				      ? SIZE_MAX
-				      : 2 * match->cache->pages->pool_used + LOOK_AHEAD_PAGES;
+				      : 2 * match->cache->pages->count + LOOK_AHEAD_PAGES;
 	if (!match->tolerance)
 		set_witness(match, NULL);
 	return true;

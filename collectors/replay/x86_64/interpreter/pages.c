@@ -4,11 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-#define RESIDENT_POOL_PAGES 8192
+/* Beyond this many, pages that were only read make room for new ones. */
+#define PAGES_TO_KEEP 1024
+#define MOST_PAGES 32768
 #define VDSO_CODE_PAGES 4
 #define VDSO_DATA_PAGES 16
 
@@ -47,10 +48,8 @@ void pages_clear(struct pages *pages)
 	pages->spare = pages->first;
 	pages->first = NULL;
 	pages->last_link = &pages->first;
-	if (pages->pool_used > RESIDENT_POOL_PAGES)
-		madvise(pages->sandbox->pool[RESIDENT_POOL_PAGES],
-			(pages->pool_used - RESIDENT_POOL_PAGES) * TARGET_PAGE_SIZE, MADV_DONTNEED);
-	pages->pool_used = 0;
+	pages->next_to_give_up = NULL;
+	pages->count = pages->pool_used = 0;
 	pages->has_clock_data = false;
 }
 
@@ -75,7 +74,38 @@ bool pages_hold(struct pages *pages, uint64_t address)
 {
 	const struct page *page = known_page(pages, address);
 
-	return page && page->bytes;
+	return page && !page->missing;
+}
+
+/* A page with an end to compare with stays, as a comparison may point into it. */
+static unsigned char *take_an_old_place(struct pages *pages)
+{
+	for (struct page *page = pages->next_to_give_up ?: pages->first; page; page = page->next) {
+		unsigned char *place = page->bytes;
+
+		pages->next_to_give_up = page;
+		if (!place || !page->used_as_data || page->written || page->missing || page->is_clock_data ||
+		    pages->source->at_end(pages->source->context, page->address))
+			continue;
+		pages->sandbox->pages.readable[PAGE_INDEX(page->address)] = 0;
+		pages->sandbox->pages.writable[PAGE_INDEX(page->address)] = 0;
+		page->bytes = NULL;
+		return place;
+	}
+	pages->next_to_give_up = NULL;
+	return NULL;
+}
+
+static void fetch(struct pages *pages, struct page *page, enum page_use use)
+{
+	unsigned char *place = pages->pool_used >= PAGES_TO_KEEP ? take_an_old_place(pages) : NULL;
+	/* In the tables, zero means no page. */
+	const void *bytes = page->address && pages->count <= MOST_PAGES
+				    ? pages->source->at_start(pages->source->context, page->address, use)
+				    : NULL;
+
+	page->bytes = place && bytes ? memcpy(place, bytes, TARGET_PAGE_SIZE) : copy_to_pool(pages, bytes);
+	page->missing = !page->bytes;
 }
 
 struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use)
@@ -83,6 +113,8 @@ struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use
 	uint64_t start = PAGE_OF(address);
 	struct page **bucket = bucket_of(pages, start), *page = known_page(pages, start);
 
+	if (page && !page->bytes && !page->missing)
+		fetch(pages, page, use);
 	if (page)
 		return page;
 	page = pages->spare ? pages->spare : allocate(sizeof(*page));
@@ -90,10 +122,8 @@ struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use
 	*page = (struct page){.next_in_bucket = *bucket, .address = start};
 	*bucket = *pages->last_link = page;
 	pages->last_link = &page->next;
-	/* In the tables, zero means no page. */
-	if (start)
-		page->bytes = copy_to_pool(pages, pages->source->at_start(pages->source->context, start, use));
-	page->missing = !page->bytes;
+	pages->count++;
+	fetch(pages, page, use);
 	return page;
 }
 

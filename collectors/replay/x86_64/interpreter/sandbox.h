@@ -15,7 +15,7 @@
 
 #define PAGE_BITS 12
 #define PAGE_TABLE_ITEMS (1 << (32 - PAGE_BITS))
-#define POOL_PAGES 32768
+#define POOL_PAGES 3072
 #define JUMP_TABLE_BITS 16
 #define JUMP_HASH 0x61c88647
 #define TRACE_ITEMS 8192
