@@ -164,3 +164,36 @@ void blend_sum(struct blend *blend)
 		function->row.doubt = function->row.seconds > 0 ? function->row.doubt / function->row.seconds : 0;
 	blend->all.doubt = blend->all.seconds > 0 ? blend->all.doubt / blend->all.seconds : 0;
 }
+
+static void scale_row(struct blended_row *row, double factor)
+{
+	row->seconds *= factor;
+	for (size_t m = 0; m < MEASURE_COUNT; m++) {
+		row->sums[m] *= factor;
+		row->variances[m] *= factor * factor;
+	}
+}
+
+/* By up to two standard errors of the samples: fewer, the less sure the windows are. */
+static bool falls_short(const struct blended_function *function, double sample_period)
+{
+	double given = function->row.seconds, errors = 2 / (1 + function->function->share_doubt);
+
+	return given > 0 && function->covered > given + errors * sqrt((given + sample_period) * sample_period);
+}
+
+void blend_make_up_shortfalls(struct blend *blend, double sample_period)
+{
+	double lacking = 0, others = 0;
+
+	ARRAY_FOR_EACH (function, blend->functions)
+		if (falls_short(function, sample_period))
+			lacking += function->covered - function->row.seconds;
+		else
+			others += function->row.seconds;
+	ARRAY_FOR_EACH (function, blend->functions)
+		if (falls_short(function, sample_period))
+			scale_row(&function->row, function->covered / function->row.seconds);
+		else if (others > lacking)
+			scale_row(&function->row, 1 - lacking / others);
+}

@@ -46,3 +46,8 @@ void blend_add_window(struct blend *blend, struct blended_window window);
 void blend_match_samples(struct blend *blend, double sample_period);
 /* Fills in the rows. The variances are what this use of the windows adds to those of their earlier uses. */
 void blend_sum(struct blend *blend);
+/*
+ * Weighing whole windows cannot give its time to a function that only ever has a small part of one. Where the samples
+ * leave no doubt of that, this moves the time to its row from the others.
+ */
+void blend_make_up_shortfalls(struct blend *blend, double sample_period);

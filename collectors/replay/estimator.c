@@ -184,6 +184,7 @@ static void settle(struct round *round, struct ledger *ledger)
 		round->seconds[serial % EVIDENCE_WINDOWS] += window->seconds;
 	}
 	blend_sum(&round->own);
+	blend_make_up_shortfalls(&round->own, estimator->sample_period);
 	book_thread(&round->booking, profile_thread(round->booking.interval, ledger->thread), &round->own);
 	release_held_time(round, ledger);
 }

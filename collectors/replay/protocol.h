@@ -84,6 +84,7 @@ struct attempt {
 	double span;	      /* since the thread's last verified window: the time that this one stands for */
 	double faithfulness;  /* up to 1; less if the probe disturbed the thread more than usual */
 	double clock_hz;
+	bool met_a_system_call;
 };
 
 /* A window's pieces come first, in as many packets as they need. Its attempt ends it. */

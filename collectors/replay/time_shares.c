@@ -14,6 +14,7 @@
 #define SLOWNESS_RANGE 8
 /* Of its logarithm, among functions. */
 #define SLOWNESS_VARIANCE 0.5
+#define UNFAIRNESS_OF_SYSTEM_CALLS 20
 
 /* Slowness is real time over the time that the model of a function's code predicts. */
 struct fit {
@@ -90,10 +91,14 @@ static void share_out_all(struct evidence *evidence, struct fit *fits, double be
 			share_out(window, fits, weight_in_fit(window, began));
 }
 
-/* The relative variance of a sum over all the windows, were they alike. */
-static double variance_from_weights(const struct evidence *evidence, double began)
+struct fairness {
+	double least_variance; /* relative, of a sum over all the windows, were they alike */
+	double cut_short;      /* the share that met a system call */
+};
+
+static struct fairness fairness_of(const struct evidence *evidence, double began)
 {
-	double sum = 0, squares = 0;
+	double sum = 0, squares = 0, cut_short = 0;
 
 	for (const struct kept_window *window = evidence->windows; window < evidence->windows + EVIDENCE_WINDOWS;
 	     window++) {
@@ -101,8 +106,17 @@ static double variance_from_weights(const struct evidence *evidence, double bega
 
 		sum += weight;
 		squares += weight * weight;
+		cut_short += window->attempt.met_a_system_call ? weight : 0;
 	}
-	return sum > 0 ? squares / (sum * sum) : 0;
+	return sum > 0 ? (struct fairness){squares / (sum * sum), cut_short / sum} : (struct fairness){0};
+}
+
+/* Relative: of how much the windows hold of a function. No window runs on into the code just after a system call. */
+static double variance_of_meeting(const struct fit *fit, struct fairness fairness)
+{
+	double by_chance = fit->predicted > 0 ? fit->predicted_squares / (fit->predicted * fit->predicted) : 0;
+
+	return fmax(0, by_chance - fairness.least_variance) * (1 + UNFAIRNESS_OF_SYSTEM_CALLS * fairness.cut_short);
 }
 
 /*
@@ -111,7 +125,8 @@ static double variance_from_weights(const struct evidence *evidence, double bega
  */
 static void guess_from_samples(const struct evidence *evidence, struct fit *fits, double sample_period, double began)
 {
-	double sampled = 0, predicted = 0, least_variance = variance_from_weights(evidence, began);
+	struct fairness fairness = fairness_of(evidence, began);
+	double sampled = 0, predicted = 0;
 
 	MAP_FOR_EACH (const struct known_function, function, &evidence->functions) {
 		sampled += function->sampled_seconds;
@@ -121,14 +136,11 @@ static void guess_from_samples(const struct evidence *evidence, struct fit *fits
 		struct fit *fit = &fits[function->index];
 		double expected = predicted > 0 ? sampled * fit->predicted / predicted : 0;
 		double slowness = (function->sampled_seconds + sample_period) / (expected + sample_period);
-		double variance =
-			fit->predicted > 0
-				? fmax(0, fit->predicted_squares / (fit->predicted * fit->predicted) - least_variance)
-				: 0;
+		double variance = variance_of_meeting(fit, fairness);
 		double trust = SLOWNESS_VARIANCE / (SLOWNESS_VARIANCE + variance);
 
 		fit->slowness = pow(fmax(1.0 / SLOWNESS_RANGE, fmin(SLOWNESS_RANGE, slowness)), trust);
-		function->share_doubt = 2 * sqrt(trust * variance);
+		function->share_doubt = expm1(2 * sqrt(trust * variance));
 	}
 }
 

@@ -169,6 +169,7 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 	if (outcome != ATTEMPT_VERIFIED)
 		return outcome;
 	run->attempt.faithfulness = faithfulness(run, duration);
+	run->attempt.met_a_system_call = run->probe.ending == END_BY_SYSTEM_CALL;
 	run->attempt.seconds = duration.seconds;
 	run->attempt.seconds_doubt =
 		hypot(duration.doubt, DISTURBED_DOUBT * (1 - run->attempt.faithfulness) * duration.seconds);

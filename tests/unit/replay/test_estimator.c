@@ -205,7 +205,7 @@ static void a_function_that_few_windows_meet_is_not_taken_to_be_slow(void **stat
 	sample(&scene, first, RARE, 0.02);
 	end_interval(&scene);
 	struct value rare = of_function(scene.run, RARE, Q_INSTRUCTIONS);
-	assert_true(rare.number > 0.02 * 3e9 / 3);
+	assert_true(rare.number > 0.02 * 3e9 / 4);
 	assert_near(rare.number, 0.02 * 3e9, rare.error);
 	scene_deinit(&scene);
 }

@@ -8,6 +8,8 @@
 #include <sys/param.h>
 
 #define MAX_ATTEMPTS 4
+/* More than a TLB holds. Each costs microseconds to read, which skipping can spare once the stream has ended. */
+#define STREAMED_PAGES 2048
 #define STRING_BYTES_PER_INSTRUCTION 32
 /* Leaving the sandbox takes as long as hundreds of instructions, so exits have a limit of their own. */
 #define INSTRUCTIONS_PER_EXIT 32
@@ -176,7 +178,7 @@ static enum window_outcome handle_exit(struct attempt *attempt, const struct exi
 	case EXIT_PAGE:
 		return open_pages(attempt, exit);
 	case EXIT_TRACE_FULL:
-		stream_flush(&interpreter->stream);
+		(interpreter->pages.count > STREAMED_PAGES ? stream_close : stream_flush)(&interpreter->stream);
 		return KEEP_GOING;
 	case EXIT_LOOP:
 		find_loop(&interpreter->cache, block_of(attempt, exit));

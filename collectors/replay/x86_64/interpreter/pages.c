@@ -9,6 +9,7 @@
 
 /* Beyond this many, pages that were only read make room for new ones. */
 #define PAGES_TO_KEEP 1024
+#define POOL_RESERVE 256
 #define MOST_PAGES 32768
 #define VDSO_CODE_PAGES 4
 #define VDSO_DATA_PAGES 16
@@ -77,15 +78,20 @@ bool pages_hold(struct pages *pages, uint64_t address)
 	return page && !page->missing;
 }
 
-/* A page with an end to compare with stays, as a comparison may point into it. */
+/*
+ * A page with an end to compare with stays, as a comparison may point into it. One that was written goes only as a last
+ * resort: it is then no better than a page that was read late.
+ */
 static unsigned char *take_an_old_place(struct pages *pages)
 {
+	bool desperate = pages->pool_used >= POOL_PAGES - POOL_RESERVE;
+
 	for (struct page *page = pages->next_to_give_up ?: pages->first; page; page = page->next) {
 		unsigned char *place = page->bytes;
 
 		pages->next_to_give_up = page;
-		if (!place || !page->used_as_data || page->written || page->missing || page->is_clock_data ||
-		    pages->source->at_end(pages->source->context, page->address))
+		if (!place || !page->used_as_data || (page->written && !desperate) || page->missing ||
+		    page->is_clock_data || pages->source->at_end(pages->source->context, page->address))
 			continue;
 		pages->sandbox->pages.readable[PAGE_INDEX(page->address)] = 0;
 		pages->sandbox->pages.writable[PAGE_INDEX(page->address)] = 0;
@@ -100,12 +106,13 @@ static void fetch(struct pages *pages, struct page *page, enum page_use use)
 {
 	unsigned char *place = pages->pool_used >= PAGES_TO_KEEP ? take_an_old_place(pages) : NULL;
 	/* In the tables, zero means no page. */
-	const void *bytes = page->address && pages->count <= MOST_PAGES
+	const void *bytes = page->address && pages->count < MOST_PAGES
 				    ? pages->source->at_start(pages->source->context, page->address, use)
 				    : NULL;
 
 	page->bytes = place && bytes ? memcpy(place, bytes, TARGET_PAGE_SIZE) : copy_to_pool(pages, bytes);
 	page->missing = !page->bytes;
+	pages->count++;
 }
 
 struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use)
@@ -122,7 +129,6 @@ struct page *pages_find(struct pages *pages, uint64_t address, enum page_use use
 	*page = (struct page){.next_in_bucket = *bucket, .address = start};
 	*bucket = *pages->last_link = page;
 	pages->last_link = &page->next;
-	pages->count++;
 	fetch(pages, page, use);
 	return page;
 }

@@ -22,7 +22,8 @@ struct pages {
 	struct page *buckets[PAGE_BUCKETS];
 	struct page *spare;
 	struct page *next_to_give_up; /* its place in the pool, when that is filling up */
-	size_t count, pool_used;
+	size_t count;		      /* fetched, some of them more than once */
+	size_t pool_used;
 	bool has_clock_data; /* which the real thread saw change */
 	ARRAY(struct touched_page) touched;
 };
