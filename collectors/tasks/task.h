@@ -47,6 +47,7 @@ struct task {
 	double recent_user_share;     /* between the last two scans */
 	struct task_reading reported_up_to, latest;
 	struct time_book book;
+	double stat_read_at, run_at_stat;
 	unsigned new_until_scan, seen_in_scan;
 	double last_ran; /* when it was last found to have */
 };

@@ -16,6 +16,10 @@
 #define NEW_SECONDS 1.0
 /* A thread that has not run for so long is read only when its process's clock shows that some such thread ran. */
 #define DORMANT_SECONDS 2.5
+/* Among many threads, one that has hardly run has its name, faults and CPU read only now and then. */
+#define MANY_THREADS 100
+#define HARDLY_RAN_SECONDS 0.002
+#define STAT_SECONDS 5
 #define ROUNDING_SECONDS 2e-7
 /* A running thread's time is brought up to date at each tick: once a second on a CPU that is isolated from them. */
 #define LATE_ACCOUNTING_SECONDS 1.1
@@ -92,6 +96,16 @@ static void follow_takeover(struct task *task, struct task_reading reading)
 	task->latest = reading;
 }
 
+static bool stat_can_wait(const struct scan *scan, const struct task *task, struct task_reading reading)
+{
+	double ran = reading.run - task->run_at_stat;
+
+	if (!scan->tasks->has_schedstat || scan->tasks->scans <= task->new_until_scan || scan->process->ended)
+		return false;
+	return ran == 0 || (scan->process->threads > MANY_THREADS && task->id.tid != task->id.pid && ran > 0 &&
+			    ran < HARDLY_RAN_SECONDS && reading.at - task->stat_read_at < STAT_SECONDS);
+}
+
 static void read_thread(void *context, pid_t tid)
 {
 	struct scan *scan = context;
@@ -105,8 +119,7 @@ static void read_thread(void *context, pid_t tid)
 	    (tasks->has_schedstat && !thread_read_schedstat(pid, tid, &reading)))
 		return;
 	reading.at = clock_now();
-	if (task && tasks->has_schedstat && reading.run == task->latest.run && tasks->scans > task->new_until_scan &&
-	    !scan->process->ended) {
+	if (task && stat_can_wait(scan, task, reading)) {
 		store_reading(tasks, task, reading);
 		scan->process->live_tid = tid;
 		return;
@@ -131,6 +144,8 @@ static void read_thread(void *context, pid_t tid)
 	store_reading(tasks, task, reading);
 	memcpy(task->name, stat.name, sizeof(task->name));
 	task->last_cpu = stat.last_cpu;
+	task->run_at_stat = reading.run;
+	task->stat_read_at = reading.at;
 	scan->process->main_thread_seen |= tid == pid;
 	if (exited)
 		task->ended = true;
@@ -206,7 +221,8 @@ static void read_wakeful_threads(struct tasks *tasks)
 	struct process *process = NULL;
 
 	MAP_FOR_EACH (struct task, task, &tasks->by_tid) {
-		bool dormant = tasks->scanned - task->last_ran > DORMANT_SECONDS && tasks->scans > task->new_until_scan;
+		bool dormant = tasks->scanned - task->last_ran > DORMANT_SECONDS &&
+			       tasks->scans > task->new_until_scan && task->run_at_stat == task->latest.run;
 
 		if (dormant || task->ended || !(process = process_of(tasks, task, process)))
 			continue;

@@ -9,7 +9,8 @@ enum { PREFER_UNWIND_ENTRY = -1000, PREFER_STUBS = -999 };
 static void add_range(struct function_table *table, uint64_t start, uint64_t size, const char *name, int preference)
 {
 	/* "@@GLIBC_2.14" names a version, not another function. */
-	char *own_name = name ? string_format("%.*s", (int)strcspn(name, "@"), name) : NULL;
+	size_t length = name ? strcspn(name, "@") : 0;
+	char *own_name = name ? memcpy(allocate(length + 1), name, length) : NULL;
 
 	*ARRAY_PUSH(table->ranges) = (struct function_range){
 		.start = start, .end = start + size, .name = own_name, .preference = preference};
@@ -116,7 +117,8 @@ static void keep_outermost_ranges(struct function_table *table)
 		last = last ? last + 1 : table->ranges.items;
 		*last = *range;
 	}
-	table->ranges.count = last ? last + 1 - table->ranges.items : 0;
+	table->ranges.count = table->ranges.capacity = last ? last + 1 - table->ranges.items : 0;
+	table->ranges.items = reallocate(table->ranges.items, table->ranges.count, sizeof(*last));
 }
 
 static void read_module(struct function_table *table, Dwfl_Module *module)
