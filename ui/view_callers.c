@@ -24,7 +24,8 @@ static const char *const meanings[][2] = {
 	{FUNCTION_NO_STACK, "Time in which no stack was sampled, so the functions are known but not their callers"},
 	{FUNCTION_MINOR_CALLS, "Calls that took too little time to keep apart"},
 	{FUNCTION_SIGNAL, "A signal interrupted the caller, and its handler ran"},
-	{FUNCTION_INFERRED, "The callee has no unwind rules, so the callers nearest to it may be missing or wrong"},
+	{FUNCTION_INFERRED,
+	 "The sample alone did not show the callers beyond this; the nearest may be missing or wrong"},
 };
 
 static struct value share_of_run(const struct profile *profile, const struct row *row)

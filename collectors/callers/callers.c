@@ -44,6 +44,7 @@ void callers_init(struct callers *callers, struct stream *stream, double frequen
 void callers_deinit(struct callers *callers)
 {
 	map_clear(&callers->found);
+	unwinder_deinit(&callers->unwinder);
 	sampled_stacks_deinit(&callers->sampled);
 }
 
@@ -95,7 +96,7 @@ static void take_stack(struct callers *callers, struct address_spaces *spaces, c
 
 	if (!weight || !record_decode_stack(record->raw, __builtin_popcountll(register_layout.sampled), &copy))
 		return;
-	unwind(spaces, record->pid, record->sample.address, &copy, &unwound);
+	unwind(&callers->unwinder, spaces, record, &copy, &unwound);
 	sampled_stacks_add(&callers->sampled, &unwound, weight * record->sample.period * 1e-9);
 	pace_spend(&callers->pace, SAMPLE_WORK + (double)unwound.steps);
 }

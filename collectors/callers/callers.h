@@ -14,6 +14,7 @@ struct callers {
 	unsigned followed;
 	int left_out_because; /* an errno, or 0 */
 	struct pace pace;
+	struct unwinder unwinder;
 	struct sampled_stacks sampled;
 };
 

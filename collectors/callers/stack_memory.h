@@ -6,7 +6,19 @@
 
 #include "collectors/perf/record.h"
 
+#define LIVE_BLOCK_BYTES 4096
+
+/* The stack as it is now, which is later than the sample. Start it zeroed, but for the pid. */
+struct live_stack {
+	pid_t pid;
+	uint64_t start; /* of the block; 0 before the first */
+	unsigned blocks_read;
+	bool refused;
+	unsigned char block[LIVE_BLOCK_BYTES];
+};
+
 struct stack_memory {
+	struct live_stack *live; /* if not NULL, takes the place of made-up addresses */
 	const struct stack_copy *copy;
 	uint64_t start;
 	uint64_t first_link_above;

@@ -75,8 +75,9 @@ enum step step_by_rules(struct cursor *cursor, const struct stack_memory *memory
 		return STEP_AT_START;
 	if (!register_get(&cursor->registers, register_layout.stack_pointer, &stack_pointer))
 		return step_by_frame_pointer(cursor, memory);
-	if (!placed || recovery == UNREADABLE ||
-	    (recovery == NOT_SAVED && !register_get(&cursor->registers, return_column, &address)))
+	if (placed && recovery == UNREADABLE)
+		return STEP_OFF_THE_COPY;
+	if (!placed || (recovery == NOT_SAVED && !register_get(&cursor->registers, return_column, &address)))
 		return STEP_LOST;
 	/* Only a function that has called nothing can do without a frame, and only a signal changes stacks. */
 	if (!signal && inputs.frame_address < stack_pointer + !cursor->interrupted)

@@ -11,7 +11,7 @@ struct cursor {
 	bool interrupted; /* so the address is that of an instruction, and not of the one after a call */
 };
 
-enum step { STEP_TAKEN, STEP_AT_START, STEP_LOST };
+enum step { STEP_TAKEN, STEP_AT_START, STEP_OFF_THE_COPY, STEP_LOST };
 
 enum step step_by_rules(struct cursor *cursor, const struct stack_memory *memory, Dwarf_Frame *rules);
 enum step step_by_frame_pointer(struct cursor *cursor, const struct stack_memory *memory);

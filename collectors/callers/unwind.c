@@ -9,7 +9,8 @@
 #define STEP_LIMIT 4096
 /* What a search costs, in steps. */
 #define WORDS_IN_A_STEP 64
-#define STEPS_FOR_READING_CODE 8
+#define STEPS_FOR_A_READ 8
+#define LONG_STACK_LIMIT 256
 #define HIGHEST_CODE_ADDRESS (UINT64_C(1) << 47)
 
 static const struct symbol signal_symbol = {FUNCTION_SIGNAL, ""}, inferred_symbol = {FUNCTION_INFERRED, ""};
@@ -19,6 +20,8 @@ struct walk {
 	pid_t pid;
 	struct stack_memory memory;
 	struct cursor cursor;
+	size_t watched_depth;
+	uint64_t watched_address; /* to which the frame below that depth returns */
 	bool inferring; /* it has met code in a file that has no rules, and need not have kept a frame pointer */
 };
 
@@ -26,15 +29,20 @@ enum outcome {
 	GOES_ON,
 	LACKS_RULES, /* for the first time; the cursor has not moved */
 	REACHED_START,
+	LEFT_THE_COPY,
 	REACHED_END_OF_CHAIN, /* of frame pointers, in code with no rules: so that code does keep them */
 	LOST,
 };
 
+static const struct symbol *symbol_at(const struct walk *walk, uint64_t address)
+{
+	return address_spaces_locate(walk->spaces, walk->pid, address).symbol;
+}
+
 static bool at_signal_return(const struct walk *walk)
 {
 	return register_layout.signal_return &&
-	       !strcmp(address_spaces_locate(walk->spaces, walk->pid, walk->cursor.address).symbol->name,
-		       register_layout.signal_return);
+	       !strcmp(symbol_at(walk, walk->cursor.address)->name, register_layout.signal_return);
 }
 
 static bool at_end_of_chain(const struct cursor *cursor)
@@ -47,7 +55,7 @@ static bool at_end_of_chain(const struct cursor *cursor)
 static enum outcome outcome_of(struct walk *walk, enum step step)
 {
 	if (step != STEP_TAKEN)
-		return step == STEP_AT_START ? REACHED_START : LOST;
+		return step == STEP_AT_START ? REACHED_START : step == STEP_OFF_THE_COPY ? LEFT_THE_COPY : LOST;
 	walk->cursor.address &= register_layout.address_bits;
 	return address_spaces_is_code(walk->spaces, walk->pid, walk->cursor.address) ? GOES_ON : LOST;
 }
@@ -89,10 +97,11 @@ static enum outcome follow(struct walk *walk, struct unwound *unwound)
 
 		if (++unwound->steps > STEP_LIMIT || unwound->depth == STACK_DEPTH_LIMIT)
 			return LOST;
+		if (unwound->depth == walk->watched_depth)
+			walk->watched_address = walk->cursor.address;
 		outcome = leave_frame(walk, address);
 		bool signal = outcome == GOES_ON && walk->cursor.interrupted && unwound->depth;
-		add_frame(unwound,
-			  signal ? &signal_symbol : address_spaces_locate(walk->spaces, walk->pid, address).symbol);
+		add_frame(unwound, signal ? &signal_symbol : symbol_at(walk, address));
 	}
 	return outcome;
 }
@@ -116,24 +125,31 @@ static bool has_rules(const struct walk *walk, uint64_t address)
 	return table && frame_table_find(table, in_file);
 }
 
+/* A call through the PLT counts as indirect. */
+static enum call_kind call_before(const struct walk *walk, uint64_t address, uint64_t *target)
+{
+	unsigned char code[CALL_SITE_BYTES + 1];
+	int64_t distance = 0;
+	size_t before;
+
+	if (!address_spaces_read_code(walk->spaces, walk->pid, address, CALL_SITE_BYTES, 1, code, &before) ||
+	    before != CALL_SITE_BYTES)
+		return CALL_NONE;
+	enum call_kind kind = call_ending(code, &distance);
+	*target = address + distance;
+	return kind == CALL_DIRECT && !strcmp(symbol_at(walk, *target)->name, "[plt]") ? CALL_INDIRECT : kind;
+}
+
 /* The stack also holds what earlier calls left there, but most of those went straight to code that has rules. */
 static bool may_return_from_code_without_rules(const struct walk *walk, uint64_t address, struct unwound *unwound)
 {
-	unsigned char code[CALL_SITE_BYTES + 1];
-	int64_t distance;
-	size_t before;
+	uint64_t target;
 
 	if (!address || address >= HIGHEST_CODE_ADDRESS || !has_rules(walk, address - 1))
 		return false;
-	unwound->steps += STEPS_FOR_READING_CODE;
-	if (!address_spaces_read_code(walk->spaces, walk->pid, address, CALL_SITE_BYTES, 1, code, &before) ||
-	    before != CALL_SITE_BYTES)
-		return false;
-	enum call_kind kind = call_ending(code, &distance);
-	if (kind != CALL_DIRECT)
-		return kind == CALL_INDIRECT;
-	return !has_rules(walk, address + distance) ||
-	       !strcmp(address_spaces_locate(walk->spaces, walk->pid, address + distance).symbol->name, "[plt]");
+	unwound->steps += STEPS_FOR_A_READ;
+	enum call_kind kind = call_before(walk, address, &target);
+	return kind == CALL_INDIRECT || (kind == CALL_DIRECT && !has_rules(walk, target));
 }
 
 /* Seeks the nearest return address from which the rules lead all the way to the thread's start. */
@@ -185,16 +201,70 @@ static struct walk begin_walk(struct address_spaces *spaces, pid_t pid, uint64_t
 	return walk;
 }
 
-void unwind(struct address_spaces *spaces, pid_t pid, uint64_t address, const struct stack_copy *copy,
-	    struct unwound *unwound)
+/* The live stack is believed if it agrees with the known frames, and goes on from them with a call that fits. */
+static bool complete_from_live_stack(struct unwinder *unwinder, struct walk walk, struct unwound *unwound)
+{
+	struct live_stack live = {.pid = walk.pid, .refused = unwinder->live_stacks_refused};
+	struct unwound whole = {0};
+	size_t known = unwound->depth;
+	uint64_t target;
+
+	walk.memory.live = &live;
+	walk.watched_depth = known;
+	bool complete = follow(&walk, &whole) == REACHED_START;
+	unwinder->live_stacks_refused = live.refused;
+	unwound->steps += whole.steps + (size_t)STEPS_FOR_A_READ * live.blocks_read;
+	if (!complete || whole.depth <= known || whole.depth == STACK_DEPTH_LIMIT ||
+	    memcmp(whole.symbols, unwound->symbols, known * sizeof(*whole.symbols)) != 0)
+		return false;
+	enum call_kind kind = call_before(&walk, walk.watched_address, &target);
+	if (kind == CALL_NONE || (kind == CALL_DIRECT && symbol_at(&walk, target) != whole.symbols[known - 1]))
+		return false;
+	add_frame(unwound, &inferred_symbol);
+	for (size_t i = known; i < whole.depth; i++)
+		add_frame(unwound, whole.symbols[i]);
+	return true;
+}
+
+/* Where the thread has since moved on, the last stack that began the same way at the same place stands in. */
+static void complete_long_stack(struct unwinder *unwinder, const struct walk *start, struct unwound *unwound)
+{
+	uint64_t key[STACK_DEPTH_LIMIT + 2] = {start->pid, start->memory.start};
+	size_t key_size = (unwound->depth + 2) * sizeof(*key);
+
+	memcpy(key + 2, unwound->symbols, unwound->depth * sizeof(*unwound->symbols));
+	unwound->complete = complete_from_live_stack(unwinder, *start, unwound);
+	if (unwound->complete) {
+		if (map_count(&unwinder->long_stacks) >= LONG_STACK_LIMIT)
+			map_clear(&unwinder->long_stacks);
+		*(struct unwound *)map_obtain(&unwinder->long_stacks, key, key_size, sizeof(*unwound)) = *unwound;
+		return;
+	}
+	const struct unwound *last = map_find(&unwinder->long_stacks, key, key_size);
+	if (last)
+		*unwound = *last;
+}
+
+void unwinder_deinit(struct unwinder *unwinder)
+{
+	map_clear(&unwinder->long_stacks);
+}
+
+void unwind(struct unwinder *unwinder, struct address_spaces *spaces, const struct record *sample,
+	    const struct stack_copy *copy, struct unwound *unwound)
 {
 	unwound->depth = unwound->steps = 0;
 	unwound->complete = false;
 	if (!copy->registers) {
-		add_frame(unwound, address_spaces_locate(spaces, pid, address).symbol);
+		add_frame(unwound, address_spaces_locate(spaces, sample->pid, sample->sample.address).symbol);
 		return;
 	}
-	struct walk walk = begin_walk(spaces, pid, address, copy);
+	struct walk start = begin_walk(spaces, sample->pid, sample->sample.address, copy), walk = start;
 	enum outcome outcome = follow(&walk, unwound);
-	unwound->complete = outcome == LACKS_RULES ? infer_callers(&walk, unwound) : outcome == REACHED_START;
+	if (outcome == LACKS_RULES)
+		unwound->complete = infer_callers(&walk, unwound);
+	else if (outcome == LEFT_THE_COPY && register_layout.frame_record_on_top)
+		complete_long_stack(unwinder, &start, unwound);
+	else
+		unwound->complete = outcome == REACHED_START;
 }

@@ -15,5 +15,12 @@ struct unwound {
 	bool complete;					 /* it ends where its thread began */
 };
 
-void unwind(struct address_spaces *spaces, pid_t pid, uint64_t address, const struct stack_copy *copy,
-	    struct unwound *unwound);
+/* Zeroed is ready. */
+struct unwinder {
+	bool live_stacks_refused; /* and not asked for again, since Yama logs each refusal */
+	struct map long_stacks;	  /* struct unwound: those that were last completed from the live process */
+};
+
+void unwinder_deinit(struct unwinder *unwinder);
+void unwind(struct unwinder *unwinder, struct address_spaces *spaces, const struct record *sample,
+	    const struct stack_copy *copy, struct unwound *unwound);

@@ -14,8 +14,7 @@
 
 /* Rows with no module and no time of their own, which stand between two frames. */
 #define FUNCTION_SIGNAL "[signal]"
-#define FUNCTION_INFERRED                                                                                              \
-	"[inferred]" /* the callee has no unwind rules, so its nearest callers may be missing or wrong */
+#define FUNCTION_INFERRED "[inferred]" /* the sample alone did not show the callers beyond it */
 
 struct function;
 struct profile;

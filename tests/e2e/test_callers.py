@@ -71,7 +71,6 @@ def test_recursion_counts_once(bench):
     ("call_paths", "callback", "compare;leaf", "_start"),
     ("call_paths_debug_frame", "split", "main;split", "_start"),
     ("call_paths", "deep", "ping;pong;ping;leaf", "[cut off]"),
-    ("call_paths", "big", "big_frame;leaf", "[cut off]"),
 ])
 @statistical
 def test_kinds_of_frame(bench, program, scenario, part, outermost):
@@ -87,6 +86,13 @@ def test_callers_of_code_without_rules_are_marked_as_inferred(bench):
     assert share(stacks, "main;caller;[inferred];assembly;callee") > 0.85
     _, stacks = measure(bench, "call_paths_no_rules", "split", 0.3)
     assert share(stacks, "[inferred]") + share(stacks, "[cut off]") > 0.85
+
+
+@only_x86
+@statistical
+def test_callers_beyond_a_frame_larger_than_the_copy_are_marked_as_inferred(bench):
+    _, stacks = measure(bench, "call_paths", "big", 1)
+    assert share(stacks, "main;big;[inferred];big_frame;leaf") > 0.85
 
 
 @only_x86
