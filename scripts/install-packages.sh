@@ -16,7 +16,7 @@ packages_of() {
 	soak) echo golang-go default-jdk-headless ;;
 	fuzz) echo clang libclang-rt-dev ;;
 	deb) echo dpkg-dev libopenmpi-dev ;;
-	bench) echo python3 linux-perf htop time ;;
+	bench) echo python3 linux-perf htop time uftrace ;;
 	lint) echo clang-format clang-tidy shellcheck flake8 lintian ;;
 	*)
 		echo "install-packages.sh: no group named $1" >&2
