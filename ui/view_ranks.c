@@ -1,4 +1,5 @@
 /* The ranks of an MPI job and how unevenly they work, and inside one, the functions that call MPI. */
+#include "model/ranks.h"
 #include "ui/help.h"
 #include "ui/table_drawing.h"
 #include "ui/view.h"
@@ -10,10 +11,6 @@
 #define FUNCTION_NAME_WIDTH 20
 #define NOTABLE_IMBALANCE 10 /* percent */
 
-struct rank_name {
-	char text[32];
-};
-
 struct ranks_state {
 	struct table ranks, callers;
 	struct map names; /* struct rank_name, for rows to point at */
@@ -22,20 +19,10 @@ struct ranks_state {
 	bool inside;
 };
 
-static struct rank_name name_of(struct rank_id id)
-{
-	struct rank_name name;
-
-	snprintf(name.text, sizeof(name.text), "%d.%d", id.universe, id.number);
-	return name;
-}
-
 static struct value mpi_percent(const struct profile *profile, const struct tally *row, enum quantity part)
 {
-	struct value value = profile_value(profile, row, part);
-
-	value.number = fmax(0, value.number);
-	return value_percent(value, profile_value(profile, row, Q_REAL_TIME), "no time has passed");
+	return value_percent(profile_value(profile, row, part), profile_value(profile, row, Q_REAL_TIME),
+			     "no time has passed");
 }
 
 static struct value comm_percent(const struct profile *profile, const struct row *row)
@@ -116,7 +103,7 @@ static void add_ranks(struct table *table, const struct scene *scene, const void
 		struct rank_name *name = map_obtain(names, &rank->id, sizeof(rank->id), sizeof(*name));
 		const char *host = rank->host ? rank->host : scene->whole->run.host;
 
-		*name = name_of(rank->id);
+		*name = rank_name(rank->id);
 		table_add(table,
 			  (struct row){
 				  .tally = &rank->tally, .item = rank, .name = name->text, .aside = host ? host : ""});
@@ -224,7 +211,7 @@ static void draw_imbalance(struct pen pen, const struct profile *profile)
 	double mean = balance.sum / balance.count, percent = 100 * (1 - mean / balance.most);
 	pen_print(&pen, percent < NOTABLE_IMBALANCE ? STYLE_GOOD : STYLE_NOTICE, " Imbalance %.0f%%", percent);
 	pen_print(&pen, STYLE_PLAIN, "  work: most %.2fs (rank %s), mean %.2fs, least %.2fs (rank %s)", balance.most,
-		  name_of(balance.busiest).text, mean, balance.least, name_of(balance.idlest).text);
+		  rank_name(balance.busiest).text, mean, balance.least, rank_name(balance.idlest).text);
 }
 
 static void draw(void *state, const struct scene *scene, struct area area)
@@ -234,7 +221,7 @@ static void draw(void *state, const struct scene *scene, struct area area)
 
 	if (view->inside) {
 		pen_put(&headline, STYLE_LABEL, " MPI calls of rank ");
-		pen_put(&headline, STYLE_STRONG, name_of(view->owner).text);
+		pen_put(&headline, STYLE_STRONG, rank_name(view->owner).text);
 		table_draw(current_table(view, scene), scene, area, true);
 		return;
 	}

@@ -103,7 +103,8 @@ static bool program_in_path_uses_mpi(const char *name)
 	return false;
 }
 
-bool command_uses_mpi(char *const *command)
+/* Whether pftop runs as a rank, or the command names a launcher, a script that does, or a program linked to MPI. */
+static bool command_uses_mpi(char *const *command)
 {
 	if (identity_is_from_mpi(identity_of_self()) || program_in_path_uses_mpi(command[0]))
 		return true;

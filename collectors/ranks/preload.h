@@ -1,10 +1,6 @@
 /* Puts the MPI layer into a command that is about to start. */
 #pragma once
 
-#include <stdbool.h>
-
-/* Whether pftop runs as a rank, or the command names a launcher, a script that does, or a program linked to MPI. */
-bool command_uses_mpi(char *const *command);
 /* A new string: where the layer is. NULL if it is not beside pftop or in ../lib, or LD_PRELOAD cannot name it. */
 char *preload_path(void);
 /* A new string: the sonames of the MPI libraries that the layer at that path has adapters for, or "". */

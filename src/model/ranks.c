@@ -4,6 +4,14 @@
 
 #include <math.h>
 
+struct rank_name rank_name(struct rank_id id)
+{
+	struct rank_name name;
+
+	snprintf(name.text, sizeof(name.text), "%d.%d", id.universe, id.number);
+	return name;
+}
+
 void ranks_sum_threads(struct profile *interval)
 {
 	MAP_FOR_EACH (const struct thread, thread, &interval->threads) {

@@ -23,6 +23,12 @@ static inline bool value_known(struct value value)
 	return !value.reason;
 }
 
+/* What stands before the number. */
+static inline const char *value_mark(struct value value)
+{
+	return value.source == SOURCE_ESTIMATED ? "~" : "";
+}
+
 struct value value_missing(const char *reason);
 struct value value_scale(struct value value, double factor);
 struct value value_sum(struct value a, struct value b);

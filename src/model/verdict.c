@@ -26,11 +26,6 @@ static struct value total(const struct profile *profile, enum metric_id metric)
 	return metric_value(metric, profile, &profile->total);
 }
 
-static const char *mark(struct value value)
-{
-	return value.source == SOURCE_ESTIMATED ? "~" : "";
-}
-
 static bool reaches(struct value value, double threshold)
 {
 	return value_known(value) && value.number >= threshold;
@@ -69,8 +64,9 @@ static struct verdict blame_quota(const struct profile *profile, struct value sh
 {
 	if (profile->run.quota_cpus > 0)
 		return say(true, "Held back by a cgroup quota of %.3g CPU%s: throttled %s%.0f%% of the time",
-			   profile->run.quota_cpus, profile->run.quota_cpus == 1 ? "" : "s", mark(share), share.number);
-	return say(true, "Held back by an outer cgroup's quota: throttled %s%.0f%% of the time", mark(share),
+			   profile->run.quota_cpus, profile->run.quota_cpus == 1 ? "" : "s", value_mark(share),
+			   share.number);
+	return say(true, "Held back by an outer cgroup's quota: throttled %s%.0f%% of the time", value_mark(share),
 		   share.number);
 }
 
@@ -88,9 +84,11 @@ static struct verdict judge_program_itself(const struct profile *profile)
 	if (reaches(kernel, NOTABLE_SLOWNESS))
 		return say(false, "Busy in the kernel for %.0f%% of its CPU time", kernel.number);
 	if (reaches(spin, NOTABLE_SLOWNESS))
-		return say(false, "Spinning instead of working for %s%.0f%% of its user time", mark(spin), spin.number);
+		return say(false, "Spinning instead of working for %s%.0f%% of its user time", value_mark(spin),
+			   spin.number);
 	if (reaches(miss, NOTABLE_SLOWNESS))
-		return say(false, "Waiting on cache misses for %s%.0f%% of its user time", mark(miss), miss.number);
+		return say(false, "Waiting on cache misses for %s%.0f%% of its user time", value_mark(miss),
+			   miss.number);
 	if (!value_known(total(profile, METRIC_WAIT_TIME)))
 		return say(false, "Running; whether it waits for a CPU is not known");
 	return say(false, "Running freely: no notable throttling or wait for a CPU");
@@ -104,13 +102,13 @@ struct verdict verdict_of(const struct profile *profile)
 	case CAUSE_QUOTA:
 		return blame_quota(profile, share);
 	case CAUSE_HEAT:
-		return say(true, "Held back by heat: the CPU was throttled %s%.0f%% of the time", mark(share),
+		return say(true, "Held back by heat: the CPU was throttled %s%.0f%% of the time", value_mark(share),
 			   share.number);
 	case CAUSE_QUEUE:
-		return say(true, "Held back by busy CPUs: waiting for one %s%.0f%% of the time", mark(share),
+		return say(true, "Held back by busy CPUs: waiting for one %s%.0f%% of the time", value_mark(share),
 			   share.number);
 	case CAUSE_STEAL:
-		return say(true, "Held back by the hypervisor, which took %s%.0f%% of the time", mark(share),
+		return say(true, "Held back by the hypervisor, which took %s%.0f%% of the time", value_mark(share),
 			   share.number);
 	case CAUSE_NONE:
 		break;

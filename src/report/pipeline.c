@@ -1,6 +1,7 @@
 #include "report/pipeline.h"
 
 #include "model/stalls.h"
+#include "report/names.h"
 #include "report/proginf_parts.h"
 #include "report/prose.h"
 #include "report/ranking.h"

@@ -3,6 +3,7 @@
 #include "model/events.h"
 #include "model/verdict.h"
 #include "report/advice_report.h"
+#include "report/names.h"
 #include "report/proginf_parts.h"
 #include "report/prose.h"
 
@@ -87,25 +88,6 @@ static void print_date(FILE *stream, const char *label, double seconds)
 	AUTO_FREE char *date = prose_date(seconds);
 
 	print_line(stream, false, label, date);
-}
-
-char *ending_text(const struct run *run)
-{
-	const char *signal_name = sigabbrev_np(run->ending_code);
-
-	switch (run->ending) {
-	case ENDING_EXITED:
-		return string_format("exited with status %d", run->ending_code);
-	case ENDING_SIGNALED:
-		return signal_name ? string_format("was killed by signal %d (SIG%s)", run->ending_code, signal_name)
-				   : string_format("was killed by signal %d", run->ending_code);
-	case ENDING_DETACHED:
-		return string_copy("was still running when pftop detached");
-	case ENDING_GONE:
-		return string_copy(run->pid ? "ended; only its parent knows its status" : "has no processes left");
-	default:
-		return string_copy("was still running");
-	}
 }
 
 void print_outcome(const struct page *page)

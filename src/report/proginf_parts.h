@@ -18,15 +18,10 @@ void print_spread_table(struct page *page);
 void print_rank_table(struct page *page, const bool shown[METRIC_COUNT]);
 void print_statistic(FILE *stream, enum unit unit, double number); /* a cell of those two tables */
 void print_outcome(const struct page *page);
-char *ending_text(const struct run *run); /* as "exited with status 0"; to free */
 
 void print_function_table(struct page *page); /* followed by the named events of its rows */
 void print_thread_table(struct page *page);
 void print_function_ratios(struct page *page);
-/* Code with no symbol is called module+offset, which says the module already. */
-const char *module_to_print(const struct function *function);
-/* "name (detail)" in at most that many columns, to free. The detail gives way first. */
-char *row_title(const char *name, const char *detail, int room);
 
 void print_cpi_stack(struct page *page, const struct tally *row, const char *title);
 

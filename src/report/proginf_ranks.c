@@ -1,5 +1,6 @@
 #include "report/proginf_parts.h"
 
+#include "model/ranks.h"
 #include "report/prose.h"
 #include "report/ranking.h"
 
@@ -40,7 +41,7 @@ static struct extremes extremes_of(const struct profile *profile, const struct r
 
 static void print_extreme(FILE *stream, enum unit unit, double number, const struct rank *rank)
 {
-	AUTO_FREE char *name = string_format("[%d.%d]", rank->id.universe, rank->id.number);
+	AUTO_FREE char *name = string_format("[%s]", rank_name(rank->id).text);
 
 	print_statistic(stream, unit, number);
 	fprintf(stream, " %-*s", RANK_WIDTH, name);

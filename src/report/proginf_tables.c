@@ -1,6 +1,7 @@
 #include "report/proginf_parts.h"
 
 #include "model/events.h"
+#include "report/names.h"
 #include "report/prose.h"
 #include "report/ranking.h"
 
@@ -12,7 +13,6 @@
 #define SHARE_WIDTH 6
 #define COLUMN_LIMIT 7
 #define EVENTS_PER_TABLE 3
-#define SHORTEST_DETAIL 8
 
 struct column {
 	enum metric_id metric;
@@ -65,16 +65,6 @@ static int print_cell(struct page *page, struct column column, struct value valu
 
 	note_row_value(page, value);
 	return fprintf(page->stream, " %*s", column.width, text);
-}
-
-char *row_title(const char *name, const char *detail, int room)
-{
-	int left = room - prose_width(name) - prose_width(" ()");
-
-	if (!*detail || (left < prose_width(detail) && left < SHORTEST_DETAIL))
-		return prose_clipped(name, room);
-	AUTO_FREE char *short_detail = prose_clipped(detail, left);
-	return string_format("%s (%s)", name, short_detail);
 }
 
 /* Only a name that is itself too long gets a second line, against the right edge. */
@@ -133,14 +123,6 @@ static bool stands_for_uncovered_time(const struct function *function)
 {
 	return !*function->module &&
 	       (!strcmp(function->name, FUNCTION_KERNEL) || !strcmp(function->name, FUNCTION_UNSAMPLED));
-}
-
-const char *module_to_print(const struct function *function)
-{
-	size_t length = strlen(function->module);
-
-	return !strncmp(function->name, function->module, length) && function->name[length] == '+' ? ""
-												   : function->module;
 }
 
 static void print_functions(struct page *page, const struct layout *layout, const char *title)

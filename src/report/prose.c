@@ -38,7 +38,7 @@ char *prose_clipped(const char *text, int columns)
 
 char *prose_figure(struct value value, int decimals, int width)
 {
-	const char *mark = value.source == SOURCE_ESTIMATED ? "~" : "";
+	const char *mark = value_mark(value);
 
 	if (!value_known(value))
 		return string_copy("n/a");

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/merge.h"
+#include "model/ranks.h"
 #include "report/rank_gaps.h"
 #include "report/snapshot.h"
 
@@ -66,8 +67,8 @@ static bool claim_ranks(struct set *set, const struct profile *next, const char 
 
 		if (*holder)
 			return fail(error, STATUS_FAILURE,
-				    "rank %d.%d is given twice, in %s and in %s; leave one of them out",
-				    rank->id.universe, rank->id.number, *holder, path);
+				    "rank %s is given twice, in %s and in %s; leave one of them out",
+				    rank_name(rank->id).text, *holder, path);
 		*holder = path;
 	}
 	return true;

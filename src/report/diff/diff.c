@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "report/diff/tables.h"
-#include "report/proginf_parts.h"
+#include "report/names.h"
 #include "report/prose.h"
 #include "report/snapshot.h"
 

@@ -2,7 +2,7 @@
 
 #include "config/options.h"
 #include "model/events.h"
-#include "report/proginf_parts.h"
+#include "report/names.h"
 #include "report/prose.h"
 #include "report/ranking.h"
 

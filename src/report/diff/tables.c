@@ -2,7 +2,7 @@
 
 #include "model/events.h"
 #include "report/figure.h"
-#include "report/proginf_parts.h"
+#include "report/names.h"
 #include "report/prose.h"
 
 #include <math.h>

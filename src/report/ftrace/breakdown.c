@@ -1,5 +1,6 @@
 #include "report/ftrace/breakdown.h"
 
+#include "model/ranks.h"
 #include "report/ranking.h"
 
 #include <stdlib.h>
@@ -51,7 +52,7 @@ static char *part_name(const struct breakdown *breakdown, const struct share *sh
 	const struct rank *rank = share->thread->rank;
 
 	if (breakdown->by_rank)
-		return rank ? string_format(" %d.%d", rank->id.universe, rank->id.number) : string_copy(" -no-rank");
+		return rank ? string_format(" %s", rank_name(rank->id).text) : string_copy(" -no-rank");
 	return share->thread_number < 0 ? string_copy(" -ended") : string_format(" -thread%d", share->thread_number);
 }
 

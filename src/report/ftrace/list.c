@@ -94,15 +94,14 @@ static void note_value(struct list *list, unsigned column, struct value value)
 
 static char *cell_text(const struct list *list, size_t index, struct value value)
 {
-	bool marked = value.source == SOURCE_ESTIMATED && mixed_columns(list) & 1U << index;
+	const char *mark = mixed_columns(list) & 1U << index ? value_mark(value) : "";
 	double total = tally_sum(&list->profile->total, Q_CPU_TIME);
 
 	if (!value_known(value))
 		return string_copy(columns[index].shape == WITH_SHARE ? "n/a(  n/a)" : "n/a");
 	if (columns[index].shape == WITH_SHARE)
-		return string_format("%s%.3f(%5.1f)", marked ? "~" : "", value.number,
-				     total > 0 ? 100 * value.number / total : 0);
-	return string_format("%s%.*f", marked ? "~" : "", columns[index].decimals, value.number);
+		return string_format("%s%.3f(%5.1f)", mark, value.number, total > 0 ? 100 * value.number / total : 0);
+	return string_format("%s%.*f", mark, columns[index].decimals, value.number);
 }
 
 static void put_row(struct list *list, const struct tally *row, const char *name)

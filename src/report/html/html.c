@@ -1,7 +1,7 @@
 #include "report/html/html.h"
 
 #include "report/html/document.h"
-#include "report/proginf_parts.h"
+#include "report/names.h"
 #include "report/prose.h"
 
 __asm__(".pushsection .rodata\n"

@@ -1,6 +1,7 @@
 #include "report/html/document.h"
 
-#include "report/proginf_parts.h"
+#include "model/ranks.h"
+#include "report/names.h"
 #include "report/ranking.h"
 
 #include <stdlib.h>
@@ -271,8 +272,7 @@ void put_ranks(struct document *document)
 	struct table table = {.noun = "ranks", .own_columns = columns};
 
 	for (const struct rank **at = ranks; *at; at++)
-		*ARRAY_PUSH(table.rows) =
-			(struct row){keep(document, string_format("%d.%d", (*at)->id.universe, (*at)->id.number)),
-				     (*at)->host ?: "", &(*at)->tally};
+		*ARRAY_PUSH(table.rows) = (struct row){keep(document, string_copy(rank_name((*at)->id).text)),
+						       (*at)->host ?: "", &(*at)->tally};
 	put_table(document, &table);
 }
