@@ -71,7 +71,7 @@ def test_the_published_list_comes_out_as_printed(bench):
         "     1012    49.093( 24.0)    48.511  23317.2  14001.4  96.97  83.2    42.132   5.511    0.000   80.32 funcA",
         "-" * 112,
         " 54851346   204.569(100.0)     0.004  22508.5  12210.7  95.64  76.5   154.524  17.740   13.916   90.29 total"]
-    assert "ELAPSED" not in text and "Estimated" not in text
+    assert "ELAPSED" not in text and "Estimated" not in text and "--exact" not in text
     assert output(bench, "report", "--format", "ftrace", "ftrace.out", env={"TZ": "JST-9"}) == text
 
 
@@ -125,6 +125,21 @@ def test_the_published_ranks_merge_as_printed(bench):
     assert traffic[6] == ["8.138", "7.782", "0.956", "5.987", "0.736", "3.1K", "40160", "122.6M", "0.0"]
 
 
+@pytest.mark.parametrize("idle_source, timed", [("estimated", {"wall_time": 8}), ("counted", {})])
+def test_the_communication_list_names_its_estimates(bench, idle_source, timed):
+    row = amounts(4, real_time=8, counted_calls=1, mpi_time=4, mpi_idle_time=2, mpi_count=1, mpi_bytes=8, **timed)
+    row["amounts"]["mpi_idle_time"]["source"] = idle_source
+    path = bench.directory / save(bench, "ftrace.out", row, {"halo": row})
+    data = json.loads(path.read_text())
+    data["threads"].append({"pid": 7, "tid": 8, "name": "progress", **amounts(0, mpi_time=0)})
+    path.write_text(json.dumps(data))
+    text = " ".join(output(bench, "ftrace").split())
+    assert "8.000 4.000 0.500 2.000 0.250 8.0 1 8.0 total" in text
+    assert ("Estimated: IDLE TIME" in text) == (idle_source == "estimated")
+    assert ("Estimated: ELAPSED" in text) == (not timed)
+    assert "not waits or tests" in text
+
+
 def test_the_report_names_the_ranks_that_hold_the_extremes(bench):
     text = output(bench, "report", *[save_rank(bench, number) for number in range(4)])
     assert re.search(r"user_time +13\.0890 \[0\.0\] +13\.4440 \[0\.3\] +13\.273[23]\n", text)
@@ -160,7 +175,13 @@ def test_files_from_different_programs_are_named(bench):
 
 def test_any_snapshot_gives_a_list(bench):
     bench.measure("--", "sh", "-c", "head -c 9000000 /dev/urandom | gzip > /dev/null")
-    assert "total" in names(output(bench, "ftrace", "-f", "run.json"))
+    text = output(bench, "ftrace", "-f", "run.json")
+    assert "total" in names(text) and "For an exact FREQUENCY" in text
+
+
+def test_the_kernel_is_named_as_a_source(bench):
+    save(bench, "ftrace.out", amounts(2, "os"), {})
+    assert "From the kernel: EXCLUSIVE TIME." in output(bench, "ftrace")
 
 
 def test_the_list_is_in_the_mode_of_the_run_unless_told_otherwise(bench):

@@ -57,13 +57,14 @@ static struct traffic traffic_of(struct part part)
 	return traffic;
 }
 
+/* The library's own threads make no calls, and must not turn one rank's total into a merged row. */
 static struct traffic total_traffic(const struct profile *profile)
 {
-	struct traffic traffic = {0};
+	struct traffic traffic = {.elapsed = tally_sum(&profile->total, Q_REAL_TIME)};
 
 	MAP_FOR_EACH (const struct thread, thread, &profile->threads)
-		if (tally_find(&thread->tally, Q_MPI_TIME))
-			add_traffic(&traffic, &thread->tally, tally_sum(&profile->total, Q_REAL_TIME));
+		if (tally_sum(&thread->tally, Q_MPI_TIME) > 0)
+			add_traffic(&traffic, &thread->tally, traffic.elapsed);
 	return traffic;
 }
 
@@ -147,6 +148,27 @@ static void put_rows(struct grid *grid, const struct entries *entries, const str
 	put_row(grid, total, "total");
 }
 
+static void print_notes(FILE *stream, const struct profile *profile, const struct entries *entries)
+{
+	bool all_timed = true;
+
+	ARRAY_FOR_EACH (entry, entries->list)
+		all_timed &= tally_find(&entry->function->tally, Q_WALL_TIME) != NULL;
+	fputc('\n', stream);
+	prose_print(stream, '-',
+		    "Timed and counted around each MPI call. COUNT is messages and collectives, not waits or tests. A "
+		    "merged row has the longest times of any rank or thread, and the sums of the counts and lengths.");
+	if (profile_value(profile, &profile->total, Q_MPI_IDLE_TIME).source == SOURCE_ESTIMATED)
+		prose_print(stream, '-',
+			    "Estimated: IDLE TIME and its ratio, except in barriers and probes. It is what a call "
+			    "spent polling in vain, or beyond what its data can need.");
+	if (!all_timed)
+		prose_print(stream, '-',
+			    "Estimated: ELAPSED and the two ratios of a function that is not instrumented. It is the "
+			    "function's sampled time on a CPU or waiting for one, plus its communication; time asleep "
+			    "is not in it.");
+}
+
 void communication_print(FILE *stream, const struct profile *profile, const struct breakdown *breakdown, size_t limit)
 {
 	struct entries entries = entries_of(&profile->functions, breakdown, limit);
@@ -158,15 +180,6 @@ void communication_print(FILE *stream, const struct profile *profile, const stru
 	put_rows(&grid, &entries, breakdown, &total);
 	grid_start_printing(&grid, stream);
 	put_rows(&grid, &entries, breakdown, &total);
+	print_notes(stream, profile, &entries);
 	free(entries.list.items);
-
-	fputc('\n', stream);
-	prose_print(stream, '-',
-		    "Timed and counted around each MPI call. A merged row has the longest times of any rank or thread, "
-		    "and the sums of the counts and lengths.");
-	if (!tally_find(&profile->total, Q_COUNTED_CALLS))
-		prose_print(
-			stream, '-',
-			"Estimated: ELAPSED and the two ratios. With no instrumentation, it is the function's sampled "
-			"time on a CPU or waiting for one, plus its communication; time asleep is not in it.");
 }

@@ -198,6 +198,7 @@ static void print_sources(FILE *stream, const struct list *list)
 
 	print_column_note(stream, "Estimated: ", list->by_source[SOURCE_ESTIMATED] & ~mixed, origin);
 	print_column_note(stream, "Estimated only where marked with ~: ", mixed, ".");
+	print_column_note(stream, "From the kernel: ", list->by_source[SOURCE_OS], ".");
 	print_column_note(stream, "Counted: ", list->by_source[SOURCE_COUNTED], ".");
 	print_column_note(stream, "From timer samples: ", list->by_source[SOURCE_SAMPLED], ".");
 	print_column_note(stream, "From a second run, under Callgrind: ", list->by_source[SOURCE_EXACT], ".");
@@ -206,6 +207,13 @@ static void print_sources(FILE *stream, const struct list *list)
 
 		print_column_note(stream, "n/a in ", absence->columns, reason);
 	}
+}
+
+static bool calls_are_exact(const struct profile *profile)
+{
+	struct value calls = metric_value(METRIC_CALLS, profile, &profile->total);
+
+	return value_known(calls) && calls.source != SOURCE_ESTIMATED;
 }
 
 static void print_notes(FILE *stream, const struct list *list)
@@ -226,6 +234,10 @@ static void print_notes(FILE *stream, const struct list *list)
 	if (count > list->style.functions)
 		prose_print(stream, '-', cut);
 	print_sources(stream, list);
+	if (!calls_are_exact(profile))
+		prose_print(stream, '-',
+			    "For an exact FREQUENCY, record with --exact, or build with "
+			    "`-finstrument-functions $(pkg-config --cflags --libs ftrace)`.");
 }
 
 void ftrace_print(FILE *stream, const struct profile *profile, struct ftrace_style style)
