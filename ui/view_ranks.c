@@ -210,7 +210,7 @@ static void draw_imbalance(struct pen pen, const struct profile *profile)
 	}
 	double mean = balance.sum / balance.count, percent = 100 * (1 - mean / balance.most);
 	pen_print(&pen, percent < NOTABLE_IMBALANCE ? STYLE_GOOD : STYLE_NOTICE, " Imbalance %.0f%%", percent);
-	pen_print(&pen, STYLE_PLAIN, "  work: most %.2fs (rank %s), mean %.2fs, least %.2fs (rank %s)", balance.most,
+	pen_print(&pen, STYLE_PLAIN, "  work: most %.2fs [%s], mean %.2fs, least %.2fs [%s]", balance.most,
 		  rank_name(balance.busiest).text, mean, balance.least, rank_name(balance.idlest).text);
 }
 

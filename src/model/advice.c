@@ -176,13 +176,23 @@ static struct advice judge_quota(const struct profile *profile, const struct tal
 		      "the CPU quota ran out in %.0f%% of its periods", periods.number);
 }
 
+/* Ranks that were measured apart may each have been bound to other cores. */
+static double most_cores_allowed(const struct profile *profile)
+{
+	double of_ranks = 0;
+
+	MAP_FOR_EACH (const struct rank, rank, &profile->ranks)
+		of_ranks += tally_sum(&rank->tally, Q_AVAILABLE_CORES);
+	return fmax(of_ranks, total_sum(profile, Q_AVAILABLE_CORES));
+}
+
 /* Waiting that other programs cause leaves the runnable threads within the cores, and is the verdict's to tell. */
 static struct advice judge_crowding(const struct profile *profile, const struct tally *row)
 {
-	double cores = total_sum(profile, Q_AVAILABLE_CORES), elapsed = total_sum(profile, Q_REAL_TIME);
+	double cores = most_cores_allowed(profile), elapsed = total_sum(profile, Q_REAL_TIME);
 	double running = total_sum(profile, Q_CPU_TIME) / elapsed;
 	double runnable = running + total_sum(profile, Q_WAIT_TIME) / elapsed;
-	bool ran_on_other_cores = running > CROWDED * cores; /* as in a merge of ranks */
+	bool ran_on_other_cores = running > CROWDED * cores; /* as in a merge of runs */
 
 	if (runnable < CROWDED * cores || ran_on_other_cores || !cores ||
 	    100 * tally_sum(row, Q_WAIT_TIME) <= WAITING * tally_sum(row, Q_THREAD_TIME))
@@ -194,12 +204,6 @@ static struct advice judge_crowding(const struct profile *profile, const struct 
 static double work_of(const struct tally *row)
 {
 	return tally_sum(row, Q_CPU_TIME) - tally_sum(row, Q_SPIN_TIME);
-}
-
-static double runnable_time(const struct tally *row)
-{
-	return tally_sum(row, Q_CPU_TIME) + tally_sum(row, Q_WAIT_TIME) + tally_sum(row, Q_THROTTLED_TIME) +
-	       tally_sum(row, Q_STEAL_TIME);
 }
 
 /* The function in which a thread does most of its work; NULL if it has hardly been sampled. */
@@ -237,7 +241,7 @@ static struct advice judge_balance(const struct profile *profile, const struct t
 	double most = work_of(&busiest->tally), mean = work / peers;
 	/* Unless it ran nearly throughout, the others may have come before or after it. */
 	if (most < LEAST_SECONDS || most < UNEVEN * mean ||
-	    100 * runnable_time(&busiest->tally) < CRITICAL_PATH * total_sum(profile, Q_REAL_TIME))
+	    100 * tally_runnable_time(&busiest->tally) < CRITICAL_PATH * total_sum(profile, Q_REAL_TIME))
 		return (struct advice){0};
 	return advise("imbalance", "share the work evenly, or hand it out in small pieces",
 		      "of %d threads with the same job, tid %d works %.2f s and the others %.2f s on average", peers,
@@ -246,7 +250,7 @@ static struct advice judge_balance(const struct profile *profile, const struct t
 
 static struct advice judge_blocking(const struct tally *row, double elapsed)
 {
-	double percent = 100 * (1 - runnable_time(row) / elapsed);
+	double percent = 100 * (1 - tally_runnable_time(row) / elapsed);
 
 	if (!tally_find(row, Q_WAIT_TIME) || elapsed < LEAST_SECONDS || percent < BLOCKED)
 		return (struct advice){0};

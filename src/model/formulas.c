@@ -322,10 +322,10 @@ struct value formula_steal_percent(struct subject s)
 	return percent_of_thread_time(s, of(s, Q_STEAL_TIME));
 }
 
-/* The total's thread time leaves out sleeping threads, so blocked time is not a part of it. */
+/* The thread time of the total or a rank leaves out sleeping threads, so blocked time is not a part of it. */
 struct value formula_blocked_percent(struct subject s)
 {
-	if (s.row == &s.profile->total)
+	if (s.row == &s.profile->total || tally_find(s.row, Q_REAL_TIME))
 		return value_missing("known only for one thread at a time");
 	return percent_of_thread_time(s, of(s, Q_BLOCKED_TIME));
 }

@@ -12,6 +12,17 @@ struct rank_name rank_name(struct rank_id id)
 	return name;
 }
 
+/* As in the total, sleeping threads must not hide that the busy ones are held back. */
+static void leave_out_sleep(struct tally *rank)
+{
+	double runnable = tally_runnable_time(rank);
+
+	if (!tally_find(rank, Q_THREAD_TIME))
+		return;
+	tally_remove(rank, QUANTITY_BIT(Q_THREAD_TIME));
+	tally_add(rank, Q_THREAD_TIME, amount_from_os(fmax(runnable, tally_sum(rank, Q_REAL_TIME))));
+}
+
 void ranks_sum_threads(struct profile *interval)
 {
 	MAP_FOR_EACH (const struct thread, thread, &interval->threads) {
@@ -23,6 +34,8 @@ void ranks_sum_threads(struct profile *interval)
 		tally_merge(rank, &thread->tally, MERGE_IN_SEQUENCE);
 		tally_add(rank, Q_REAL_TIME, amount_from_os(fmax(0, longer_by)));
 	}
+	MAP_FOR_EACH (struct rank, rank, &interval->ranks)
+		leave_out_sleep(&rank->tally);
 }
 
 void ranks_make_one(struct profile *profile, struct rank_id id, int world_size)

@@ -99,3 +99,9 @@ double tally_sum(const struct tally *tally, enum quantity quantity)
 
 	return amount ? amount->sum : 0;
 }
+
+double tally_runnable_time(const struct tally *tally)
+{
+	return tally_sum(tally, Q_CPU_TIME) + tally_sum(tally, Q_WAIT_TIME) + tally_sum(tally, Q_THROTTLED_TIME) +
+	       tally_sum(tally, Q_STEAL_TIME);
+}

@@ -196,7 +196,7 @@ def test_the_ranks_view_shows_who_waits_for_whom(openmpi, bench):
     terminal.enter(f"pftop -d 0.5 -- {' '.join(openmpi.two_ranks)} {openmpi.program('mpi_waits')} held")
     terminal.wait_for("5 Ranks")
     terminal.press("5")
-    terminal.wait_for_match(r"Imbalance (4[5-9]|50)%.*most .* \(rank 0\.1\).*least .* \(rank 0\.0\)")
+    terminal.wait_for_match(r"Imbalance (4[5-9]|50)%.*most .* \[0\.1\].*least .* \[0\.0\]")
     terminal.wait_for_match(r"^ +0\.0 .* (9\d|100)\.\d +~?(9\d|100)\.\d ")
     terminal.press("Enter")
     terminal.wait_for("MPI calls of rank 0.0", "at_barrier")

@@ -142,6 +142,25 @@ static void waiting_behind_other_programs_is_not_too_many_threads(void **state)
 
 #define profile_test(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
+static void ranks_on_cores_of_their_own_are_not_too_many_threads(void **state)
+{
+	struct profile *profile = *state;
+
+	run(profile, 1, "work", "app", 4);
+	tally_add(&profile->total, Q_WAIT_TIME, amount_from_os(36));
+	struct advice_list list = advice_of_run(profile);
+	assert_int_equal(list.count, 1);
+	assert_string_equal(list.items[0].kind, "oversubscribed");
+	free(list.items);
+
+	for (int number = 0; number < 2; number++)
+		tally_add(&profile_rank(profile, (struct rank_id){0, number})->tally, Q_AVAILABLE_CORES,
+			  amount_from_os(2));
+	list = advice_of_run(profile);
+	assert_int_equal(list.count, 0);
+	free(list.items);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -153,6 +172,7 @@ int main(void)
 		profile_test(only_threads_with_the_same_job_are_compared),
 		profile_test(threads_that_may_have_taken_turns_are_not_imbalanced),
 		profile_test(waiting_behind_other_programs_is_not_too_many_threads),
+		profile_test(ranks_on_cores_of_their_own_are_not_too_many_threads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
 #include "model/merge.h"
+#include "model/ranks.h"
 #include "tests/unit/model/profiles.h"
 #include "tests/unit/unit.h"
 
@@ -121,6 +122,26 @@ static void folding_ended_threads_keeps_their_time_and_the_busiest(UNUSED_STATE)
 	profile_destroy(whole);
 }
 
+static void sleeping_threads_do_not_dilute_a_ranks_wait(UNUSED_STATE)
+{
+	struct profile *interval = profile_create();
+	struct rank *rank = profile_rank(interval, (struct rank_id){0});
+
+	for (pid_t tid = 1; tid <= 3; tid++) {
+		struct thread *thread = profile_thread(interval, (struct thread_id){.pid = 1, .tid = tid});
+
+		thread->rank = rank;
+		tally_add(&thread->tally, Q_THREAD_TIME, amount_from_os(10));
+		tally_add(&thread->tally, Q_CPU_TIME, amount_from_os(tid == 1 ? 1 : 0));
+		tally_add(&thread->tally, Q_WAIT_TIME, amount_from_os(tid == 1 ? 8 : 0));
+		tally_add(&thread->tally, Q_BLOCKED_TIME, amount_from_os(tid == 1 ? 1 : 10));
+	}
+	ranks_sum_threads(interval);
+	assert_near(metric_value(METRIC_WAIT_PERCENT, interval, &rank->tally).number, 80, 1e-9);
+	assert_false(value_known(metric_value(METRIC_BLOCKED_PERCENT, interval, &rank->tally)));
+	profile_destroy(interval);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -129,6 +150,7 @@ int main(void)
 		cmocka_unit_test(elapsed_time_adds_in_sequence_but_not_side_by_side),
 		cmocka_unit_test(a_long_timeline_stays_short_and_even_and_keeps_its_total),
 		cmocka_unit_test(folding_ended_threads_keeps_their_time_and_the_busiest),
+		cmocka_unit_test(sleeping_threads_do_not_dilute_a_ranks_wait),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
