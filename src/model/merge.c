@@ -121,6 +121,15 @@ static void merge_thread(struct profile *into, const struct thread *from, enum m
 	merge_thread_rows(into, thread, from);
 }
 
+/* That another run lacked nothing does not make up for what one of them did. */
+static void merge_note(struct profile *into, const struct note *note, enum merge merge)
+{
+	const struct note *held = profile_find_note(into, note->topic);
+
+	if (merge == MERGE_IN_SEQUENCE || note->warning || !held || !held->warning)
+		profile_note(into, note->topic, note->warning, note->text);
+}
+
 static void merge_slot_by_slot(struct profile *into, const struct profile *from, enum merge merge)
 {
 	merge_run(&into->run, &from->run, merge);
@@ -135,7 +144,7 @@ static void merge_slot_by_slot(struct profile *into, const struct profile *from,
 	MAP_FOR_EACH (const struct thread, thread, &from->threads)
 		merge_thread(into, thread, merge);
 	MAP_FOR_EACH (const struct note, note, &from->notes)
-		profile_note(into, note->topic, note->warning, note->text);
+		merge_note(into, note, merge);
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)
 		keep_or_replace(&into->gaps[i], from->gaps[i], true);
 }

@@ -265,6 +265,13 @@ void profile_note(struct profile *profile, const char *topic, bool warning, cons
 	note->warning = warning;
 }
 
+const struct note *profile_find_note(const struct profile *profile, const char *topic)
+{
+	AUTO_FREE char *key = key_of_names(topic, "");
+
+	return map_find(&profile->notes, key, strlen(key));
+}
+
 void profile_gap(struct profile *profile, enum quantity quantity, const char *reason)
 {
 	text_replace(&profile->gaps[quantity], reason);

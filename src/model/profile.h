@@ -145,6 +145,7 @@ struct site *function_site(struct function *function, const struct module *modul
 const struct thread *profile_find_thread(const struct profile *profile, struct thread_id id);
 const struct function *profile_find_function(const struct profile *profile, const char *name, const char *module);
 const struct rank *profile_find_rank(const struct profile *profile, struct rank_id id);
+const struct note *profile_find_note(const struct profile *profile, const char *topic);
 void profile_remove_thread(struct profile *profile, struct thread *thread);
 void profile_remove_function(struct profile *profile, struct function *function); /* that no cell or stack refers to */
 

@@ -2,6 +2,7 @@
 
 #include "config/rank_identity.h"
 #include "report/formats.h"
+#include "report/prose.h"
 #include "report/save.h"
 #include "report/snapshot.h"
 
@@ -85,10 +86,21 @@ static bool write_output(FILE *stream, const void *subject)
 	return format_write(stream, output->profile, output->format, output->settings);
 }
 
+/* Rank 1 speaks for all. A name with its number in it may have got that from a script. */
+static void warn_if_ranks_share(const char *pattern, const char *path)
+{
+	AUTO_FREE char *text = string_format(
+		"If other ranks write %s too, only the last one's figures stay; put %%r in the name.", pattern);
+
+	if (identity_of_self().id.number == 1 && strcmp(path, "-") != 0 && !strstr(pattern, "%p") && !strchr(path, '1'))
+		prose_warn(text);
+}
+
 bool output_check(const char *pattern, struct error *error)
 {
 	AUTO_FREE char *path = output_expand(pattern, getpid());
 
+	warn_if_ranks_share(pattern, path);
 	return save_check(path) || output_cannot_write(pattern, error);
 }
 

@@ -1,5 +1,6 @@
 #include "report/prose.h"
 
+#include "base/text.h"
 #include "model/metric.h"
 
 #include <math.h>
@@ -122,4 +123,11 @@ void prose_print(FILE *stream, char bullet, const char *text)
 		text += length;
 	}
 	fputc('\n', stream);
+}
+
+void prose_warn(const char *text)
+{
+	AUTO_FREE char *clean = text_clean(text);
+
+	fprintf(stderr, "pftop: warning: %s\n", clean);
 }

@@ -16,3 +16,5 @@ char *prose_figure(struct value value, int decimals, int width);
 char *prose_date(double seconds);
 /* Prints a paragraph after a two-column margin. No line breaks inside a command or starts like a PROGINF line. */
 void prose_print(FILE *stream, char bullet, const char *text);
+/* One line on stderr. */
+void prose_warn(const char *text);

@@ -51,9 +51,14 @@ char *rank_gaps_text(const struct profile *profile)
 			     (long)map_count(&profile->ranks) + gaps.ranks);
 }
 
+char *rank_gaps_warning(const struct profile *profile)
+{
+	return map_count(&profile->ranks) > 1 ? rank_gaps_text(profile) : NULL;
+}
+
 void rank_gaps_print(FILE *stream, const struct profile *profile)
 {
-	AUTO_FREE char *text = map_count(&profile->ranks) > 1 ? rank_gaps_text(profile) : NULL;
+	AUTO_FREE char *text = rank_gaps_warning(profile);
 
 	if (text)
 		prose_print(stream, '!', text);

@@ -5,5 +5,6 @@
 
 /* A sentence that names them, to free; or NULL if there are none. */
 char *rank_gaps_text(const struct profile *profile);
-/* Prints that sentence as a warning, unless the profile is that of a single rank. */
-void rank_gaps_print(FILE *stream, const struct profile *profile);
+/* The same, but NULL for the profile of a single rank, whose own report is not meant to cover the job. */
+char *rank_gaps_warning(const struct profile *profile);
+void rank_gaps_print(FILE *stream, const struct profile *profile); /* that warning, if any */

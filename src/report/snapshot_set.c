@@ -1,8 +1,8 @@
 #include "report/snapshot_set.h"
 
-#include "base/text.h"
 #include "model/merge.h"
 #include "model/ranks.h"
+#include "report/prose.h"
 #include "report/rank_gaps.h"
 #include "report/snapshot.h"
 
@@ -12,14 +12,14 @@ struct set {
 	struct profile *merged;
 	const char *first_path;
 	struct map rank_paths; /* the file that each rank came from, by its id */
+	struct map run_paths;  /* likewise for each run */
 	struct map programs;   /* the names that have been warned of */
 };
 
-static void warn(const char *text)
+static void warn_and_note(struct profile *profile, const char *text)
 {
-	AUTO_FREE char *clean = text_clean(text);
-
-	fprintf(stderr, "pftop: warning: %s\n", clean);
+	profile_note(profile, text, true, text);
+	prose_warn(text);
 }
 
 static char *program_of(const struct profile *profile)
@@ -56,8 +56,7 @@ static void compare_programs(struct set *set, const struct profile *next, const 
 					  set->first_path, path)
 			  : string_format("The files are from different programs: %s is from %s, and %s from %s.",
 					  set->first_path, first, path, program);
-	profile_note(set->merged, text, true, text);
-	warn(text);
+	warn_and_note(set->merged, text);
 }
 
 static bool claim_ranks(struct set *set, const struct profile *next, const char *path, struct error *error)
@@ -74,6 +73,23 @@ static bool claim_ranks(struct set *set, const struct profile *next, const char 
 	return true;
 }
 
+/* Each snapshot that the screen writes holds the run from its start. */
+static void claim_run(struct set *set, struct profile *next, const char *path)
+{
+	const struct run *run = &next->run;
+	AUTO_FREE char *key = string_format("%a %d %s", run->start_time, run->pid, run->host ?: "");
+	const char **holder = map_obtain(&set->run_paths, key, strlen(key), sizeof(*holder));
+
+	if (*holder && run->start_time) {
+		AUTO_FREE char *text = string_format(
+			"%s and %s are from the same run, so what both hold counts twice; leave one of them out.",
+			*holder, path);
+
+		warn_and_note(next, text);
+	}
+	*holder = path;
+}
+
 static bool add_file(struct set *set, const char *path, struct error *error)
 {
 	struct profile *next = snapshot_read(path, error);
@@ -82,6 +98,7 @@ static bool add_file(struct set *set, const char *path, struct error *error)
 		profile_destroy(next);
 		return false;
 	}
+	claim_run(set, next, path);
 	if (!set->merged) {
 		set->merged = next;
 		return true;
@@ -91,7 +108,8 @@ static bool add_file(struct set *set, const char *path, struct error *error)
 	profile_destroy(next);
 	profile_note(set->merged, "merge", false,
 		     "Several runs are merged as if side by side: times and counts add up, while elapsed time "
-		     "and peaks are the largest of any run. The command and the machine are the first run's.");
+		     "and peaks are the largest of any run. The command and the machine are the first run's, and "
+		     "each other note is that of one run.");
 	return true;
 }
 
@@ -102,6 +120,7 @@ struct profile *snapshots_read_merged(char *const *paths, struct error *error)
 	while (*paths && add_file(&set, *paths, error))
 		paths++;
 	map_clear(&set.rank_paths);
+	map_clear(&set.run_paths);
 	map_clear(&set.programs);
 	if (*paths) {
 		profile_destroy(set.merged);
@@ -109,6 +128,6 @@ struct profile *snapshots_read_merged(char *const *paths, struct error *error)
 	}
 	AUTO_FREE char *gaps = rank_gaps_text(set.merged);
 	if (gaps)
-		warn(gaps);
+		prose_warn(gaps);
 	return set.merged;
 }

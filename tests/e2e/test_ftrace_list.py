@@ -157,6 +157,8 @@ def test_a_merged_file_lists_what_its_parts_did(bench):
 
 def test_missing_ranks_are_named(bench):
     files = [save_rank(bench, number, size=9) for number in (1, 2, 6)]
+    page = output(bench, "report", "--format", "html", *files, warning="0, 3-5, 7-8")
+    assert '<p class="warning">Missing: ranks 0, 3-5, 7-8;' in page
     for command in ("report", "ftrace"):
         assert "ranks 0, 3-5, 7-8; the figures cover 3 of" in output(bench, command, *files, warning="0, 3-5, 7-8")
 
@@ -165,6 +167,13 @@ def test_a_rank_given_twice_is_refused(bench):
     result = bench.run("pftop", "report", save_rank(bench, 0), save_rank(bench, 1), save_rank(bench, 1, name="copy"))
     assert (result.returncode, result.stdout) == (125, "")
     assert "rank 0.1 is given twice, in ftrace.out.0.1 and in copy" in result.stderr
+
+
+def test_two_snapshots_of_one_run_are_named(bench):
+    for name, start in (("early", 5), ("other", 6), ("late", 5)):
+        save(bench, name, amounts(1), {}, run={"pid": 7, "start_time": start})
+    assert "same run" not in output(bench, "report", "early", "other")
+    assert "same run" in output(bench, "report", "early", "other", "late", warning="early and late are from the same")
 
 
 def test_files_from_different_programs_are_named(bench):

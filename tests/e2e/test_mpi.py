@@ -146,6 +146,12 @@ def test_one_rank_is_not_run_again(bench):
     assert result.returncode == 2 and "before the launcher" in result.stderr
 
 
+@pytest.mark.parametrize("name, warned", [("run.json", True), ("r%r.json", False), ("%p.json", False)])
+def test_ranks_that_would_overwrite_each_other_are_warned(bench, name, warned):
+    result = bench.run("pftop", "-o", name, "--", "true", env={"PMI_RANK": "1"})
+    assert result.returncode == 0 and ("put %r in the name" in result.stderr) == warned
+
+
 def hold_at_barrier(mpi, *before):
     (mpi.bench.directory / "held").touch()
     job = mpi.bench.start(*before, *mpi.two_ranks, mpi.program("mpi_waits"), "held")

@@ -2,6 +2,7 @@
 
 #include "model/advice.h"
 #include "model/verdict.h"
+#include "report/rank_gaps.h"
 
 #include <stdlib.h>
 
@@ -32,6 +33,20 @@ static void put_headline(struct document *document, const struct headline *headl
 	    value_known(value) ? "source: " : "", provenance(document, value, metric->unit));
 }
 
+static void put_warning(struct document *document, const char *text)
+{
+	if (text)
+		put(document, "<p class=\"warning\">%s</p>\n", escaped(document, text));
+}
+
+static void put_warnings(struct document *document)
+{
+	put_warning(document, keep(document, rank_gaps_warning(document->profile)));
+	MAP_FOR_EACH (const struct note, note, &document->profile->notes)
+		if (note->warning)
+			put_warning(document, note->text);
+}
+
 static void put_advice(struct document *document)
 {
 	struct advice_list list = advice_of_run(document->profile);
@@ -54,8 +69,6 @@ void put_summary(struct document *document)
 	for (size_t i = 0; i < COUNT_OF(headlines); i++)
 		put_headline(document, &headlines[i]);
 	put(document, "</dl>\n");
-	MAP_FOR_EACH (const struct note, note, &document->profile->notes)
-		if (note->warning)
-			put(document, "<p class=\"warning\">%s</p>\n", escaped(document, note->text));
+	put_warnings(document);
 	put_advice(document);
 }

@@ -142,6 +142,20 @@ static void sleeping_threads_do_not_dilute_a_ranks_wait(UNUSED_STATE)
 	profile_destroy(interval);
 }
 
+static void a_warning_outlives_another_runs_note(UNUSED_STATE)
+{
+	struct profile *forbidden = profile_create(), *fine = profile_create();
+
+	profile_note(forbidden, "replay", true, "ptrace is forbidden");
+	profile_note(fine, "replay", false, "all is well");
+	profile_merge(forbidden, fine);
+	assert_string_equal(profile_find_note(forbidden, "replay")->text, "ptrace is forbidden");
+	profile_append(forbidden, fine);
+	assert_string_equal(profile_find_note(forbidden, "replay")->text, "all is well");
+	profile_destroy(forbidden);
+	profile_destroy(fine);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -151,6 +165,7 @@ int main(void)
 		cmocka_unit_test(a_long_timeline_stays_short_and_even_and_keeps_its_total),
 		cmocka_unit_test(folding_ended_threads_keeps_their_time_and_the_busiest),
 		cmocka_unit_test(sleeping_threads_do_not_dilute_a_ranks_wait),
+		cmocka_unit_test(a_warning_outlives_another_runs_note),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
