@@ -29,7 +29,13 @@ def test_errors_tell_a_change_from_noise(bench):
 
 
 def test_a_clocks_resolution_does_not_make_a_change_real(bench):
-    assert row(diff(bench, snapshot(10, error=1e-6), snapshot(10.1, error=1e-6)), "cpu_time")[-1] == "up?"
+    assert row(diff(bench, snapshot(10, error=1e-6), snapshot(10.1, error=1e-6)), "cpu_time")[-2:] == ["+1.0%", "up?"]
+
+
+def test_a_run_that_lacks_a_rank_is_warned_of(bench):
+    ranks = [{"universe": 0, "rank": number, "amounts": amounts(5)} for number in (0, 1)]
+    result = diff(bench, snapshot(10, ranks=ranks), snapshot(5, ranks=ranks[:1]))
+    assert "the numbers of ranks differ: 2, then 1" in result.prose
 
 
 def test_a_single_run_is_taken_to_vary_like_the_repeated_one(bench):

@@ -89,6 +89,14 @@ static void print_warnings(FILE *stream, const struct run *old, const struct run
 		    "ratios, such as --metric cpi.");
 }
 
+static void warn_if_ranks_differ(FILE *stream, const struct profile *const profiles[SIDE_COUNT])
+{
+	size_t old = map_count(&profiles[OLD]->ranks), new = map_count(&profiles[NEW]->ranks);
+
+	if (old != new)
+		say(stream, '!', "Warning: the numbers of ranks differ: %zu, then %zu.", old, new);
+}
+
 static void print_headline(FILE *stream, const struct focus *focus)
 {
 	const struct change *change = &focus->change;
@@ -174,6 +182,7 @@ static void print_comparison(FILE *stream, const struct settings *settings, cons
 			say(stream, '-', "%s is the sum of %d functions in the %s run.", settings->function,
 			    selection->counts[side], side_names[side]);
 	print_warnings(stream, old, new);
+	warn_if_ranks_differ(stream, focus->pair.profiles);
 	fputc('\n', stream);
 	print_headline(stream, focus);
 }

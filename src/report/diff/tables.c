@@ -78,9 +78,9 @@ static const char *word_for(const struct change *change, const struct pair *pair
 static void print_change(struct diff_page *page, const struct change *change, const struct pair *pair, enum unit unit)
 {
 	bool moved = change->judgement > CHANGE_NONE;
+	bool has_error = moved && change->error && change->judgement != CHANGE_UNTESTED;
 	AUTO_FREE char *step = moved ? step_text(change, unit, change->difference, true) : string_copy("");
-	AUTO_FREE char *error =
-		moved && change->error ? step_text(change, unit, change->error, false) : string_copy("");
+	AUTO_FREE char *error = has_error ? step_text(change, unit, change->error, false) : string_copy("");
 
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
 		print_value(page, change->values[side], unit, pair->rows[side]);
