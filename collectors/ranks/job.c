@@ -6,6 +6,11 @@
 #include "collectors/ranks/traffic.h"
 #include "model/ranks.h"
 
+#include <string.h>
+#include <sys/param.h>
+
+#define LONGEST_GAP 64 /* in scans */
+
 /* A process of the target. */
 struct member {
 	pid_t pid;
@@ -13,6 +18,8 @@ struct member {
 	struct identity identity;
 	bool is_rank;  /* of a job inside the target, and not merely of the one that pftop itself runs in */
 	bool measured; /* its MPI calls are */
+	char name[sizeof(((struct task *)0)->name)];
+	unsigned gap, scans_to_skip; /* between looks at its environment */
 };
 
 struct followed_channel {
@@ -91,7 +98,25 @@ void job_follow(struct job *job, const struct channels *channels, const struct t
 	}
 }
 
-/* Until it has a rank a process is read again whenever it has run, as a launcher's child gets one by exec. */
+/*
+ * A process gets its rank by exec, which nearly always changes its name. Reading its environment takes the lock on its
+ * memory map, so that is otherwise done ever more rarely.
+ */
+static bool is_due_for_a_look(struct member *member, const struct task *main_thread)
+{
+	if (main_thread && strcmp(member->name, main_thread->name) != 0) {
+		memcpy(member->name, main_thread->name, sizeof(member->name));
+		member->gap = member->scans_to_skip = 0;
+	}
+	if (member->scans_to_skip) {
+		member->scans_to_skip--;
+		return false;
+	}
+	member->scans_to_skip = member->gap;
+	member->gap = MIN(2 * member->gap + 1, LONGEST_GAP);
+	return true;
+}
+
 void job_scan(struct job *job, const struct tasks *tasks)
 {
 	MAP_FOR_EACH (const struct process, process, &tasks->processes.by_pid) {
@@ -103,7 +128,8 @@ void job_scan(struct job *job, const struct tasks *tasks)
 		member->began = process->began;
 		if (main_thread && is_launcher(main_thread->name))
 			identify(job, member, (struct identity){0});
-		else if (!member->is_rank && !member->measured && process->active && !process->ended)
+		else if (!member->is_rank && !member->measured && process->active && !process->ended &&
+			 is_due_for_a_look(member, main_thread))
 			identify(job, member, identity_of_process(process->pid));
 	}
 }

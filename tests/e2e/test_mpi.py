@@ -1,5 +1,7 @@
 """MPI jobs of two real ranks: counts, bytes, idle time, the two ways to launch, and harmlessness."""
+import ctypes
 import errno
+import os
 import re
 import subprocess
 
@@ -181,6 +183,23 @@ def test_ranks_that_lack_the_layer_are_still_found(openmpi, bench):
     snapshot = bench.measure("-t", 0.3, "-p", job.pid)
     assert sorted(ranks_of(snapshot)) == [0, 1]
     assert snapshot.total["mpi_time"] is None and "No MPI call was seen" in snapshot.report
+
+
+def test_a_process_that_becomes_a_rank_late_is_found(bench):
+    spin = "i=0; while [ $i -lt 300000 ]; do i=$((i + 1)); done"
+    snapshot = bench.measure("--", "sh", "-c", f"{spin}; PMI_RANK=5 exec sleep 1")
+    assert list(ranks_of(snapshot)) == [5]
+
+
+def test_the_environment_of_a_busy_process_is_seldom_read(bench):
+    open_or_close, event_size = 0x20 | 0x10, 16
+    busy = bench.start_until_ready("sh", "-c", "echo ready; while :; do :; done")
+    libc = ctypes.CDLL(None)
+    events = libc.inotify_init1(os.O_NONBLOCK)
+    bench.cleanups.append(lambda: os.close(events))
+    assert libc.inotify_add_watch(events, f"/proc/{busy.pid}/environ".encode(), open_or_close) >= 0
+    bench.measure("--no-replay", "-t", 2, "-p", busy.pid)
+    assert 1 <= len(os.read(events, 1 << 16)) / event_size / 2 <= 7, "with gaps that double, not in all 20 scans"
 
 
 def test_each_rank_reports_in_one_piece(mpi):
