@@ -30,7 +30,8 @@ static any_function resolve(struct entry *entry)
 	/* The linker has taken the wrapper instead of an archive's function. Going on would give wrong results. */
 	if (!real) {
 		dprintf(STDERR_FILENO,
-			"libftrace-mpi: no shared library has %s; link a static MPI before -lftrace-mpi\n",
+			"libftrace-mpi: no shared library has %s; with a static MPI, link with -lftrace but not "
+			"-lftrace-mpi\n",
 			entry->name);
 		_exit(STATUS_UNDEFINED_SYMBOL);
 	}

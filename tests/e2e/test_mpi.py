@@ -246,6 +246,19 @@ def test_a_foreign_mpi_runs_untouched_with_a_note(bench):
     assert any("no adapter" in note["text"] and "libmpi_foreign.so" in note["text"] for note in snapshot.data["notes"])
 
 
+def test_a_static_mpi_behind_the_layer_stops_with_a_remedy_that_works(bench, toolkit):
+    def run_linked_with(flags):
+        sources = ROOT / "tests" / "mpi" / "foreign"
+        subprocess.run(f"gcc -I{ROOT} -c {sources}/library.c && ar rcs libmpi.a library.o && "
+                       f"gcc -I{ROOT} {sources}/program.c {' '.join(flags)} libmpi.a -o app && chmod 755 app",
+                       shell=True, check=True, cwd=bench.directory)
+        return bench.run("./app")
+
+    result = run_linked_with(toolkit.flags)
+    assert (result.returncode, result.stdout) == (127, "") and "-lftrace but not -lftrace-mpi" in result.stderr
+    assert run_linked_with([flag for flag in toolkit.flags if flag != "-lftrace-mpi"]).stdout == "42\n"
+
+
 @pytest.mark.parametrize("script, variables, preloaded", [
     ("", {}, False),
     ("# mpirun -np 2 app", {}, False),
