@@ -198,16 +198,16 @@ def test_an_empty_run_explains_what_is_missing(page):
     assert page.each("section:has(.absent) h2") == ["Timeline", "CPI stack", "Roofline"]
 
 
-@pytest.mark.parametrize("scheme, width", [("light", 1280), ("dark", 360)])
-def test_a_real_run_fits_and_loads_nothing(page, perf_events, scheme, width):
+def test_a_real_run_fits_and_loads_nothing(page, perf_events):
     result = page.bench.run("pftop", "-b", "--roofline", "-o", "run.html", "--", "demo", "1")
     assert result.returncode == 0, result.stderr
-    page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia",
-                                 {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
-    page.open(width=width)
-    assert "vector_triad" in page.each("#functions th span") and "vector_triad" in page.frames()
-    assert page.each(".plot line:not(.grid)") and page.each(".steps")
-    assert page.browser.execute_script("return document.documentElement.scrollWidth") <= width
-    assert page.browser.execute_script("return performance.getEntriesByType('resource')") == []
-    [red] = page.each("body", "parseInt(getComputedStyle(e).backgroundColor.slice(4))")
-    assert (red > 128) == (scheme == "light")
+    for scheme, width in (("light", 1280), ("dark", 360)):
+        page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                                     {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        page.open(width=width)
+        assert "vector_triad" in page.each("#functions th span") and "vector_triad" in page.frames()
+        assert page.each(".plot line:not(.grid)") and page.each(".steps")
+        assert page.browser.execute_script("return document.documentElement.scrollWidth") <= width
+        assert page.browser.execute_script("return performance.getEntriesByType('resource')") == []
+        [red] = page.each("body", "parseInt(getComputedStyle(e).backgroundColor.slice(4))")
+        assert (red > 128) == (scheme == "light")

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import Row, Snapshot, statistical
-from instrumenting import ROOT, Toolkit
+from instrumenting import ROOT
 from mpi_jobs import FLAVOURS, Mpi, traffic, traffic_by_caller
 from terminal import Terminal
 
@@ -116,10 +116,8 @@ def test_waiting_is_idle_and_moving_data_is_not_with_one_rank_measured(mpi, benc
     assert moving.metric("mpi_idle_time")["source"] == "estimated"
 
 
-def test_instrumented_ranks_write_a_file_each(mpi, bench):
-    (bench.directory / "prefix").mkdir()
-    toolkit = Toolkit(bench.directory / "prefix")
-    program = toolkit.prefix / "bin" / "app"
+def test_instrumented_ranks_write_a_file_each(mpi, bench, toolkit):
+    program = toolkit.prefix / "bin" / f"app-{mpi.flavour}"
     subprocess.run([f"mpicc.{mpi.flavour}", "-O2", "-w", f"-I{ROOT}", "-finstrument-functions", *toolkit.flags,
                     ROOT / "tests" / "mpi" / "mpi_traffic.c", "-o", program], check=True)
     toolkit.open_to_all()
