@@ -1,4 +1,5 @@
 #include "report/output.h"
+#include "report/proginf.h"
 #include "report/snapshot.h"
 #include "tests/unit/base/scratch.h"
 #include "tests/unit/model/profiles.h"
