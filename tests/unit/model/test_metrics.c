@@ -220,13 +220,19 @@ static void the_tables_have_no_holes_or_twins(UNUSED_STATE)
 			assert_string_not_equal(quantity_info(quantity)->key, quantity_info(other)->key);
 }
 
+/* cmocka's assertions would cut a set to 64 bits. */
+static bool needs(enum mode mode, enum quantity quantity)
+{
+	return (mode_needs(mode) & QUANTITY_BIT(quantity)) != 0;
+}
+
 static void only_pipeline_mode_needs_the_pipeline_events(UNUSED_STATE)
 {
 	for (enum quantity event = Q_L1I_MISS; event <= Q_BUS_CONTENTION; event++) {
-		assert_true(mode_needs(MODE_PIPELINE) & QUANTITY_BIT(event));
-		assert_false((mode_needs(MODE_OP) | mode_needs(MODE_MEM)) & QUANTITY_BIT(event));
+		assert_true(needs(MODE_PIPELINE, event));
+		assert_false(needs(MODE_OP, event) || needs(MODE_MEM, event));
 	}
-	assert_true(mode_needs(MODE_PIPELINE) & QUANTITY_BIT(Q_L2_MISS_TIME));
+	assert_true(needs(MODE_PIPELINE, Q_L2_MISS_TIME));
 }
 
 static void a_rows_shares_of_its_time_never_pass_100(UNUSED_STATE)

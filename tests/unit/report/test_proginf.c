@@ -228,7 +228,7 @@ static void the_ending_is_told(UNUSED_STATE)
 	for (enum ending ending = 0; ending < ENDING_COUNT; ending++) {
 		struct profile *profile = profile_create();
 
-		profile->run = (struct run){.ending = ending, .ending_code = 9};
+		profile->run = (struct run){.pid = 7, .ending = ending, .ending_code = 9};
 		AUTO_FREE char *text = report_of(profile, detailed);
 		assert_holds(text, words[ending]);
 	}
