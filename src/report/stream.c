@@ -4,6 +4,7 @@
 #include "model/merge.h"
 #include "report/json_rows.h"
 #include "report/output.h"
+#include "report/prose.h"
 #include "report/stream_sink.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 
 #define STREAM_FORMAT "pftop-stream"
 #define STREAM_VERSION 1
+#define NOTE_TOPIC "stream"
 #define READER_PATIENCE_SECONDS 2.0
 
 struct line_stream {
@@ -107,12 +109,20 @@ void line_stream_close(struct line_stream *stream, struct profile *whole)
 	struct sink_outcome outcome = sink_close(stream->sink, READER_PATIENCE_SECONDS);
 	if (outcome.lines < stream->lines) {
 		AUTO_FREE char *text =
-			string_format("--stream %s got %zu of %zu lines: %s. This report lacks nothing.", stream->path,
-				      outcome.lines, stream->lines, cause_of_loss(outcome.error_number));
+			string_format("--stream %s got %zu of %zu lines: %s. The run's own figures lack nothing.",
+				      stream->path, outcome.lines, stream->lines, cause_of_loss(outcome.error_number));
 
-		profile_note(whole, "stream", true, text);
+		profile_note(whole, NOTE_TOPIC, true, text);
 	}
 	profile_destroy(stream->pending);
 	free(stream->path);
 	free(stream);
+}
+
+void line_stream_warn(const struct profile *whole)
+{
+	const struct note *note = profile_find_note(whole, NOTE_TOPIC);
+
+	if (note)
+		prose_warn(note->text);
 }

@@ -14,3 +14,5 @@ void line_stream_add(struct line_stream *stream, const struct profile *interval)
 void line_stream_end_run(struct line_stream *stream);
 /* Warns in the profile if lines were lost. */
 void line_stream_close(struct line_stream *stream, struct profile *whole);
+/* Repeats that warning on stderr, for a run that prints no report. */
+void line_stream_warn(const struct profile *whole);
