@@ -351,6 +351,8 @@ static bool report(struct monitor *monitor, struct error *error)
 		AUTO_FREE char *text = proginf_text(monitor->whole, proginf_style_of(settings));
 
 		own_rank_print(text);
+	} else {
+		line_stream_warn(monitor->whole);
 	}
 	return saved;
 }

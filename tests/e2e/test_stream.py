@@ -75,6 +75,11 @@ def test_a_full_disk_is_reported(bench):
     assert "No space left" in stream_note(bench.measure("--stream", "/dev/full", "--", "true"))
 
 
+def test_lost_lines_are_told_of_without_a_report(bench):
+    assert "No space left" in bench.run("pftop", "--proginf", "no", "--stream", "/dev/full", "--", "true").stderr
+    assert bench.run("pftop", "--proginf", "no", "--stream", "lines", "--", "true").stderr == ""
+
+
 @pytest.mark.parametrize("path", ["absent/lines", ".", "/proc/version"])
 def test_an_unwritable_path_is_known_before_the_run(bench, path):
     result = bench.run("pftop", "--stream", path, "--", "echo", "ran")
