@@ -18,6 +18,9 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
+/* For a forked child to get as far as handing over its channel. */
+#define OFFSPRING_PATIENCE_SECONDS 2.0
+
 struct root {
 	pid_t pid;
 	int exit_notice; /* a pidfd; -1 once it has told, or if the kernel has none */
@@ -28,6 +31,7 @@ struct collection {
 	enum mode mode;
 	ARRAY(struct root) roots;
 	struct cgroup_watch *cgroup; /* in place of roots, or NULL */
+	bool follows_offspring;	     /* in place of the companion's program */
 	bool wants_scan;
 	double reported_up_to;
 	struct tasks tasks;
@@ -249,11 +253,29 @@ bool collection_target_ended(const struct collection *collection)
 
 	if (collection->cgroup)
 		return cgroup_watch_ended(collection->cgroup);
+	if (collection->follows_offspring)
+		return calls_offspring(&collection->calls, collection->channels.program) != OFFSPRING_RUNNING;
 	if (collection->channels.finish_connection >= 0)
 		return true;
 	MAP_FOR_EACH (const struct process, process, &collection->tasks.processes.by_pid)
 		if (!process->ended && (!root_only || process->pid == collection->roots.items[0].pid))
 			return false;
+	return true;
+}
+
+bool collection_turn_to_offspring(struct collection *collection)
+{
+	double deadline = clock_now() + OFFSPRING_PATIENCE_SECONDS;
+
+	cleanup_close(&collection->channels.finish_connection);
+	collection->channels.finish_connection = -1;
+	collection->follows_offspring = true;
+	while (calls_offspring(&collection->calls, collection->channels.program) == OFFSPRING_NONE) {
+		if (!collection->calls.forked || clock_now() >= deadline)
+			return false;
+		collection_wait(collection, -1, deadline);
+		collection_receive(collection);
+	}
 	return true;
 }
 

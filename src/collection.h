@@ -23,6 +23,11 @@ bool collection_wants_scan(const struct collection *collection);
 const struct channels *collection_channels(const struct collection *collection);
 void collection_scan(struct collection *collection);
 bool collection_target_ended(const struct collection *collection);
+/*
+ * For a companion whose program has ended, while no feed runs: lets the program go, and makes the children that it
+ * forked the target. False if none turns up.
+ */
+bool collection_turn_to_offspring(struct collection *collection);
 /* The counters change over when the next interval has been made. */
 void collection_set_mode(struct collection *collection, enum mode mode);
 /* A new profile of the time from the last interval to the last scan. */

@@ -17,11 +17,19 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define FILE_NAME "ftrace.out"
 /* A batch system signals all of a job's processes at once, and the program may still have work to do. */
 #define GRACE_SECONDS 10.0
+
+struct companion {
+	const struct settings *settings;
+	int signals;
+	struct profile *whole;
+	struct collection *collection;
+};
 
 bool is_companion(char **argv)
 {
@@ -119,60 +127,90 @@ static void note_ending(struct run *run, struct collection *collection)
 	dup2(channels->finish_connection, STDERR_FILENO);
 }
 
-static bool report(const struct settings *settings, const struct profile *whole)
+static void print_proginf(const struct settings *settings, const struct profile *whole)
 {
-	AUTO_FREE char *name = file_name(whole);
-	struct error error;
-	bool saved = output_write(name, whole, settings, &error);
+	if (settings->proginf == PROGINF_NO)
+		return;
+	AUTO_FREE char *text = proginf_text(whole, proginf_style_of(settings));
 
-	if (settings->proginf != PROGINF_NO) {
-		AUTO_FREE char *text = proginf_text(whole, proginf_style_of(settings));
-
-		own_rank_print(text);
-	}
-	if (!saved)
-		error_print(&error);
-	return saved;
+	own_rank_print(text);
 }
 
-static bool measure(const struct settings *settings, pid_t program, struct profile *whole, struct error *error)
+static bool run_feed(struct companion *companion, struct error *error)
 {
-	struct inheritance inheritance;
 	struct feed feed;
 
-	inheritance_adapt_own_process(&inheritance);
-	AUTO_CLOSE int signals = signals_open(&inheritance);
-	run_describe(&whole->run, settings, program);
-	whole->run.launched = true; /* as good as: it waits for pftop, which has its environment */
-	struct collection *collection = collection_create(settings, &program, 1, 0, error);
-	bool started = collection && feed_start(&feed, collection, settings, error);
-	if (started) {
+	if (!feed_start(&feed, companion->collection, companion->settings, error))
+		return false;
+	release_program();
+	gather(&feed, companion->signals, companion->whole);
+	job_conclude(companion->whole);
+	hot_lines_find(companion->whole);
+	return true;
+}
+
+static bool is_from_another_run(const char *name, const struct stat *own)
+{
+	struct stat now;
+
+	return !stat(name, &now) && (now.st_ino != own->st_ino || now.st_mtim.tv_nsec != own->st_mtim.tv_nsec);
+}
+
+/* A daemon does its work after the program has ended, so the file is written again when that has too. */
+static void follow_offspring(struct companion *companion, const char *name)
+{
+	struct error error;
+
+	for (struct stat own; !stat(name, &own);) {
 		release_program();
-		gather(&feed, signals, whole);
-		note_ending(&whole->run, collection);
-		job_conclude(whole);
-		hot_lines_find(whole);
+		if (!collection_target_ended(companion->collection) ||
+		    !collection_turn_to_offspring(companion->collection) || !run_feed(companion, &error) ||
+		    is_from_another_run(name, &own) ||
+		    !output_write(name, companion->whole, companion->settings, &error))
+			return;
 	}
-	collection_destroy(collection);
-	return started;
+}
+
+static bool measure(struct companion *companion, pid_t program, struct error *error)
+{
+	struct profile *whole = companion->whole;
+
+	run_describe(&whole->run, companion->settings, program);
+	whole->run.launched = true; /* as good as: it waits for pftop, which has its environment */
+	companion->collection = collection_create(companion->settings, &program, 1, 0, error);
+	if (!companion->collection || !run_feed(companion, error))
+		return false;
+	note_ending(&whole->run, companion->collection);
+
+	AUTO_FREE char *name = file_name(whole);
+	bool saved = output_write(name, whole, companion->settings, error);
+	print_proginf(companion->settings, whole);
+	if (saved)
+		follow_offspring(companion, name);
+	return saved;
 }
 
 int companion_run(char **argv)
 {
 	pid_t program = (pid_t)strtol(argv[1] + strlen(COMPANION_ARGUMENT), NULL, 10);
-	struct profile *whole = profile_create();
 	struct settings settings;
+	struct inheritance inheritance;
 	struct error error;
 
 	fcntl(COMPANION_LISTENER, F_SETFD, FD_CLOEXEC);
 	choose_settings(&settings, program);
 	if (argv[2] && !strcmp(argv[2], COMPANION_NO_REPLAY))
 		ban_replay(&settings, "replay would get in the way of the program's LeakSanitizer");
-	bool measured = measure(&settings, program, whole, &error), reported = measured && report(&settings, whole);
-	if (!measured)
+	inheritance_adapt_own_process(&inheritance);
+
+	struct companion companion = {&settings, signals_open(&inheritance), profile_create()};
+	bool saved = measure(&companion, program, &error);
+	collection_destroy(companion.collection);
+	if (!saved)
 		error_print(&error);
 	release_program();
-	profile_destroy(whole);
+	profile_destroy(companion.whole);
+	cleanup_close(&companion.signals);
 	settings_deinit(&settings);
-	return reported ? EXIT_SUCCESS : STATUS_FAILURE;
+	return saved ? EXIT_SUCCESS : STATUS_FAILURE;
 }

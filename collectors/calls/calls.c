@@ -114,6 +114,20 @@ double calls_deadline(const struct calls *calls)
 	return calls->hurried ? clock_now() + HURRIED_DRAIN_SECONDS : INFINITY;
 }
 
+enum offspring calls_offspring(const struct calls *calls, pid_t program)
+{
+	enum offspring found = OFFSPRING_NONE;
+
+	MAP_FOR_EACH (const struct ledger, ledger, &calls->ledgers) {
+		if (ledger->channel->pid == program || ledger->helpers[0])
+			continue;
+		if (!ledger->channel->ended)
+			return OFFSPRING_RUNNING;
+		found = OFFSPRING_ENDED;
+	}
+	return found;
+}
+
 static bool admit(void *context, const struct record *record)
 {
 	struct calls *calls = context;
@@ -181,6 +195,7 @@ void calls_read(struct calls *calls, struct tasks *tasks)
 		ledger_refresh(ledger);
 		read_ledger(ledger, tasks, calls->owned);
 		calls->overflowed |= ledger->shared->overflowed;
+		calls->forked |= ledger->shared->forked;
 	}
 }
 

@@ -15,6 +15,7 @@ struct calls {
 	struct profile *owned; /* while an interval is made */
 	bool hurried;	       /* a journal was overwritten before it was read */
 	bool overflowed;
+	bool forked; /* so a child may yet hand over a channel */
 };
 
 void calls_init(struct calls *calls);
@@ -26,6 +27,10 @@ void calls_refresh(struct calls *calls, const struct channels *channels, struct 
 void calls_scan(struct calls *calls, const struct channels *channels, struct tasks *tasks);
 /* The clock_now() by which records should be drained again. */
 double calls_deadline(const struct calls *calls);
+
+/* Whether a child of the program that has no companion of its own is still running, or has yet to be booked. */
+enum offspring { OFFSPRING_NONE, OFFSPRING_ENDED, OFFSPRING_RUNNING };
+enum offspring calls_offspring(const struct calls *calls, pid_t program);
 
 /* For the sampler and replay: keeps out the library's processes, and notes where each sample fell. */
 struct sample_filter calls_filter(struct calls *calls);

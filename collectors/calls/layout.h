@@ -77,7 +77,7 @@ struct calls_channel {
 	double seconds_per_tick;
 	int32_t pid;	    /* this and all other ids are those of the process's own namespace */
 	int32_t helpers[2]; /* the companion and the process that started it, which are not the program's */
-	uint32_t overflowed;
+	uint32_t overflowed, forked;
 	/* Each grows only when the new item is complete, except last_entry: an entry is so once it has an address. */
 	uint32_t region_count, module_count, slot_count, last_entry;
 	char region_names[REGION_LIMIT][REGION_NAME_SIZE];

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define CHANNEL_FILE_NAME "pftop-channel"
-#define CHANNEL_MAGIC UINT64_C(0x3168636f70746670) /* changes with the layout of any kind */
+#define CHANNEL_MAGIC UINT64_C(0x3268636f70746670) /* changes with the layout of any kind */
 
 enum channel_kind { CHANNEL_OF_CALLS = 1, CHANNEL_OF_MPI };
 

@@ -158,6 +158,19 @@ void companion_start(void)
 		prctl(PR_SET_PTRACER, process.channel->helpers[1]);
 }
 
+void companion_join(void)
+{
+	/* A daemon's parent may be gone already, and then the companion sits at no ancestor's seat. */
+	int connection = rendezvous_connect((struct seat){process.starter, SEAT_OF_COMPANION});
+
+	if (connection >= 0) {
+		rendezvous_send(connection,
+				(struct request){.kind = REQUEST_TAKE_CHANNEL, .channel = process.writer.file});
+		close(connection);
+	}
+	channel_writer_offer(&process.writer);
+}
+
 void companion_finish(int exit_status)
 {
 	int connection = rendezvous_connect((struct seat){getpid(), SEAT_OF_COMPANION});

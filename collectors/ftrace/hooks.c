@@ -35,7 +35,10 @@ RARELY_RUN static struct calls_entry *add_entry(struct thread_state *thread, uin
 {
 	SHELTERED;
 
-	return thread_add_entry(thread, function, module_of(function));
+	pthread_mutex_lock(&process.lock);
+	struct calls_entry *entry = thread_add_entry(thread, function, module_of(function));
+	pthread_mutex_unlock(&process.lock);
+	return entry;
 }
 
 static struct calls_entry *obtain_entry(struct thread_state *thread, uintptr_t function)

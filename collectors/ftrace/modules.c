@@ -78,12 +78,9 @@ static uint16_t add(struct calls_channel *channel, uint64_t address)
 
 uint16_t module_of(uint64_t address)
 {
-	pthread_mutex_lock(&process.lock);
 	uint16_t number = find_loaded(process.channel, address);
-	if (number == MODULE_UNKNOWN)
-		number = add(process.channel, address);
-	pthread_mutex_unlock(&process.lock);
-	return number;
+
+	return number == MODULE_UNKNOWN ? add(process.channel, address) : number;
 }
 
 static void unload(struct calls_channel *channel, uint16_t number)

@@ -16,10 +16,26 @@
 
 struct process_state process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* What the parent adds after the fork, while the child is still copying, is not the child's. */
+static THREAD_LOCAL struct {
+	uint32_t regions, modules;
+} at_fork;
+
+/* A program that has closed its stderr may have a file of data under that number. */
+static bool has_first_stderr(void)
+{
+	struct stat now;
+
+	return !fstat(STDERR_FILENO, &now) && now.st_dev == process.first_stderr.st_dev &&
+	       now.st_ino == process.first_stderr.st_ino;
+}
+
 void process_print(const char *text, size_t size)
 {
 	sigset_t raised;
 
+	if (!has_first_stderr())
+		return;
 	for (ssize_t written = 0; size; text += written, size -= written) {
 		written = write(STDERR_FILENO, text, size);
 		if (written > 0)
@@ -71,11 +87,22 @@ static struct calls_channel *create_channel(struct channel_writer *writer)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+static void prepare_fork(void)
+{
+	struct calls_channel *channel = process.channel;
+
+	if (!channel)
+		return;
+	SHARED_WRITE(channel->forked, true);
+	at_fork.regions = SHARED_READ(channel->region_count);
+	at_fork.modules = SHARED_READ(channel->module_count);
+}
+
 static void inherit(struct calls_channel *channel, const struct calls_channel *parents)
 {
 	channel->seconds_per_tick = parents->seconds_per_tick;
-	channel->region_count = SHARED_READ(parents->region_count);
-	channel->module_count = SHARED_READ(parents->module_count);
+	channel->region_count = at_fork.regions;
+	channel->module_count = at_fork.modules;
 	memcpy(channel->region_names, parents->region_names, channel->region_count * sizeof(*channel->region_names));
 	memcpy(channel->modules, parents->modules, channel->module_count * sizeof(*channel->modules));
 }
@@ -94,17 +121,18 @@ static void begin_in_child(void)
 	if (process.channel)
 		inherit(process.channel, parents_channel);
 	if (process.writer.header)
-		channel_writer_offer(&process.writer);
+		companion_join();
 	threads_begin_in_child();
 	channel_writer_deinit(&parents);
 }
 
-static void finish(int status, void *starter)
+static void finish(int status, void *unused)
 {
 	SHELTERED;
 
+	(void)unused;
 	thread_pause();
-	if (getpid() == (intptr_t)starter)
+	if (getpid() == process.starter)
 		companion_finish(status);
 }
 
@@ -113,6 +141,8 @@ static void start(void)
 	/* A set-user-ID program must not lend its rights to another. */
 	bool trusted = !getauxval(AT_SECURE);
 
+	fstat(STDERR_FILENO, &process.first_stderr);
+	process.starter = getpid();
 	process.channel = create_channel(&process.writer);
 	if (!process.writer.header)
 		process_warn("no ftrace.out will be written, as %zu MB of shared memory cannot be reserved: %m; "
@@ -123,12 +153,12 @@ static void start(void)
 	process.channel->seconds_per_tick = measure_seconds_per_tick();
 	process.ticks_per_microsecond = 1e-6 / process.channel->seconds_per_tick;
 	threads_init();
-	pthread_atfork(NULL, NULL, begin_in_child);
+	pthread_atfork(prepare_fork, NULL, begin_in_child);
 	if (!process.writer.header || !trusted)
 		return;
 	companion_start();
 	/* Registered before the program starts, it runs after all of its exit handlers and destructors. */
-	on_exit(finish, (void *)(intptr_t)getpid());
+	on_exit(finish, NULL);
 }
 
 void process_start(void)

@@ -6,6 +6,7 @@
 #include "collectors/ftrace/shelter.h"
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -15,7 +16,9 @@ struct process_state {
 	double ticks_per_microsecond;
 	uint64_t hook_ticks[2]; /* that a hook adds to a stretch: without draining, and with it */
 	uint64_t stall_ticks;	/* a longer stretch has more in it than a few instructions; 0 until it is measured */
-	pthread_mutex_t lock;
+	pthread_mutex_t lock;	/* for adding to any of the channel's tables */
+	pid_t starter;		/* of the companion: this process, or the one that it was forked from */
+	struct stat first_stderr;
 };
 
 /* The compiler's hooks have no argument to carry it. */
@@ -23,6 +26,6 @@ extern struct process_state process;
 
 /* Happens once: when the library is loaded, or at a hook that comes even earlier. Needs shelter. */
 void process_start(void);
-/* To the program's stderr, where a closed pipe must not end it. Needs shelter. */
+/* To the stderr that the program started with, where a closed pipe must not end it. Needs shelter. */
 void process_print(const char *text, size_t size);
 void process_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -79,7 +79,9 @@ static struct calls_entry *obtain_entry(struct thread_state *thread, unsigned nu
 	if (entry)
 		return entry;
 	SHELTERED;
+	pthread_mutex_lock(&process.lock);
 	entry = thread_add_entry(thread, number, MODULE_OF_REGIONS);
+	pthread_mutex_unlock(&process.lock);
 	stretch_discard(thread);
 	stretch_charge_regions(thread);
 	return entry;

@@ -1,5 +1,6 @@
 #include "collectors/ftrace/stretch.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -37,7 +38,8 @@ void stretch_begin(struct thread_state *thread)
 	struct calls_slot *slot = thread->slot;
 
 	thread->brief_ticks = in_ticks(BRIEF);
-	slot->cpu_nanoseconds = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+	pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
+	slot->cpu_nanoseconds = nanoseconds_on(thread->cpu_clock);
 	slot->began_at = slot->checked_at = slot->stamp = ticks_now();
 	mark_regions_charged(thread);
 }
@@ -105,7 +107,9 @@ static void consider_wariness(struct thread_state *thread, uint64_t now, int64_t
 static int64_t check(struct thread_state *thread, uint64_t now)
 {
 	struct calls_slot *slot = thread->slot;
-	int64_t nanoseconds = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+	int error_number = errno;
+	/* A child of vfork runs on this state and cannot read the clock. The thread is asleep meanwhile. */
+	int64_t nanoseconds = nanoseconds_on(thread->cpu_clock) ?: (int64_t)slot->cpu_nanoseconds;
 	uint64_t after = ticks_now();
 	int64_t length = ticks_since(slot->stamp, now), earlier = ticks_since(slot->checked_at, slot->stamp);
 	int64_t cost = MIN(ticks_since(now, after), in_ticks(CHECK_COSTS_AT_MOST));
@@ -122,6 +126,7 @@ static int64_t check(struct thread_state *thread, uint64_t now)
 	thread->top->entry->off_cpu += preempted;
 	thread->top->entry->elapsed += preempted;
 	thread->off_cpu += preempted;
+	errno = error_number;
 	return length - MIN(MAX(missing, 0), length);
 }
 

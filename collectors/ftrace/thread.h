@@ -33,6 +33,7 @@ struct thread_state {
 	bool jumped; /* since the last hook, so that any frame may be dead */
 
 	struct frame *frames; /* the first stands for being outside all instrumented functions */
+	clockid_t cpu_clock;
 	uint64_t wary_until;
 	struct {
 		long count;
@@ -57,7 +58,7 @@ void threads_begin_in_child(void);
 struct thread_state *thread_adopt(void);
 /* Charges the calling thread's time so far and leaves its functions and regions, as it or the process ends. */
 void thread_pause(void);
-/* Adds an entry. If there is no room, gives that of the first frame. */
+/* Under the process's lock, unless there is no other thread. If there is no room, gives that of the first frame. */
 struct calls_entry *thread_add_entry(struct thread_state *thread, uintptr_t address, uint16_t module);
 bool thread_deepen_stack(struct thread_state *thread);
 

@@ -151,15 +151,23 @@ def test_forked_children_add_to_the_parents_file(bench, toolkit):
     assert run.region("around fork")["calls"] == 1
 
 
+@statistical
+def test_a_child_of_vfork_adds_no_time(bench, toolkit):
+    run = trace(bench, toolkit.build("subject.c"), "vforks")
+    assert run.calls("sleeper") == [2]
+    assert [run.function(name)["cpu_time"] for name in ("long_burn", "sleeper", "vforks")] == seconds([0.1, 0, 0])
+
+
 def test_exec_keeps_the_calls_of_both_programs(bench, toolkit):
     assert trace(bench, toolkit.build("subject.c"), "exec_self", 100).calls("leaf", "main") == [107, 2]
 
 
-def test_an_unloaded_library_does_not_lend_its_names(bench, toolkit):
+@pytest.mark.parametrize("scene, calls", [("plugins", [250, 150]), ("plugins_after_fork", [5, 3])])
+def test_libraries_at_one_address_keep_their_own_names(bench, toolkit, scene, calls):
     for name, work in {"first.so": "work_a", "second.so": "work_b"}.items():
         plugin = toolkit.build("plugin.c", "-shared", "-fPIC", f"-DWORK={work}")
         (bench.directory / name).symlink_to(plugin)
-    assert trace(bench, toolkit.build("subject.c"), "plugins", 50).calls("work_a", "work_b") == [250, 150]
+    assert trace(bench, toolkit.build("subject.c"), scene, 50).calls("work_a", "work_b") == calls
 
 
 def test_a_plugin_of_a_program_that_is_not_instrumented(bench, toolkit):

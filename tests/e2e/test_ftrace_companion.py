@@ -1,7 +1,10 @@
 """An instrumented program and its surroundings: the pftop beside it, a pftop above it, and what can go wrong."""
+import errno
 import os
+import resource
 import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -77,6 +80,50 @@ def test_a_closed_stderr_does_not_end_the_program(bench, toolkit):
     run = trace(bench, toolkit.build("subject.c"), "nested_exit", 7, status=7, stderr=writer, env={"VE_PROGINF": "YES"})
     os.close(writer)
     assert run.calls("quitter") == [1]
+
+
+def test_nothing_is_printed_into_a_file_that_took_the_place_of_stderr(bench, toolkit):
+    assert trace(bench, toolkit.build("subject.c"), "reuse_stderr", env={"VE_PROGINF": "YES"}).stdout == "2\n"
+    assert (bench.directory / "data").read_text() == ""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may lock so much memory")
+def test_locking_memory_leaves_out_the_tables(bench, toolkit):
+    run = trace(bench, toolkit.build("subject.c"), "locks_memory", 2, user=0)
+    assert int(run.stdout) < 100_000, "of kilobytes, half the tables' size"
+    assert run.calls("leaf") == [3000]
+
+
+def test_a_lock_that_the_tables_may_have_spoilt_is_explained(bench, toolkit):
+    limit = min(resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] % 2**63, 2**23)
+    run = trace(bench, "prlimit", f"--memlock={limit}", toolkit.build("subject.c"), "locks_memory", status=errno.ENOMEM)
+    assert "ulimit -l" in run.report
+
+
+def start_daemon(bench, toolkit):
+    """Returns when the first process has ended and has its file."""
+    program = bench.start(toolkit.build("subject.c"), "as_daemon", 20, stdin=subprocess.PIPE)
+    wait_until((bench.directory / "ftrace.out").exists, "ftrace.out")
+    return program
+
+
+def has_companion(program):
+    with open("/proc/net/unix") as sockets:
+        return any("@pftop/" in line and line.endswith(f"/{program.pid}/0\n") for line in sockets)
+
+
+def test_a_daemon_completes_the_file_when_it_ends(bench, toolkit):
+    start_daemon(bench, toolkit).communicate("\n")
+    wait_until(lambda: Trace(bench.directory / "ftrace.out").calls("leaf") == [21], "the daemon's calls")
+
+
+def test_a_daemon_does_not_overwrite_a_later_runs_file(bench, toolkit):
+    daemon = start_daemon(bench, toolkit)
+    trace(bench, toolkit.build("subject.c"), "many_calls", 9)
+    assert has_companion(daemon)
+    daemon.communicate("\n")
+    wait_until(lambda: not has_companion(daemon), "the companion to end")
+    assert Trace(bench.directory / "ftrace.out").calls("leaf") == [9]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -288,6 +289,44 @@ static void forks(long count)
 	printf("%d\n", access("ftrace.out", F_OK));
 }
 
+/* Forks twice, and works only when it has been given a line. */
+static void as_daemon(long count)
+{
+	call_leaf(1);
+	if (daemon(true, true) || fork())
+		_exit(0);
+	getchar();
+	call_leaf(count);
+}
+
+/* The child's hooks run on the parent's tables, but not on its CPU clock. */
+static void vforks(long unused)
+{
+	(void)unused;
+	long_burn(0.1);
+	if (!vfork()) {	   /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+		sleeper(); /* NOLINT(clang-analyzer-unix.Vfork) */
+		_exit(0);
+	}
+	sleeper();
+}
+
+static void reuse_stderr(long unused)
+{
+	(void)unused;
+	close(STDERR_FILENO);
+	printf("%d\n", creat("data", 0644));
+}
+
+/* Then uses more of each table. */
+static void locks_memory(long count)
+{
+	if (mlockall(MCL_CURRENT))
+		exit(errno);
+	threads_at_once(count);
+	print_peak_memory();
+}
+
 static void exec_self(long count)
 {
 	call_leaf(count);
@@ -302,6 +341,16 @@ static void plugins(long rounds)
 		((void (*)(long))dlsym(plugin, "run"))(round % 2 ? 3 : 5);
 		dlclose(plugin);
 	}
+}
+
+/* Both plug-ins get the same address, the parent's perhaps before the child has run at all. */
+static void plugins_after_fork(long unused)
+{
+	pid_t child = fork();
+
+	(void)unused;
+	((void (*)(long))dlsym(dlopen(child ? "./first.so" : "./second.so", RTLD_NOW), "run"))(child ? 5 : 3);
+	wait(NULL);
 }
 
 /* Prints what a program could notice of a companion. */
@@ -379,12 +428,29 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(long number);
-	} scenes[] = {SCENE(recurse),	 SCENE(times),		 SCENE(naps),
-		      SCENE(misses),	 SCENE(threads_at_once), SCENE(threads_in_turn),
-		      SCENE(many_calls), SCENE(signals),	 SCENE(jumps_from_handler),
-		      SCENE(jumps),	 SCENE(nested_exit),	 SCENE(forks),
-		      SCENE(exec_self),	 SCENE(plugins),	 SCENE(surroundings),
-		      SCENE(on_request), SCENE(endless),	 SCENE(scribble)};
+	} scenes[] = {SCENE(recurse),
+		      SCENE(times),
+		      SCENE(naps),
+		      SCENE(misses),
+		      SCENE(threads_at_once),
+		      SCENE(threads_in_turn),
+		      SCENE(many_calls),
+		      SCENE(signals),
+		      SCENE(jumps_from_handler),
+		      SCENE(jumps),
+		      SCENE(nested_exit),
+		      SCENE(forks),
+		      SCENE(exec_self),
+		      SCENE(plugins),
+		      SCENE(surroundings),
+		      SCENE(on_request),
+		      SCENE(endless),
+		      SCENE(scribble),
+		      SCENE(as_daemon),
+		      SCENE(vforks),
+		      SCENE(reuse_stderr),
+		      SCENE(locks_memory),
+		      SCENE(plugins_after_fork)};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++)
 		if (!strcmp(argv[1], scenes[i].name)) {
