@@ -327,7 +327,7 @@ struct profile *collection_interval(struct collection *collection)
 	tally_add(&interval->total, Q_REAL_TIME, amount_from_os(tasks->scanned - collection->reported_up_to));
 	collection->reported_up_to = tasks->scanned;
 
-	calls_read(&collection->calls, tasks);
+	calls_read(&collection->calls, tasks, collection_target_ended(collection));
 	tasks_report(tasks, interval);
 	sampler_report(&collection->sampler, tasks, interval);
 	job_follow(&collection->job, &collection->channels, tasks, collection->sampler.spaces);

@@ -188,12 +188,14 @@ struct sample_filter calls_filter(struct calls *calls)
 	return (struct sample_filter){admit, place_sample, place_code, calls};
 }
 
-void calls_read(struct calls *calls, struct tasks *tasks)
+void calls_read(struct calls *calls, struct tasks *tasks, bool last)
 {
 	calls->owned = profile_create();
 	MAP_FOR_EACH (struct ledger, ledger, &calls->ledgers) {
 		ledger_refresh(ledger);
 		read_ledger(ledger, tasks, calls->owned);
+		if (last)
+			tenants_catch_up(ledger, tasks);
 		calls->overflowed |= ledger->shared->overflowed;
 		calls->forked |= ledger->shared->forked;
 	}

@@ -36,7 +36,7 @@ enum offspring calls_offspring(const struct calls *calls, pid_t program);
 struct sample_filter calls_filter(struct calls *calls);
 
 /* The three steps of an interval: before `tasks` is reported, after the counts, and after the stacks. */
-void calls_read(struct calls *calls, struct tasks *tasks);
+void calls_read(struct calls *calls, struct tasks *tasks, bool last);
 void calls_share_out(struct calls *calls, const struct tasks *tasks, struct profile *interval);
 void calls_report(struct calls *calls, struct profile *interval);
 /* Before that of the channels. */

@@ -153,6 +153,19 @@ static void settle(struct ledger *ledger, struct known_slot *known, const struct
 	measure_open_stretch(ledger, slot, task, &known->open);
 }
 
+void tenants_catch_up(const struct ledger *ledger, struct tasks *tasks)
+{
+	for (size_t i = 0; i < ledger->slots.count; i++) {
+		const struct known_slot *known = &ledger->slots.items[i];
+		struct calls_slot slot = ledger->shared->slots[i];
+		struct task *task =
+			known->deferred || slot.tenant != known->tenant ? NULL : tasks_find(tasks, known->tid);
+
+		if (task && task->id.pid == ledger->channel->pid)
+			add_last_stretch(task, ledger, &slot);
+	}
+}
+
 void tenants_settle(struct ledger *ledger, struct tasks *tasks)
 {
 	for (size_t i = 0; i < ledger->slots.count; i++) {

@@ -12,3 +12,5 @@ void tenants_identify(struct ledger *ledger, const struct tasks *tasks);
  * its slot, so `tasks` is also told of those that it missed, and of the last stretch of those that ended.
  */
 void tenants_settle(struct ledger *ledger, struct tasks *tasks);
+/* After the last reading: threads that still run have gone on since the scan, and their functions have that time. */
+void tenants_catch_up(const struct ledger *ledger, struct tasks *tasks);

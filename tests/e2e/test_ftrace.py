@@ -73,6 +73,13 @@ def test_brief_threads_each_get_their_own_calls(bench, toolkit):
         1000 * i + 2 for i in range(1, 9)]
 
 
+def test_a_thread_that_runs_on_at_exit_stays_within_the_total(bench, toolkit):
+    for _ in range(4):
+        run = trace(bench, toolkit.build("subject.c"), "leaves_a_thread_running", 1000)
+        timed = sum(run.function(name)["cpu_time"] for name in ("leaf", "call_leaf", "[ftrace]"))
+        assert timed <= run.total["cpu_time"] + 0.001
+
+
 @pytest.mark.parametrize("scene, few, many", [("many_calls", 1000, 20_000_000), ("threads_in_turn", 200, 3000),
                                               ("jumps", 10, 300_000)])
 def test_memory_does_not_grow(bench, toolkit, scene, few, many):

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -142,6 +143,13 @@ static void threads_at_once(long count)
 		pthread_create(&threads[i], NULL, worker, (void *)(1000 * (i + 1)));
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
+}
+
+static void leaves_a_thread_running(long calls)
+{
+	pthread_create(&(pthread_t){0}, NULL, worker, (void *)LONG_MAX);
+	while (sink < calls)
+		sched_yield();
 }
 
 static void print_peak_memory(void)
@@ -446,6 +454,7 @@ int main(int argc, char **argv)
 		      SCENE(on_request),
 		      SCENE(endless),
 		      SCENE(scribble),
+		      SCENE(leaves_a_thread_running),
 		      SCENE(as_daemon),
 		      SCENE(vforks),
 		      SCENE(reuse_stderr),
