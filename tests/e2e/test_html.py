@@ -171,15 +171,15 @@ def test_names_stay_text(page):
     structure = "return [...document.querySelectorAll('*')].map(e => e.tagName + e.getAttributeNames())"
     page.open(named_everywhere("plain"))
     plain = page.browser.execute_script(structure)
-    for name in HOSTILE_NAMES:
-        page.open(named_everywhere(name))
-        assert page.browser.execute_script(structure) == plain
-        assert page.browser.title == f"{name} · pftop"
-        assert page.each("h1, #functions th span, #threads th span, #regions th span, #ranks th small, p.warning, "
-                         ".flames svg:last-child text, .stacks span, #roofline th span") == [name] * 9
-        assert page.each(".advice li")[-1].startswith(name)
-        page.find(".flames svg:last-child rect").click()
-        assert page.each("#flame-graph output")[0].endswith(f"{name} {name}")
+    name = " ".join(HOSTILE_NAMES)
+    page.open(named_everywhere(name))
+    assert page.browser.execute_script(structure) == plain
+    assert page.browser.title == f"{name} · pftop"
+    assert page.each("h1, #functions th span, #threads th span, #regions th span, #ranks th small, p.warning, "
+                     ".flames svg:last-child text, .stacks span, #roofline th span") == [name] * 9
+    assert page.each(".advice li")[-1].startswith(name)
+    page.find(".flames svg:last-child text").click()
+    assert page.each("#flame-graph output")[0].endswith(f"{name} {name}")
 
 
 def test_a_large_profile_makes_a_small_page_that_adds_up(page):
