@@ -44,7 +44,7 @@ static void take_off_slow_start(const struct timed_window *window, const struct 
 	double part = fmin(1, 2 * duration->seconds / tactics->length[TACTIC_PLAIN]);
 
 	duration->seconds = fmax(duration->seconds / 2, duration->seconds - part * lost.seconds);
-	duration->doubt = hypot(duration->doubt, part * hypot(lost.doubt, cooling_time(window) / 2));
+	duration->doubt = hypot(duration->doubt, part * hypot(lost.doubt, cooling_time(window)));
 }
 
 /* While no word can be trusted, windows are taken to be as much too slow as they were when one could. */
