@@ -83,7 +83,8 @@ static double at_start(void *context)
 	bool much = run->record.tactic == TACTIC_SCOUTED || worker->snapshot.likely.count > PAGES_FOR_THE_DEPUTY;
 
 	run->attempt.began = clock_now();
-	if (much && sched_getcpu() != run->probe.cpu && CPU_ISSET(run->probe.cpu, &worker->own_cpus))
+	run->copied_from_afar = much && sched_getcpu() != run->probe.cpu;
+	if (run->copied_from_afar && CPU_ISSET(run->probe.cpu, &worker->own_cpus))
 		run->copied_from_afar = !deputy_run(&worker->deputy, run->probe.cpu, copy_start, run);
 	else
 		copy_start(run);
@@ -103,7 +104,6 @@ static void at_end(void *context)
 static enum attempt_outcome failure_of(enum window_outcome outcome)
 {
 	switch (outcome) {
-
 	case WINDOW_REPEATS:
 		return ATTEMPT_SPINNING;
 	case WINDOW_UNSUPPORTED:
@@ -142,19 +142,18 @@ static void interpret(struct run_state *run, struct window_result *result)
 	run->record.cost += clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
-/* A window counts for less if it is brief, or if other work may have cooled its thread's caches. */
-static double faithfulness(const struct run_state *run, struct duration duration)
+/* A window counts for less if other work may have cooled its thread's caches. */
+static double faithfulness(const struct run_state *run)
 {
 	const struct probe *probe = &run->probe;
 	/* The odometer times a scouted window, whatever befell it. */
 	if (run->record.tactic == TACTIC_SCOUTED)
 		return 1;
 	double coldness = fmax(0, probe->off_cpu - run->copying_seconds) / COOLING_TIME;
-	double length = probe->ending == END_BY_SYSTEM_CALL ? fmin(1, duration.seconds / FULL_LENGTH) : 1;
 	bool disturbed = probe->migrated || probe->had_waited || run->copied_from_afar ||
 			 probe->cpu_seconds > run->length + OVERRUN;
 
-	return length * fmax(DISTURBED_WEIGHT, disturbed ? 0 : 1 / (1 + coldness * coldness));
+	return fmax(DISTURBED_WEIGHT, disturbed ? 0 : 1 / (1 + coldness * coldness));
 }
 
 static enum attempt_outcome report_verified(struct run_state *run, const struct window_result *result)
@@ -168,11 +167,14 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 	run->record.cooling = cooling_time(&window);
 	if (outcome != ATTEMPT_VERIFIED)
 		return outcome;
-	run->attempt.faithfulness = faithfulness(run, duration);
+	run->attempt.faithfulness = faithfulness(run);
 	run->attempt.met_a_system_call = run->probe.ending == END_BY_SYSTEM_CALL;
 	run->attempt.seconds = duration.seconds;
 	run->attempt.seconds_doubt =
 		hypot(duration.doubt, DISTURBED_DOUBT * (1 - run->attempt.faithfulness) * duration.seconds);
+	/* The stops are a large part of a brief window. */
+	if (run->attempt.met_a_system_call)
+		run->attempt.faithfulness *= fmin(1, duration.seconds / FULL_LENGTH);
 	memory_model_end_window(run->subject->memory, result->pages, result->page_count, run->status.resident_bytes);
 	report_pieces(worker->socket, result, run->subject->memory, &worker->subjects.machine);
 	return outcome;

@@ -83,6 +83,7 @@ struct sandbox {
 	uint64_t watched[MAX_WATCHES][GPR_COUNT];
 	const unsigned char *witness; /* a byte that must equal witness_value for the end's watch to fire */
 	unsigned char witness_value;
+	unsigned blind_accesses; /* how many more may go to `blind` if their page is not in the tables */
 
 	uint64_t address_register, host_stack;
 	const unsigned char *resume, *fault_address;
@@ -94,7 +95,6 @@ struct sandbox {
 	_Alignas(VECTOR_BYTES) unsigned char xstate[XSTATE_SIZE];
 
 	/* The turns next to skipped ones need not have the real numbers either, which spares reading their pages. */
-	unsigned blind_accesses; /* how many more may go to `blind` if their page is not in the tables */
 	_Alignas(VECTOR_BYTES) unsigned char blind[2 * VECTOR_BYTES];
 
 	struct crossing crossing;
