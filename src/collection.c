@@ -1,19 +1,16 @@
 #include "collection.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "collectors/calls/calls.h"
-#include "collectors/counters/counters.h"
 #include "collectors/cpu_time.h"
 #include "collectors/ranks/job.h"
-#include "collectors/replay/replay.h"
 #include "collectors/sampler.h"
 #include "collectors/target/cgroup_watch.h"
 #include "collectors/throttle/throttle.h"
+#include "count_sources.h"
 
 #include <math.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
@@ -28,7 +25,6 @@ struct root {
 
 struct collection {
 	const struct settings *settings;
-	enum mode mode;
 	ARRAY(struct root) roots;
 	struct cgroup_watch *cgroup; /* in place of roots, or NULL */
 	bool follows_offspring;	     /* in place of the companion's program */
@@ -39,29 +35,14 @@ struct collection {
 	struct channels channels;
 	struct job job;
 	struct calls calls;
-	bool replay_yields;	   /* to another pftop */
-	struct counters *counters; /* NULL where perf events are refused */
+	struct count_sources counts;
 	struct cpu_time cpu_time;
 	struct throttle throttle;
-	struct replay *replay;
-	const char *why_no_replay;
-	quantity_set from_replay, ever_counted;
 };
 
 static bool launched(const struct collection *collection)
 {
 	return collection->settings->action == ACTION_LAUNCH;
-}
-
-static const char *why_no_replay(const struct collection *collection)
-{
-	if (!collection->sampler.stream)
-		return SAMPLER_UNAVAILABLE;
-	if (!collection->settings->replay)
-		return collection->settings->why_no_replay ?: "replay is off (--no-replay)";
-	if (collection->settings->source == COUNTS_COUNTERS)
-		return "no counter gives it, and replay is off (--source counters)";
-	return NULL;
 }
 
 static void start_collectors(struct collection *collection, int run_number)
@@ -70,25 +51,12 @@ static void start_collectors(struct collection *collection, int run_number)
 
 	sampler_init(&collection->sampler,
 		     (struct sampler_options){settings->frequency, launched(collection), settings->cgroup});
-	if (collection->sampler.stream)
-		collection->counters = counters_create(
-			(struct counters_options){settings, collection->sampler.stream, run_number, ""});
-	collection->why_no_replay = why_no_replay(collection);
-	if (!collection->why_no_replay)
-		collection->replay = replay_create(&(struct replay_options){.budget_percent = settings->budget_percent,
-									    .sample_frequency = settings->frequency});
-	collection->from_replay = collection->replay && !isa_unsupported() ? REPLAY_QUANTITIES : 0;
+	count_sources_init(&collection->counts, settings, collection->sampler.stream, run_number);
 	throttle_init(&collection->throttle, "");
 	channels_init(&collection->channels);
 	job_init(&collection->job, launched(collection) || settings->companion);
 	calls_init(&collection->calls);
 	collection->sampler.samples.filter = calls_filter(&collection->calls);
-}
-
-static void program_counters(struct collection *collection)
-{
-	if (collection->counters)
-		counters_want(collection->counters, collection->mode, collection->from_replay, &collection->tasks);
 }
 
 struct collection *collection_create(const struct settings *settings, const pid_t *pids, size_t count, int run_number,
@@ -97,7 +65,6 @@ struct collection *collection_create(const struct settings *settings, const pid_
 	struct collection *collection = allocate(sizeof(*collection));
 
 	collection->settings = settings;
-	collection->mode = settings->mode;
 	start_collectors(collection, run_number);
 	bool readable = tasks_init(&collection->tasks);
 	for (size_t i = 0; readable && i < count; i++)
@@ -115,7 +82,7 @@ struct collection *collection_create(const struct settings *settings, const pid_
 	ARRAY_FOR_EACH (root, collection->roots)
 		channels_listen(&collection->channels, root->pid, settings->companion);
 	collection_scan(collection);
-	program_counters(collection);
+	count_sources_program(&collection->counts, &collection->tasks);
 	collection->reported_up_to = collection->tasks.scanned;
 	return collection;
 }
@@ -124,15 +91,13 @@ void collection_destroy(struct collection *collection)
 {
 	if (!collection)
 		return;
-	if (collection->replay)
-		replay_destroy(collection->replay);
+	count_sources_deinit(&collection->counts);
 	job_deinit(&collection->job);
 	calls_deinit(&collection->calls);
 	channels_deinit(&collection->channels);
 	cgroup_watch_destroy(collection->cgroup);
 	throttle_deinit(&collection->throttle);
 	cpu_time_deinit(&collection->cpu_time);
-	counters_destroy(collection->counters);
 	sampler_deinit(&collection->sampler);
 	tasks_deinit(&collection->tasks);
 	ARRAY_FOR_EACH (root, collection->roots)
@@ -151,7 +116,7 @@ bool collection_wait(struct collection *collection, int other, double deadline)
 		waits[count++].fd = root->exit_notice;
 	for (size_t ring = 0; ring < rings; ring++)
 		waits[count++].fd = stream_descriptor(stream, ring);
-	waits[count++].fd = collection->replay ? replay_descriptor(collection->replay) : -1;
+	waits[count++].fd = count_sources_descriptor(&collection->counts);
 	waits[count++].fd = collection->channels.poller;
 	waits[count++].fd = other;
 	for (size_t i = 0; i < count; i++)
@@ -179,9 +144,8 @@ void collection_receive(struct collection *collection)
 	/* The rings before replay, as they may tell of the library in which a window ran. */
 	sampler_drain(&collection->sampler, &collection->tasks);
 	job_follow(&collection->job, &collection->channels, &collection->tasks, collection->sampler.spaces);
-	if (collection->replay)
-		replay_receive(collection->replay,
-			       (struct locator){locate, collection->sampler.spaces, calls_filter(&collection->calls)});
+	count_sources_receive(&collection->counts,
+			      (struct locator){locate, collection->sampler.spaces, calls_filter(&collection->calls)});
 }
 
 bool collection_wants_scan(const struct collection *collection)
@@ -194,31 +158,9 @@ const struct channels *collection_channels(const struct collection *collection)
 	return &collection->channels;
 }
 
-static void offer_threads_to_replay(struct collection *collection)
-{
-	ARRAY(struct replay_candidate) candidates = {0};
-	cpu_set_t own_cpus;
-	double load = 0;
-
-	MAP_FOR_EACH (const struct task, task, &collection->tasks.by_tid)
-		if (!task->ended && task->recent_user_share > 0 && !collection->replay_yields) {
-			*ARRAY_PUSH(candidates) = (struct replay_candidate){task->id, task->recent_user_share};
-			load += task->recent_user_share;
-		}
-	bool idle_cpu = sched_getaffinity(0, sizeof(own_cpus), &own_cpus) || load + 0.5 < CPU_COUNT(&own_cpus);
-	replay_set_candidates(collection->replay, candidates.items, candidates.count,
-			      idle_cpu && !throttle_shared_with_target(&collection->throttle));
-	free(candidates.items);
-}
-
-static void follow_with_counters(void *counters, pid_t tid)
-{
-	counters_follow(counters, tid);
-}
-
 void collection_set_mode(struct collection *collection, enum mode mode)
 {
-	collection->mode = mode;
+	collection->counts.mode = mode;
 }
 
 void collection_scan(struct collection *collection)
@@ -237,12 +179,13 @@ void collection_scan(struct collection *collection)
 	calls_scan(&collection->calls, &collection->channels, tasks);
 	if (attaching) {
 		sampler_drain(&collection->sampler, tasks);
-		sampler_attach(&collection->sampler, tasks, follow_with_counters, collection->counters);
+		sampler_attach(&collection->sampler, tasks, count_sources_follow, &collection->counts);
 	}
 
 	throttle_scan(&collection->throttle, tasks);
-	if (collection->replay)
-		offer_threads_to_replay(collection);
+	if (collection->counts.replay)
+		count_sources_offer_threads(&collection->counts, tasks,
+					    throttle_shared_with_target(&collection->throttle));
 	collection->wants_scan = false;
 }
 
@@ -279,43 +222,6 @@ bool collection_turn_to_offspring(struct collection *collection)
 	return true;
 }
 
-static const char *describe_counts(const struct collection *collection)
-{
-	if (collection->ever_counted & QUANTITY_BIT(Q_INSTRUCTIONS))
-		return collection->from_replay ? "counters and replay" : "counters";
-	if (!collection->from_replay)
-		return "none";
-	return collection->settings->source == COUNTS_REPLAY ? "replay" : "replay (no PMU)";
-}
-
-static void explain_no_counters(const struct settings *settings, struct profile *interval)
-{
-	for (enum quantity quantity = Q_CYCLES; quantity < QUANTITY_COUNT; quantity++)
-		profile_gap(interval, quantity, SAMPLER_UNAVAILABLE);
-	for (size_t i = 0; i < settings->events.count && i < EXTRA_EVENT_LIMIT; i++)
-		text_replace(&interval->run.events[i], settings->events.items[i]);
-}
-
-/* Replay goes first, and the counters then replace whatever they know better. */
-static void report_counts(struct collection *collection, struct profile *interval)
-{
-	const struct cpu_time *times = &collection->cpu_time;
-
-	if (!collection->replay)
-		replay_explain_absence(interval, collection->why_no_replay);
-	else
-		collection->from_replay =
-			replay_estimate(collection->replay, times->sampled.items, times->sampled.count, interval)
-				? REPLAY_QUANTITIES
-				: 0;
-	if (collection->counters)
-		collection->ever_counted |= counters_report(collection->counters, &collection->sampler.samples,
-							    &collection->tasks, interval);
-	else
-		explain_no_counters(collection->settings, interval);
-	text_replace(&interval->run.counts_from, describe_counts(collection));
-}
-
 struct profile *collection_interval(struct collection *collection)
 {
 	struct profile *interval = profile_create();
@@ -333,7 +239,7 @@ struct profile *collection_interval(struct collection *collection)
 	job_follow(&collection->job, &collection->channels, tasks, collection->sampler.spaces);
 	job_mark_spinning(&collection->job, &collection->channels, tasks, &collection->sampler.samples);
 	cpu_time_report(&collection->cpu_time, tasks, &collection->sampler.samples, interval);
-	report_counts(collection, interval);
+	count_sources_report(&collection->counts, &collection->cpu_time, &collection->sampler.samples, tasks, interval);
 	calls_share_out(&collection->calls, tasks, interval);
 	callers_report(&collection->sampler.callers, tasks, interval);
 	calls_report(&collection->calls, interval);
@@ -343,10 +249,11 @@ struct profile *collection_interval(struct collection *collection)
 	job_report(&collection->job, &collection->channels, tasks, interval);
 
 	sampler_turn_page(&collection->sampler);
-	collection->replay_yields = collection->replay && channels_watched_from_outside(&collection->channels);
+	collection->counts.replay_yields =
+		collection->counts.replay && channels_watched_from_outside(&collection->channels);
 	calls_turn_page(&collection->calls);
 	channels_turn_page(&collection->channels);
 	tasks_turn_page(tasks);
-	program_counters(collection);
+	count_sources_program(&collection->counts, tasks);
 	return interval;
 }

@@ -1,3 +1,4 @@
+/* From the checks before a run, through its repeats, to the report. */
 #pragma once
 
 #include "config/settings.h"
