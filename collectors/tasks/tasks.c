@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "collectors/cpu_limit.h"
+#include "collectors/tasks/cpu_limit.h"
 #include "collectors/tasks/thread_reader.h"
 
 #include <math.h>

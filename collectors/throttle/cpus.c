@@ -1,7 +1,7 @@
 #include "collectors/throttle/cpus.h"
 
 #include "base/file.h"
-#include "collectors/cpu_limit.h"
+#include "collectors/tasks/cpu_limit.h"
 
 #include <ctype.h>
 #include <math.h>
