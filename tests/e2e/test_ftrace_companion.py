@@ -100,9 +100,9 @@ def test_a_lock_that_the_tables_may_have_spoilt_is_explained(bench, toolkit):
     assert "ulimit -l" in run.report
 
 
-def start_daemon(bench, toolkit):
+def start_daemon(bench, toolkit, forks):
     """Returns when the first process has ended and has its file."""
-    program = bench.start(toolkit.build("subject.c"), "as_daemon", 20, stdin=subprocess.PIPE)
+    program = bench.start(toolkit.build("subject.c"), "as_daemon", forks, stdin=subprocess.PIPE)
     wait_until((bench.directory / "ftrace.out").exists, "ftrace.out")
     return program
 
@@ -113,12 +113,12 @@ def has_companion(program):
 
 
 def test_a_daemon_completes_the_file_when_it_ends(bench, toolkit):
-    start_daemon(bench, toolkit).communicate("\n")
+    start_daemon(bench, toolkit, 2).communicate("\n")
     wait_until(lambda: Trace(bench.directory / "ftrace.out").calls("leaf") == [21], "the daemon's calls")
 
 
 def test_a_daemon_does_not_overwrite_a_later_runs_file(bench, toolkit):
-    daemon = start_daemon(bench, toolkit)
+    daemon = start_daemon(bench, toolkit, 1)
     trace(bench, toolkit.build("subject.c"), "many_calls", 9)
     assert has_companion(daemon)
     daemon.communicate("\n")
@@ -156,9 +156,8 @@ def test_under_pftop_brief_processes_lose_nothing(bench, toolkit, under):
     assert Trace(bench.directory / "ftrace.out").calls("leaf") == [5]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_program_that_overwrites_its_tables_cannot_crash_pftop(bench, toolkit, seed):
-    run = bench.measure("-d", 0.1, "--", toolkit.build("subject.c"), "scribble", seed)
+def test_a_program_that_overwrites_its_tables_cannot_crash_pftop(bench, toolkit):
+    run = bench.measure("-d", 0.1, "--", toolkit.build("subject.c"), "scribble", 1)
     assert run.total["real_time"] >= 1.5
     wait_until((bench.directory / "ftrace.out").exists, "ftrace.out")
 

@@ -297,14 +297,14 @@ static void forks(long count)
 	printf("%d\n", access("ftrace.out", F_OK));
 }
 
-/* Forks twice, and works only when it has been given a line. */
-static void as_daemon(long count)
+/* Forks once or twice, and works only when it has been given a line. */
+static void as_daemon(long forks)
 {
 	call_leaf(1);
-	if (daemon(true, true) || fork())
+	if (daemon(true, true) || (forks > 1 && fork()))
 		_exit(0);
 	getchar();
-	call_leaf(count);
+	call_leaf(20);
 }
 
 /* The child's hooks run on the parent's tables, but not on its CPU clock. */
