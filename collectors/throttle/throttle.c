@@ -114,7 +114,8 @@ static void share_among_functions(struct profile *interval, struct thread *threa
 	if (amount.sum != 0)
 		amount.source = source_weaker(amount.source, SOURCE_SAMPLED);
 	if (cpu_time > 0) {
-		share_among(&thread->region_cells, cpu_time, quantity, amount);
+		if (quantity != Q_THREAD_TIME)
+			share_among(&thread->region_cells, cpu_time, quantity, amount);
 		share_among(&thread->cells, cpu_time, quantity, amount);
 	} else if (amount.sum > 0 && quantity != Q_THREAD_TIME) {
 		cell_add(thread_cell(thread, profile_function(interval, FUNCTION_UNSAMPLED, "")), quantity, amount);
@@ -135,6 +136,17 @@ static struct amount share_of_cpu(double lost, double run, double out_of)
 				   : amount_from_os(0);
 }
 
+/* A region's elapsed time is measured, so it needs no share of the thread's. */
+static void time_regions(struct thread *thread)
+{
+	MAP_FOR_EACH (struct cell, cell, &thread->region_cells) {
+		const struct amount *wall = tally_find(&cell->tally, Q_WALL_TIME);
+
+		if (wall)
+			cell_add(cell, Q_THREAD_TIME, *wall);
+	}
+}
+
 /* Returns the time for which the thread could have run. */
 static double report_task(const struct throttle *throttle, const struct task *task, bool has_waits, struct map *waits,
 			  struct profile *interval)
@@ -147,6 +159,7 @@ static double report_task(const struct throttle *throttle, const struct task *ta
 	struct amount steal = share_of_cpu(cpu.steal, run, cpu.busy);
 
 	share_among_functions(interval, thread, Q_THREAD_TIME, amount_from_os(elapsed));
+	time_regions(thread);
 	if (throttle->cpus.has_steal)
 		add_everywhere(interval, thread, Q_STEAL_TIME, steal);
 	if (throttle->cpus.has_thermal)

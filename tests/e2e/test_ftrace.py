@@ -213,6 +213,7 @@ def test_regions_nest_and_overlap(bench, toolkit, instrumented):
     assert [region["calls"] for region in regions] == [1, 8, 1]
     assert [region["cpu_time"] for region in regions] == seconds([0.3, 0.2, 0.15])
     assert regions[0]["wall_time"] >= 0.499
+    assert all(row["running_percent"] <= 101 * row["cpu_time"] / row["wall_time"] for row in regions)
     assert_rows_add_up(run)
 
 
