@@ -10,6 +10,7 @@ struct workshop {
 	struct sandbox *sandbox;
 	struct decoded_block decoded;
 	uint64_t runs, enabled;
+	struct block_head head;
 	unsigned char hot[8192], cold[8192];
 };
 
@@ -25,6 +26,7 @@ static const unsigned char *translate(struct workshop *workshop, const unsigned 
 					  .code = &space.hot,
 					  .cold = &space.cold,
 					  .block = block_create(0x400000, bytes, &workshop->decoded)};
+	translation.block->head = &workshop->head;
 	translation.block->runs = &workshop->runs;
 	translation.block->enabled = &workshop->enabled;
 	translate_block(&translation, &workshop->decoded, NULL, 0);
