@@ -4,6 +4,7 @@
 #include "collectors/channel/channels.h"
 #include "collectors/ranks/job.h"
 #include "collectors/ranks/own_rank.h"
+#include "config/options.h"
 #include "feed.h"
 #include "inspect/hot_lines.h"
 #include "model/merge.h"
@@ -54,15 +55,14 @@ static void ban_replay(struct settings *settings, const char *reason)
 /* A mistake in them is worth a warning, but not the run's figures. */
 static void choose_settings(struct settings *settings, pid_t program)
 {
-	static const char *const variables[] = {"VE_PERF_MODE", "VE_PROGINF", "VE_PROGINF_COMPAT",
-						"VE_PROGINF_USE_SIGNAL"};
 	struct error error;
 
 	if (!read_settings(settings, program, true, &error)) {
 		error_print(&error);
 		settings_deinit(settings);
-		for (size_t i = 0; i < COUNT_OF(variables); i++)
-			unsetenv(variables[i]);
+		for (enum option_id id = 0; id < OPTION_COUNT; id++)
+			if (option_info(id)->variable)
+				unsetenv(option_info(id)->variable);
 		read_settings(settings, program, false, &error);
 		ban_replay(settings, "replay is off, as the setting that was misspelt may have been a ban on it");
 	}
