@@ -9,6 +9,7 @@ from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
+from harness import statistical
 from made_up import HOSTILE_NAMES, amounts, function, save, snapshot, stacks
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
@@ -198,8 +199,9 @@ def test_an_empty_run_explains_what_is_missing(page):
     assert page.each("section:has(.absent) h2") == ["Timeline", "CPI stack", "Roofline"]
 
 
+@statistical
 def test_a_real_run_fits_and_loads_nothing(page, perf_events):
-    result = page.bench.run("pftop", "-b", "--roofline", "-o", "run.html", "--", "demo", "1")
+    result = page.bench.run("pftop", "-b", "--roofline", "-o", "run.html", "--", "demo", "2")
     assert result.returncode == 0, result.stderr
     for scheme, width in (("light", 1280), ("dark", 360)):
         page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia",
