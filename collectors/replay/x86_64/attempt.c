@@ -18,10 +18,11 @@
 #define OVERRUN 100e-6
 /* Copying fewer does less harm than waiting for the deputy. */
 #define PAGES_FOR_THE_DEPUTY 32
+#define WRITTEN_PAGES_FOR_THE_DEPUTY 6
 #define END_PAGES 16
 #define IDLE_INSTRUCTIONS 100
 #define SUCCESS_WITHOUT_NUMBERS 0.55
-#define SUCCESS_WITHOUT_NEIGHBOURS 0.97
+#define SUCCESS_WITHOUT_NEIGHBOURS 0.84
 #define REST_AFTER_OBSTACLE 0.1
 /* Seconds that a stop takes from a thread beyond what the tracer can see: the interrupt, and waking it again. */
 #define UNSEEN_STOP_COST 40e-6
@@ -80,7 +81,9 @@ static double at_start(void *context)
 {
 	struct run_state *run = context;
 	struct worker *worker = run->worker;
-	bool much = run->record.tactic == TACTIC_SCOUTED || worker->snapshot.likely.count > PAGES_FOR_THE_DEPUTY;
+	const struct likely_pages *likely = &worker->snapshot.likely;
+	bool much = run->record.tactic == TACTIC_SCOUTED || likely->count > PAGES_FOR_THE_DEPUTY ||
+		    likely->written > WRITTEN_PAGES_FOR_THE_DEPUTY;
 
 	run->attempt.began = clock_now();
 	run->copied_from_afar = much && sched_getcpu() != run->probe.cpu;

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define FEW_NUMERIC_PAGES 24
+#define FEW_NUMERIC_PAGES 8
 
 #define LEARNT_PER_WINDOW 768
 #define HEAT_KEPT 0.93f

@@ -48,6 +48,7 @@ enum tactic tactics_choose(const struct tactics *tactics)
 static void learn_length(struct tactics *tactics, struct window_record record)
 {
 	double *length = &tactics->length[record.tactic], shortest = SHORTEST_SCOUTED, aim = LEAST_COST_AIMED_AT;
+	double *cost = &tactics->cost[record.tactic];
 
 	if (record.tactic == TACTIC_PLAIN) {
 		if (record.verified)
@@ -57,8 +58,10 @@ static void learn_length(struct tactics *tactics, struct window_record record)
 				WINDOW_PER_COOLING * tactics->cooling * fmin(1, 2 * tactics->success[TACTIC_PLAIN]));
 		aim = fmax(aim, COST_PER_PAUSE * record.paused);
 	}
-	/* A shorter window has less chance of meeting whatever made this one fail. */
-	double change = record.verified ? fmax(0.7, fmin(1.25, sqrt(aim / record.cost))) : 0.8;
+	if (record.verified)
+		*cost += (*cost > 0 ? 2 * LEARNING_RATE : 1) * (record.cost / *length - *cost);
+	/* A shorter window has less chance of meeting whatever made this one fail, and many failures bias the rest. */
+	double change = record.verified ? fmax(0.7, fmin(1.1, sqrt(aim / (*cost * *length)))) : 0.6;
 	*length = fmin(LONGEST_WINDOW, fmax(shortest, *length * change));
 }
 

@@ -22,6 +22,7 @@ struct slowdown {
 
 struct tactics {
 	double success[TACTIC_COUNT], length[TACTIC_COUNT];
+	double cost[TACTIC_COUNT];    /* of interpreting, per second of a window */
 	struct slow_start slow_start; /* of plain windows */
 	struct slowdown slowdown;     /* of scouted ones */
 	double cooling;		      /* a running mean over verified plain windows */
