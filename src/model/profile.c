@@ -10,6 +10,7 @@
 #define COVERAGE_TO_SHOW 0.2
 #define COVERAGE_TO_TRUST 0.9
 #define NOTABLE_VECTOR_SHARE 0.05
+#define NOTABLE_FLOAT_SHARE 0.01
 /* How far the unmeasured part is allowed to differ from the measured one, in the stated error. */
 #define EXTRAPOLATION_DOUBT 0.5
 
@@ -317,6 +318,12 @@ static bool missed_vector_code(const struct tally *row, enum quantity quantity)
 	       tally_sum(row, Q_VECTOR_TIME) > NOTABLE_VECTOR_SHARE * tally_sum(row, Q_USER_TIME);
 }
 
+static bool missed_scalar_arithmetic(const struct tally *row, enum quantity quantity)
+{
+	return quantity == Q_FLOPS && tally_sum(row, quantity) == 0 &&
+	       tally_sum(row, Q_SCALAR_FLOAT_TIME) > NOTABLE_FLOAT_SHARE * tally_sum(row, Q_USER_TIME);
+}
+
 struct value profile_value(const struct profile *profile, const struct tally *row, enum quantity quantity)
 {
 	const struct amount *amount = tally_find(row, quantity);
@@ -338,6 +345,8 @@ struct value profile_value(const struct profile *profile, const struct tally *ro
 		return value_missing("too little evidence: measured over less than a fifth of the user time");
 	if (coverage < COVERAGE_TO_TRUST && missed_vector_code(row, quantity))
 		return value_missing("too little evidence: its vector code was not measured");
+	if (coverage < COVERAGE_TO_TRUST && missed_scalar_arithmetic(row, quantity))
+		return value_missing("too little evidence: its floating-point code was not measured");
 	value = value_scale(value, 1 / coverage);
 	value.error = hypot(value.error, value.number * EXTRAPOLATION_DOUBT * fmax(0, 1 - coverage));
 	if (coverage < COVERAGE_TO_TRUST)

@@ -178,6 +178,18 @@ static void unmeasured_vector_code_is_not_reported_as_none(UNUSED_STATE)
 	profile_destroy(profile);
 }
 
+static void unmeasured_arithmetic_is_not_reported_as_none(UNUSED_STATE)
+{
+	struct profile *profile = profile_with_user_time(3);
+	struct tally *total = &profile->total;
+
+	tally_add(total, Q_FLOPS, (struct amount){.covered = 2, .source = SOURCE_ESTIMATED});
+	assert_true(value_known(total_of(profile, METRIC_FLOP_COUNT)));
+	tally_add(total, Q_SCALAR_FLOAT_TIME, (struct amount){.sum = 0.1, .covered = 3, .source = SOURCE_SAMPLED});
+	assert_false(value_known(total_of(profile, METRIC_FLOP_COUNT)));
+	profile_destroy(profile);
+}
+
 static void a_ratio_takes_the_weaker_source_and_both_errors(UNUSED_STATE)
 {
 	struct profile *profile = profile_with_user_time(1);
@@ -288,6 +300,7 @@ int main(void)
 		cmocka_unit_test(what_was_not_measured_has_a_reason),
 		cmocka_unit_test(a_share_has_the_error_of_its_two_parts),
 		cmocka_unit_test(unmeasured_vector_code_is_not_reported_as_none),
+		cmocka_unit_test(unmeasured_arithmetic_is_not_reported_as_none),
 		cmocka_unit_test(a_ratio_takes_the_weaker_source_and_both_errors),
 		cmocka_unit_test(a_count_over_part_of_the_time_is_scaled_then_withheld),
 		cmocka_unit_test(the_tables_have_no_holes_or_twins),
