@@ -13,6 +13,7 @@
 /* Relative doubts. Besides the stops' own cost, a window starts with cooler caches than the thread usually has. */
 #define LEAST_DOUBT 0.04
 #define FAILURE_DOUBT 0.15 /* if nearly all of a thread's windows failed */
+#define MISS_DOUBT 0.12	   /* if all of its time went on misses, which are what a pause disturbs */
 #define BORROWED_DOUBT 0.08
 #define DOUBT_PER_SECOND_OF_AGE 0.005
 #define AGE_DOUBT_LIMIT 0.2
@@ -106,6 +107,15 @@ static bool is_of_thread(const struct kept_window *window, struct thread_id thre
 	return window->attempt.thread.tid == thread.tid && window->attempt.thread.generation == thread.generation;
 }
 
+static double miss_share(const struct kept_window *window)
+{
+	double cycles = 0;
+
+	ARRAY_FOR_EACH (part, window->parts)
+		cycles += part->rates[M_L1D_STALL];
+	return cycles / window->attempt.clock_hz;
+}
+
 static void offer_window(struct round *round, const struct ledger *ledger, const struct kept_window *window,
 			 bool *offered)
 {
@@ -114,7 +124,7 @@ static void offer_window(struct round *round, const struct ledger *ledger, const
 	offered[window->serial % EVIDENCE_WINDOWS] = true;
 
 	bool own = is_of_thread(window, ledger->thread);
-	double timing = window->attempt.seconds_doubt / window->attempt.seconds;
+	double timing = window->attempt.seconds_doubt / window->attempt.seconds + MISS_DOUBT * miss_share(window);
 	double age = fmin(AGE_DOUBT_LIMIT, DOUBT_PER_SECOND_OF_AGE * (round->now - window->attempt.time));
 	double doubt = hypot(hypot(LEAST_DOUBT, timing), hypot(FAILURE_DOUBT * window->failure_share, age));
 

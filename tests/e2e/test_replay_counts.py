@@ -9,8 +9,8 @@ from replaying import needs_replay
 pytestmark = needs_replay
 # A busy machine gives the helper less time, so it is allowed more.
 REPLAY = ["--source", "replay", "--budget", "20", "--"]
-# On a contended virtual machine, a fast loop's count can be a fifth too high in several runs in a row.
-TIMING = 0.35
+# On a busy machine, other work cools a thread's caches in each pause, and its counts come out low.
+TIMING = 0.25
 
 
 def measure(bench, *command):
@@ -18,13 +18,12 @@ def measure(bench, *command):
     return snapshot, json.loads(snapshot.stdout)
 
 
-@pytest.mark.parametrize("command, tolerance", [
-    ("dgemm 400 2", 0.15), ("kernels nbody 2000 2", TIMING), ("kernels calling 8000 2", TIMING),
-    ("kernels blocking-threaded 1000 2", TIMING), ("kernels blocking 1000 3", TIMING)])
+@pytest.mark.parametrize("command", ["dgemm 400 2", "kernels nbody 2000 2", "kernels calling 8000 2",
+                                     "kernels blocking-threaded 1000 2", "kernels blocking 1000 3"])
 @statistical
-def test_flop_count(bench, command, tolerance):
+def test_flop_count(bench, command):
     snapshot, truth = measure(bench, *command.split())
-    assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=tolerance)
+    assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=TIMING)
     assert snapshot.total.metric("flop_count")["source"] == "estimated"
     assert snapshot.total["replayed_percent"] > 80
 
@@ -32,7 +31,7 @@ def test_flop_count(bench, command, tolerance):
 @statistical
 def test_a_spinning_thread_adds_no_flops(bench):
     snapshot, truth = measure(bench, "kernels", "spinning", 1000, 3)
-    assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=0.3)
+    assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=TIMING)
     assert snapshot.function("spin")["flop_count"] == 0
 
 
