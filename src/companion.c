@@ -199,8 +199,6 @@ int companion_run(char **argv)
 
 	fcntl(COMPANION_LISTENER, F_SETFD, FD_CLOEXEC);
 	choose_settings(&settings, program);
-	if (argv[2] && !strcmp(argv[2], COMPANION_NO_REPLAY))
-		ban_replay(&settings, "replay would get in the way of the program's LeakSanitizer");
 	inheritance_adapt_own_process(&inheritance);
 
 	struct companion companion = {&settings, signals_open(&inheritance), profile_create()};

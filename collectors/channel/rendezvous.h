@@ -13,7 +13,6 @@ enum { SEAT_OF_COMPANION, SEAT_COUNT = 4 };
 /* The program starts its companion with this argument and its pid, and with a listening socket as this descriptor. */
 #define COMPANION_ARGUMENT "--companion-of="
 #define COMPANION_LISTENER 3
-#define COMPANION_NO_REPLAY "--no-replay" /* may follow */
 
 struct seat {
 	pid_t pid;

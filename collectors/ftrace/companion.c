@@ -21,9 +21,6 @@
 #define START_PATIENCE_MS 10000
 #define FINISH_PATIENCE_MS 120000
 
-/* LeakSanitizer traces the program at exit, and fails it if replay is doing so. */
-extern void leak_check(void) __asm__("__lsan_do_leak_check") __attribute__((weak, visibility("default")));
-
 /* Beside the library in a build tree, and in ../bin when installed. */
 static bool find_pftop(char *path, size_t size)
 {
@@ -130,7 +127,7 @@ static void launch(int listener)
 		return;
 	}
 	snprintf(argument, sizeof(argument), COMPANION_ARGUMENT "%d", getpid());
-	if (!spawn((char *[]){path, argument, leak_check ? COMPANION_NO_REPLAY : NULL, NULL}, listener, messages[1]))
+	if (!spawn((char *[]){path, argument, NULL}, listener, messages[1]))
 		process_warn("no ftrace.out will be written, as pftop cannot be started: %m; raise ulimit -u");
 	close(messages[1]);
 	relay(messages[0], START_PATIENCE_MS);

@@ -64,6 +64,10 @@ char *obstacle_describe(const struct attempt *obstacle, double yama_scope, bool 
 			"replay cannot trace thread %d while a debugger or another tracer does; detach that "
 			"(in gdb: detach)",
 			thread->tid);
+	case ATTEMPT_SANITIZED:
+		return string_format("replay leaves process %d alone, as a probe would make its LeakSanitizer fail; "
+				     "build it without -fsanitize=address or leak",
+				     thread->pid);
 	case ATTEMPT_PTRACE_REFUSED:
 		return describe_ptrace_refusal(thread->pid, yama_scope, seccomp_filtered);
 	case ATTEMPT_TIMER_REFUSED:

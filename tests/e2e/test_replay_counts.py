@@ -18,12 +18,13 @@ def measure(bench, *command):
     return snapshot, json.loads(snapshot.stdout)
 
 
-@pytest.mark.parametrize("command", ["dgemm 400 2", "kernels nbody 2000 2", "kernels calling 8000 2",
-                                     "kernels blocking-threaded 1000 2", "kernels blocking 1000 3"])
+@pytest.mark.parametrize("command, limit", [
+    ("dgemm 400 2", 0.15), ("kernels nbody 2000 2", TIMING), ("kernels calling 8000 2", TIMING),
+    ("kernels blocking-threaded 1000 2", TIMING), ("kernels blocking 1000 3", TIMING)])
 @statistical
-def test_flop_count(bench, command):
+def test_flop_count(bench, command, limit):
     snapshot, truth = measure(bench, *command.split())
-    assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=TIMING)
+    assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=limit)
     assert snapshot.total.metric("flop_count")["source"] == "estimated"
     assert snapshot.total["replayed_percent"] > 80
 

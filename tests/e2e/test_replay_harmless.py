@@ -96,6 +96,16 @@ def test_under_gdb_time_is_measured_and_the_rest_is_explained(bench):
     assert debugger.poll() is None and status_of(pid, "State") == "R"
 
 
+@pytest.mark.parametrize("sanitizer", ["address", "leak", "address -static-libasan"])
+def test_a_program_that_checks_for_leaks_is_left_alone(bench, sanitizer):
+    source = "#include <time.h>\nint main(void) { while (clock() < 500000) for (volatile int i = 0; i < 999999; i++); }"
+    subprocess.run(["gcc", *f"-fsanitize={sanitizer}".split(), "-xc", "-", "-o", bench.directory / "checked"],
+                   input=source, text=True, check=True)
+    snapshot = bench.measure(*EAGER, "--", "./checked")
+    assert snapshot.total["instructions"] is None
+    assert "LeakSanitizer" in replay_note(snapshot)["text"] and replay_note(snapshot)["warning"]
+
+
 def test_where_ptrace_is_forbidden_the_report_names_the_remedy(bench):
     # LeakSanitizer needs ptrace too.
     monitor = bench.start("forbid", "ptrace", errno.EPERM, "pftop", "-b", "-o", "run.json", "--source", "replay", "--",

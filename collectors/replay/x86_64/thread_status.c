@@ -37,6 +37,7 @@ bool thread_status_read(struct thread_status *status, pid_t pid, pid_t tid)
 		.signal_queue_has_room = *limit == '/' && queued + SIGNAL_QUEUE_MARGIN < strtod(limit + 1, NULL),
 		.resident_bytes = 1024 * field_number(text, "VmRSS"),
 		.swapped_bytes = 1024 * field_number(text, "VmSwap"),
+		.virtual_bytes = 1024 * field_number(text, "VmSize"),
 		.sleeps = field_number(text, "voluntary_ctxt_switches"),
 	};
 	return true;
@@ -87,6 +88,21 @@ bool process_uses_glibc(pid_t pid, pid_t tid)
 
 	for (maps_reader_init(&maps, pid, tid); maps_reader_next(&maps);)
 		if (strstr(maps.mapped.path, "/libc.so.6") || strstr(maps.mapped.path, "/libc-2."))
+			return true;
+	return false;
+}
+
+/* Its runtime may be linked in statically, so it is known by the places that it reserves. */
+bool process_has_leak_sanitizer(pid_t pid, pid_t tid, const struct thread_status *status)
+{
+	static const double least_reserved = 1e12;
+	static const uint64_t shadow = 0x7fff7000, heap = 0x600000000000, newer_heap = 0x500000000000;
+
+	if (status->virtual_bytes < least_reserved)
+		return false;
+	AUTO_MAPS_READER struct maps_reader maps;
+	for (maps_reader_init(&maps, pid, tid); maps_reader_next(&maps);)
+		if (maps.mapped.start == shadow || maps.mapped.start == heap || maps.mapped.start == newer_heap)
 			return true;
 	return false;
 }

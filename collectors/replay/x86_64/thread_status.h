@@ -14,7 +14,7 @@ struct thread_status {
 	pid_t tracer;
 	uint64_t pending, blocked, caught;
 	bool signal_queue_has_room;
-	double resident_bytes, swapped_bytes;
+	double resident_bytes, swapped_bytes, virtual_bytes;
 	double sleeps;
 };
 
@@ -37,6 +37,8 @@ struct thread_times thread_times_read(pid_t pid, pid_t tid);
 /* The number of reads and writes so far, or NaN. */
 double thread_transfers(pid_t pid, pid_t tid);
 bool process_uses_glibc(pid_t pid, pid_t tid);
+/* LeakSanitizer traces its own threads at exit, and fails the program if one of them is being probed. */
+bool process_has_leak_sanitizer(pid_t pid, pid_t tid, const struct thread_status *status);
 
 /* The signal that would do least if it ever reached the thread, or 0. None of `avoided` is chosen. */
 int choose_stop_signal(const struct thread_status *status, uint64_t avoided, bool glibc);
