@@ -32,7 +32,8 @@ def programs():
 
 @pytest.fixture
 def bench(programs):
-    with tempfile.TemporaryDirectory(prefix="pftop-test-") as name:
+    # An instrumented program's companion may still be writing there.
+    with tempfile.TemporaryDirectory(prefix="pftop-test-", ignore_cleanup_errors=True) as name:
         os.chmod(name, 0o777)
         bench = Bench(programs, pathlib.Path(name))
         yield bench

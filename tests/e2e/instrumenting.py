@@ -35,8 +35,10 @@ class Toolkit:
         program = self.prefix / "bin" / f"{source.split('.')[0]}{len(list(self.prefix.glob('bin/*')))}"
         hooks = ["-finstrument-functions"] if instrumented else []
         flags = self.flags if linked else []
+        # The user who runs the tests' programs may not be able to read the checkout.
+        readable_source = shutil.copy(ROOT / "tests" / "ftrace" / source, self.prefix)
         subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", *hooks, *flags, *options,
-                        ROOT / "tests" / "ftrace" / source, "-o", program], check=True, cwd=self.prefix)
+                        readable_source, "-o", program], check=True, cwd=self.prefix)
         self.open_to_all()
         return program
 
