@@ -83,9 +83,7 @@ def test_kinds_of_frame(bench, program, scenario, part, outermost):
 @statistical
 def test_callers_of_code_without_rules_are_marked_as_inferred(bench):
     _, stacks = measure(bench, "assembly_caller")
-    # The last tenth of a second of so short a run often has no stacks.
-    with_stacks = 1 - share(stacks, "[no stack]")
-    assert with_stacks > 0.5 and share(stacks, "main;caller;[inferred];assembly;callee") > 0.85 * with_stacks
+    assert share(stacks, "main;caller;[inferred];assembly;callee") > 0.85
     _, stacks = measure(bench, "call_paths_no_rules", "split", 0.3)
     assert share(stacks, "[inferred]") + share(stacks, "[cut off]") > 0.85
 
