@@ -12,17 +12,26 @@
 /* A thread's figures vanish with it, so it is read several times an interval, as far as that stays cheap. */
 #define SCAN_SECONDS 0.1
 #define SCAN_SHARE_OF_CPU 0.005
+/* That share is saved up for so long, or one slow scan would put off the next for a second. */
+#define SAVING_SECONDS 4.0
 /* At first scans come sooner, for replay to have threads to probe, and whatever they cost. */
 #define FIRST_SCAN_SECONDS 0.02
 #define STARTUP_SECONDS 0.5
 
 enum { CONSUMER, PRODUCER };
 
-static double seconds_to_next_scan(double age, double cost)
+struct scan_pace {
+	double began, paid_until;
+};
+
+static double next_scan_time(struct scan_pace *pace, double now, double cost)
 {
+	double age = now - pace->began, price = cost / SCAN_SHARE_OF_CPU;
+
 	if (age < STARTUP_SECONDS)
-		return fmax(cost, fmin(SCAN_SECONDS, FIRST_SCAN_SECONDS + age / 2));
-	return fmax(SCAN_SECONDS, cost / SCAN_SHARE_OF_CPU);
+		return now + fmax(cost, fmin(SCAN_SECONDS, FIRST_SCAN_SECONDS + age / 2));
+	pace->paid_until = fmin(now, fmax(pace->paid_until, now - SAVING_SECONDS)) + price;
+	return fmax(now + SCAN_SECONDS, pace->paid_until);
 }
 
 static double timed_scan(struct collection *collection)
@@ -49,6 +58,7 @@ static void *collect(void *argument)
 	struct feed *feed = argument;
 	struct collection *collection = feed->collection;
 	double start = clock_now(), end = feed->duration > 0 ? start + feed->duration : INFINITY;
+	struct scan_pace pace = {.began = start};
 	double next_scan = start + FIRST_SCAN_SECONDS;
 	double next_interval = start + fmin(FIRST_INTERVAL_SECONDS, feed->interval_seconds);
 
@@ -63,7 +73,7 @@ static void *collect(void *argument)
 		last |= now >= end;
 		if (!last && now < fmin(next_scan, next_interval) && !collection_wants_scan(collection))
 			continue;
-		next_scan = now + seconds_to_next_scan(now - start, timed_scan(collection));
+		next_scan = next_scan_time(&pace, now, timed_scan(collection));
 		if (collection_target_ended(collection)) {
 			last = true;
 			collection_receive(collection);

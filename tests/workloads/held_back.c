@@ -5,6 +5,8 @@
 #include "tests/workloads/burn.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -14,24 +16,35 @@
 
 static double duration;
 
-__attribute__((noinline)) static double busy_work(double start)
-{
-	double long_gaps = 0;
+/* Threads on one CPU share one of these, so that a thread's wait for the other does not pass for part of a long gap. */
+struct progress {
+	_Atomic double latest, long_gaps;
+};
 
-	for (double before = start; before < start + duration;) {
+struct busy {
+	const char *name;
+	struct progress *progress;
+};
+
+__attribute__((noinline)) static void busy_work(double start, struct progress *progress)
+{
+	for (double now = start; now < start + duration;) {
 		burn_steps(20000);
-		double now = seconds_on(CLOCK_MONOTONIC);
-		long_gaps += now - before > LONG_GAP ? now - before : 0;
-		before = now;
+		now = seconds_on(CLOCK_MONOTONIC);
+		double before = atomic_exchange(&progress->latest, now);
+		if (before > 0 && now - before > LONG_GAP)
+			progress->long_gaps = progress->long_gaps + now - before;
 	}
-	return long_gaps;
 }
 
-static void *busy_thread(void *name)
+static void *busy_thread(void *argument)
 {
-	prctl(PR_SET_NAME, name);
-	double start = seconds_on(CLOCK_MONOTONIC), long_gaps = busy_work(start);
-	printf("%s %f %f\n", (char *)name, long_gaps,
+	const struct busy *busy = argument;
+
+	prctl(PR_SET_NAME, busy->name);
+	double start = seconds_on(CLOCK_MONOTONIC);
+	busy_work(start, busy->progress);
+	printf("%s %f %f\n", busy->name, (double)busy->progress->long_gaps,
 	       seconds_on(CLOCK_MONOTONIC) - start - seconds_on(CLOCK_THREAD_CPUTIME_ID));
 	return NULL;
 }
@@ -46,6 +59,8 @@ static void *sleeping_thread(void *unused)
 int main(int argc, char **argv)
 {
 	pthread_t sleeper, first, second;
+	struct progress progress[2] = {0};
+	cpu_set_t cpus;
 
 	duration = argc > 1 ? strtod(argv[1], NULL) : 4;
 	pthread_create(&sleeper, NULL, sleeping_thread, NULL);
@@ -53,8 +68,10 @@ int main(int argc, char **argv)
 	puts("ready");
 	fflush(stdout);
 	getchar();
-	pthread_create(&first, NULL, busy_thread, "first");
-	pthread_create(&second, NULL, busy_thread, "second");
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+	struct busy busy[] = {{"first", &progress[0]}, {"second", &progress[CPU_COUNT(&cpus) > 1]}};
+	pthread_create(&first, NULL, busy_thread, &busy[0]);
+	pthread_create(&second, NULL, busy_thread, &busy[1]);
 	pthread_join(first, NULL);
 	pthread_join(second, NULL);
 	fflush(stdout);
