@@ -56,13 +56,6 @@ def seconds_stolen():
     return int(pathlib.Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
-def seconds_awake(pid, name):
-    """By the kernel's account. That of a sleeping thread grows only if something wakes it, as a freezer does."""
-    threads = pathlib.Path(f"/proc/{pid}/task").iterdir()
-    thread = next(thread for thread in threads if (thread / "comm").read_text() == f"{name}\n")
-    return sum(map(int, (thread / "schedstat").read_text().split()[:2])) / 1e9
-
-
 def one_cpu():
     return ["taskset", "-c", min(os.sched_getaffinity(0))]
 
@@ -72,7 +65,7 @@ def one_cpu():
 def test_a_quota_on_the_parent_group(bench, group_under_quota, under):
     target = bench.start_until_ready(*under, "held_back", "4")
     (group_under_quota / "cgroup.procs").write_text(str(target.pid))
-    stolen_before, awake_before = seconds_stolen(), seconds_awake(target.pid, "sleeper")
+    stolen_before = seconds_stolen()
     run, truth = watch(bench, target)
     if seconds_stolen() - stolen_before > 0.15:
         pytest.skip("the hypervisor took so much time that the threads' gaps are not all throttling")
@@ -81,9 +74,8 @@ def test_a_quota_on_the_parent_group(bench, group_under_quota, under):
         assert run.thread(name)["throttled_time"] + run.thread(name)["wait_time"] == pytest.approx(lost, rel=0.1)
     both = sum(long_gaps for long_gaps, _ in truth.values())
     assert run.function("busy_work")["throttled_time"] == pytest.approx(both, rel=0.1)
-    awake = seconds_awake(target.pid, "sleeper") - awake_before
-    assert run.thread("sleeper")["throttled_time"] <= awake
-    assert run.thread("sleeper")["blocked_percent"] == pytest.approx(100, rel=1e-6 + awake / 4)
+    assert run.thread("sleeper")["throttled_time"] == 0
+    assert run.thread("sleeper")["blocked_percent"] == pytest.approx(100)
     assert run.total["throttled_period_ratio"] > 75
     assert "quota of 0.4 CPUs" in run.report
 

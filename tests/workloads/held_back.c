@@ -56,6 +56,13 @@ static void *sleeping_thread(void *unused)
 	return unused;
 }
 
+static void await_line(void)
+{
+	fflush(stdout);
+	for (int byte = 0; byte != '\n' && byte != EOF;)
+		byte = getchar();
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t sleeper, first, second;
@@ -66,15 +73,13 @@ int main(int argc, char **argv)
 	pthread_create(&sleeper, NULL, sleeping_thread, NULL);
 	usleep(50000);
 	puts("ready");
-	fflush(stdout);
-	getchar();
+	await_line();
 	sched_getaffinity(0, sizeof(cpus), &cpus);
 	struct busy busy[] = {{"first", &progress[0]}, {"second", &progress[CPU_COUNT(&cpus) > 1]}};
 	pthread_create(&first, NULL, busy_thread, &busy[0]);
 	pthread_create(&second, NULL, busy_thread, &busy[1]);
 	pthread_join(first, NULL);
 	pthread_join(second, NULL);
-	fflush(stdout);
-	getchar();
+	await_line();
 	return 0;
 }
