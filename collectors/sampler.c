@@ -1,6 +1,7 @@
 #include "collectors/sampler.h"
 
 #include "collectors/perf/event.h"
+#include "collectors/tasks/threads.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -63,7 +64,6 @@ static bool follow(struct sampler *sampler, pid_t tid)
 
 	if (stream_follow(sampler->stream, (struct stream_request){CHANNEL_TIME, &timer, 1, NULL}, tid)) {
 		sampler->followed++;
-
 		return true;
 	}
 	if (errno != ESRCH) {
@@ -121,12 +121,6 @@ struct drain {
 	struct tasks *tasks;
 };
 
-static void note_sample(struct task *task, const struct record *record)
-{
-	if (task && record->sample.channel == CHANNEL_TIME && record->time * 1e-9 > task->latest.at)
-		task->sampled_since_reading += record->sample.period * 1e-9;
-}
-
 static void receive(void *context, const struct record *record)
 {
 	struct drain *drain = context;
@@ -141,7 +135,9 @@ static void receive(void *context, const struct record *record)
 		if (record->sample.channel == CHANNEL_STACK)
 			break;
 		samples_add(&sampler->samples, sampler->spaces, record);
-		note_sample(tasks_find(drain->tasks, record->tid), record);
+		if (record->sample.channel == CHANNEL_TIME)
+			threads_note_sample(drain->tasks, record->tid, record->time * 1e-9,
+					    record->sample.period * 1e-9);
 		break;
 	case RECORD_MAP:
 		address_spaces_map(sampler->spaces, record->pid, &record->map);

@@ -81,7 +81,7 @@ struct collection *collection_create(const struct settings *settings, const pid_
 	}
 	ARRAY_FOR_EACH (root, collection->roots)
 		channels_listen(&collection->channels, root->pid, settings->companion);
-	collection_scan(collection);
+	collection_scan(collection, SCAN_THOROUGH);
 	count_sources_program(&collection->counts, &collection->tasks);
 	collection->reported_up_to = collection->tasks.scanned;
 	return collection;
@@ -163,7 +163,7 @@ void collection_set_mode(struct collection *collection, enum mode mode)
 	collection->counts.mode = mode;
 }
 
-void collection_scan(struct collection *collection)
+void collection_scan(struct collection *collection, enum scan_depth depth)
 {
 	struct tasks *tasks = &collection->tasks;
 	/* A launched command is one thread until it is released, and all the rest inherit from that. */
@@ -173,7 +173,7 @@ void collection_scan(struct collection *collection)
 		cgroup_watch_scan(collection->cgroup, &tasks->processes);
 	else if ((attaching && !launched(collection)) || !sampler_sees_every_fork(&collection->sampler))
 		processes_find_descendants(&tasks->processes);
-	tasks_scan(tasks);
+	tasks_scan(tasks, depth);
 	channels_scan(&collection->channels, tasks);
 	job_scan(&collection->job, tasks);
 	calls_scan(&collection->calls, &collection->channels, tasks);

@@ -1,6 +1,7 @@
 /* All the collectors for one target, and the order in which they turn their readings into an interval. */
 #pragma once
 
+#include "collectors/tasks/task.h"
 #include "config/settings.h"
 
 struct channels;
@@ -21,7 +22,7 @@ void collection_receive(struct collection *collection);
 /* Whether a process has ended since the last scan, whose figures may soon be gone. */
 bool collection_wants_scan(const struct collection *collection);
 const struct channels *collection_channels(const struct collection *collection);
-void collection_scan(struct collection *collection);
+void collection_scan(struct collection *collection, enum scan_depth depth);
 bool collection_target_ended(const struct collection *collection);
 /*
  * For a companion whose program has ended, while no feed runs: lets the program go, and makes the children that it
@@ -30,5 +31,5 @@ bool collection_target_ended(const struct collection *collection);
 bool collection_turn_to_offspring(struct collection *collection);
 /* The counters change over when the next interval has been made. */
 void collection_set_mode(struct collection *collection, enum mode mode);
-/* A new profile of the time from the last interval to the last scan. */
+/* A new profile of the time from the last interval to the last scan, which must have been thorough. */
 struct profile *collection_interval(struct collection *collection);

@@ -34,11 +34,11 @@ static double next_scan_time(struct scan_pace *pace, double now, double cost)
 	return fmax(now + SCAN_SECONDS, pace->paid_until);
 }
 
-static double timed_scan(struct collection *collection)
+static double timed_scan(struct collection *collection, enum scan_depth depth)
 {
 	double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 
-	collection_scan(collection);
+	collection_scan(collection, depth);
 	return clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
 }
 
@@ -71,11 +71,14 @@ static void *collect(void *argument)
 
 		double now = clock_now();
 		last |= now >= end;
-		if (!last && now < fmin(next_scan, next_interval) && !collection_wants_scan(collection))
+		bool thorough = last || now >= next_interval || collection_wants_scan(collection);
+		if (!thorough && now < next_scan)
 			continue;
-		next_scan = next_scan_time(&pace, now, timed_scan(collection));
+		next_scan = next_scan_time(&pace, now, timed_scan(collection, thorough ? SCAN_THOROUGH : SCAN_LIGHT));
 		if (collection_target_ended(collection)) {
 			last = true;
+			if (!thorough)
+				collection_scan(collection, SCAN_THOROUGH);
 			collection_receive(collection);
 		}
 		if (last || now >= next_interval) {

@@ -62,18 +62,22 @@ static void refine_children(struct process *process)
 	process->children[USAGE_SYSTEM_TIME] = system - process->own[USAGE_SYSTEM_TIME];
 }
 
-static void store_reading(struct process *process, const struct thread_stat *stat)
+static void store_own_usage(struct process *process, const struct thread_stat *stat)
 {
-	clockid_t clock;
+	double precise = process_cpu_clock(process->pid);
 
-	/* The process's CPU clock has nanoseconds, where /proc has ticks. */
-	double precise = clock_getcpuclockid(process->pid, &clock) ? 0 : clock_seconds(clock);
 	process->own[USAGE_CPU_TIME] = fmax(process->own[USAGE_CPU_TIME], fmax(precise, stat->user + stat->system));
 	process->own[USAGE_SYSTEM_TIME] = stat->system;
 	process->own[USAGE_FAULTS] = stat->faults;
 	process->own[USAGE_MAJOR_FAULTS] = stat->major_faults;
+}
 
+static void store_reading(struct process *process, const struct thread_stat *stat)
+{
 	double *children = process->children;
+
+	if (!process->glanced_at)
+		store_own_usage(process, stat);
 	children[USAGE_CPU_TIME] = stat->children.user + stat->children.system;
 	children[USAGE_SYSTEM_TIME] = stat->children.system;
 	children[USAGE_FAULTS] = stat->children.faults;
@@ -87,14 +91,14 @@ static void store_reading(struct process *process, const struct thread_stat *sta
 		refine_children(process);
 }
 
-static struct process *find(const struct processes *processes, pid_t pid)
+struct process *processes_find(const struct processes *processes, pid_t pid)
 {
 	return map_find(&processes->by_pid, &pid, sizeof(pid));
 }
 
 struct process *processes_add(struct processes *processes, pid_t pid)
 {
-	struct process *process = find(processes, pid);
+	struct process *process = processes_find(processes, pid);
 	struct thread_stat stat;
 
 	if (process || pid == getpid() || !process_read_stat(pid, &stat))
@@ -117,25 +121,36 @@ void processes_find_descendants(struct processes *processes)
 		added = false;
 		for (int i = 0; i < all->counts->total; i++) {
 			const struct pids_result *row = all->stacks[i]->head;
-			const struct process *parent = find(processes, row[PARENT].result.s_int);
+			const struct process *parent = processes_find(processes, row[PARENT].result.s_int);
 			pid_t pid = row[PID].result.s_int;
 
-			if (parent && !parent->ended && !find(processes, pid) && processes_add(processes, pid))
+			if (parent && !parent->ended && !processes_find(processes, pid) &&
+			    processes_add(processes, pid))
 				added = true;
 		}
 	}
 }
 
-static void read_again(struct processes *processes, struct process *process)
+/* The main thread's own file tells all but the process's usage. That will do while no thread comes or goes. */
+static bool glance_at(const struct process *process, struct thread_stat *stat)
+{
+	return process->threads > MANY_THREADS && thread_read_stat(process->pid, process->pid, stat) &&
+	       stat->threads == process->threads;
+}
+
+static void read_again(struct processes *processes, struct process *process, enum scan_depth depth)
 {
 	const struct process before = *process;
 	struct thread_stat stat;
 
-	process->gone = !process_read_stat(process->pid, &stat) || stat.began != process->began;
+	process->glanced_at = depth == SCAN_LIGHT && glance_at(process, &stat);
+	process->gone =
+		!(process->glanced_at || process_read_stat(process->pid, &stat)) || stat.began != process->began;
 	if (process->gone)
 		return;
 	store_reading(process, &stat);
-	process->active = process->own[USAGE_CPU_TIME] != before.own[USAGE_CPU_TIME] || !process->live_tid;
+	process->active =
+		process->glanced_at || process->own[USAGE_CPU_TIME] != before.own[USAGE_CPU_TIME] || !process->live_tid;
 	for (enum usage usage = 0; usage < USAGE_COUNT; usage++) {
 		processes->total[usage] += process->own[usage] - before.own[usage];
 		process->expected[usage] -= process->children[usage] - before.children[usage];
@@ -145,7 +160,7 @@ static void read_again(struct processes *processes, struct process *process)
 /* What was counted of a process while it lived will come again in the totals of the parent that waited for it. */
 static void hand_to_parent(struct processes *processes, struct process *gone)
 {
-	struct process *parent = find(processes, gone->parent);
+	struct process *parent = processes_find(processes, gone->parent);
 
 	if (parent) {
 		for (enum usage usage = 0; usage < USAGE_COUNT; usage++)
@@ -172,13 +187,13 @@ static void count_unseen_children(struct processes *processes, struct process *p
 	process->expecting = false;
 }
 
-void processes_scan(struct processes *processes)
+void processes_scan(struct processes *processes, enum scan_depth depth)
 {
 	ARRAY(struct process *) in_order = {0};
 
 	/* Parents first: a child that is in its parent's totals is then sure to be found gone. */
 	MAP_FOR_EACH (struct process, process, &processes->by_pid) {
-		read_again(processes, process);
+		read_again(processes, process, depth);
 		*ARRAY_PUSH(in_order) = process;
 	}
 	for (size_t i = in_order.count; i--;) {
@@ -187,5 +202,6 @@ void processes_scan(struct processes *processes)
 		else
 			count_unseen_children(processes, in_order.items[i]);
 	}
+	processes->any_gone = map_count(&processes->by_pid) < in_order.count;
 	free(in_order.items);
 }

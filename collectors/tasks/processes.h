@@ -8,16 +8,18 @@ struct processes {
 	struct pids_info *reader;
 	double started;		   /* clock ticks since boot */
 	double total[USAGE_COUNT]; /* since then, including processes that came and went unseen */
+	bool any_gone;		   /* at the last scan */
 };
 
 bool processes_init(struct processes *processes);
 void processes_deinit(struct processes *processes);
 
+struct process *processes_find(const struct processes *processes, pid_t pid);
 /* Follows a process, unless it is gone or is pftop itself. What it used before the start is left out. */
 struct process *processes_add(struct processes *processes, pid_t pid);
 /* Looks through every process on the machine, which is needed only when no perf record tells of a fork. */
 void processes_find_descendants(struct processes *processes);
 /* Brings the totals up to date, and forgets the processes that are gone. */
-void processes_scan(struct processes *processes);
+void processes_scan(struct processes *processes, enum scan_depth depth);
 
 char *process_command_line(pid_t pid); /* a new string, or NULL */

@@ -6,18 +6,23 @@
 /* What the kernel adds up for a process and the children that it has waited for. */
 enum usage { USAGE_CPU_TIME, USAGE_SYSTEM_TIME, USAGE_FAULTS, USAGE_MAJOR_FAULTS, USAGE_COUNT };
 
+/* Reading a process's totals costs the kernel a walk over its threads, so a light scan spares those with many. */
+enum scan_depth { SCAN_LIGHT, SCAN_THOROUGH };
+#define MANY_THREADS 100
+
 struct process {
 	pid_t pid, parent;
 	unsigned long long began; /* clock ticks since boot: with the pid, its identity */
 	bool ended, gone;	  /* a zombie; no longer even that */
-	bool active;		  /* it is new, or ran between the last two scans */
+	bool active;		  /* it is new, or may have run between the last two scans */
+	bool glanced_at;	  /* the last scan left own[] as it was */
 	bool main_thread_seen;
 	int threads;
 	/* As of the last listing of its threads: how many there were, and its CPU time that was not theirs. */
 	int listed_threads;
 	double unlisted_time;
-	double threads_time; /* in this scan */
-	bool listed;	     /* likewise */
+	double threads_time; /* the sum of their last readings */
+	bool listed;	     /* in this scan */
 	pid_t live_tid;	     /* 0 if none was found */
 	double own[USAGE_COUNT], children[USAGE_COUNT];
 	/* Counted while its children lived, and about to turn up again in children[]. */
@@ -42,11 +47,12 @@ struct task {
 	struct thread_id id;
 	char name[64];
 	int last_cpu;
-	bool ended, ran_since_last_scan;
+	bool ended, wakeful;
 	double sampled_since_reading; /* seconds: all that is known of its last stretch, if it ends */
 	double recent_user_share;     /* between the last two scans */
 	struct task_reading reported_up_to, latest;
 	struct time_book book;
+	double run_as_read; /* latest.run, before other collectors added to it */
 	double stat_read_at, run_at_stat;
 	unsigned new_until_scan, seen_in_scan;
 	double last_ran; /* when it was last found to have */

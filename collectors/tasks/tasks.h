@@ -5,10 +5,11 @@
 
 struct tasks {
 	struct processes processes;
-	struct map by_tid; /* struct task; one that has ended stays until it has been reported */
+	struct map by_tid;  /* struct task; one that has ended stays until it has been reported */
+	struct map wakeful; /* pid_t: the threads that every scan reads */
 	bool has_schedstat;
 	unsigned scans;
-	double started, scanned; /* clock_now() */
+	double started, scanned, scanned_before; /* clock_now() */
 	double reported_total[USAGE_COUNT];
 	/* Peaks since the last interval. */
 	double active_threads, memory_bytes, locked_bytes;
@@ -17,10 +18,10 @@ struct tasks {
 bool tasks_init(struct tasks *tasks);
 void tasks_deinit(struct tasks *tasks);
 
-void tasks_scan(struct tasks *tasks);
+void tasks_scan(struct tasks *tasks, enum scan_depth depth);
 struct task *tasks_find(const struct tasks *tasks, pid_t tid);
 
-/* Adds the threads' rows and all but their CPU and waiting times, which other collectors split up. */
+/* After a thorough scan. Adds the threads' rows, but for CPU and waiting times, which other collectors split up. */
 void tasks_report(struct tasks *tasks, struct profile *interval);
 /* Starts the next interval, once every collector has reported this one. */
 void tasks_turn_page(struct tasks *tasks);

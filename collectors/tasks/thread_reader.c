@@ -1,5 +1,6 @@
 #include "collectors/tasks/thread_reader.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <dirent.h>
@@ -56,6 +57,13 @@ bool process_read_stat(pid_t pid, struct thread_stat *stat)
 	char text[1024];
 
 	return file_read(text, sizeof(text), "/proc/%d/stat", pid) && thread_stat_parse(text, stat);
+}
+
+double process_cpu_clock(pid_t pid)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(pid, &clock) ? 0 : clock_seconds(clock);
 }
 
 bool thread_read_schedstat(pid_t pid, pid_t tid, struct task_reading *reading)

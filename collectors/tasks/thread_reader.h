@@ -22,6 +22,8 @@ bool thread_stat_parse(const char *text, struct thread_stat *stat);
 bool thread_read_stat(pid_t pid, pid_t tid, struct thread_stat *stat);
 /* The same file, summed over the threads. libproc2 4.0.6 leaks a descriptor each time that it is asked for one pid. */
 bool process_read_stat(pid_t pid, struct thread_stat *stat);
+/* In nanosecond steps, where /proc has ticks; 0 if the process has gone. */
+double process_cpu_clock(pid_t pid);
 /* Fills in run, wait and switches. */
 bool thread_read_schedstat(pid_t pid, pid_t tid, struct task_reading *reading);
 void threads_list(pid_t pid, void (*visit)(void *context, pid_t tid), void *context);

@@ -8,6 +8,11 @@
 #define uthash_malloc(size) allocate(size)
 #include <uthash.h>
 
+/* The chain that makes a table grow. At uthash's 10, a search of a table that is visited once a second is all misses.
+ */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 4U
+
 struct map_entry {
 	UT_hash_handle hh;
 	long double value[]; /* then the key */
