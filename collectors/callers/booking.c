@@ -38,10 +38,18 @@ void sampled_stacks_deinit(struct sampled_stacks *sampled)
 	free(sampled->symbols.items);
 }
 
-void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *unwound, double seconds)
+void sampled_stacks_count(struct sampled_stacks *sampled, double seconds)
 {
+	sampled->seconds += seconds;
+}
+
+void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *unwound, double weight)
+{
+	if (sampled->from_earlier)
+		sampled->stacks.count = sampled->symbols.count = 0;
+	sampled->from_earlier = false;
 	*ARRAY_PUSH(sampled->stacks) =
-		(struct sampled_stack){sampled->symbols.count, unwound->depth, unwound->complete, seconds};
+		(struct sampled_stack){sampled->symbols.count, unwound->depth, unwound->complete, .weight = weight};
 	for (size_t i = 0; i < unwound->depth; i++)
 		*ARRAY_PUSH(sampled->symbols) = unwound->symbols[i];
 }
@@ -54,27 +62,55 @@ static struct account *account_of(struct books *books, struct function *function
 	return account;
 }
 
+static bool has_own_time(const struct profile *interval, const struct symbol *symbol)
+{
+	const struct function *function = profile_find_function(interval, symbol->name, symbol->module);
+
+	return function && tally_sum(&function->tally, Q_CPU_TIME) > 0;
+}
+
+/* Returns how many stacks got a share. An earlier one gets none unless its function is still running. */
+static size_t share_out_seconds(struct sampled_stacks *sampled, const struct profile *interval)
+{
+	double weights = 0;
+	size_t count = 0;
+
+	ARRAY_FOR_EACH (stack, sampled->stacks) {
+		bool counts = sampled->seconds > 0 &&
+			      (!sampled->from_earlier || has_own_time(interval, sampled->symbols.items[stack->first]));
+
+		stack->seconds = counts ? stack->weight : 0;
+		weights += stack->seconds;
+		count += counts;
+	}
+	ARRAY_FOR_EACH (stack, sampled->stacks)
+		stack->seconds *= count ? sampled->seconds / weights : 0;
+	return count;
+}
+
 static void open_accounts(struct books *books)
 {
 	const struct sampled_stacks *sampled = books->sampled;
 	struct map by_symbol = {0};
 
-	for (size_t i = 0; i < sampled->symbols.count; i++) {
-		const struct symbol *symbol = sampled->symbols.items[i];
-		struct account **known = map_obtain(&by_symbol, &symbol, sizeof(symbol), sizeof(*known));
+	ARRAY_FOR_EACH (stack, sampled->stacks) {
+		if (!stack->seconds)
+			continue;
+		for (size_t i = stack->first; i < stack->first + stack->depth; i++) {
+			const struct symbol *symbol = sampled->symbols.items[i];
+			struct account **known = map_obtain(&by_symbol, &symbol, sizeof(symbol), sizeof(*known));
 
-		if (!*known)
-			*known = account_of(books, profile_function(books->interval, symbol->name, symbol->module));
-		books->of_frame[i] = *known;
+			if (!*known)
+				*known = account_of(books,
+						    profile_function(books->interval, symbol->name, symbol->module));
+			books->of_frame[i] = *known;
+		}
+		books->of_frame[stack->first]->own.stack_seconds += stack->seconds;
 	}
 	map_clear(&by_symbol);
 	MAP_FOR_EACH (struct function, function, &books->interval->functions)
 		account_of(books, function)->own.timer_seconds =
 			*function->module ? tally_sum(&function->tally, Q_CPU_TIME) : 0;
-	ARRAY_FOR_EACH (stack, sampled->stacks) {
-		books->of_frame[stack->first]->own.stack_seconds += stack->seconds;
-		books->sample_seconds += stack->seconds / (double)sampled->stacks.count;
-	}
 }
 
 static void form_strata(struct books *books)
@@ -102,7 +138,7 @@ static double covered_seconds(const struct books *books, const struct stratum *s
 	return by_chance ? stratum->timer_seconds : stratum->stack_seconds;
 }
 
-static void book_stack(struct books *books, const struct sampled_stack *stack)
+static void book_stack(struct books *books, struct sampled_stack *stack)
 {
 	struct stacks *tree = &books->interval->stacks;
 	struct account *const *frames = books->of_frame + stack->first;
@@ -119,10 +155,11 @@ static void book_stack(struct books *books, const struct sampled_stack *stack)
 			continue;
 		frames[i]->counted_in = stack;
 		frames[i]->callee_seconds += seconds;
-		frames[i]->callee_squares += seconds * seconds;
+		frames[i]->callee_squares += seconds * (seconds + 2 * stack->earlier);
 	}
 	frame->seconds += seconds;
-	frame->samples++;
+	frame->samples += !stack->earlier;
+	stack->earlier += seconds;
 	books->seconds_unfollowed += stack->complete ? 0 : seconds;
 }
 
@@ -161,16 +198,20 @@ void sampled_stacks_book(struct sampled_stacks *sampled, struct profile *interva
 {
 	AUTO_FREE struct account **of_frame = allocate(sampled->symbols.count * sizeof(*of_frame));
 	struct books books = {sampled, interval, .of_frame = of_frame};
+	size_t count = share_out_seconds(sampled, interval);
 
+	books.sample_seconds = count ? sampled->seconds / (double)count : 0;
 	open_accounts(&books);
 	form_strata(&books);
 	ARRAY_FOR_EACH (stack, sampled->stacks)
-		book_stack(&books, stack);
+		if (stack->seconds)
+			book_stack(&books, stack);
 	MAP_FOR_EACH (const struct account, account, &books.accounts)
 		book_uncovered_time(&books, account);
 	MAP_FOR_EACH (const struct account, account, &books.accounts)
 		book_callee_time(&books, account);
 	tally_add(&interval->total, Q_CALLEE_TIME, (struct amount){.source = SOURCE_SAMPLED});
 	map_clear(&books.accounts);
-	sampled->stacks.count = sampled->symbols.count = 0;
+	sampled->seconds = 0;
+	sampled->from_earlier = true;
 }

@@ -10,16 +10,22 @@
 struct sampled_stack {
 	size_t first, depth; /* its symbols */
 	bool complete;
-	double seconds; /* that it stands for */
+	double weight;
+	double seconds; /* that it stands for in this interval */
+	double earlier; /* and in those before */
 };
 
 /* Zeroed is empty. */
 struct sampled_stacks {
 	ARRAY(struct sampled_stack) stacks;
 	ARRAY(const struct symbol *) symbols;
+	double seconds;	   /* of this interval's samples, unwound or not */
+	bool from_earlier; /* none has been unwound in this interval */
 };
 
 void sampled_stacks_deinit(struct sampled_stacks *sampled);
-void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *unwound, double seconds);
-/* The interval's functions must have their CPU time. Leaves `sampled` empty. */
+/* Tells of every sample. Those that are then unwound share its time by their weights. */
+void sampled_stacks_count(struct sampled_stacks *sampled, double seconds);
+void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *unwound, double weight);
+/* The interval's functions must have their CPU time. If all its samples were passed over, the last stacks stand in. */
 void sampled_stacks_book(struct sampled_stacks *sampled, struct profile *interval);

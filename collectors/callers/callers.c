@@ -94,10 +94,11 @@ static void take_stack(struct callers *callers, struct address_spaces *spaces, c
 	struct stack_copy copy;
 	struct unwound unwound;
 
+	sampled_stacks_count(&callers->sampled, record->sample.period * 1e-9);
 	if (!weight || !record_decode_stack(record->raw, __builtin_popcountll(register_layout.sampled), &copy))
 		return;
 	unwind(&callers->unwinder, spaces, record, &copy, &unwound);
-	sampled_stacks_add(&callers->sampled, &unwound, weight * record->sample.period * 1e-9);
+	sampled_stacks_add(&callers->sampled, &unwound, weight);
 	pace_spend(&callers->pace, SAMPLE_WORK + (double)unwound.steps);
 }
 

@@ -90,6 +90,13 @@ def test_callers_of_code_without_rules_are_marked_as_inferred(bench):
 
 @only_x86
 @statistical
+def test_intervals_whose_costly_stacks_were_all_passed_over_have_callers(bench):
+    bench.measure("--no-replay", "-d", 0.05, "--", "assembly_caller")
+    assert share(folded(bench), "main;caller;[inferred];assembly;callee") > 0.9
+
+
+@only_x86
+@statistical
 def test_callers_beyond_a_frame_larger_than_the_copy_are_marked_as_inferred(bench):
     _, stacks = measure(bench, "call_paths", "big", 1)
     assert share(stacks, "main;big;[inferred];big_frame;leaf") > 0.85

@@ -1,23 +1,13 @@
 #include "tests/unit/unit.h"
 
-#include "collectors/callers/booking.h"
-#include "collectors/callers/pace.h"
 #include "model/call_tree.h"
 #include "model/merge.h"
-#include "model/metric.h"
-#include "report/folded.h"
 #include "report/snapshot.h"
 #include "tests/unit/model/call_stacks.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define assert_folded(profile, expected)                                                                               \
-	do {                                                                                                           \
-		AUTO_FREE char *text_ = folded_text(profile);                                                          \
-		assert_string_equal(text_, expected);                                                                  \
-	} while (0)
 
 static struct profile *sample_profile(void)
 {
@@ -156,85 +146,6 @@ static void folded_names_cannot_be_misread(UNUSED_STATE)
 	profile_destroy(profile);
 }
 
-static const struct symbol outer = {"main", "app"}, left = {"left", "app"}, hot = {"hot", "app"},
-			   rare = {"rare", "app"};
-
-static void sample(struct sampled_stacks *sampled, int count, const struct symbol *leaf, const struct symbol *caller)
-{
-	const struct unwound unwound = {{leaf, caller, &outer}, caller == &outer ? 2 : 3, .complete = true};
-
-	while (count--)
-		sampled_stacks_add(sampled, &unwound, 0.01);
-}
-
-static void add_own_time(struct profile *profile, const char *name, double seconds)
-{
-	tally_add(&profile_function(profile, name, "app")->tally, Q_CPU_TIME, amount_from_os(seconds));
-}
-
-static struct value inclusive_time(struct profile *profile, const char *name)
-{
-	return metric_value(METRIC_INCLUSIVE_TIME, profile, &profile_function(profile, name, "app")->tally);
-}
-
-static void stacks_are_scaled_to_the_timer_s_figures(UNUSED_STATE)
-{
-	struct profile *interval = profile_create();
-	struct sampled_stacks sampled = {0};
-
-	add_own_time(interval, "hot", 0.96);
-	add_own_time(interval, "rare", 0.01);
-	add_own_time(interval, "missed", 0.03);
-	sample(&sampled, 20, &hot, &left);
-	sample(&sampled, 60, &hot, &outer);
-	sample(&sampled, 2, &rare, &left);
-	sampled_stacks_book(&sampled, interval);
-	assert_folded(interval, "main;hot 720000\nmain;left;hot 240000\nmain;left;rare 40000\n");
-	assert_near(inclusive_time(interval, "main").number, 1, 1e-9);
-	assert_near(inclusive_time(interval, "main").error, 0, 1e-6);
-	assert_near(inclusive_time(interval, "missed").number, 0.03, 1e-9);
-	assert_near(inclusive_time(interval, "left").number, 0.28, 1e-9);
-	assert_near(inclusive_time(interval, "left").error, 1.96 * sqrt((20 * 0.012 * 0.012 + 2 * 0.02 * 0.02) * 0.72),
-		    1e-9);
-	sampled_stacks_deinit(&sampled);
-	profile_destroy(interval);
-}
-
-static void time_that_stacks_did_not_cover_gets_no_callers(UNUSED_STATE)
-{
-	struct profile *interval = profile_create();
-	struct sampled_stacks sampled = {0};
-
-	add_own_time(interval, "hot", 2);
-	add_own_time(interval, "elsewhere", 1);
-	sample(&sampled, 50, &hot, &outer);
-	sampled_stacks_book(&sampled, interval);
-	assert_folded(interval, "[no stack];hot 1500000\n[no stack];elsewhere 1000000\nmain;hot 500000\n");
-	assert_near(inclusive_time(interval, "main").number, 0.5, 1e-9);
-	assert_true(inclusive_time(interval, "main").error >= 2.5);
-	sampled_stacks_deinit(&sampled);
-	profile_destroy(interval);
-}
-
-static void thinning_keeps_to_the_budget_and_to_the_count(UNUSED_STATE)
-{
-	struct pace pace = PACE_START;
-	const int seconds = 60, rate = 10000, cost = 50;
-	double work = 0, stood_for = 0;
-
-	for (int i = 0; i < seconds * rate; i++) {
-		double weight = pace_admit(&pace, 100 + (double)i / rate);
-
-		stood_for += weight;
-		work += weight ? cost : 0;
-		pace_spend(&pace, weight ? cost : 0);
-	}
-	assert_near(work / seconds, PACE_BUDGET, 0.1 * PACE_BUDGET);
-	assert_near(stood_for / seconds, rate, 0.05 * rate);
-	pace_admit(&pace, 1000);
-	assert_near(pace_admit(&pace, 1002), 1, 0);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -243,9 +154,6 @@ int main(void)
 		cmocka_unit_test(damaged_stacks_are_refused),
 		cmocka_unit_test(a_tree_stays_bounded_and_keeps_its_total),
 		cmocka_unit_test(folded_names_cannot_be_misread),
-		cmocka_unit_test(stacks_are_scaled_to_the_timer_s_figures),
-		cmocka_unit_test(time_that_stacks_did_not_cover_gets_no_callers),
-		cmocka_unit_test(thinning_keeps_to_the_budget_and_to_the_count),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

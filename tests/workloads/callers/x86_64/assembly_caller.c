@@ -9,7 +9,7 @@ __asm__(".text; .type assembly, @function; assembly:"
 
 static void callee(void)
 {
-	burn_seconds(1.4);
+	burn_seconds(0.8);
 }
 
 __attribute__((noinline)) static void litter(int levels) /* NOLINT(misc-no-recursion) */
