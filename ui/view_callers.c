@@ -238,7 +238,7 @@ static bool offers(const void *state, enum command command)
 {
 	const struct callers_state *view = state;
 
-	return command == COMMAND_OPEN || view->name;
+	return command == COMMAND_OPEN || (command == COMMAND_BACK && view->name);
 }
 
 static void explain(void *state, const struct scene *scene, struct page *help)

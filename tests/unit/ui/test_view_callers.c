@@ -85,6 +85,18 @@ static void a_filter_sums_a_function_and_r_shows_its_callers(void **state)
 	assert_shown(stage, "Nothing matches");
 }
 
+static void only_keys_that_work_here_are_offered(void **state)
+{
+	struct stage *stage = open_view(state);
+
+	stage_resize(200, 100);
+	stage_press(stage, 'r');
+	assert_shown(stage, "Callers of main");
+	assert_holds(stage_line_with(stage, "Quit"), "Esc Back   c Total");
+	stage_press(stage, '?');
+	assert_not_shown(stage, binding_of(COMMAND_ZOOM)->help);
+}
+
 static void the_deepest_stack_stays_readable(void **state)
 {
 	struct stage *stage = *state;
@@ -115,6 +127,7 @@ int main(void)
 		stage_test(keys_fold_and_unfold),
 		stage_test(folds_and_the_selection_outlast_a_refresh),
 		stage_test(a_filter_sums_a_function_and_r_shows_its_callers),
+		stage_test(only_keys_that_work_here_are_offered),
 		stage_test(the_deepest_stack_stays_readable),
 	};
 
