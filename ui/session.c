@@ -208,6 +208,7 @@ static enum screen_request obey(struct session *session, const struct scene *sce
 enum screen_request session_press(struct session *session, struct input input)
 {
 	struct scene scene = session_scene(session);
+	bool typed = input.key < PRESS_UP;
 
 	input = buttons_translate(&session->buttons, input);
 	if (!input.key)
@@ -217,7 +218,7 @@ enum screen_request session_press(struct session *session, struct input input)
 		return answer_question(session, input.key);
 	if (session->focus == FOCUS_HELP && browse_help(session, command_of(input.key)))
 		return SCREEN_CARRY_ON;
-	if (session->focus == FOCUS_FILTER && input.key < PRESS_UP) {
+	if (session->focus == FOCUS_FILTER && typed) {
 		edit_filter(session, views_table(&session->views, &scene), input.key);
 		return SCREEN_CARRY_ON;
 	}

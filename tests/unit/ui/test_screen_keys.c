@@ -283,6 +283,20 @@ static void the_header_and_the_question_take_clicks(void **state)
 	assert_int_equal(session_press(&stage->session, on_end), SCREEN_END_COMMAND);
 }
 
+static void a_click_is_not_typed_into_the_filter(void **state)
+{
+	struct stage *stage = *state;
+
+	run_two_threads(stage, 0.75, 0.25);
+	stage_type(stage, "/sec");
+	stage_click(stage, "mode OP");
+	assert_shown(stage, "mode MEM");
+	assert_shown(stage, "1 of 1 (2 in all)");
+	stage_type(stage, "/");
+	stage_click(stage, "Functions");
+	assert_shown(stage, "[2 Functions]");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -297,6 +311,7 @@ int main(void)
 		stage_test(only_a_running_command_is_asked_about),
 		stage_test(a_second_click_opens_a_row),
 		stage_test(the_header_and_the_question_take_clicks),
+		stage_test(a_click_is_not_typed_into_the_filter),
 		stage_test(empty_views_are_hidden),
 		stage_test(ten_thousand_rows_scroll),
 		stage_test(output_follows_its_end_until_it_is_scrolled),
