@@ -97,6 +97,12 @@ void profile_destroy(struct profile *profile)
 	free(profile);
 }
 
+/* A generation is the clock tick in which the thread began, and may have wrapped. */
+int thread_id_compare_ages(struct thread_id a, struct thread_id b)
+{
+	return (int32_t)(a.generation - b.generation) ?: (a.tid > b.tid) - (a.tid < b.tid);
+}
+
 struct thread *profile_thread(struct profile *profile, struct thread_id id)
 {
 	struct thread *thread = map_obtain(&profile->threads, &id, sizeof(id), sizeof(*thread));

@@ -22,6 +22,9 @@ struct thread_id {
 	uint32_t generation; /* tells apart threads that had the same tid */
 };
 
+/* For sorting: negative if `a` began first. */
+int thread_id_compare_ages(struct thread_id a, struct thread_id b);
+
 /* The row for threads that came and went between two readings, or were folded away after they ended. */
 #define OTHER_THREADS_ID ((struct thread_id){0})
 #define OTHER_THREADS_NAME "[ended threads]"

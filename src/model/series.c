@@ -115,13 +115,9 @@ static void add_row(struct series *series, const struct tally *into, const struc
 	}
 }
 
-/* A thread's generation is the clock tick in which it began. */
 static int by_creation(const void *first, const void *second)
 {
-	struct thread_id a = (*(struct thread *const *)first)->id, b = (*(struct thread *const *)second)->id;
-	int later = (int32_t)(a.generation - b.generation);
-
-	return later ? later : a.tid - b.tid;
+	return thread_id_compare_ages((*(struct thread *const *)first)->id, (*(struct thread *const *)second)->id);
 }
 
 /* Going by name too keeps a brief process that only some runs saw from shifting all the threads after it. */

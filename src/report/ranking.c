@@ -36,12 +36,11 @@ static int compare_ranks(const void *first, const void *second)
 	return rank_order(*(const struct rank *const *)first, *(const struct rank *const *)second);
 }
 
-/* A thread's generation is the clock tick in which it began. */
 static int compare_ranks_and_ages(const void *first, const void *second)
 {
 	const struct thread *a = *(const struct thread *const *)first, *b = *(const struct thread *const *)second;
 
-	return rank_order(a->rank, b->rank) ?: COMPARE(!a->id.tid, !b->id.tid) ?: COMPARE(a->id.generation, b->id.generation) ?: COMPARE(a->id.tid, b->id.tid);
+	return rank_order(a->rank, b->rank) ?: COMPARE(!a->id.tid, !b->id.tid) ?: thread_id_compare_ages(a->id, b->id);
 }
 
 static void *sorted_rows(const struct map *map, int (*compare)(const void *, const void *))

@@ -94,6 +94,15 @@ def test_threads_follow_their_function_and_regions_the_total(bench):
     assert re.search(r" 7 +10\.000\(100\.0\).* total\n\n +3 +8\.000\( 80\.0\).* loop#1", text)
 
 
+def test_threads_are_numbered_by_age_when_the_clock_tick_wraps(bench):
+    path = bench.directory / save(bench, "ftrace.out", work(8, 2, 1), {"shared": work(8, 2, 1)},
+                                  threads=[{"shared": work(3, 1, 1)}, {"shared": work(5, 1, 1)}])
+    data = json.loads(path.read_text())
+    data["threads"][0]["generation"], data["threads"][1]["generation"] = 2 ** 32 - 1, 1
+    path.write_text(json.dumps(data))
+    assert re.search(r" 3\.000\(.* -thread0\n.* 5\.000\(.* -thread1\n", output(bench, "ftrace"))
+
+
 def test_estimates_are_named_and_wide_values_stay_aligned(bench):
     save(bench, "ftrace.out", amounts(9, counted_calls=12345678901234),
          {"mine": amounts(5, counted_calls=12345678901234), "sin": amounts(3, "estimated", calls=600),
