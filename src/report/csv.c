@@ -4,9 +4,10 @@
 
 #include <string.h>
 
-/* Keys of a row, and of one of its metrics. */
+/* Keys of a row, of one of its metrics, and again of the row. A new column goes at the end. */
 static const char *const row_columns[] = {"name", "module", "pid", "tid", "universe", "rank", "host"};
 static const char *const metric_columns[] = {"value", "source", "error", "reason"};
+static const char *const last_columns[] = {"thread_universe", "thread_rank"};
 
 /* A spreadsheet would run it as a formula, or turn it into a number or a date. */
 static bool needs_apostrophe(const char *text)
@@ -57,18 +58,24 @@ static void write_row(enum row_scope scope, json_t *row, void *stream)
 		fputc(',', stream);
 		write_text(stream, json_object_iter_key(at));
 		write_fields(stream, json_object_iter_value(at), metric_columns, COUNT_OF(metric_columns));
+		write_fields(stream, row, last_columns, COUNT_OF(last_columns));
 		fputc('\n', stream);
 	}
+}
+
+static void write_headings(FILE *stream, const char *const *keys, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		fprintf(stream, ",%s", keys[i]);
 }
 
 bool csv_write(FILE *stream, const struct profile *profile)
 {
 	fputs("scope", stream);
-	for (size_t i = 0; i < COUNT_OF(row_columns); i++)
-		fprintf(stream, ",%s", row_columns[i]);
+	write_headings(stream, row_columns, COUNT_OF(row_columns));
 	fputs(",metric", stream);
-	for (size_t i = 0; i < COUNT_OF(metric_columns); i++)
-		fprintf(stream, ",%s", metric_columns[i]);
+	write_headings(stream, metric_columns, COUNT_OF(metric_columns));
+	write_headings(stream, last_columns, COUNT_OF(last_columns));
 	fputc('\n', stream);
 	visit_json_rows(profile, write_row, stream);
 	return !fflush(stream) && !ferror(stream);

@@ -16,6 +16,16 @@ static void offer(const struct visitor *visitor, enum row_scope scope, const str
 	json_decref(row);
 }
 
+/* The keys are not those of a rank's own row, so that a sum over `rank` counts nothing twice. */
+static json_t *thread_row(const struct thread *thread)
+{
+	const struct rank *rank = thread->rank;
+
+	return json_pack("{si si ss so* so*}", "pid", thread->id.pid, "tid", thread->id.tid, "name", thread->name,
+			 "thread_universe", rank ? json_integer(rank->id.universe) : NULL, "thread_rank",
+			 rank ? json_integer(rank->id.number) : NULL);
+}
+
 void visit_json_rows(const struct profile *profile, void (*visit)(enum row_scope scope, json_t *row, void *context),
 		     void *context)
 {
@@ -27,8 +37,7 @@ void visit_json_rows(const struct profile *profile, void (*visit)(enum row_scope
 
 	offer(&visitor, ROW_TOTAL, &profile->total, json_object());
 	for (const struct thread **at = threads; *at; at++)
-		offer(&visitor, ROW_THREAD, &(*at)->tally,
-		      json_pack("{si si ss}", "pid", (*at)->id.pid, "tid", (*at)->id.tid, "name", (*at)->name));
+		offer(&visitor, ROW_THREAD, &(*at)->tally, thread_row(*at));
 	for (const struct function **at = functions; *at; at++)
 		offer(&visitor, ROW_FUNCTION, &(*at)->tally,
 		      json_pack("{ss ss}", "name", (*at)->name, "module", (*at)->module));
