@@ -15,16 +15,24 @@
 #define LINES_FOR_CHARTS 30
 #define CHART_LINES 4
 
-/* A cgroup has no pid of its own. */
+static bool is_counted(const struct scene *scene, const struct thread *thread)
+{
+	return thread->id.tid && (!thread->ended || !scene_is_live(scene));
+}
+
+/* Neither a cgroup nor a merge has a pid of its own, and ranks on different machines may have the same. */
 static char *describe_target(const struct scene *scene)
 {
 	struct map pids = {0};
 
-	if (scene->whole->run.pid)
+	if (scene->whole->run.pid && !scene_is_merged(scene))
 		return string_format("pid %d", scene->whole->run.pid);
-	MAP_FOR_EACH (const struct thread, thread, &scene->whole->threads)
-		if (thread->id.tid && (!thread->ended || !scene_is_live(scene)))
-			map_obtain(&pids, &thread->id.pid, sizeof(pid_t), 0);
+	MAP_FOR_EACH (const struct thread, thread, &scene->whole->threads) {
+		const uint64_t process[] = {thread->id.pid, (uintptr_t)thread->rank};
+
+		if (is_counted(scene, thread))
+			map_obtain(&pids, process, sizeof(process), 0);
+	}
 	size_t count = map_count(&pids);
 	map_clear(&pids);
 	return string_format("%zu process%s", count, count == 1 ? "" : "es");
@@ -36,7 +44,7 @@ static char *describe_process(const struct scene *scene)
 	size_t count = 0;
 
 	MAP_FOR_EACH (const struct thread, thread, &scene->whole->threads)
-		count += thread->id.tid && (!thread->ended || !scene_is_live(scene));
+		count += is_counted(scene, thread);
 	struct figure clock = format_clock(tally_sum(&scene->whole->total, Q_REAL_TIME));
 	if (!map_count(&scene->whole->threads))
 		return string_format(GAP "%s", target);

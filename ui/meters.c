@@ -85,6 +85,9 @@ static char *describe(const struct meter *meter, const struct scene *scene)
 	struct value cores = metric_value(METRIC_AVAILABLE_CORES, scene->whole, &scene->whole->total);
 	struct figure figure = format_value(value, UNIT_RATIO, meter->decimals, FIGURE_WIDTH);
 
+	/* Nothing says which of their cores the merged runs had in common. */
+	if (meter->metric == METRIC_CPU_PERCENT && scene_is_merged(scene))
+		return string_format("%s cores", figure.text);
 	if (meter->metric == METRIC_CPU_PERCENT && value_known(cores))
 		return string_format("%s of %.0f core%s", figure.text, cores.number, cores.number == 1 ? "" : "s");
 	return string_format("%s%s", figure.text, value_known(value) ? meter->unit : "");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "model/merge.h"
 #include "ui/adviser.h"
 #include "ui/figures.h"
 
@@ -21,4 +22,9 @@ struct scene {
 static inline bool scene_is_live(const struct scene *scene)
 {
 	return scene->settings->action != ACTION_VIEW;
+}
+
+static inline bool scene_is_merged(const struct scene *scene)
+{
+	return profile_find_note(scene->whole, MERGE_TOPIC);
 }

@@ -3,6 +3,8 @@
 
 #include "model/profile.h"
 
+#define MERGE_TOPIC "merge" /* of the note which says that a profile is several runs side by side */
+
 /* Beyond this many, the ended threads with the least CPU time are folded into one row. */
 #define ENDED_THREAD_LIMIT 256
 

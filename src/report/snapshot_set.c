@@ -106,7 +106,7 @@ static bool add_file(struct set *set, const char *path, struct error *error)
 	compare_programs(set, next, path);
 	profile_merge(set->merged, next);
 	profile_destroy(next);
-	profile_note(set->merged, "merge", false,
+	profile_note(set->merged, MERGE_TOPIC, false,
 		     "Several runs are merged as if side by side: times and counts add up, while elapsed time "
 		     "and peaks are the largest of any run. The command and the machine are the first run's, and "
 		     "each other note is that of one run.");

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from made_up import amounts, save, snapshot
 from terminal import Terminal, start_subject
 
 LIVE_WORDS = r"recent|so far|Pause|PAUSED|Zero|Freeze|lately|Waiting for the first|Snapshot|print the report"
@@ -54,6 +55,19 @@ def test_several_are_merged(bench, perf_events):
     terminal.type("2")
     both = sum(run.function("churn")["cpu_time"] for run in runs)
     assert time_shown(terminal, "churn") == pytest.approx(both, abs=0.006)
+
+
+def test_ranks_bound_to_a_core_each_do_not_share_one(bench):
+    for rank in range(2):
+        data = snapshot(4, run={"host": f"node{rank}"}, ranks=[{"universe": 0, "rank": rank, "amounts": amounts(4)}],
+                        threads=[{"pid": 7, "tid": 7, "name": "solver", "rank": 0, "amounts": amounts(4)}])
+        data["total"]["amounts"]["available_cores"] = {"sum": 1, "source": "os"}
+        save(bench, f"{rank}.json", data)
+    terminal = Terminal(bench)
+    terminal.enter("pftop view 0.json; pftop view 0.json 1.json")
+    terminal.wait_for("pid 7", "CPU 1.0 of 1 core ")
+    terminal.press("q")
+    terminal.wait_for("2 processes", "CPU 2.0 cores ")
 
 
 def test_errors(bench):
