@@ -2,7 +2,6 @@
 
 #include "inspect/hot_lines.h"
 #include "report/prose.h"
-#include "ui/scene.h"
 #include "ui/width.h"
 
 #include <stdlib.h>
@@ -19,23 +18,22 @@ void adviser_deinit(struct adviser *adviser)
 }
 
 /* To free. A snapshot may have one even where its binary is gone. */
-static char *hot_line_of(const struct scene *scene, const struct function *function)
+static char *hot_line_of(struct adviser *adviser, const struct profile *profile, const struct function *function)
 {
-	struct adviser *adviser = scene->adviser;
-
 	if (function->hot_line)
 		return string_copy(function->hot_line);
-	if (!adviser->inspection || inspection_function(adviser->inspection, scene->shown) != function) {
+	if (!adviser->inspection || inspection_function(adviser->inspection, profile) != function) {
 		inspection_end(adviser->inspection);
-		adviser->inspection = inspection_begin(adviser->inspector, scene->shown, function);
+		adviser->inspection = inspection_begin(adviser->inspector, profile, function);
 	}
-	return hot_line_in(adviser->inspection, scene->shown);
+	return hot_line_in(adviser->inspection, profile);
 }
 
-void adviser_draw(const struct scene *scene, struct pen pen, const struct advice *advice, bool named)
+void adviser_draw(struct adviser *adviser, const struct profile *profile, struct pen pen, const struct advice *advice,
+		  bool named)
 {
 	const struct function *function = advice->function;
-	AUTO_FREE char *hot_line = function ? hot_line_of(scene, function) : NULL;
+	AUTO_FREE char *hot_line = function ? hot_line_of(adviser, profile, function) : NULL;
 	AUTO_FREE char *name = function && named ? prose_clipped(function->name, larger(pen_room(&pen) / 4, 8)) : NULL;
 	const struct advice_wording longest_first[] = {
 		{.name = name, .hot_line = hot_line},

@@ -5,8 +5,6 @@
 #include "model/advice.h"
 #include "ui/canvas.h"
 
-struct scene;
-
 struct adviser {
 	struct inspector *inspector;   /* the screen's only one */
 	struct inspection *inspection; /* of the function last advised on, for its hottest line; may be NULL */
@@ -15,4 +13,5 @@ struct adviser {
 void adviser_init(struct adviser *adviser, bool live);
 void adviser_deinit(struct adviser *adviser);
 /* With as many of its parts as the line has room for. `named` says which function it is about. */
-void adviser_draw(const struct scene *scene, struct pen pen, const struct advice *advice, bool named);
+void adviser_draw(struct adviser *adviser, const struct profile *profile, struct pen pen, const struct advice *advice,
+		  bool named);

@@ -2,10 +2,8 @@
 
 #include "report/prose.h"
 #include "ui/annotation_panes.h"
-#include "ui/detail.h"
 #include "ui/format.h"
-#include "ui/help.h"
-#include "ui/table_drawing.h"
+#include "ui/rule.h"
 
 #include <math.h>
 
@@ -86,7 +84,7 @@ static void put_share(struct pen *pen, const struct heat *heat, double seconds)
 	if (seconds <= 0 || heat->samples <= 0)
 		return;
 	double share = fmin(seconds / heat->seconds, 1);
-	AUTO_FREE char *text = detail_with_error(
+	AUTO_FREE char *text = format_with_error(
 		(struct value){.number = 100 * share, .error = 100 * Z_95 * sqrt(share * (1 - share) / heat->samples)},
 		UNIT_PERCENT);
 	pen_print(pen, STYLE_PLAIN, " %s ", text);
@@ -203,7 +201,6 @@ void annotation_explain(const struct annotation *annotation, struct page *help)
 
 	if (!annotation_is_open(annotation))
 		return;
-	help_add_title(help, "Source and assembly");
-	for (size_t i = 0; i < COUNT_OF(terms); i++)
-		page_define(help, terms[i][0], HELP_INDENT, STYLE_PLAIN, terms[i][1]);
+	page_add_title(help, "Source and assembly");
+	page_define_all(help, terms, COUNT_OF(terms));
 }

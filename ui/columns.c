@@ -142,6 +142,12 @@ enum unit column_unit(const struct column *column)
 	return column->kind == COLUMN_FIGURE ? column->unit : UNIT_RATE;
 }
 
+struct value row_share_of_cpu_time(const struct profile *profile, const struct row *row)
+{
+	return value_percent(metric_value(METRIC_CPU_TIME, profile, row->tally),
+			     metric_value(METRIC_CPU_TIME, profile, &profile->total), "no CPU time");
+}
+
 struct value column_value(const struct column *column, const struct profile *profile, const struct row *row)
 {
 	switch (column->kind) {
@@ -150,10 +156,7 @@ struct value column_value(const struct column *column, const struct profile *pro
 	case COLUMN_SPLIT:
 		return metric_value(METRIC_RUNNING_PERCENT, profile, row->tally);
 	case COLUMN_SHARE:
-		if (column->value)
-			return column->value(profile, row);
-		return value_percent(metric_value(METRIC_CPU_TIME, profile, row->tally),
-				     metric_value(METRIC_CPU_TIME, profile, &profile->total), "no CPU time");
+		return column->value ? column->value(profile, row) : row_share_of_cpu_time(profile, row);
 	case COLUMN_FIGURE:
 	case COLUMN_ID:
 		return column->value(profile, row);

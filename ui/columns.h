@@ -88,3 +88,4 @@ char *column_help(const struct column *column, const struct run *run); /* to fre
 bool column_is_text(const struct column *column);
 const char *column_text(const struct column *column, const struct row *row); /* NULL unless it is text */
 struct value column_value(const struct column *column, const struct profile *profile, const struct row *row);
+struct value row_share_of_cpu_time(const struct profile *profile, const struct row *row); /* as a percentage */

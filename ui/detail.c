@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define LEAST_VISIBLE_ERROR 0.0005 /* less is written as 0.000 */
-
 char *detail_title(const struct row *row)
 {
 	const struct thread *thread = row->thread;
@@ -22,21 +20,6 @@ char *detail_title(const struct row *row)
 	return string_format("%s, last on CPU %d", ids, thread->last_cpu);
 }
 
-static bool has_visible_error(struct value value)
-{
-	return value_known(value) && value.error >= LEAST_VISIBLE_ERROR;
-}
-
-char *detail_with_error(struct value value, enum unit unit)
-{
-	struct figure figure = format_in_text(value, unit);
-
-	if (!has_visible_error(value))
-		return string_copy(figure.text);
-	return string_format("%s %s%s", figure.text, glyph("±", "+-"),
-			     format_in_text((struct value){.number = value.error}, unit).text);
-}
-
 static void draw_errors(struct pen pen, const struct layout *layout, const struct profile *profile,
 			const struct row *row)
 {
@@ -46,7 +29,7 @@ static void draw_errors(struct pen pen, const struct layout *layout, const struc
 
 		if (column->kind != COLUMN_METRIC || !has_visible_error(value))
 			continue;
-		AUTO_FREE char *text = detail_with_error(value, metric_info(column->metric)->unit);
+		AUTO_FREE char *text = format_with_error(value, metric_info(column->metric)->unit);
 		if (text_width(layout->columns[i].heading) + text_width(text) + 2 > pen_room(&pen))
 			return;
 		pen_print(&pen, STYLE_LABEL, " %s ", layout->columns[i].heading);

@@ -5,5 +5,3 @@
 
 char *detail_title(const struct row *row); /* to free */
 void detail_draw(struct area area, const struct layout *layout, const struct profile *profile, const struct row *row);
-/* A value with its error, as "~0.71 ±0.02", to free. */
-char *detail_with_error(struct value value, enum unit unit);

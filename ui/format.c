@@ -1,9 +1,12 @@
 #include "ui/format.h"
 
+#include "ui/canvas.h"
+
 #include <math.h>
 #include <string.h>
 
 #define WIDTH_IN_TEXT 9
+#define LEAST_VISIBLE_ERROR 0.0005 /* less is written as 0.000 */
 
 struct scale {
 	double factor;
@@ -23,7 +26,6 @@ static int decimals_at(const struct scale *scale, double number, int decimals)
 
 struct figure format_value(struct value value, enum unit unit, int decimals, int width)
 {
-	const char *mark = value.source == SOURCE_ESTIMATED ? "~" : "";
 	struct figure figure;
 
 	if (!value_known(value) || !isfinite(value.number))
@@ -36,8 +38,8 @@ struct figure format_value(struct value value, enum unit unit, int decimals, int
 		if (unit == UNIT_COUNT && number >= (scale->factor == 1 ? 1e4 : 1e3) && scale[1].factor)
 			continue;
 		for (int places = decimals_at(scale, number, decimals); places >= 0; places--) {
-			int length = snprintf(figure.text, sizeof(figure.text), "%s%.*f%s", mark, places, number,
-					      scale->suffix);
+			int length = snprintf(figure.text, sizeof(figure.text), "%s%.*f%s", value_mark(value), places,
+					      number, scale->suffix);
 
 			if (length <= width && length < (int)sizeof(figure.text))
 				return figure;
@@ -55,6 +57,21 @@ struct figure format_in_text(struct value value, enum unit unit)
 	if (unit == UNIT_PERCENT && value_known(value))
 		memcpy(figure.text + strlen(figure.text), "%", sizeof("%"));
 	return figure;
+}
+
+bool has_visible_error(struct value value)
+{
+	return value_known(value) && value.error >= LEAST_VISIBLE_ERROR;
+}
+
+char *format_with_error(struct value value, enum unit unit)
+{
+	struct figure figure = format_in_text(value, unit);
+
+	if (!has_visible_error(value))
+		return string_copy(figure.text);
+	return string_format("%s %s%s", figure.text, glyph("±", "+-"),
+			     format_in_text((struct value){.number = value.error}, unit).text);
 }
 
 struct figure format_clock(double seconds)

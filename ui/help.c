@@ -1,15 +1,8 @@
 #include "ui/help.h"
 
 #include "model/stalls.h"
-#include "ui/detail.h"
+#include "ui/format.h"
 #include "ui/table.h"
-
-void help_add_title(struct page *page, const char *title)
-{
-	if (page_length(page))
-		page_add(page, STYLE_PLAIN, "");
-	page_add(page, STYLE_TITLE, title);
-}
 
 /* A view explains for itself the keys to which it gives another meaning. */
 static bool has_its_usual_meaning(enum command command, const struct open_view *open, const struct table *table)
@@ -22,23 +15,23 @@ static bool has_its_usual_meaning(enum command command, const struct open_view *
 
 static void add_keys(struct page *page, enum action action, const struct open_view *open, const struct table *table)
 {
-	help_add_title(page, "Keys");
+	page_add_title(page, "Keys");
 	for (enum command command = 0; command < COMMAND_NONE; command++) {
 		struct binding binding = binding_in(action, command);
 
 		if (binding.names && has_its_usual_meaning(command, open, table))
-			page_define(page, binding.names, HELP_INDENT, STYLE_PLAIN, binding.help);
+			page_define(page, binding.names, TERM_INDENT, STYLE_PLAIN, binding.help);
 	}
 }
 
 static void add_figure(struct page *page, const char *term, const char *prefix, struct value value, enum unit unit)
 {
-	AUTO_FREE char *figure = detail_with_error(value, unit);
+	AUTO_FREE char *figure = format_with_error(value, unit);
 	AUTO_FREE char *text = value_known(value)
 				       ? string_format("%s%s, source: %s", prefix, figure, source_name(value.source))
 				       : string_format("%smissing: %s", prefix, value.reason);
 
-	page_define(page, term, HELP_INDENT, STYLE_LABEL, text);
+	page_define(page, term, TERM_INDENT, STYLE_LABEL, text);
 }
 
 static void add_value(struct page *page, enum metric_id metric, const struct profile *profile, const struct tally *row)
@@ -48,7 +41,7 @@ static void add_value(struct page *page, enum metric_id metric, const struct pro
 
 static void add_metric(struct page *page, const char *term, enum metric_id metric, struct subject of)
 {
-	page_define(page, term, HELP_INDENT, STYLE_PLAIN, metric_info(metric)->help);
+	page_define(page, term, TERM_INDENT, STYLE_PLAIN, metric_info(metric)->help);
 	add_value(page, metric, of.profile, of.row);
 }
 
@@ -56,12 +49,12 @@ static void add_pipeline(struct page *page, struct subject of)
 {
 	struct cpi_stack stack = cpi_stack_of(of.profile, of.row);
 
-	help_add_title(page, "Its pipeline events");
+	page_add_title(page, "Its pipeline events");
 	for (size_t i = 0; i < COUNT_OF(pipeline_events); i++)
 		add_metric(page, pipeline_events[i].short_name, pipeline_events[i].metric, of);
 	add_metric(page, "ITLB", METRIC_ITLB_MISS_PER_ACCESS, of);
 	add_metric(page, "DTLB", METRIC_DTLB_MISS_PER_ACCESS, of);
-	help_add_title(page, "Its CPI stack");
+	page_add_title(page, "Its CPI stack");
 	page_add(page, STYLE_PLAIN,
 		 "A kind's impact is its share of all cycles: measured, or else its events times an assumed cost. L2 "
 		 "misses are a part of the cache misses. Where kinds overlap, their parts of the CPI are cut to fit.");
@@ -76,12 +69,12 @@ static void add_columns(struct page *page, const struct table *table, const stru
 	AUTO_FREE char *title =
 		string_format("Columns, with the figures of %s", row ? "the selected row" : "the whole program");
 
-	help_add_title(page, title);
+	page_add_title(page, title);
 	for (int i = 0; i < table->layout.count; i++) {
 		const struct column *column = table->layout.columns[i].column;
 		AUTO_FREE char *help = column_help(column, &scene->whole->run);
 
-		page_define(page, table->layout.columns[i].heading, HELP_INDENT, STYLE_PLAIN, help);
+		page_define(page, table->layout.columns[i].heading, TERM_INDENT, STYLE_PLAIN, help);
 		if (row && !column_is_text(column) && column->kind != COLUMN_ID)
 			add_figure(page, NULL, column->kind == COLUMN_SPLIT ? "running " : "",
 				   column_value(column, of.profile, row), column_unit(column));
@@ -100,11 +93,11 @@ static void add_header(struct page *page, const struct profile *profile)
 	} figures[] = {
 		{"CPI", METRIC_CPI}, {"throttled", METRIC_THROTTLE_PERCENT}, {"verified", METRIC_REPLAYED_PERCENT}};
 
-	help_add_title(page, "Header, for the whole program");
-	page_define(page, "CPU", HELP_INDENT, STYLE_PLAIN, "Cores in use, of those that it may run on");
+	page_add_title(page, "Header, for the whole program");
+	page_define(page, "CPU", TERM_INDENT, STYLE_PLAIN, "Cores in use, of those that it may run on");
 	add_figure(page, NULL, "", value_scale(metric_value(METRIC_CPU_PERCENT, profile, &profile->total), 0.01),
 		   UNIT_RATIO);
-	page_define(page, "GFLOP/s", HELP_INDENT, STYLE_PLAIN,
+	page_define(page, "GFLOP/s", TERM_INDENT, STYLE_PLAIN,
 		    "Billions of floating-point operations per elapsed second");
 	add_figure(page, NULL, "", value_scale(metric_value(METRIC_MFLOPS_REAL, profile, &profile->total), 0.001),
 		   UNIT_RATIO);
@@ -115,20 +108,12 @@ static void add_header(struct page *page, const struct profile *profile)
 
 static void add_sources(struct page *page)
 {
-	static const char *const meanings[SOURCE_COUNT] = {
-		[SOURCE_OS] = "The kernel's accounting",
-		[SOURCE_COUNTED] = "Hardware counters, or counts kept inside the program",
-		[SOURCE_SAMPLED] = "A share of timer samples",
-		[SOURCE_EXACT] = "Counted in a second, instrumented run",
-		[SOURCE_ESTIMATED] = "Replay, a cache model, a proxy event or a heavily shared counter",
-	};
-
-	help_add_title(page, "Marks and sources");
-	page_define(page, "~", HELP_INDENT, STYLE_PLAIN, "An estimate");
-	page_define(page, "-", HELP_INDENT, STYLE_PLAIN, "Cannot be measured here, or too little evidence yet");
-	page_define(page, glyph("±", "+-"), HELP_INDENT, STYLE_PLAIN, "Half the width of a 95% interval");
+	page_add_title(page, "Marks and sources");
+	page_define(page, "~", TERM_INDENT, STYLE_PLAIN, "An estimate");
+	page_define(page, "-", TERM_INDENT, STYLE_PLAIN, "Cannot be measured here, or too little evidence yet");
+	page_define(page, glyph("±", "+-"), TERM_INDENT, STYLE_PLAIN, "Half the width of a 95% interval");
 	for (enum source source = 0; source < SOURCE_COUNT; source++)
-		page_define(page, source_name(source), HELP_INDENT, STYLE_PLAIN, meanings[source]);
+		page_define(page, source_name(source), TERM_INDENT, STYLE_PLAIN, source_meaning(source));
 }
 
 void help_compose(struct page *page, int width, const struct scene *scene, const struct views *views)
@@ -147,7 +132,7 @@ void help_compose(struct page *page, int width, const struct scene *scene, const
 	add_header(page, scene->shown);
 	add_sources(page);
 	if (map_count(&scene->whole->notes))
-		help_add_title(page, "Notes on this run");
+		page_add_title(page, "Notes on this run");
 	MAP_FOR_EACH (const struct note, note, &scene->whole->notes)
 		page_define(page, note->warning ? "!" : "*", 2, note->warning ? STYLE_NOTICE : STYLE_PLAIN, note->text);
 }

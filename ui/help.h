@@ -4,7 +4,4 @@
 #include "ui/page.h"
 #include "ui/views.h"
 
-#define HELP_INDENT 15 /* for page_define() */
-
 void help_compose(struct page *page, int width, const struct scene *scene, const struct views *views);
-void help_add_title(struct page *page, const char *title);

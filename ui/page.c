@@ -1,5 +1,6 @@
 #include "ui/page.h"
 
+#include "ui/rule.h"
 #include "ui/width.h"
 
 #include <stdlib.h>
@@ -53,6 +54,19 @@ void page_add(struct page *page, enum style style, const char *text)
 	page_define(page, NULL, 0, style, text);
 }
 
+void page_add_title(struct page *page, const char *title)
+{
+	if (page_length(page))
+		page_add(page, STYLE_PLAIN, "");
+	page_add(page, STYLE_TITLE, title);
+}
+
+void page_define_all(struct page *page, const char *const terms[][2], size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		page_define(page, terms[i][0], TERM_INDENT, STYLE_PLAIN, terms[i][1]);
+}
+
 int page_length(const struct page *page)
 {
 	return (int)page->lines.count;
@@ -77,16 +91,6 @@ void page_draw(struct page *page, struct area area)
 			pen_put(&indent, STYLE_STRONG, line->term);
 		pen_put(&pen, line->style, line->text);
 	}
-}
-
-void draw_heading(struct pen pen, const char *left, const char *right)
-{
-	pen_fill(pen, STYLE_HEADING, " ");
-	pen_skip(&pen, MARGIN);
-	pen_put(&pen, STYLE_HEADING, left);
-	pen.end -= MARGIN;
-	if (pen_room(&pen) > text_width(right))
-		pen_put_right(&pen, STYLE_HEADING, right);
 }
 
 void page_draw_titled(struct page *page, struct area area, const char *title)

@@ -5,6 +5,8 @@
 #include "ui/canvas.h"
 #include "ui/keys.h"
 
+#define TERM_INDENT 15 /* in the help */
+
 struct page_line {
 	char *term; /* stands in the indent; may be NULL */
 	char *text;
@@ -24,12 +26,11 @@ void page_restart(struct page *page, int width); /* drops the lines, but keeps t
 void page_add(struct page *page, enum style style, const char *text);
 /* A term, with its text hanging at the indent. */
 void page_define(struct page *page, const char *term, int indent, enum style style, const char *text);
+void page_define_all(struct page *page, const char *const terms[][2], size_t count); /* at TERM_INDENT */
+void page_add_title(struct page *page, const char *title);
 int page_length(const struct page *page);
 
 void page_draw(struct page *page, struct area area);
 /* Under a heading that says how far the user has scrolled. */
 void page_draw_titled(struct page *page, struct area area, const char *title);
 void page_scroll(struct page *page, enum command command);
-
-/* A bar across the screen with text at each end. The right one is left out if both do not fit. */
-void draw_heading(struct pen pen, const char *left, const char *right);

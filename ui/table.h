@@ -53,11 +53,8 @@ struct table {
 };
 
 void table_deinit(struct table *table);
-/* Each brings the table up to date, which must precede any other use of it in a scene. */
+/* Brings the table up to date, which must precede any other use of it in a scene. */
 void table_list(struct table *table, const struct scene *scene, const struct table_kind *kind, const void *context);
-void table_list_threads(struct table *table, const struct scene *scene);
-void table_list_functions(struct table *table, const struct scene *scene);
-void table_list_functions_of(struct table *table, const struct scene *scene, struct thread_id id);
 
 void table_add(struct table *table, struct row row);
 void table_set_width(struct table *table, int width);

@@ -2,6 +2,7 @@
 
 #include "ui/detail.h"
 #include "ui/format.h"
+#include "ui/rule.h"
 #include "ui/split.h"
 #include "ui/stack.h"
 #include "ui/width.h"
@@ -131,18 +132,6 @@ void table_draw(struct table *table, const struct scene *scene, struct area area
 	}
 }
 
-void draw_rule(struct pen pen, const char *left, const char *right)
-{
-	int right_width = *right ? text_width(right) + 3 : 0;
-
-	pen_fill(pen, STYLE_FAINT, glyph("─", "-"));
-	struct pen title = pen_take(&pen, pen_room(&pen) - (right_width < pen_room(&pen) / 2 ? right_width : 0));
-	pen_skip(&title, 1);
-	if (*left)
-		pen_print(&title, STYLE_STRONG, " %s ", left);
-	pen_print(&pen, STYLE_PLAIN, " %s ", right);
-}
-
 char *table_describe_place(const struct table *table)
 {
 	int position = table_length(table) ? table->selected + 1 : 0;
@@ -185,6 +174,7 @@ void table_draw_with_detail(struct table *table, const struct scene *scene, stru
 		stack_draw_events(&detail, scene->shown, row->tally);
 	struct advice advice = table->kind->advise ? table->kind->advise(scene->shown, row) : (struct advice){0};
 	if (advice.kind && detail.height)
-		adviser_draw(scene, area_pen(area_take_top(&detail, 1), 0), &advice, row->thread);
+		adviser_draw(scene->adviser, scene->shown, area_pen(area_take_top(&detail, 1), 0), &advice,
+			     row->thread);
 	detail_draw(detail, &table->layout, scene->shown, row);
 }

@@ -7,5 +7,3 @@ void table_draw(struct table *table, const struct scene *scene, struct area area
 /* The same, above a few lines on the selected row where there is room for them. */
 void table_draw_with_detail(struct table *table, const struct scene *scene, struct area area);
 char *table_describe_place(const struct table *table); /* as "3 of 20", to free */
-/* A line across the screen with text near each end. */
-void draw_rule(struct pen pen, const char *left, const char *right);

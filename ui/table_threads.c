@@ -1,5 +1,5 @@
-/* The table of threads. */
-#include "ui/table.h"
+#include "ui/table_threads.h"
+
 #include "ui/width.h"
 
 #include <string.h>
@@ -87,10 +87,5 @@ static struct advice advise(const struct profile *profile, const struct row *row
 	return advice_for_thread(profile, row->thread);
 }
 
-void table_list_threads(struct table *table, const struct scene *scene)
-{
-	static const struct table_kind threads = {
-		{columns, COUNT_OF(columns), RANKED_AS_THREADS}, .add_rows = add_threads, .advise = advise};
-
-	table_list(table, scene, &threads, NULL);
-}
+const struct table_kind threads_table = {
+	{columns, COUNT_OF(columns), RANKED_AS_THREADS}, .add_rows = add_threads, .advise = advise};

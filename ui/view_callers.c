@@ -1,10 +1,11 @@
 /* The call tree from the top down, and inside it, the callers of one function. */
 #include "base/text.h"
-#include "ui/detail.h"
 #include "ui/format.h"
-#include "ui/help.h"
 #include "ui/outline.h"
+#include "ui/page.h"
+#include "ui/rule.h"
 #include "ui/table_drawing.h"
+#include "ui/view.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,12 +29,6 @@ static const char *const meanings[][2] = {
 	 "The sample alone did not show the callers beyond this; the nearest may be missing or wrong"},
 };
 
-static struct value share_of_run(const struct profile *profile, const struct row *row)
-{
-	return value_percent(metric_value(METRIC_CPU_TIME, profile, row->tally),
-			     metric_value(METRIC_CPU_TIME, profile, &profile->total), "no CPU time");
-}
-
 static struct value own_time(const struct profile *profile, const struct row *row)
 {
 	const struct outline_line *line = row->item;
@@ -44,7 +39,7 @@ static struct value own_time(const struct profile *profile, const struct row *ro
 
 /* clang-format off */
 #define TOTAL_COLUMNS(meaning) \
-	{COLUMN_FIGURE, .value = share_of_run, .unit = UNIT_PERCENT, .width = 6, .decimals = 1, .rank = 1, \
+	{COLUMN_FIGURE, .value = row_share_of_cpu_time, .unit = UNIT_PERCENT, .width = 6, .decimals = 1, .rank = 1, \
 	 .heading = "TOTAL%", .help = "TOTAL as a share of the whole program's CPU time"}, \
 	{COLUMN_METRIC, METRIC_CPU_TIME, .width = 7, .decimals = 2, .rank = 2, .heading = "TOTAL", .help = (meaning)}
 #define NAME_COLUMNS \
@@ -66,14 +61,6 @@ static const struct column callers_columns[] = {
 	NAME_COLUMNS,
 };
 /* clang-format on */
-
-static const struct function *find_function(const struct profile *profile, const char *name, const char *module)
-{
-	MAP_FOR_EACH (const struct function, function, &profile->functions)
-		if (!strcmp(function->name, name) && !strcmp(function->module, module))
-			return function;
-	return NULL;
-}
 
 static bool passes_filter(const void *table, const struct function *function)
 {
@@ -99,7 +86,7 @@ static void add_callers(struct table *table, const struct scene *scene, const vo
 	const struct callers_state *view = context;
 
 	outline_fill((struct outline *)table, scene->shown,
-		     call_tree_callers(scene->shown, find_function(scene->shown, view->name, view->module)));
+		     call_tree_callers(scene->shown, profile_find_function(scene->shown, view->name, view->module)));
 }
 
 #define TREE_LABELS [COMMAND_OPEN] = "Fold", [COMMAND_SORT_RIGHT] = "Fold all", [COMMAND_REVERSE] = "Callers"
@@ -159,9 +146,9 @@ static char *describe(const struct outline_line *line, const struct profile *pro
 			return string_copy(meanings[i][1]);
 	if (!has_callers(function))
 		return string_copy("No sample shows this time, so it has no callers");
-	AUTO_FREE char *here = detail_with_error(metric_value(METRIC_CPU_TIME, profile, &line->tally), UNIT_SECONDS);
+	AUTO_FREE char *here = format_with_error(metric_value(METRIC_CPU_TIME, profile, &line->tally), UNIT_SECONDS);
 	AUTO_FREE char *inclusive =
-		detail_with_error(metric_value(METRIC_INCLUSIVE_TIME, profile, &function->tally), UNIT_SECONDS);
+		format_with_error(metric_value(METRIC_INCLUSIVE_TIME, profile, &function->tally), UNIT_SECONDS);
 	return string_format(
 		"On this path %s, from %.0f stacks. On all paths %s, of which %s in the function itself.", here,
 		line->call->samples, inclusive,
@@ -253,11 +240,9 @@ static void explain(void *state, const struct scene *scene, struct page *help)
 
 	(void)state;
 	(void)scene;
-	help_add_title(help, "The call tree");
-	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		page_define(help, keys[i][0], HELP_INDENT, STYLE_PLAIN, keys[i][1]);
-	for (size_t i = 0; i < COUNT_OF(meanings); i++)
-		page_define(help, meanings[i][0], HELP_INDENT, STYLE_PLAIN, meanings[i][1]);
+	page_add_title(help, "The call tree");
+	page_define_all(help, keys, COUNT_OF(keys));
+	page_define_all(help, meanings, COUNT_OF(meanings));
 }
 
 static bool is_empty(const struct scene *scene)

@@ -1,6 +1,6 @@
 /* What the command wrote to the terminal. Long lines wrap, and the view follows the end until it is scrolled. */
 #include "ui/format.h"
-#include "ui/page.h"
+#include "ui/rule.h"
 #include "ui/spool.h"
 #include "ui/view.h"
 #include "ui/width.h"

@@ -1,6 +1,6 @@
 /* The ranks of an MPI job and how unevenly they work, and inside one, the functions that call MPI. */
 #include "model/ranks.h"
-#include "ui/help.h"
+#include "ui/page.h"
 #include "ui/table_drawing.h"
 #include "ui/view.h"
 
@@ -262,7 +262,7 @@ static bool is_empty(const struct scene *scene)
 static void explain(void *state, const struct scene *scene, struct page *help)
 {
 	(void)state, (void)scene;
-	page_define(help, "Imbalance", HELP_INDENT, STYLE_PLAIN,
+	page_define(help, "Imbalance", TERM_INDENT, STYLE_PLAIN,
 		    "1 - mean WORK / most WORK: the share of the busiest rank's work that an even spread would save");
 }
 

@@ -1,19 +1,16 @@
 /* Every thread, and inside one, its functions and their code. A tall screen shows the functions below the threads. */
-#include "ui/annotation_drawing.h"
 #include "ui/stack.h"
 #include "ui/table_drawing.h"
-#include "ui/view.h"
-
-#include <string.h>
+#include "ui/table_threads.h"
+#include "ui/view_functions.h"
 
 #define HEIGHT_FOR_PREVIEW 28
 #define HEIGHT_STEP 8
 
 struct threads_state {
-	struct table threads, functions;
-	struct thread_id owner; /* of the functions */
+	struct table threads;
+	struct functions_state functions;
 	bool inside, previewed;
-	struct annotation annotation;
 };
 
 static void deinit(void *state)
@@ -21,44 +18,28 @@ static void deinit(void *state)
 	struct threads_state *view = state;
 
 	table_deinit(&view->threads);
-	table_deinit(&view->functions);
-	annotation_close(&view->annotation);
+	functions_view.deinit(&view->functions);
 }
 
 static struct table *current_table(void *state, const struct scene *scene)
 {
 	struct threads_state *view = state;
 
-	if (annotation_is_open(&view->annotation)) {
-		annotation_refresh(&view->annotation, scene);
-		return NULL;
-	}
-	if (view->inside) {
-		table_list_functions_of(&view->functions, scene, view->owner);
-		return &view->functions;
-	}
-	table_list_threads(&view->threads, scene);
+	if (view->inside)
+		return functions_view.table(&view->functions, scene);
+	table_list(&view->threads, scene, &threads_table, NULL);
 	return &view->threads;
 }
 
-static void list_functions(struct threads_state *view, const struct scene *scene, const struct thread *thread)
+static void draw_owner(struct thread_id owner, const struct scene *scene, struct area *area)
 {
-	if (memcmp(&view->owner, &thread->id, sizeof(view->owner)) != 0) {
-		table_deinit(&view->functions);
-		view->owner = thread->id;
-	}
-	table_list_functions_of(&view->functions, scene, view->owner);
-}
-
-static void draw_owner(const struct threads_state *view, const struct scene *scene, struct area *area)
-{
-	const struct thread *thread = profile_find_thread(scene->whole, view->owner);
+	const struct thread *thread = profile_find_thread(scene->whole, owner);
 	struct pen pen = area_pen(area_take_top(area, area->height > 2), 0);
 
 	pen_put(&pen, STYLE_LABEL, " Functions of ");
 	pen_put(&pen, STYLE_STRONG, thread ? thread->name : "an ended thread");
-	if (view->owner.tid)
-		pen_print(&pen, STYLE_LABEL, " (tid %d)", view->owner.tid);
+	if (owner.tid)
+		pen_print(&pen, STYLE_LABEL, " (tid %d)", owner.tid);
 }
 
 /* What the threads do not need. It changes in steps, so that one thread more or less moves nothing. */
@@ -69,86 +50,88 @@ static int preview_height(const struct table *threads, int height)
 	return larger(height - stack - (threads->unfiltered_count / HEIGHT_STEP + 2) * HEIGHT_STEP, height * 2 / 5);
 }
 
+static void draw_preview(struct functions_state *functions, const struct scene *scene, struct area area)
+{
+	area_take_top(&area, 1);
+	draw_owner(functions->thread, scene, &area);
+	table_draw(functions_view.table(functions, scene), scene, area, false);
+}
+
+static bool shows_code(const struct threads_state *view)
+{
+	return annotation_is_open(&view->functions.annotation);
+}
+
 static void draw(void *state, const struct scene *scene, struct area area)
 {
 	struct threads_state *view = state;
-	struct table *table = current_table(view, scene);
 
-	if (!table) {
-		annotation_draw(&view->annotation, scene, area);
+	if (view->inside) {
+		if (!shows_code(view))
+			draw_owner(view->functions.thread, scene, &area);
+		functions_view.draw(&view->functions, scene, area);
 		return;
 	}
+	struct table *table = current_table(view, scene);
 	const struct row *row = table_selection(table);
-	view->previewed = !view->inside && row && area.height >= HEIGHT_FOR_PREVIEW && !functions_view.is_empty(scene);
-	if (view->inside) {
-		draw_owner(view, scene, &area);
-	} else if (view->previewed) {
-		struct area preview = area_take_bottom(&area, preview_height(table, area.height));
-
-		area_take_top(&preview, 1);
-		list_functions(view, scene, row->thread);
-		draw_owner(view, scene, &preview);
-		table_draw(&view->functions, scene, preview, false);
+	view->previewed = row && area.height >= HEIGHT_FOR_PREVIEW && !functions_view.is_empty(scene);
+	if (view->previewed) {
+		functions_choose_thread(&view->functions, row->thread->id);
+		draw_preview(&view->functions, scene, area_take_bottom(&area, preview_height(table, area.height)));
 	}
 	table_draw_with_detail(table, scene, area);
 }
 
-static void open_row(struct threads_state *view, const struct scene *scene, const struct row *row)
+static void obey_among_threads(struct threads_state *view, const struct scene *scene, enum command command,
+			       struct input input)
 {
-	if (view->inside) {
-		annotation_open(&view->annotation, scene, row->item);
-		view->annotation.from_thread = true;
-	} else {
-		list_functions(view, scene, row->thread);
-		view->inside = true;
+	struct table *table = current_table(view, scene);
+	const struct row *row = table_selection(table);
+	bool in_preview =
+		command == COMMAND_CLICK && view->previewed && table_row_at(&view->functions.table, input.row) >= 0;
+
+	if (!row || (command != COMMAND_OPEN && !in_preview)) {
+		table_obey(table, command, input);
+		return;
 	}
+	table_select(table, table->selected);
+	functions_choose_thread(&view->functions, row->thread->id);
+	view->inside = true;
+	if (in_preview)
+		functions_view.obey(&view->functions, scene, command, input);
 }
 
 static void obey(void *state, const struct scene *scene, enum command command, struct input input)
 {
 	struct threads_state *view = state;
-	struct table *table = current_table(view, scene);
-	const struct row *row = table ? table_selection(table) : NULL;
 
-	if (!table) {
-		annotation_obey(&view->annotation, command, input);
-	} else if (command == COMMAND_BACK) {
+	if (!view->inside)
+		obey_among_threads(view, scene, command, input);
+	else if (command == COMMAND_BACK && !shows_code(view))
 		view->inside = false;
-	} else if (command == COMMAND_OPEN && row) {
-		table_select(table, table->selected);
-		open_row(view, scene, row);
-	} else if (command == COMMAND_CLICK && view->previewed && row &&
-		   table_row_at(&view->functions, input.row) >= 0) {
-		table_select(table, table->selected);
-		open_row(view, scene, row);
-		table_obey(&view->functions, command, input);
-	} else {
-		table_obey(table, command, input);
-	}
+	else
+		functions_view.obey(&view->functions, scene, command, input);
 }
 
 static bool offers(const void *state, enum command command)
 {
 	const struct threads_state *view = state;
 
-	if (annotation_is_open(&view->annotation))
-		return annotation_offers(&view->annotation, command);
-	return command == COMMAND_OPEN || (command == COMMAND_BACK && view->inside);
+	if (!view->inside)
+		return command == COMMAND_OPEN;
+	return command == COMMAND_BACK || functions_view.offers(&view->functions, command);
 }
 
 static const char *label(const void *state, enum command command)
 {
 	const struct threads_state *view = state;
 
-	if (annotation_is_open(&view->annotation))
-		return annotation_label(&view->annotation, command);
-	return command == COMMAND_OPEN && view->inside ? "Inspect" : NULL;
+	return view->inside ? functions_view.label(&view->functions, command) : NULL;
 }
 
 static void explain(void *state, const struct scene *scene, struct page *help)
 {
-	(void)scene;
-	annotation_explain(&((struct threads_state *)state)->annotation, help);
+	functions_view.explain(&((struct threads_state *)state)->functions, scene, help);
 }
 
 const struct view threads_view = {

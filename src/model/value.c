@@ -9,6 +9,19 @@ const char *source_name(enum source source)
 	return names[source];
 }
 
+const char *source_meaning(enum source source)
+{
+	static const char *const meanings[SOURCE_COUNT] = {
+		[SOURCE_OS] = "The kernel's accounting",
+		[SOURCE_COUNTED] = "Hardware counters, or counts kept inside the program",
+		[SOURCE_SAMPLED] = "A share of timer samples",
+		[SOURCE_EXACT] = "Counted in a second, instrumented run",
+		[SOURCE_ESTIMATED] = "Replay, a cache model, a proxy event or a heavily shared counter",
+	};
+
+	return meanings[source];
+}
+
 enum source source_weaker(enum source a, enum source b)
 {
 	return a > b ? a : b;

@@ -16,6 +16,7 @@ struct value {
 };
 
 const char *source_name(enum source source);
+const char *source_meaning(enum source source);
 enum source source_weaker(enum source a, enum source b);
 
 static inline bool value_known(struct value value)

@@ -67,18 +67,11 @@ static void put_proginf(struct document *document)
 
 static void put_sources(struct document *document)
 {
-	static const char *const meanings[SOURCE_COUNT] = {
-		[SOURCE_OS] = "The kernel's accounting",
-		[SOURCE_COUNTED] = "Hardware counters, or libftrace's call counts",
-		[SOURCE_SAMPLED] = "A share of timer samples",
-		[SOURCE_EXACT] = "Counted in a second, instrumented run",
-		[SOURCE_ESTIMATED] = "Replay, a cache model, a proxy event or a multiplexed counter; marked with ~",
-	};
-
 	put(document, "<dl class=\"glossary\">\n");
 	for (enum source source = 0; source < SOURCE_COUNT; source++)
-		put(document, "<dt>%s</dt><dd>%s</dd>\n", source_name(source), meanings[source]);
-	put(document, "<dt>±</dt><dd>Half of a 95%% interval, in the figure's own unit</dd>\n"
+		put(document, "<dt>%s</dt><dd>%s</dd>\n", source_name(source), source_meaning(source));
+	put(document, "<dt>~</dt><dd>An estimate</dd>\n"
+		      "<dt>±</dt><dd>Half of a 95%% interval, in the figure's own unit</dd>\n"
 		      "<dt>n/a</dt><dd>Not measured. A zero means that zero was measured</dd>\n</dl>\n");
 }
 

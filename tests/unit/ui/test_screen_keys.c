@@ -260,6 +260,25 @@ static void a_second_click_opens_a_row(void **state)
 	assert_shown(stage, "Functions of second");
 }
 
+static void a_click_in_the_preview_opens_the_thread_at_that_function(void **state)
+{
+	struct stage *stage = *state;
+
+	stage_resize(120, 60);
+	stage_run(stage, 101, "first", "pack", 0.125);
+	run_two_threads(stage, 0.75, 0.25);
+	stage_click(stage, "pack");
+	assert_shown(stage, "─ pack in libsolve.so");
+	assert_not_shown(stage, "second");
+	stage_click(stage, "pack");
+	assert_shown(stage, "─ pack in libsolve.so");
+	assert_not_shown(stage, "Functions of first");
+	stage_type(stage, "\033");
+	assert_shown(stage, "Functions of first");
+	stage_type(stage, "\033j");
+	assert_shown(stage, "Functions of second");
+}
+
 static void the_header_and_the_question_take_clicks(void **state)
 {
 	struct stage *stage = *state;
@@ -310,6 +329,7 @@ int main(void)
 		stage_test(a_pause_freezes_every_view_and_loses_nothing),
 		stage_test(only_a_running_command_is_asked_about),
 		stage_test(a_second_click_opens_a_row),
+		stage_test(a_click_in_the_preview_opens_the_thread_at_that_function),
 		stage_test(the_header_and_the_question_take_clicks),
 		stage_test(a_click_is_not_typed_into_the_filter),
 		stage_test(empty_views_are_hidden),
