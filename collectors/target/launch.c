@@ -89,9 +89,8 @@ __attribute__((noreturn)) static void become_command(char **command, const struc
 
 static double resident_bytes(void)
 {
-	char status[4096];
+	AUTO_FREE char *status = file_read_whole("/proc/self/status");
 
-	file_read(status, sizeof(status), "/proc/self/status");
 	return 1024 * field_number(status, "VmRSS");
 }
 

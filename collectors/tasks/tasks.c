@@ -36,10 +36,9 @@ struct task *tasks_find(const struct tasks *tasks, pid_t tid)
 
 static void read_memory(struct process *process)
 {
-	char status[4096];
-
 	/* Through a thread that lives, since an exited main thread has no memory. */
-	file_read(status, sizeof(status), "/proc/%d/task/%d/status", process->pid, process->live_tid);
+	AUTO_FREE char *status = file_read_whole("/proc/%d/task/%d/status", process->pid, process->live_tid);
+
 	process->resident_bytes = 1024 * field_number(status, "VmRSS");
 	process->peak_bytes = 1024 * field_number(status, "VmHWM");
 	process->locked_bytes = 1024 * (field_number(status, "VmLck") + fmax(0, field_number(status, "VmPin")));

@@ -33,6 +33,22 @@ bool file_read(char *text, size_t size, const char *path_format, ...)
 	return found;
 }
 
+char *file_read_whole(const char *path_format, ...)
+{
+	va_list arguments;
+	char path[PATH_MAX], *text = NULL;
+	size_t capacity = 0;
+
+	va_start(arguments, path_format);
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	if (file && getdelim(&text, &capacity, '\0', file) > 0)
+		return text;
+	free(text);
+	return string_copy("");
+}
+
 static double leading_number(const char *text)
 {
 	char *end;

@@ -37,10 +37,9 @@ void perf_map_deinit(struct perf_map *map)
 /* In a container the file is named after the pid that the process knows, which is the last on this line. */
 static long pid_in_its_namespace(pid_t pid)
 {
-	char status[4096];
-
-	file_read(status, sizeof(status), "/proc/%d/status", pid);
+	AUTO_FREE char *status = file_read_whole("/proc/%d/status", pid);
 	char *line = strstr(status, "\nNSpid:\t");
+
 	if (!line)
 		return pid;
 	*strchrnul(line + 1, '\n') = '\0';

@@ -46,9 +46,8 @@ static void read_groups(struct viewpoint *viewpoint, char *status)
 bool viewpoint_of_thread(struct viewpoint *viewpoint, pid_t tid)
 {
 	bool contained = differs_from_own(tid, "ns/mnt") || differs_from_own(tid, "root");
-	char status[4096];
+	AUTO_FREE char *status = file_read_whole("/proc/%d/status", tid);
 
-	file_read(status, sizeof(status), "/proc/%d/status", tid);
 	/* The real ids, which a setuid program leaves alone. A thread without memory has lost its root as well. */
 	double user = field_number(status, "Uid"), group = field_number(status, "Gid");
 	if (isnan(user + group + field_number(status, "VmSize")))

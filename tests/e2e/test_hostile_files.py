@@ -64,6 +64,19 @@ def test_root_reads_a_debug_file_only_if_the_target_could(bench, mode, name):
 
 
 @needs_root
+def test_a_user_in_a_thousand_groups_keeps_its_own_rights_and_its_memory_figure(bench):
+    build(bench, "program")
+    split_off_debug_file(bench, "program.debug")
+    (bench.directory / "program.debug").chmod(0o600)
+    groups = ",".join(str(group) for group in range(100000, 101000))
+    run = bench.measure("--", *AS_NOBODY[:-1], f"--groups={groups}", "./program", **AS_ROOT)
+    assert hottest(run)[0].startswith("program+0x")
+    (bench.directory / "run.json").unlink()
+    idler = bench.start("sleep", 1000, extra_groups=range(100000, 101000))
+    assert bench.measure("--duration", 0.3, "-p", idler.pid).total["peak_memory_mb"] > 0
+
+
+@needs_root
 def test_a_containers_link_does_not_lead_out_of_it(bench):
     (bench.directory / "secret").write_text("20000000 2000 the secret\n")
     (bench.directory / "box/tmp").mkdir(parents=True)
