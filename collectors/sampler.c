@@ -10,11 +10,6 @@
 /* On attaching, so many threads get their stacks sampled before they have been seen to work. */
 #define BUSIEST_THREADS 8
 
-struct cover {
-	pid_t tid;
-	bool absent; /* from the tasks, at the last report */
-};
-
 void sampler_init(struct sampler *sampler, struct sampler_options options)
 {
 	*sampler = (struct sampler){.options = options, .spaces = address_spaces_create()};
@@ -34,20 +29,9 @@ void sampler_deinit(struct sampler *sampler)
 
 static void mark_covered(struct sampler *sampler, pid_t tid)
 {
-	*(struct cover *)map_obtain(&sampler->covered, &tid, sizeof(tid), sizeof(struct cover)) =
-		(struct cover){.tid = tid};
-}
+	struct thread_note *note = map_obtain(&sampler->covered, &tid, sizeof(tid), sizeof(*note));
 
-/* Not at once, since the record of a fork can come before the scan that finds the thread. */
-static void forget_ended(struct sampler *sampler, const struct tasks *tasks)
-{
-	MAP_FOR_EACH (struct cover, cover, &sampler->covered) {
-		bool was_absent = cover->absent;
-
-		cover->absent = !tasks_find(tasks, cover->tid);
-		if (was_absent && cover->absent)
-			map_remove(&sampler->covered, cover);
-	}
+	*note = (struct thread_note){.tid = tid};
 }
 
 static bool follow(struct sampler *sampler, pid_t tid)
@@ -212,7 +196,7 @@ void sampler_report(struct sampler *sampler, const struct tasks *tasks, struct p
 			samples_disown(&sampler->samples, thread);
 	interval->run.frequency = sampler->followed ? sampler->options.frequency : 0;
 	explain_missing_samples(sampler, interval);
-	forget_ended(sampler, tasks);
+	tasks_sweep_notes(tasks, &sampler->covered);
 	if (sampler->lost_lately)
 		recover_from_loss(sampler, tasks, interval);
 }

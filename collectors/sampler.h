@@ -21,7 +21,7 @@ struct sampler {
 	struct address_spaces *spaces;
 	struct samples samples;
 	struct callers callers;
-	struct map covered; /* while attaching: the tids that have events, their own or inherited */
+	struct map covered; /* struct thread_note; while attaching, the threads that have events */
 	unsigned followed, left_out;
 	int left_out_because; /* an errno */
 	double lost_records;

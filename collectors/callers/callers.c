@@ -14,8 +14,7 @@
 #define SAMPLE_WORK 20
 
 struct found_thread {
-	pid_t tid;
-	bool absent;	   /* from the tasks, at the last report */
+	struct thread_note note;
 	uint64_t tried_at; /* in the time of records; 0 while it waits */
 };
 
@@ -54,7 +53,7 @@ static void follow(struct callers *callers, struct found_thread *thread)
 
 	if (!thread || thread->tried_at)
 		return;
-	if (stream_follow(callers->stream, request, thread->tid))
+	if (stream_follow(callers->stream, request, thread->note.tid))
 		callers->followed++;
 	else if (errno != ESRCH)
 		callers->left_out_because = errno;
@@ -71,7 +70,7 @@ void callers_find(struct callers *callers, pid_t tid, bool busy)
 	if (!callers->stream)
 		return;
 	struct found_thread *thread = map_obtain(&callers->found, &tid, sizeof(tid), sizeof(*thread));
-	*thread = (struct found_thread){.tid = tid};
+	*thread = (struct found_thread){.note.tid = tid};
 	if (busy)
 		follow(callers, thread);
 }
@@ -112,21 +111,9 @@ void callers_receive(struct callers *callers, struct address_spaces *spaces, con
 		follow(callers, found_thread(callers, record->tid));
 }
 
-/* Not at once, since the record of a fork can come before the scan that finds the thread. */
-static void forget_ended(struct callers *callers, const struct tasks *tasks)
-{
-	MAP_FOR_EACH (struct found_thread, thread, &callers->found) {
-		bool was_absent = thread->absent;
-
-		thread->absent = !tasks_find(tasks, thread->tid);
-		if (was_absent && thread->absent)
-			map_remove(&callers->found, thread);
-	}
-}
-
 void callers_report(struct callers *callers, const struct tasks *tasks, struct profile *interval)
 {
-	forget_ended(callers, tasks);
+	tasks_sweep_notes(tasks, &callers->found);
 	if (!callers->followed) {
 		profile_gap(interval, Q_CALLEE_TIME, callers->why_none ?: "no thread's stacks can be sampled");
 		return;

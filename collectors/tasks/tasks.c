@@ -34,6 +34,18 @@ struct task *tasks_find(const struct tasks *tasks, pid_t tid)
 	return map_find(&tasks->by_tid, &tid, sizeof(tid));
 }
 
+/* Not at once, since the record of a fork can come before the scan that finds the thread. */
+void tasks_sweep_notes(const struct tasks *tasks, struct map *notes)
+{
+	MAP_FOR_EACH (struct thread_note, note, notes) {
+		bool was_absent = note->absent;
+
+		note->absent = !tasks_find(tasks, note->tid);
+		if (was_absent && note->absent)
+			map_remove(notes, note);
+	}
+}
+
 static void read_memory(struct process *process)
 {
 	/* Through a thread that lives, since an exited main thread has no memory. */

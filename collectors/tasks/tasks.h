@@ -21,6 +21,15 @@ void tasks_deinit(struct tasks *tasks);
 void tasks_scan(struct tasks *tasks, enum scan_depth depth);
 struct task *tasks_find(const struct tasks *tasks, pid_t tid);
 
+/* Begins a collector's own record of a thread, in a map by tid. */
+struct thread_note {
+	pid_t tid;
+	bool absent; /* from the tasks, at the last sweep */
+};
+
+/* Removes the notes on threads that have ended. Call it once an interval. */
+void tasks_sweep_notes(const struct tasks *tasks, struct map *notes);
+
 /* After a thorough scan. Adds the threads' rows, but for CPU and waiting times, which other collectors split up. */
 void tasks_report(struct tasks *tasks, struct profile *interval);
 /* Starts the next interval, once every collector has reported this one. */
