@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "symbols/binary.h"
 #include "symbols/names.h"
 #include "symbols/perf_map.h"
 #include "tests/unit/base/scratch.h"
@@ -81,12 +82,35 @@ static void a_name_that_would_fill_memory_stays_mangled(UNUSED_STATE)
 	assert_string_equal(kept, huge);
 }
 
+static void only_a_binary_that_was_sampled_leaves_its_name_behind(UNUSED_STATE)
+{
+	struct names names = {0};
+	struct binaries binaries = {.names = &names};
+	struct location sampled = {0};
+
+	for (uint64_t inode = 1; inode <= 1000; inode++) {
+		AUTO_FREE char *path = string_format("/gone/%d (deleted)", (int)inode);
+		struct binary *binary = binary_acquire(&binaries, &(struct mapped_file){.inode = inode, .path = path},
+						       &(struct viewpoint){0});
+
+		if (inode == 7)
+			sampled = binary_locate(&binaries, binary, 0);
+		binary_release(&binaries, binary);
+	}
+	assert_int_equal(map_count(&binaries.by_identity), 32);
+	binaries_deinit(&binaries);
+	assert_string_equal(sampled.path, "/gone/7");
+	assert_int_equal(map_count(&names.strings), 4); /* its path, build ID, module and function */
+	names_deinit(&names);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(only_plain_files_within_the_limit_are_opened),
 		cmocka_unit_test(a_perf_map_grows_reuses_addresses_and_starts_anew),
 		cmocka_unit_test(a_name_that_would_fill_memory_stays_mangled),
+		cmocka_unit_test(only_a_binary_that_was_sampled_leaves_its_name_behind),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
