@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collectors/perf/event.h"
-#include "collectors/perf/ring.h"
+#include "collectors/perf/ring_set.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,20 +11,9 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/resource.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
-/* With its control page, half of what the kernel lets any user lock for each CPU; replay needs some too. */
-#define RING_BYTES (256 << 10)
-/* For one CPU. All of them together take at most half of `ulimit -l`, or else the least each. */
-#define STACK_RING_MOST_BYTES (1 << 20)
-#define STACK_RING_LEAST_BYTES (128 << 10)
-#define STACK_RINGS_TOTAL_BYTES (4 << 20)
-#define STACK_SAMPLES_IN_RING 4 /* at least */
-#define STACK_EVENT_LIMIT 8192	/* and a quarter of the descriptors */
-#define LARGEST_RECORD_BYTES (64 << 10)
-#define STACK_SAMPLE_OTHER_BYTES 1536 /* its registers, and a chain of frame pointers at the kernel's usual limit */
+#define STACK_EVENT_LIMIT 8192 /* and a quarter of the descriptors */
 
 struct followed {
 	int descriptor, cpu;
@@ -45,77 +34,19 @@ struct pending {
 };
 
 struct stream {
-	ARRAY(struct ring) rings; /* one for each CPU, and then perhaps as many for stacks */
-	size_t cpus, stack_events;
+	struct ring_set rings;
+	size_t stack_events;
 	struct map followed; /* by event ID, which a child's copy of an event also reports */
 	struct map finished;
 	ARRAY(struct pending) pending;
 	size_t arrivals;
 };
 
-static void close_rings_from(struct stream *stream, size_t first)
-{
-	while (stream->rings.count > first)
-		ring_deinit(&stream->rings.items[--stream->rings.count]);
-}
-
-static enum ring_status open_rings(struct stream *stream, size_t pages)
-{
-	for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
-		struct ring ring;
-		enum ring_status status = ring_init(&ring, cpu, pages, pages * getpagesize() / 4);
-
-		if (status == RING_READY) {
-			*ARRAY_PUSH(stream->rings) = ring;
-		} else if (errno != ENODEV) { /* which is what an offline CPU gives */
-			close_rings_from(stream, 0);
-			return status;
-		}
-	}
-	stream->cpus = stream->rings.count;
-	return stream->cpus ? RING_READY : RING_NO_EVENT;
-}
-
-static bool open_stack_rings(struct stream *stream, size_t bytes, size_t record_bytes)
-{
-	/* As late as can be, since a wake-up costs the target and pftop more than a sample does. */
-	size_t wake_at = MAX(bytes / 2, bytes - 3 * record_bytes);
-
-	for (size_t i = 0; i < stream->cpus; i++) {
-		struct ring ring;
-
-		if (ring_init(&ring, stream->rings.items[i].cpu, bytes / getpagesize(), wake_at) != RING_READY) {
-			close_rings_from(stream, stream->cpus);
-			return false;
-		}
-		*ARRAY_PUSH(stream->rings) = ring;
-	}
-	return true;
-}
-
-size_t stream_open_stack_rings(struct stream *stream)
-{
-	struct rlimit lockable = {0};
-
-	getrlimit(RLIMIT_MEMLOCK, &lockable);
-	size_t share = MIN(STACK_RINGS_TOTAL_BYTES, lockable.rlim_cur / 2) / stream->cpus;
-	for (size_t bytes = STACK_RING_MOST_BYTES; bytes >= STACK_RING_LEAST_BYTES; bytes /= 2) {
-		size_t record_bytes = MIN(LARGEST_RECORD_BYTES, bytes / STACK_SAMPLES_IN_RING);
-
-		if ((bytes <= share || bytes == STACK_RING_LEAST_BYTES) &&
-		    open_stack_rings(stream, bytes, record_bytes))
-			return record_bytes - STACK_SAMPLE_OTHER_BYTES;
-	}
-	return 0;
-}
-
 struct stream *stream_create(char **refusal)
 {
 	struct stream *stream = allocate(sizeof(*stream));
-	enum ring_status status = RING_NO_MEMORY;
+	enum ring_status status = ring_set_init(&stream->rings);
 
-	for (size_t pages = RING_BYTES / getpagesize(); pages && status == RING_NO_MEMORY; pages /= 2)
-		status = open_rings(stream, pages);
 	if (status == RING_READY)
 		return stream;
 	*refusal = status == RING_NO_EVENT ? event_explain_refusal(errno)
@@ -138,13 +69,17 @@ void stream_destroy(struct stream *stream)
 		return;
 	MAP_FOR_EACH (struct followed, followed, &stream->followed)
 		close_event(stream, followed);
-	close_rings_from(stream, 0);
+	ring_set_deinit(&stream->rings);
 	map_clear(&stream->finished);
-	free(stream->rings.items);
 	ARRAY_FOR_EACH (pending, stream->pending)
 		free(pending->copy);
 	free(stream->pending.items);
 	free(stream);
+}
+
+size_t stream_open_stack_rings(struct stream *stream)
+{
+	return ring_set_add_stack_rings(&stream->rings);
 }
 
 static struct followed *open_event(struct stream *stream, const struct ring *ring, struct perf_event_attr attributes,
@@ -199,15 +134,15 @@ bool stream_follow(struct stream *stream, struct stream_request request, pid_t t
 {
 	struct followed *first = NULL;
 	bool of_stacks = request.channel == CHANNEL_STACK;
-	const struct ring *rings = stream->rings.items + (of_stacks ? stream->cpus : 0);
+	const struct ring *rings = stream->rings.all.items + (of_stacks ? stream->rings.cpus : 0);
 
 	if (of_stacks &&
-	    (long)(stream->stack_events + stream->cpus) > MIN(STACK_EVENT_LIMIT, event_descriptor_room() / 4)) {
+	    (long)(stream->stack_events + stream->rings.cpus) > MIN(STACK_EVENT_LIMIT, event_descriptor_room() / 4)) {
 		errno = EMFILE;
 		return false;
 	}
 
-	for (const struct ring *ring = rings; ring < rings + stream->cpus; ring++) {
+	for (const struct ring *ring = rings; ring < rings + stream->rings.cpus; ring++) {
 		if (!includes(request.cpus, ring->cpu) || follow_on_cpu(stream, ring, request, tid, &first))
 			continue;
 		for (struct followed *next; first; first = next) {
@@ -269,12 +204,12 @@ struct stream_total stream_total(const struct stream *stream, unsigned channel, 
 
 size_t stream_ring_count(const struct stream *stream)
 {
-	return stream ? stream->rings.count : 0;
+	return stream ? stream->rings.all.count : 0;
 }
 
 int stream_descriptor(const struct stream *stream, size_t ring)
 {
-	return stream->rings.items[ring].owner;
+	return stream->rings.all.items[ring].owner;
 }
 
 /* False for the sample of an event that has since been closed. */
@@ -290,7 +225,7 @@ static bool find_channel(const struct stream *stream, struct record *record)
 
 static void take_records(struct stream *stream, struct ring *ring)
 {
-	bool of_stacks = ring >= stream->rings.items + stream->cpus;
+	bool of_stacks = ring >= stream->rings.all.items + stream->rings.cpus;
 	struct record record;
 
 	/* A stack that was dropped costs only precision. */
@@ -325,7 +260,7 @@ void stream_drain(struct stream *stream, void (*receive)(void *context, const st
 	uint64_t horizon = clock_now() * 1e9;
 	size_t first_new = stream->arrivals, kept = 0;
 
-	ARRAY_FOR_EACH (ring, stream->rings)
+	ARRAY_FOR_EACH (ring, stream->rings.all)
 		take_records(stream, ring);
 	if (stream->pending.count)
 		qsort(stream->pending.items, stream->pending.count, sizeof(*stream->pending.items), by_time);
@@ -334,11 +269,10 @@ void stream_drain(struct stream *stream, void (*receive)(void *context, const st
 			stream->pending.items[kept++] = out_of_ring(stream, *pending);
 			continue;
 		}
-
 		receive(context, &pending->record);
 		free(pending->copy);
 	}
 	stream->pending.count = kept;
-	ARRAY_FOR_EACH (ring, stream->rings)
+	ARRAY_FOR_EACH (ring, stream->rings.all)
 		ring_release(ring);
 }
