@@ -180,32 +180,52 @@ static void read_wakeful_threads(struct scan *scan)
 }
 
 /* Both figures are sums of the same nanoseconds. */
-static bool adds_up(const struct process *process, double cpu_time, double threads_time)
+static bool explains(const struct process *process, double cpu_time)
 {
-	return fabs(cpu_time - threads_time - process->unlisted_time) < ROUNDING_SECONDS;
+	return fabs(cpu_time - process->threads_time - process->unlisted_time) < ROUNDING_SECONDS;
 }
 
-/* A tick between the readings of the process and of a running thread sets them apart too. */
-static bool adds_up_at_second_look(const struct tasks *tasks, const struct process *process)
+/* The process's CPU time, less what its wakeful threads have run since they were read. */
+static double cpu_time_as_of_readings(const struct tasks *tasks, const struct process *process)
 {
-	if (process->threads <= MANY_THREADS || map_count(&tasks->wakeful) > WAKEFUL_SHARE_TO_REREAD * process->threads)
-		return false;
-	double cpu_time = process_cpu_clock(process->pid), threads_time = process->threads_time;
+	double cpu_time = process_cpu_clock(process->pid);
+
 	MAP_FOR_EACH (const pid_t, tid, &tasks->wakeful) {
 		const struct task *task = tasks_find(tasks, *tid);
 		struct task_reading now;
 
 		if (task->id.pid == process->pid && thread_read_schedstat(process->pid, *tid, &now))
-			threads_time += now.run - task->run_as_read;
+			cpu_time -= now.run - task->run_as_read;
 	}
-	return adds_up(process, cpu_time, threads_time);
+	return cpu_time;
 }
 
-static bool dormant_threads_slept(const struct tasks *tasks, const struct process *process)
+/* Reads those dormant threads that have or have not run before, and no more of them than it takes. */
+static bool find_woken_threads(struct scan *scan, double cpu_time, bool ran_before)
 {
-	return tasks->has_schedstat && !process->ended && process->threads == process->listed_threads &&
-	       (process->glanced_at || adds_up(process, process->own[USAGE_CPU_TIME], process->threads_time) ||
-		adds_up_at_second_look(tasks, process));
+	MAP_FOR_EACH (const struct task, task, &scan->tasks->by_tid) {
+		if (explains(scan->process, cpu_time))
+			return true;
+		if (task->id.pid == scan->process->pid && !task->wakeful && (task->last_ran > 0) == ran_before)
+			read_thread(scan, task->id.tid);
+	}
+	return explains(scan->process, cpu_time);
+}
+
+static bool read_without_listing(struct scan *scan)
+{
+	const struct process *process = scan->process;
+	const struct tasks *tasks = scan->tasks;
+
+	if (!tasks->has_schedstat || process->ended || process->threads != process->listed_threads)
+		return false;
+	if (process->glanced_at || explains(process, process->own[USAGE_CPU_TIME]))
+		return true;
+	if (process->threads <= MANY_THREADS || map_count(&tasks->wakeful) > WAKEFUL_SHARE_TO_REREAD * process->threads)
+		return false;
+	/* Afresh, since a tick between the readings of the process and of a running thread sets them apart too. */
+	double cpu_time = cpu_time_as_of_readings(tasks, process);
+	return find_woken_threads(scan, cpu_time, true) || find_woken_threads(scan, cpu_time, false);
 }
 
 /* Returns whether it listed any. */
@@ -215,7 +235,7 @@ static bool list_changed_processes(struct scan *scan)
 
 	MAP_FOR_EACH (struct process, process, &scan->tasks->processes.by_pid) {
 		scan->process = process;
-		process->listed = !dormant_threads_slept(scan->tasks, process);
+		process->listed = !read_without_listing(scan);
 		if (process->listed)
 			threads_list(process->pid, read_thread, scan);
 		any |= process->listed;
