@@ -8,10 +8,9 @@
 #define uthash_malloc(size) allocate(size)
 #include <uthash.h>
 
-/* The chain that makes a table grow. At uthash's 10, a search of a table that is visited once a second is all misses.
- */
+/* The chain that makes a table grow. At uthash's 10, searching a table that has left the cache is slow. */
 #undef HASH_BKT_CAPACITY_THRESH
-#define HASH_BKT_CAPACITY_THRESH 4U
+#define HASH_BKT_CAPACITY_THRESH 6U
 
 struct map_entry {
 	UT_hash_handle hh;
