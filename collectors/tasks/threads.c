@@ -14,7 +14,9 @@
 /* Among many threads, one that has hardly run has its name, faults and CPU read only now and then. */
 #define HARDLY_RAN_SECONDS 0.002
 #define STAT_SECONDS 5
-#define WAKEFUL_SHARE_TO_REREAD 0.2
+/* While that costs less than reading all threads. */
+#define REREADINGS 3
+#define WAKEFUL_SHARE_TO_REREAD 0.1
 #define ROUNDING_SECONDS 2e-7
 /* A running thread's time is brought up to date at each tick: once a second on a CPU that is isolated from them. */
 #define LATE_ACCOUNTING_SECONDS 1.1
@@ -200,6 +202,19 @@ static double cpu_time_as_of_readings(const struct tasks *tasks, const struct pr
 	return cpu_time;
 }
 
+/* A tick between the readings of the process and of a running thread sets them apart, but seldom twice alike. */
+static double steady_cpu_time(const struct tasks *tasks, const struct process *process)
+{
+	double cpu_time = cpu_time_as_of_readings(tasks, process), before = 0;
+
+	for (int i = 0; i < REREADINGS && !explains(process, cpu_time) && fabs(cpu_time - before) >= ROUNDING_SECONDS;
+	     i++) {
+		before = cpu_time;
+		cpu_time = cpu_time_as_of_readings(tasks, process);
+	}
+	return cpu_time;
+}
+
 /* Reads those dormant threads that have or have not run before, and no more of them than it takes. */
 static bool find_woken_threads(struct scan *scan, double cpu_time, bool ran_before)
 {
@@ -223,8 +238,7 @@ static bool read_without_listing(struct scan *scan)
 		return true;
 	if (process->threads <= MANY_THREADS || map_count(&tasks->wakeful) > WAKEFUL_SHARE_TO_REREAD * process->threads)
 		return false;
-	/* Afresh, since a tick between the readings of the process and of a running thread sets them apart too. */
-	double cpu_time = cpu_time_as_of_readings(tasks, process);
+	double cpu_time = steady_cpu_time(tasks, process);
 	return find_woken_threads(scan, cpu_time, true) || find_woken_threads(scan, cpu_time, false);
 }
 
