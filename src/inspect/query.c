@@ -1,5 +1,7 @@
 #include "inspect/query.h"
 
+#include "model/sites.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -32,7 +34,7 @@ static void copy_offsets(struct query *query, const struct function *function, c
 			continue;
 		uint64_t *added = ARRAY_PUSH(query->offsets);
 		*added = site->offset;
-		if (site->seconds > most) {
+		if (site->seconds > most && site->offset != FOLDED_SITE_OFFSET) {
 			most = site->seconds;
 			*added = query->offsets.items[0];
 			query->offsets.items[0] = site->offset;

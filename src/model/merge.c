@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/events.h"
+#include "model/sites.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -265,6 +266,7 @@ void profile_append(struct profile *whole, const struct profile *interval)
 {
 	merge_all_but_timeline(whole, interval, MERGE_IN_SEQUENCE);
 	fold_ended_threads(whole);
+	sites_prune(whole);
 	extend_timeline(whole, interval);
 }
 

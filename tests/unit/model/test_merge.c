@@ -1,5 +1,6 @@
 #include "model/merge.h"
 #include "model/ranks.h"
+#include "model/sites.h"
 #include "tests/unit/model/profiles.h"
 #include "tests/unit/unit.h"
 
@@ -156,6 +157,33 @@ static void a_warning_outlives_another_runs_note(UNUSED_STATE)
 	profile_destroy(fine);
 }
 
+static void sites_of_generated_code_stay_bounded_and_keep_their_time(UNUSED_STATE)
+{
+	const uint64_t hot_address = 1, per_interval = 1000, rounds = 3 * FILELESS_SITE_LIMIT / 1000;
+	struct profile *whole = profile_create();
+	const struct module *module = profile_module(whole, "[anonymous]", "");
+	struct function *function = profile_function(whole, "[unknown]", "[anonymous]");
+	double seconds = 0;
+
+	function_site(function, module, hot_address)->seconds = 8;
+	for (uint64_t round = 1; round <= rounds; round++) {
+		struct profile *interval = profile_create();
+
+		for (uint64_t i = 0; i < per_interval; i++)
+			function_site(profile_function(interval, function->name, function->module),
+				      profile_module(interval, module->path, ""), round * per_interval + i)
+				->seconds = 1;
+		profile_append(whole, interval);
+		profile_destroy(interval);
+		assert_true(map_count(&function->sites) <= FILELESS_SITE_LIMIT + 1);
+	}
+	MAP_FOR_EACH (const struct site, site, &function->sites)
+		seconds += site->seconds;
+	assert_near(seconds, 8 + rounds * per_interval, 0);
+	assert_near(function_site(function, module, hot_address)->seconds, 8, 0);
+	profile_destroy(whole);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -164,6 +192,7 @@ int main(void)
 		cmocka_unit_test(elapsed_time_adds_in_sequence_but_not_side_by_side),
 		cmocka_unit_test(a_long_timeline_stays_short_and_even_and_keeps_its_total),
 		cmocka_unit_test(folding_ended_threads_keeps_their_time_and_the_busiest),
+		cmocka_unit_test(sites_of_generated_code_stay_bounded_and_keep_their_time),
 		cmocka_unit_test(sleeping_threads_do_not_dilute_a_ranks_wait),
 		cmocka_unit_test(a_warning_outlives_another_runs_note),
 	};
