@@ -33,10 +33,9 @@ int tenants_find_slot(const struct ledger *ledger, pid_t tid)
 /* The last number of "NSpid:\t4121\t7". */
 static pid_t innermost_tid(struct thread_id id)
 {
-	char status[4096];
+	AUTO_FREE char *status = file_read_whole("/proc/%d/task/%d/status", id.pid, id.tid);
 	long tid = 0;
 
-	file_read(status, sizeof(status), "/proc/%d/task/%d/status", id.pid, id.tid);
 	char *at = strstr(status, "\nNSpid:");
 	for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
 		tid = strtol(at + 1, &at, 10);

@@ -5,11 +5,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define FAILURE_SHARE_LEARNING 0.05
 #define NOTE_TOPIC "replay"
 /* One refusal among verified windows is a passing thing, such as a thread in the middle of an exec. */
 #define OBSTRUCTIONS_TO_WARN 3
+#define OBSTRUCTIONS_REMEMBERED 8
 
 static const char *const failure_causes[ATTEMPT_MISSED] = {
 	[ATTEMPT_DIVERGED] = "read data that changed before it could be copied",
@@ -83,9 +85,8 @@ char *obstacle_describe(const struct attempt *obstacle, double yama_scope, bool 
 
 char *obstacle_describe_here(const struct attempt *obstacle)
 {
-	char status[16384];
+	AUTO_FREE char *status = file_read_whole("/proc/self/status");
 
-	file_read(status, sizeof(status), "/proc/self/status");
 	return obstacle_describe(obstacle, file_number("/proc/sys/kernel/yama/ptrace_scope"),
 				 field_number(status, "Seccomp") > 0);
 }
@@ -124,6 +125,9 @@ bool outcomes_explain(struct outcomes *outcomes, struct profile *interval)
 
 	profile_note(interval, NOTE_TOPIC, barred, note);
 	replay_explain_absence(interval, ever_verified ? "too little evidence" : state);
-	outcomes->obstructed = outcomes->windows_run = 0;
+	/* An obstacle stands until windows outweigh it, or a brief interval with a stray one would hide it. */
+	outcomes->obstructed -= MIN(outcomes->obstructed, outcomes->windows_run);
+	outcomes->obstructed = MIN(outcomes->obstructed, OBSTRUCTIONS_REMEMBERED);
+	outcomes->windows_run = 0;
 	return ever_verified || !barred;
 }

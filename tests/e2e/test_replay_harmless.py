@@ -28,13 +28,9 @@ def test_a_program_sees_no_interruption_short_write_or_wrong_signal(bench, signa
 
 
 def test_a_thread_that_no_signal_can_stop_is_left_alone_if_it_makes_system_calls(bench):
-    def note_of_an_undisturbed_run():
-        snapshot = bench.measure(*EAGER, "--", "witness", "blocked", 1)
-        assert json.loads(snapshot.stdout) == UNDISTURBED
-        return replay_note(snapshot)["text"]
-
-    # The note is about windows instead if one falls where signals are not yet blocked, or in the program's reader.
-    assert any("blocks every signal" in note_of_an_undisturbed_run() for _ in range(3))
+    snapshot = bench.measure(*EAGER, "--", "witness", "blocked", 1)
+    assert json.loads(snapshot.stdout) == UNDISTURBED
+    assert "blocks every signal" in replay_note(snapshot)["text"]
 
 
 def test_killing_pftop_disturbs_nothing(bench):

@@ -1,9 +1,11 @@
 #include "collectors/replay/x86_64/subjects.h"
 
+#include <errno.h>
 #include <math.h>
 
 #define THREAD_LIMIT 64
 #define INTERPRETER_LIMIT 8
+#define SWEEP_SECONDS 0.5
 /* In all of them. A block takes about 700 bytes. */
 #define BLOCK_LIMIT 12000
 /* A thread that blocks a signal now and then could block it just as the timer sends it. */
@@ -12,6 +14,7 @@
 #define QUIET_BEFORE_INTERRUPTING 0.5
 
 struct process_interpreter {
+	pid_t pid;
 	struct interpreter *interpreter;
 	double last_used;
 };
@@ -21,6 +24,14 @@ void subjects_init(struct subjects *subjects)
 	*subjects = (struct subjects){.machine = machine_describe()};
 }
 
+static void forget_thread(struct subjects *subjects, struct subject *subject)
+{
+	map_clear(&subject->history.pages);
+	map_clear(&subject->odometer.words);
+	memory_model_destroy(subject->memory);
+	map_remove(&subjects->threads, subject);
+}
+
 static void forget_oldest_thread(struct subjects *subjects)
 {
 	struct subject *oldest = map_first(&subjects->threads);
@@ -28,10 +39,28 @@ static void forget_oldest_thread(struct subjects *subjects)
 	MAP_FOR_EACH (struct subject, subject, &subjects->threads)
 		if (subject->last_used < oldest->last_used)
 			oldest = subject;
-	map_clear(&oldest->history.pages);
-	map_clear(&oldest->odometer.words);
-	memory_model_destroy(oldest->memory);
-	map_remove(&subjects->threads, oldest);
+	forget_thread(subjects, oldest);
+}
+
+static void forget_interpreter(struct subjects *subjects, struct process_interpreter *process)
+{
+	interpreter_destroy(process->interpreter);
+	map_remove(&subjects->interpreters, process);
+}
+
+static bool has_ended(pid_t pid, pid_t tid)
+{
+	return tgkill(pid, tid, 0) && errno == ESRCH;
+}
+
+static void forget_the_ended(struct subjects *subjects)
+{
+	MAP_FOR_EACH (struct subject, subject, &subjects->threads)
+		if (has_ended(subject->id.pid, subject->id.tid))
+			forget_thread(subjects, subject);
+	MAP_FOR_EACH (struct process_interpreter, process, &subjects->interpreters)
+		if (has_ended(process->pid, process->pid))
+			forget_interpreter(subjects, process);
 }
 
 struct subject *subjects_thread(struct subjects *subjects, struct thread_id id, double now)
@@ -55,9 +84,7 @@ static void forget_oldest_interpreter(struct subjects *subjects)
 	MAP_FOR_EACH (struct process_interpreter, process, &subjects->interpreters)
 		if (process->last_used < oldest->last_used)
 			oldest = process;
-	if (oldest->interpreter)
-		interpreter_destroy(oldest->interpreter);
-	map_remove(&subjects->interpreters, oldest);
+	forget_interpreter(subjects, oldest);
 }
 
 static size_t blocks_in_all(const struct subjects *subjects)
@@ -71,10 +98,15 @@ static size_t blocks_in_all(const struct subjects *subjects)
 
 struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double now)
 {
+	if (now >= subjects->sweep_at) {
+		forget_the_ended(subjects);
+		subjects->sweep_at = now + SWEEP_SECONDS;
+	}
 	while (blocks_in_all(subjects) > BLOCK_LIMIT)
 		forget_oldest_interpreter(subjects);
 
 	struct process_interpreter *process = map_obtain(&subjects->interpreters, &pid, sizeof(pid), sizeof(*process));
+	process->pid = pid;
 	process->last_used = now;
 	if (map_count(&subjects->interpreters) > INTERPRETER_LIMIT)
 		forget_oldest_interpreter(subjects);

@@ -33,6 +33,7 @@ struct subjects {
 	struct machine machine;
 	struct map threads;	 /* struct subject */
 	struct map interpreters; /* by process */
+	double sweep_at;
 };
 
 void subjects_init(struct subjects *subjects);

@@ -1,6 +1,7 @@
 #include "collectors/replay/x86_64/thread_status.h"
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "symbols/maps.h"
 
 #include <math.h>
@@ -23,9 +24,10 @@ static const char *after(const char *text, const char *label)
 
 bool thread_status_read(struct thread_status *status, pid_t pid, pid_t tid)
 {
-	char text[16384], *limit;
+	AUTO_FREE char *text = file_read_whole("/proc/%d/task/%d/status", pid, tid);
+	char *limit;
 
-	if (!file_read(text, sizeof(text), "/proc/%d/task/%d/status", pid, tid) || !strstr(text, "\nCapInh:"))
+	if (!strstr(text, "\nCapInh:"))
 		return false;
 	double queued = strtod(after(text, "\nSigQ:"), &limit);
 	*status = (struct thread_status){

@@ -57,10 +57,25 @@ static void the_note_follows_a_debugger_that_comes_and_goes(void **state)
 	assert_note(&outcomes, true, true, "debugger");
 }
 
+static void a_stray_window_hides_no_obstacle(void **state)
+{
+	struct outcomes outcomes = {0};
+
+	(void)state;
+	add(&outcomes, ATTEMPT_SIGNALS_BLOCKED, 100);
+	assert_note(&outcomes, false, true, "blocks every signal");
+	add(&outcomes, ATTEMPT_VERIFIED, 1);
+	assert_note(&outcomes, true, true, "blocks every signal");
+	assert_note(&outcomes, true, true, "blocks every signal");
+	add(&outcomes, ATTEMPT_VERIFIED, 9);
+	assert_note(&outcomes, true, false, "verified all 10");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_refusal_names_its_remedy),
+		cmocka_unit_test(a_stray_window_hides_no_obstacle),
 		cmocka_unit_test(the_note_follows_a_debugger_that_comes_and_goes),
 	};
 
