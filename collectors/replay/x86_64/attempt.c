@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collectors/replay/x86_64/report.h"
+#include "collectors/replay/x86_64/scouting.h"
 #include "collectors/replay/x86_64/timing.h"
 
 #include <errno.h>
@@ -20,6 +21,8 @@
 #define PAGES_FOR_THE_DEPUTY 32
 #define WRITTEN_PAGES_FOR_THE_DEPUTY 6
 #define END_PAGES 16
+/* Where a pause can cost less, windows are timed well enough by themselves. */
+#define COOLING_FOR_THE_ODOMETER 30e-6
 #define IDLE_INSTRUCTIONS 100
 #define SUCCESS_WITHOUT_NUMBERS 0.55
 #define SUCCESS_WITHOUT_NEIGHBOURS 0.84
@@ -27,10 +30,9 @@
 /* Seconds that a stop takes from a thread beyond what the tracer can see: the interrupt, and waking it again. */
 #define UNSEEN_STOP_COST 40e-6
 
-#define SCOUTING_PAUSE_LIMIT 5e-3
-#define SCOUTING_MARGIN 1.4
+/* Just beyond what was scouted, a window may still need no further page. */
+#define BEYOND_SCOUTING 1.6
 #define SCOUTING_PAGE_BUDGET 64
-#define SHORTEST_SCOUTED 60e-6
 
 struct run_state {
 	struct worker *worker;
@@ -44,37 +46,28 @@ struct run_state {
 	struct attempt attempt;
 };
 
-/* Returns how long the thread may run without leaving what has been scouted. */
-static double scout(struct run_state *run, const struct machine_state *start)
+static void scout_ahead(struct run_state *run)
 {
-	static const struct machine_state unreachable;
-	const struct tactics *tactics = &run->subject->tactics;
-	double began = clock_now(), length = tactics->length[TACTIC_SCOUTED];
-	double clock_hz = calibration_clock_hz(&run->worker->calibration);
-	double rate = SCOUTING_MARGIN * fmin(tactics->instruction_rate ?: clock_hz, 4 * clock_hz);
-	const struct window window = {
-		.start = start,
-		.end = &unreachable,
-		.instruction_limit = rate * length,
-		.pages = snapshot_scouting_source(&run->worker->snapshot, began + SCOUTING_PAUSE_LIMIT)};
-	struct window_result result;
+	const struct subject *subject = run->subject;
+	double began = clock_now();
+	struct scouted scouted = scout(
+		run->interpreter, &run->worker->snapshot, &run->probe.start,
+		(struct scouting){subject->tactics.instruction_rate[TACTIC_SCOUTED], subject_sleeps(subject, began)});
 
-	interpreter_run(run->interpreter, &window, &result);
 	run->record.cost += clock_now() - began;
-	run->scouted_instructions = result.interpreted;
-	return result.outcome == WINDOW_MISSING_PAGE ? fmax(SHORTEST_SCOUTED, result.interpreted / rate) : length;
+	run->scouted_instructions = scouted.instructions;
+	run->length = scouted.window_seconds;
 }
 
 static void copy_start(void *context)
 {
 	struct run_state *run = context;
-	const struct machine_state *state = &run->probe.start;
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 
-	snapshot_copy_start(&run->worker->snapshot, state->gpr[GPR_RSP]);
+	snapshot_copy_start(&run->worker->snapshot, run->probe.start.gpr[GPR_RSP]);
 	run->copying_seconds = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began;
 	if (run->record.tactic == TACTIC_SCOUTED)
-		run->length = scout(run, state);
+		scout_ahead(run);
 }
 
 static double at_start(void *context)
@@ -97,7 +90,8 @@ static double at_start(void *context)
 static void at_end(void *context)
 {
 	struct run_state *run = context;
-	bool for_odometer = run->record.tactic == TACTIC_SCOUTED;
+	bool for_odometer =
+		run->record.tactic == TACTIC_SCOUTED || run->subject->tactics.cooling > COOLING_FOR_THE_ODOMETER;
 
 	snapshot_copy_end(&run->worker->snapshot, run->probe.end.gpr[GPR_RSP],
 			  for_odometer ? MOST_END_PAGES : END_PAGES);
@@ -117,11 +111,15 @@ static enum attempt_outcome failure_of(enum window_outcome outcome)
 }
 
 /* A failed or inexact window is interpreted this far, so it is worth learning how fast the thread can be. */
-static double fastest_rate(const struct run_state *run)
+static double instruction_limit(const struct run_state *run)
 {
-	double seen = run->subject->tactics.instruction_rate ?: INFINITY, clock_hz = run->attempt.clock_hz;
+	double seen = run->subject->tactics.instruction_rate[TACTIC_PLAIN] ?: INFINITY,
+	       clock_hz = run->attempt.clock_hz;
 
-	return fmin(MOST_INSTRUCTIONS_PER_CYCLE * clock_hz, fmax(2 * seen, LEAST_LIMIT_PER_CYCLE * clock_hz));
+	if (run->record.tactic == TACTIC_SCOUTED)
+		return BEYOND_SCOUTING * run->scouted_instructions;
+	return run->probe.cpu_seconds *
+	       fmin(MOST_INSTRUCTIONS_PER_CYCLE * clock_hz, fmax(2 * seen, LEAST_LIMIT_PER_CYCLE * clock_hz));
 }
 
 static void interpret(struct run_state *run, struct window_result *result)
@@ -131,7 +129,7 @@ static void interpret(struct run_state *run, struct window_result *result)
 				      .end = &run->probe.end,
 				      .ends_at_system_call = run->probe.ending == END_BY_SYSTEM_CALL,
 				      .may_skip = true,
-				      .instruction_limit = run->probe.cpu_seconds * fastest_rate(run),
+				      .instruction_limit = instruction_limit(run),
 				      .pages = snapshot_source(&worker->snapshot),
 				      .waypoints = &run->probe.midpoint,
 				      .waypoint_count = run->probe.has_midpoint,
@@ -149,7 +147,7 @@ static void interpret(struct run_state *run, struct window_result *result)
 static double faithfulness(const struct run_state *run)
 {
 	const struct probe *probe = &run->probe;
-	/* The odometer times a scouted window, whatever befell it. */
+	/* A scouted window is cold whatever else befell it. */
 	if (run->record.tactic == TACTIC_SCOUTED)
 		return 1;
 	double coldness = fmax(0, probe->off_cpu - run->copying_seconds) / COOLING_TIME;
@@ -162,8 +160,8 @@ static double faithfulness(const struct run_state *run)
 static enum attempt_outcome report_verified(struct run_state *run, const struct window_result *result)
 {
 	struct worker *worker = run->worker;
-	const struct timed_window window = {run->record.tactic, &run->probe, result, &worker->snapshot,
-					    run->user_seconds};
+	const struct timed_window window = {run->record.tactic, &run->probe,	   result,
+					    &worker->snapshot,	run->user_seconds, faithfulness(run) < 0.5};
 	struct duration duration;
 	enum attempt_outcome outcome = time_window(&window, &worker->calibration, run->subject, &duration);
 
@@ -211,7 +209,8 @@ static enum attempt_outcome evaluate(struct run_state *run)
 
 	enum attempt_outcome outcome =
 		run->record.verified ? report_verified(run, &result) : failure_of(result.outcome);
-	run->record.instruction_rate = run->attempt.seconds > 0 ? result.total.instructions / run->attempt.seconds : 0;
+	double seconds = run->record.tactic == TACTIC_SCOUTED ? run->probe.cpu_seconds : run->attempt.seconds;
+	run->record.instruction_rate = seconds > 0 ? result.total.instructions / seconds : 0;
 	run->record.paused = run->probe.paused;
 	run->record.too_cold = outcome == ATTEMPT_TOO_COLD;
 	run->attempt.idle_address = is_idling(outcome, &result) ? run->probe.start.rip : 0;
@@ -249,7 +248,7 @@ static enum attempt_outcome probe_and_evaluate(struct run_state *run)
 	struct worker *worker = run->worker;
 	struct subject *subject = run->subject;
 
-	run->length = subject->tactics.length[run->record.tactic];
+	run->length = run->record.tactic == TACTIC_PLAIN ? subject->tactics.length : LONGEST_SCOUTED_WINDOW;
 	const struct probe_request request = {.pid = subject->id.pid,
 					      .tid = subject->id.tid,
 					      .signal_number = subject_choose_stop(subject, &run->status, clock_now()),
@@ -295,12 +294,13 @@ static enum attempt_outcome try_thread(struct run_state *run, const struct sched
 	if (!is_the_listed_thread(thread, origin.start_time))
 		return ATTEMPT_MISSED;
 	keep_off_cpu(run->worker, origin.last_cpu);
-	run->interpreter = subjects_interpreter(subjects, thread->id.pid, clock_now());
+	run->interpreter = subjects_interpreter(subjects, thread->id.pid, run->status.resident_bytes, clock_now());
 	if (!run->interpreter) {
 		run->attempt.error_number = errno;
 		return ATTEMPT_NO_INTERPRETER;
 	}
 	run->subject = subjects_thread(subjects, thread->id, clock_now());
+	subject_note_sleeps(run->subject, &run->status, clock_now());
 	/* Scouting reads pages that the thread may not have used for long, and must not wait for a disk. */
 	run->record.tactic = run->status.swapped_bytes > 0 ? TACTIC_PLAIN : tactics_choose(&run->subject->tactics);
 	return probe_and_evaluate(run);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/replay/x86_64/probe.h"
-#include "collectors/replay/x86_64/tactics.h"
+#include "collectors/replay/x86_64/stretch.h"
 
 #define CALIBRATION_MEMORY 24
 

@@ -3,10 +3,12 @@
 #include "collectors/replay/x86_64/quantile.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 #define LEAST_WINDOWS 18
 #define LEAST_DOUBT 0.2
+#define LONG_ENOUGH_ALONE 3 /* times the stops */
 
 struct group {
 	double instructions, seconds, standard_error;
@@ -35,24 +37,42 @@ static struct group summarise(const struct stretch *windows, size_t count, doubl
 	return (struct group){windows[count / 2].instructions, quantile(seconds, count, 0.5), spread / sqrt(count)};
 }
 
+struct line {
+	double pace, pace_doubt; /* seconds for an instruction */
+	struct duration stops;
+};
+
 /* Tukey's resistant line, through the thirds with the fewest and the most instructions. */
-struct duration short_windows_time(const struct short_windows *windows, double instructions)
+static bool fit_line(const struct short_windows *windows, struct line *line)
 {
 	struct short_windows sorted = *windows;
 	size_t count = fmin(windows->count, SHORT_WINDOW_MEMORY), third = count / 3;
-	double pace = 0, error = INFINITY;
 
+	*line = (struct line){0};
 	qsort(sorted.latest, count, sizeof(*sorted.latest), fewest_first);
-	for (int round = 0; count >= LEAST_WINDOWS && round < 3; round++) {
-		struct group few = summarise(sorted.latest, third, pace);
-		struct group many = summarise(sorted.latest + count - third, third, pace);
+	for (int round = 0; count >= LEAST_WINDOWS && round < 3 && isfinite(line->pace); round++) {
+		struct group few = summarise(sorted.latest, third, line->pace);
+		struct group many = summarise(sorted.latest + count - third, third, line->pace);
+		double span = many.instructions - few.instructions;
 
-		pace += (many.seconds - few.seconds) / (many.instructions - few.instructions);
-		error = 2 * hypot(few.standard_error, many.standard_error) / (many.instructions - few.instructions);
-		if (!isfinite(pace))
-			break;
+		line->pace += (many.seconds - few.seconds) / span;
+		line->pace_doubt = 2 * hypot(few.standard_error, many.standard_error) / span;
+		line->stops = (struct duration){few.seconds,
+						hypot(2 * few.standard_error, line->pace_doubt * few.instructions)};
 	}
-	if (!(isfinite(pace) && pace > 0))
+	return isfinite(line->pace) && line->pace > 0;
+}
+
+struct duration short_windows_time(const struct short_windows *windows, struct stretch window)
+{
+	struct line line;
+
+	if (!fit_line(windows, &line))
 		return (struct duration){1, INFINITY};
-	return (struct duration){pace * instructions, hypot(error, LEAST_DOUBT * pace) * instructions};
+	/* A short window that seems long enough to time by itself may only have had a slow stop. */
+	if (line.pace * window.instructions < LONG_ENOUGH_ALONE * line.stops.seconds)
+		return (struct duration){line.pace * window.instructions,
+					 hypot(line.pace_doubt, LEAST_DOUBT * line.pace) * window.instructions};
+	return (struct duration){window.seconds - line.stops.seconds,
+				 hypot(line.stops.doubt, LEAST_DOUBT * line.stops.seconds)};
 }

@@ -1,10 +1,10 @@
 /*
- * The speed of a thread whose windows a system call ends within microseconds. The cost of the stops then hides each
- * window's time, but windows with more instructions still take longer than those with fewer.
+ * The time of windows that a system call ends. The cost of the stops can hide each one's own, but those with more
+ * instructions take longer than those with fewer, which shows both the speed and that cost.
  */
 #pragma once
 
-#include "collectors/replay/x86_64/tactics.h"
+#include "collectors/replay/x86_64/stretch.h"
 
 #define SHORT_WINDOW_MEMORY 120
 
@@ -16,5 +16,5 @@ struct short_windows {
 
 /* The seconds include the stops. */
 void short_windows_add(struct short_windows *windows, struct stretch window);
-/* The time of this many instructions. The doubt is infinite while the windows do not show it. */
-struct duration short_windows_time(const struct short_windows *windows, double instructions);
+/* The window's time without them. The doubt is infinite while the windows do not show it. */
+struct duration short_windows_time(const struct short_windows *windows, struct stretch window);

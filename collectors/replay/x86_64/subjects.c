@@ -6,11 +6,17 @@
 #define THREAD_LIMIT 64
 #define INTERPRETER_LIMIT 8
 #define SWEEP_SECONDS 0.5
-/* In all of them. A block takes about 700 bytes. */
-#define BLOCK_LIMIT 12000
+/* Kept in all of them. A block takes about 700 bytes, so only a large target can earn more than the fewest. */
+#define FEWEST_BLOCKS 12000
+#define MOST_BLOCKS 50000
+#define TARGET_BYTES_PER_BLOCK 1000
 /* A thread that blocks a signal now and then could block it just as the timer sends it. */
 #define BLOCKED_MEMORY 1.0
 #define GLIBC_MEMORY 2.0
+#define SLEEP_MEMORY 1.0
+/* Even a thread that only computes waits now and then for a lock on its memory, which pftop reads. */
+#define STRAY_SLEEPS 10
+#define MOST_SLEEPS_REMEMBERED 100
 #define QUIET_BEFORE_INTERRUPTING 0.5
 
 struct process_interpreter {
@@ -68,7 +74,7 @@ struct subject *subjects_thread(struct subjects *subjects, struct thread_id id, 
 	struct subject *subject = map_obtain(&subjects->threads, &id, sizeof(id), sizeof(*subject));
 
 	if (!subject->memory) {
-		*subject = (struct subject){.id = id, .memory = memory_model_create(&subjects->machine), .sleeps = NAN};
+		*subject = (struct subject){.id = id, .memory = memory_model_create(&subjects->machine)};
 		tactics_init(&subject->tactics);
 	}
 	subject->last_used = now;
@@ -96,13 +102,15 @@ static size_t blocks_in_all(const struct subjects *subjects)
 	return count;
 }
 
-struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double now)
+struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double resident_bytes, double now)
 {
+	double block_limit = fmax(FEWEST_BLOCKS, fmin(MOST_BLOCKS, resident_bytes / TARGET_BYTES_PER_BLOCK));
+
 	if (now >= subjects->sweep_at) {
 		forget_the_ended(subjects);
 		subjects->sweep_at = now + SWEEP_SECONDS;
 	}
-	while (blocks_in_all(subjects) > BLOCK_LIMIT)
+	while (blocks_in_all(subjects) > block_limit)
 		forget_oldest_interpreter(subjects);
 
 	struct process_interpreter *process = map_obtain(&subjects->interpreters, &pid, sizeof(pid), sizeof(*process));
@@ -128,15 +136,34 @@ double subject_user_seconds(struct subject *subject)
 	return subject->user_seconds;
 }
 
-static bool has_only_computed(struct subject *subject, const struct thread_status *status, double now)
+static double sleeps_lately(const struct subject *subject, double now)
+{
+	return subject->recent_sleeps * exp((subject->slept_at - now) / SLEEP_MEMORY);
+}
+
+void subject_note_sleeps(struct subject *subject, const struct thread_status *status, double now)
+{
+	if (status->sleeps > subject->sleeps) {
+		subject->recent_sleeps =
+			fmin(MOST_SLEEPS_REMEMBERED, sleeps_lately(subject, now) + status->sleeps - subject->sleeps);
+		subject->slept_at = now;
+	}
+	subject->sleeps = status->sleeps;
+}
+
+bool subject_sleeps(const struct subject *subject, double now)
+{
+	return sleeps_lately(subject, now) > STRAY_SLEEPS;
+}
+
+static bool has_only_computed(struct subject *subject, double now)
 {
 	double transfers = thread_transfers(subject->id.pid, subject->id.tid);
 
-	if (status->sleeps != subject->sleeps || transfers != subject->transfers)
+	if (transfers != subject->transfers || !subject->quiet_since)
 		subject->quiet_since = now;
-	subject->sleeps = status->sleeps;
 	subject->transfers = transfers;
-	return now - subject->quiet_since >= QUIET_BEFORE_INTERRUPTING;
+	return now - fmax(subject->quiet_since, subject->slept_at) >= QUIET_BEFORE_INTERRUPTING;
 }
 
 static uint64_t recently_blocked(struct subject *subject, uint64_t blocked, double now)
@@ -165,5 +192,5 @@ int subject_choose_stop(struct subject *subject, const struct thread_status *sta
 	if (number)
 		return number;
 	bool blocks_them_now = !choose_stop_signal(status, 0, subject->glibc);
-	return has_only_computed(subject, status, now) && blocks_them_now ? 0 : -1;
+	return has_only_computed(subject, now) && blocks_them_now ? 0 : -1;
 }

@@ -5,9 +5,11 @@
 #include "collectors/replay/x86_64/memory_model.h"
 #include "collectors/replay/x86_64/odometer.h"
 #include "collectors/replay/x86_64/short_windows.h"
+#include "collectors/replay/x86_64/slow_start.h"
 #include "collectors/replay/x86_64/snapshot.h"
 #include "collectors/replay/x86_64/tactics.h"
 #include "collectors/replay/x86_64/thread_status.h"
+#include "collectors/replay/x86_64/warming.h"
 
 #include <signal.h>
 
@@ -17,6 +19,9 @@ struct subject {
 	struct tactics tactics;
 	struct page_history history;
 	struct short_windows short_windows;
+	/* Windows that other work disturbed start much more slowly, so they have an estimate of their own. */
+	struct slow_start slow_start, disturbed_start;
+	struct warming warming;
 	struct odometer odometer;
 	struct thread_times first_times, times;
 	double user_seconds;
@@ -25,8 +30,9 @@ struct subject {
 	bool glibc;
 	double check_glibc_at;
 	double avoid_until[NSIG];
-	/* Since when it has neither slept, read nor written. */
-	double quiet_since, sleeps, transfers;
+	double sleeps, transfers;
+	double slept_at, recent_sleeps; /* when it was last found to have slept; a count that fades from then */
+	double quiet_since;		/* it has neither slept, read nor written */
 };
 
 struct subjects {
@@ -39,9 +45,13 @@ struct subjects {
 void subjects_init(struct subjects *subjects);
 /* Either may forget another subject to make room. The second returns NULL with errno set. */
 struct subject *subjects_thread(struct subjects *subjects, struct thread_id id, double now);
-struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double now);
+struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double resident_bytes, double now);
 
 /* The thread's user time from some fixed moment. Call it while the thread is stopped. */
 double subject_user_seconds(struct subject *subject);
+/* Call before each probe. */
+void subject_note_sleeps(struct subject *subject, const struct thread_status *status, double now);
+/* Whether it has slept often lately, other than in probes. */
+bool subject_sleeps(const struct subject *subject, double now);
 /* A signal number, 0 for PTRACE_INTERRUPT, or -1 if there is no harmless way to stop the thread now. */
 int subject_choose_stop(struct subject *subject, const struct thread_status *status, double now);

@@ -10,24 +10,14 @@
  */
 enum tactic { TACTIC_PLAIN, TACTIC_SCOUTED, TACTIC_COUNT };
 
-/* The time that windows lose at their start, while caches and branch predictors recover from the pause. */
-struct slow_start {
-	double sum, squares, weight; /* these fade */
-};
-
-/* Sums that fade, over the windows for which the odometer gave a speed. */
-struct slowdown {
-	double timed_seconds, true_seconds, weight;
-};
-
 struct tactics {
-	double success[TACTIC_COUNT], length[TACTIC_COUNT];
-	double cost[TACTIC_COUNT];    /* of interpreting, per second of a window */
-	struct slow_start slow_start; /* of plain windows */
-	struct slowdown slowdown;     /* of scouted ones */
-	double cooling;		      /* a running mean over verified plain windows */
-	double page_budget;	      /* for a plain window */
-	double instruction_rate;      /* on the high side of recent windows; 0 before the first */
+	double success[TACTIC_COUNT];
+	double length;	/* this and the next three are of plain windows */
+	double cost;	/* of interpreting, per second of a window */
+	double cooling; /* a running mean over the verified ones */
+	double page_budget;
+	/* On the high side of recent windows, as they ran; 0 before the first plain one. */
+	double instruction_rate[TACTIC_COUNT];
 	unsigned attempts;
 };
 
@@ -42,19 +32,6 @@ struct window_record {
 	double instruction_rate; /* 0 if the window has no time */
 };
 
-struct stretch {
-	double instructions, seconds;
-};
-
-struct duration {
-	double seconds, doubt;
-};
-
 void tactics_init(struct tactics *tactics);
 enum tactic tactics_choose(const struct tactics *tactics);
 void tactics_learn(struct tactics *tactics, struct window_record record);
-
-/* From the two halves of one window. */
-void slow_start_learn(struct slow_start *slow_start, struct stretch early, struct stretch late);
-/* `cooling` is the most that is to be expected, and counts while the windows are few or disagree. */
-struct duration slow_start_estimate(const struct slow_start *slow_start, double cooling);

@@ -9,22 +9,26 @@
 /* What the first use of a block, and of a page that was copied, may cost in caches that have cooled. */
 #define SECONDS_PER_BLOCK 40e-9
 #define SECONDS_PER_PAGE 200e-9
-#define SCOUTING_COOLS 5 /* times as much */
-#define SLOWDOWN_KEPT 0.9
-#define SLOWDOWN_DOUBT 0.25
 #define DOUBT_LIMIT 0.4
+#define SCOUTED_DOUBT_LIMIT 0.8
 
-static void learn_slow_start(const struct timed_window *window, const struct calibration *calibration,
-			     struct slow_start *slow_start, double seconds)
+struct halves {
+	struct stretch early, late;
+};
+
+/* False if the midpoint does not divide the window into comparable parts. */
+static bool find_halves(const struct timed_window *window, const struct calibration *calibration, double seconds,
+			struct halves *halves)
 {
 	const struct waypoint_passage *midpoint = &window->result->waypoints[0];
 
 	if (!window->probe->has_midpoint || midpoint->passes != 1 || window->probe->ending != END_BY_TIMER)
-		return;
+		return false;
 	const struct stretch early = {midpoint->instructions, calibration_time_to_midpoint(calibration, window->probe)};
 	const struct stretch late = {window->result->total.instructions - early.instructions, seconds - early.seconds};
-	if (early.seconds > 0 && late.seconds > early.seconds / 2 && late.seconds < early.seconds * 2)
-		slow_start_learn(slow_start, early, late);
+	*halves = (struct halves){early, late};
+	return early.instructions > 0 && late.instructions > 0 && early.seconds > 0 &&
+	       late.seconds > early.seconds / 2 && late.seconds < early.seconds * 2;
 }
 
 double cooling_time(const struct timed_window *window)
@@ -36,77 +40,90 @@ double cooling_time(const struct timed_window *window)
 }
 
 /* The late half may be slow too, which the midpoint cannot show. */
-static void take_off_slow_start(const struct timed_window *window, const struct tactics *tactics,
-				struct duration *duration)
+static void take_off_slow_start(const struct timed_window *window, const struct slow_start *slow_start,
+				double usual_length, struct duration *duration)
 {
-	struct duration lost = slow_start_estimate(&tactics->slow_start, cooling_time(window));
+	struct duration lost = slow_start_estimate(slow_start, cooling_time(window));
 	/* It was measured over half a window, so one cut short by a system call has had only part of it. */
-	double part = fmin(1, 2 * duration->seconds / tactics->length[TACTIC_PLAIN]);
+	double part = fmin(1, 2 * duration->seconds / usual_length);
 
 	duration->seconds = fmax(duration->seconds / 2, duration->seconds - part * lost.seconds);
 	duration->doubt = hypot(duration->doubt, part * hypot(lost.doubt, cooling_time(window)));
 }
 
-/* While no word can be trusted, windows are taken to be as much too slow as they were when one could. */
-static enum attempt_outcome time_by_odometer(const struct timed_window *window, double clock_hz,
-					     struct subject *subject, struct duration *duration)
+/* Weighs the window's own time against the odometer's by how sure each is. `timed` is what its clock showed. */
+static void consult_odometer(const struct timed_window *window, double timed, double clock_hz,
+			     struct odometer *odometer, struct duration *duration)
 {
-	const struct odometer_window reading = {window->user_seconds, window->result->total.instructions,
-						duration->seconds};
-	struct odometer_speed speed = odometer_read(&subject->odometer, &reading, &window->snapshot->copies);
-	struct slowdown *slowdown = &subject->tactics.slowdown;
+	double instructions = window->result->total.instructions;
+	const struct odometer_window reading = {window->user_seconds, instructions, timed};
+	struct odometer_speed steady = odometer_read(odometer, &reading, &window->snapshot->copies);
 
-	slowdown->timed_seconds *= SLOWDOWN_KEPT;
-	slowdown->true_seconds *= SLOWDOWN_KEPT;
-	slowdown->weight *= SLOWDOWN_KEPT;
-	if (speed.instructions_per_second > 0 &&
-	    speed.instructions_per_second < MOST_INSTRUCTIONS_PER_CYCLE * clock_hz && speed.doubt < DOUBT_LIMIT) {
-		duration->seconds = reading.instructions / speed.instructions_per_second;
-		duration->doubt = duration->seconds * speed.doubt;
-		slowdown->timed_seconds += reading.seconds;
-		slowdown->true_seconds += duration->seconds;
-		slowdown->weight++;
-	} else if (slowdown->weight >= 1) {
-		duration->seconds *= slowdown->true_seconds / slowdown->timed_seconds;
-		duration->doubt = duration->seconds * SLOWDOWN_DOUBT;
+	if (steady.instructions_per_second <= 0 ||
+	    steady.instructions_per_second > MOST_INSTRUCTIONS_PER_CYCLE * clock_hz)
+		return;
+	double speed = instructions / duration->seconds, doubt = duration->doubt / duration->seconds;
+	double trust = doubt * doubt / (doubt * doubt + steady.doubt * steady.doubt);
+
+	duration->seconds = instructions / (speed + trust * (steady.instructions_per_second - speed));
+	duration->doubt = duration->seconds * sqrt(trust) * steady.doubt;
+}
+
+static void correct_for_cooling(const struct timed_window *window, const struct calibration *calibration,
+				struct subject *subject, struct duration *duration)
+{
+	struct slow_start *slow_start = window->disturbed ? &subject->disturbed_start : &subject->slow_start;
+	struct halves halves;
+	bool halved = find_halves(window, calibration, duration->seconds, &halves);
+
+	if (window->tactic == TACTIC_SCOUTED) {
+		if (halved)
+			warming_learn(&subject->warming, halves.early, halves.late, cooling_time(window));
+		*duration = warming_time(&subject->warming, *duration, cooling_time(window));
 	} else {
-		duration->doubt += SCOUTING_COOLS * cooling_time(window);
+		if (halved)
+			slow_start_learn(slow_start, halves.early, halves.late);
+		take_off_slow_start(window, slow_start, subject->tactics.length, duration);
 	}
-	return duration->doubt > DOUBT_LIMIT * duration->seconds ? ATTEMPT_TOO_COLD : ATTEMPT_VERIFIED;
 }
 
-static bool is_short(const struct probe *probe)
+static bool is_cut_short(const struct timed_window *window)
 {
-	return probe->ending == END_BY_SYSTEM_CALL && !probe->has_midpoint && !probe->page_faults &&
-	       probe->cpu_seconds < SHORT_WINDOW;
+	const struct probe *probe = window->probe;
+
+	return window->tactic == TACTIC_PLAIN && probe->ending == END_BY_SYSTEM_CALL && !probe->has_midpoint &&
+	       !probe->page_faults;
 }
 
-static enum attempt_outcome time_short_window(struct short_windows *windows, struct stretch window,
-					      struct duration *duration)
+static bool is_sure_enough(struct duration duration)
 {
-	short_windows_add(windows, window);
-
-	struct duration fitted = short_windows_time(windows, window.instructions);
-	/* A short window that seems long enough to time by itself may only have had a slow stop. */
-	if (fitted.doubt <= DOUBT_LIMIT * fitted.seconds || window.instructions < INSTRUCTIONS_TO_TIME_ALONE)
-		*duration = fitted;
-	return duration->seconds > 0 && duration->doubt <= DOUBT_LIMIT * duration->seconds ? ATTEMPT_VERIFIED
-											   : ATTEMPT_TOO_SHORT;
+	return duration.seconds > 0 && duration.doubt <= DOUBT_LIMIT * duration.seconds;
 }
 
 enum attempt_outcome time_window(const struct timed_window *window, const struct calibration *calibration,
 				 struct subject *subject, struct duration *duration)
 {
 	*duration = calibration_user_time(calibration, window->probe);
-	if (window->tactic == TACTIC_PLAIN && is_short(window->probe))
-		return time_short_window(
-			&subject->short_windows,
-			(struct stretch){window->result->total.instructions, window->probe->cpu_seconds}, duration);
-	if (duration->seconds < LEAST_SECONDS)
+	if (is_cut_short(window)) {
+		const struct stretch whole = {window->result->total.instructions, window->probe->cpu_seconds};
+
+		short_windows_add(&subject->short_windows, whole);
+		struct duration fitted = short_windows_time(&subject->short_windows, whole);
+		if (is_sure_enough(fitted)) {
+			*duration = fitted;
+			return ATTEMPT_VERIFIED;
+		}
+		if (whole.seconds < SHORT_WINDOW &&
+		    (whole.instructions < INSTRUCTIONS_TO_TIME_ALONE || !is_sure_enough(*duration)))
+			return ATTEMPT_TOO_SHORT;
+	}
+	double timed = duration->seconds;
+	if (timed < LEAST_SECONDS || !window->result->total.instructions)
 		return ATTEMPT_TOO_SHORT;
-	if (window->tactic == TACTIC_SCOUTED)
-		return time_by_odometer(window, calibration_clock_hz(calibration), subject, duration);
-	learn_slow_start(window, calibration, &subject->tactics.slow_start, duration->seconds);
-	take_off_slow_start(window, &subject->tactics, duration);
-	return ATTEMPT_VERIFIED;
+	correct_for_cooling(window, calibration, subject, duration);
+	if (!isnan(window->user_seconds))
+		consult_odometer(window, timed, calibration_clock_hz(calibration), &subject->odometer, duration);
+	return window->tactic == TACTIC_SCOUTED && duration->doubt > SCOUTED_DOUBT_LIMIT * duration->seconds
+		       ? ATTEMPT_TOO_COLD
+		       : ATTEMPT_VERIFIED;
 }

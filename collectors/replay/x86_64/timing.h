@@ -9,7 +9,8 @@ struct timed_window {
 	const struct probe *probe;
 	const struct window_result *result;
 	const struct snapshot *snapshot;
-	double user_seconds; /* of the thread at the first stop; only for a scouted window */
+	double user_seconds; /* of the thread at the first stop; NaN if it was not read */
+	bool disturbed;
 };
 
 /* Roughly, the seconds that caches cooled by the pause may have added. */

@@ -98,7 +98,9 @@ static unsigned char *take_an_old_place(struct pages *pages)
 		page->bytes = NULL;
 		return place;
 	}
-	pages->next_to_give_up = NULL;
+	/* Until places run out, a page that was passed over would be again. */
+	if (desperate)
+		pages->next_to_give_up = NULL;
 	return NULL;
 }
 

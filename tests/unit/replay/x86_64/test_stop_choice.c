@@ -38,10 +38,25 @@ static void a_signal_seen_blocked_is_avoided_for_a_while(void **state)
 	assert_int_equal(subject_choose_stop(&subject, &(struct thread_status){0}, 12), SIGWINCH);
 }
 
+static void a_thread_that_waits_for_work_is_told_from_one_that_computes(void **state)
+{
+	struct subject serving = {0}, computing = {0};
+
+	(void)state;
+	for (int tenths = 1; tenths <= 100; tenths++) {
+		subject_note_sleeps(&serving, &(struct thread_status){.sleeps = 5 * tenths}, tenths / 10.0);
+		subject_note_sleeps(&computing, &(struct thread_status){.sleeps = floor(tenths / 3.0)}, tenths / 10.0);
+	}
+	assert_true(subject_sleeps(&serving, 10));
+	assert_false(subject_sleeps(&computing, 10));
+	assert_false(subject_sleeps(&serving, 15));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(no_signal_is_chosen_that_could_kill_or_be_missed),
+		cmocka_unit_test(a_thread_that_waits_for_work_is_told_from_one_that_computes),
 		cmocka_unit_test(a_signal_seen_blocked_is_avoided_for_a_while),
 	};
 

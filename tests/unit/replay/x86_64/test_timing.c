@@ -1,6 +1,9 @@
 /* The corrections to a window's time, on made-up threads whose true speed is chosen. */
 #include "collectors/replay/x86_64/odometer.h"
 #include "collectors/replay/x86_64/short_windows.h"
+#include "collectors/replay/x86_64/slow_start.h"
+#include "collectors/replay/x86_64/tactics.h"
+#include "collectors/replay/x86_64/warming.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>
@@ -27,7 +30,49 @@ static void a_slow_start_is_found_and_mere_variation_is_not_taken_for_one(void *
 	assert_true(slow_start_estimate(&varied, 5 * lost).doubt > lost);
 }
 
-static struct duration fit_short_windows(double most_instructions)
+static void warm_up(struct warming *warming, double early_slowness, double late_slowness)
+{
+	const double half = 200e-6;
+
+	for (int i = 0; i < 200; i++)
+		warming_learn(warming, (struct stretch){half * TRUE_RATE / early_slowness, half},
+			      (struct stretch){half * TRUE_RATE / late_slowness, half}, 0);
+}
+
+static void a_cold_window_is_timed_by_how_fast_it_recovers(void **state)
+{
+	struct warming recovering = {0}, steady = {0};
+	const struct duration timed = {400e-6, 0};
+
+	(void)state;
+	warm_up(&recovering, 1.5 * 1.5, 1.5);
+	warm_up(&steady, 1, 1);
+	double truth = 200e-6 / (1.5 * 1.5) + 200e-6 / 1.5;
+	struct duration cold = warming_time(&recovering, timed, 0), warm = warming_time(&steady, timed, 0);
+	assert_near(cold.seconds, truth, 0.05 * truth);
+	assert_near(warm.seconds, timed.seconds, 0.05 * timed.seconds);
+	assert_true(cold.doubt / cold.seconds > 1.5 * warm.doubt / warm.seconds);
+
+	struct duration brief = warming_time(&steady, (struct duration){60e-6, 0}, 0);
+	assert_true(brief.doubt > brief.seconds);
+}
+
+static void scouting_keeps_ahead_of_the_thread(void **state)
+{
+	struct tactics tactics;
+	const double *rate = &tactics.instruction_rate[TACTIC_SCOUTED];
+
+	(void)state;
+	tactics_init(&tactics);
+	double first = *rate;
+	tactics_learn(&tactics, (struct window_record){TACTIC_SCOUTED, .ran_further = true});
+	assert_true(*rate > first);
+	tactics_learn(&tactics, (struct window_record){TACTIC_SCOUTED, .verified = true, .instruction_rate = 1e6});
+	assert_true(*rate > first);
+}
+
+/* Stops cost 16.5 us on average, and now and then much more. */
+static struct duration fit_short_windows(double most_instructions, struct stretch asked)
 {
 	struct short_windows windows = {0};
 	unsigned short random[3] = {1, 2, 3};
@@ -38,17 +83,26 @@ static struct duration fit_short_windows(double most_instructions)
 
 		short_windows_add(&windows, (struct stretch){instructions, stop + instructions / TRUE_RATE});
 	}
-	return short_windows_time(&windows, TRUE_RATE);
+	return short_windows_time(&windows, asked);
 }
 
 static void short_windows_show_the_speed_whatever_their_stops_cost(void **state)
 {
-	struct duration second = fit_short_windows(15e-6 * TRUE_RATE), hopeless = fit_short_windows(100);
+	struct duration brief = fit_short_windows(15e-6 * TRUE_RATE, (struct stretch){10e-6 * TRUE_RATE, 70e-6});
+	struct duration hopeless = fit_short_windows(100, (struct stretch){50, 16e-6});
 
 	(void)state;
-	assert_near(second.seconds, 1, 0.1);
-	assert_true(second.doubt < 0.3);
+	assert_near(brief.seconds, 10e-6, 1e-6);
+	assert_true(brief.doubt < 3e-6);
 	assert_true(hopeless.doubt > 0.4 * hopeless.seconds);
+}
+
+static void a_longer_window_keeps_its_own_time_less_the_stops(void **state)
+{
+	const struct stretch at_half_speed = {100e-6 * TRUE_RATE, 200e-6 + 16.5e-6};
+
+	(void)state;
+	assert_near(fit_short_windows(200e-6 * TRUE_RATE, at_half_speed).seconds, 200e-6, 1e-6);
 }
 
 /* Each word is a function of the instructions run so far. The windows are timed at half the true speed. */
@@ -104,6 +158,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_slow_start_is_found_and_mere_variation_is_not_taken_for_one),
 		cmocka_unit_test(short_windows_show_the_speed_whatever_their_stops_cost),
+		cmocka_unit_test(a_longer_window_keeps_its_own_time_less_the_stops),
+		cmocka_unit_test(a_cold_window_is_timed_by_how_fast_it_recovers),
+		cmocka_unit_test(scouting_keeps_ahead_of_the_thread),
 		cmocka_unit_test(only_a_word_that_grows_with_the_work_gives_the_speed),
 	};
 

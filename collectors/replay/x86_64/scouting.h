@@ -1,0 +1,19 @@
+/* Interpreting ahead while the thread is stopped, which copies each page that its window is going to use. */
+#pragma once
+
+#include "collectors/replay/x86_64/snapshot.h"
+
+#define LONGEST_SCOUTED_WINDOW 400e-6
+
+struct scouting {
+	double instruction_rate; /* that the thread is not likely to exceed */
+	bool thread_sleeps;	 /* so something may be waiting for its answers */
+};
+
+struct scouted {
+	double instructions;
+	double window_seconds; /* that the thread may run without leaving them */
+};
+
+struct scouted scout(struct interpreter *interpreter, struct snapshot *snapshot, const struct machine_state *start,
+		     struct scouting scouting);
