@@ -1,6 +1,6 @@
 #include "collectors/exact/command.h"
 
-#include "base/file.h"
+#include "base/cpu_cache.h"
 #include "base/memory.h"
 
 #include <argz.h>
@@ -12,7 +12,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define CACHE_PATH "/sys/devices/system/cpu/cpu0/cache/index%d/"
 #define VALGRIND "valgrind", "--command-line-only=yes", "--tool=callgrind"
 
 /* clang-format off */
@@ -54,11 +53,10 @@ static void put_word(FILE *words, const char *word)
 }
 
 /* Callgrind wants a power of two of sets, so any rest goes into the ways. */
-static void put_cache(FILE *words, const char *name, int index)
+static void put_cache(FILE *words, const struct cpu_cache *cache)
 {
-	double bytes = 1024 * file_number(CACHE_PATH "size", index);
-	double ways = file_number(CACHE_PATH "ways_of_associativity", index);
-	double line = file_number(CACHE_PATH "coherency_line_size", index);
+	const char *name = cache->level > 1 ? "LL" : cache->for_instructions ? "I1" : "D1";
+	double bytes = cache->bytes, ways = cache->ways, line = cache->line_bytes;
 
 	if (!(ways >= 1 && line >= 32 && bytes > ways * line))
 		return;
@@ -70,14 +68,10 @@ static void put_cache(FILE *words, const char *name, int index)
 /* Of several for the last level, the last counts. Where sysfs has none, Valgrind asks the CPU. */
 static void put_caches(FILE *words)
 {
-	char type[32];
+	struct cpu_cache cache;
 
-	for (int index = 0; file_read(type, sizeof(type), CACHE_PATH "type", index); index++)
-		put_cache(words,
-			  file_number(CACHE_PATH "level", index) > 1 ? "LL"
-			  : type[0] == 'I'			     ? "I1"
-								     : "D1",
-			  index);
+	for (int index = 0; cpu_cache_read(&cache, "", 0, index); index++)
+		put_cache(words, &cache);
 }
 
 static void put_file(FILE *words, const char *option, const char *directory, const char *prefix)

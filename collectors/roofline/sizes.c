@@ -1,5 +1,6 @@
 #include "collectors/roofline/sizes.h"
 
+#include "base/cpu_cache.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "collectors/roofline/kernels.h"
@@ -7,7 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#define CACHE_PATH "%s/sys/devices/system/cpu/cpu%d/cache/index%d/"
 #define MEGABYTE (1024.0 * 1024)
 /* A working set is this many times the level before it, if it can be, and never less than LEAST_EXCESS times. */
 #define CACHE_EXCESS 8
@@ -55,18 +55,15 @@ static double free_memory(const char *root)
 /* Gives the size of the largest cache, which may be a fourth level. */
 static double read_caches(const char *root, int cpu, double sizes[CEILING_COUNT])
 {
-	char type[32];
+	struct cpu_cache cache;
 	double largest = 0;
 
-	for (int index = 0; file_read(type, sizeof(type), CACHE_PATH "type", root, cpu, index); index++) {
-		double level = file_number(CACHE_PATH "level", root, cpu, index);
-		double bytes = 1024 * file_number(CACHE_PATH "size", root, cpu, index);
-
-		if (*type == 'I' || !(bytes > 0))
+	for (int index = 0; cpu_cache_read(&cache, root, cpu, index); index++) {
+		if (cache.for_instructions || !(cache.bytes > 0))
 			continue;
-		largest = fmax(largest, bytes);
-		if (level >= 1 && level <= CEILING_MEMORY - CEILING_L1)
-			sizes[CEILING_L1 + (int)level - 1] = bytes;
+		largest = fmax(largest, cache.bytes);
+		if (cache.level >= 1 && cache.level <= CEILING_MEMORY - CEILING_L1)
+			sizes[CEILING_L1 + (int)cache.level - 1] = cache.bytes;
 	}
 	return largest;
 }

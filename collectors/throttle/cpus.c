@@ -39,6 +39,9 @@ static void read_cpu(struct cpus *cpus, char *line)
 	while (cpus->by_number.count <= number)
 		(void)ARRAY_PUSH(cpus->by_number);
 	struct cpu *cpu = &cpus->by_number.items[number];
+	/* One that was offline until now brings all that it did earlier. */
+	if (!cpu->seen)
+		*cpu = (struct cpu){.latest = now, .seen = true};
 	cpu->growth = (struct cpu_reading){fmax(0, now.busy - cpu->latest.busy), fmax(0, now.steal - cpu->latest.steal),
 					   fmax(0, now.thermal - cpu->latest.thermal),
 					   fmax(0, now.power_limit_events - cpu->latest.power_limit_events)};

@@ -12,6 +12,7 @@ struct cpu_reading {
 
 struct cpu {
 	struct cpu_reading latest, growth;
+	bool seen;
 };
 
 struct cpus {

@@ -19,3 +19,10 @@ int clock_timeout(double deadline)
 {
 	return isinf(deadline) ? -1 : (int)fmin(INT_MAX, fmax(0, ceil((deadline - clock_now()) * 1e3)));
 }
+
+struct timespec timespec_from_seconds(double seconds)
+{
+	double whole, fraction = modf(fmax(seconds, 0), &whole);
+
+	return (struct timespec){whole, fraction * 1e9};
+}

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <math.h>
 
-#define MOST_INSTRUCTIONS_PER_CYCLE 8
 #define LEAST_LIMIT_PER_CYCLE 3
 #define INTERPRETING_LIMIT 3.0
 #define FULL_LENGTH 100e-6

@@ -1,7 +1,6 @@
 #include "collectors/replay/x86_64/deputy.h"
 
 #include "base/clock.h"
-#include "collectors/replay/x86_64/watchdog.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -1,35 +1,30 @@
 #include "collectors/replay/x86_64/machine.h"
 
-#include "base/file.h"
+#include "base/cpu_cache.h"
 #include "base/memory.h"
 #include "collectors/replay/x86_64/chains.h"
 
 #include <cpuid.h>
 #include <math.h>
 
-#define CACHE_PATH "/sys/devices/system/cpu/cpu0/cache/index%d/"
 #define AMD_TLB_LEAF 0x80000006
 #define INTEL_TLB_LEAF 0x18
 #define TLB_WAYS 8
 
 static void read_caches(struct machine *machine)
 {
-	char type[32];
+	struct cpu_cache cache;
 
-	for (int index = 0; file_read(type, sizeof(type), CACHE_PATH "type", index); index++) {
-		double level = file_number(CACHE_PATH "level", index),
-		       bytes = 1024 * file_number(CACHE_PATH "size", index);
-		double ways = file_number(CACHE_PATH "ways_of_associativity", index);
-
-		if (!(ways >= 1 && bytes >= ways * LINE_SIZE))
+	for (int index = 0; cpu_cache_read(&cache, "", 0, index); index++) {
+		if (!(cache.ways >= 1 && cache.bytes >= cache.ways * LINE_SIZE))
 			continue;
-		const struct cache_shape shape = {bytes / LINE_SIZE, ways};
-		if (level == 1)
-			*(type[0] == 'I' ? &machine->l1i : &machine->l1d) = shape;
-		else if (level == 2)
+		const struct cache_shape shape = {cache.bytes / LINE_SIZE, cache.ways};
+		if (cache.level == 1)
+			*(cache.for_instructions ? &machine->l1i : &machine->l1d) = shape;
+		else if (cache.level == 2)
 			machine->l2 = shape;
-		if (level >= 2)
-			machine->last_level_bytes = bytes;
+		if (cache.level >= 2)
+			machine->last_level_bytes = cache.bytes;
 	}
 }
 

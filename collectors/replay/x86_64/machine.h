@@ -2,8 +2,7 @@
 #pragma once
 
 #include "collectors/replay/x86_64/cache.h"
-
-#define LINE_SIZE 64
+#include "collectors/replay/x86_64/interpreter/interpreter.h"
 
 struct machine {
 	struct cache_shape l1d, l1i, l2, dtlb, itlb; /* the TLBs are the last level, for 4 kB pages */

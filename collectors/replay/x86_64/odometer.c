@@ -9,6 +9,7 @@
 #define WINDOWS_TO_TRUST 4
 #define WINDOWS_TO_FORGET 8
 #define EVIDENCE_KEPT 0.95
+#define SPEEDS_KEPT 0.7
 #define STEPS_PER_INSTRUCTION_LIMIT 16
 /* A word that is reset unseen, or that leaps between windows, gives a speed far from the timed one. */
 #define LEAST_SPEED_UP 0.8
@@ -160,4 +161,16 @@ struct odometer_speed odometer_read(struct odometer *odometer, const struct odom
 		if (copy->at_start && copy->at_end)
 			find_words(odometer, window, copy);
 	return speed_from_words(odometer);
+}
+
+struct duration odometer_correct(struct odometer *odometer, struct odometer_speed speed, double instructions,
+				 struct duration duration)
+{
+	double doubt = duration.doubt / duration.seconds,
+	       trust = doubt * doubt / (doubt * doubt + speed.doubt * speed.doubt);
+
+	odometer->own_speeds = SPEEDS_KEPT * odometer->own_speeds + speed.instructions_per_second;
+	odometer->window_speeds = SPEEDS_KEPT * odometer->window_speeds + instructions / duration.seconds;
+	double seconds = duration.seconds / (1 + trust * (odometer->own_speeds / odometer->window_speeds - 1));
+	return (struct duration){seconds, seconds * sqrt(trust) * speed.doubt};
 }

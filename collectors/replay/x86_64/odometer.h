@@ -6,11 +6,13 @@
 #pragma once
 
 #include "collectors/replay/x86_64/snapshot.h"
+#include "collectors/replay/x86_64/stretch.h"
 
 /* Zeroed is empty; map_clear() of the words releases it. */
 struct odometer {
 	struct map words;
 	unsigned windows;
+	double own_speeds, window_speeds; /* sums that fade */
 };
 
 struct odometer_window {
@@ -27,3 +29,9 @@ struct odometer_speed {
 /* For a verified window. `copies` is its snapshot's; only pages copied at both stops are of use. */
 struct odometer_speed odometer_read(struct odometer *odometer, const struct odometer_window *window,
 				    const struct map *copies);
+/*
+ * Corrects a window's time by as much as recent ones were too slow, weighing the two by how sure each is. The speed
+ * itself is a mean over many functions, so a window in a slow one must not simply take it.
+ */
+struct duration odometer_correct(struct odometer *odometer, struct odometer_speed speed, double instructions,
+				 struct duration duration);

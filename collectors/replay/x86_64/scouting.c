@@ -4,26 +4,45 @@
 
 #include <math.h>
 
-#define PAUSE_LIMIT 5e-3
-/* A compiler needs this long for one window's code to be translated. */
-#define PAUSE_LIMIT_WHILE_COMPUTING 40e-3
+#define PAUSE_OF_A_SLEEPER 5e-3
+#define USUAL_PAUSE 10e-3
+/* A compiler needs so long for one window's code to be translated. */
+#define LONGEST_PAUSE 40e-3
+#define SECONDS_PER_NEW_BLOCK 8e-6
 #define MARGIN 1.15
 #define SHORTEST_WINDOW 60e-6
+
+struct pause {
+	const struct interpreter *interpreter;
+	double began, known_blocks;
+	bool thread_sleeps;
+};
+
+static bool is_out_of_time(void *context)
+{
+	const struct pause *pause = context;
+	double translating =
+		SECONDS_PER_NEW_BLOCK * fmax(0, interpreter_block_count(pause->interpreter) - pause->known_blocks);
+
+	return clock_now() - pause->began >
+	       (pause->thread_sleeps ? PAUSE_OF_A_SLEEPER : fmin(LONGEST_PAUSE, USUAL_PAUSE + translating));
+}
 
 struct scouted scout(struct interpreter *interpreter, struct snapshot *snapshot, const struct machine_state *start,
 		     struct scouting scouting)
 {
 	static const struct machine_state unreachable;
-	double deadline = clock_now() + (scouting.thread_sleeps ? PAUSE_LIMIT : PAUSE_LIMIT_WHILE_COMPUTING);
+	struct pause pause = {interpreter, clock_now(), interpreter_block_count(interpreter), scouting.thread_sleeps};
 	double rate = MARGIN * scouting.instruction_rate;
 	const struct window window = {.start = start,
 				      .end = &unreachable,
 				      .instruction_limit = rate * LONGEST_SCOUTED_WINDOW,
-				      .pages = snapshot_scouting_source(snapshot, deadline)};
+				      .is_out_of_time = is_out_of_time,
+				      .context = &pause,
+				      .pages = snapshot_scouting_source(snapshot)};
 	struct window_result result;
 
 	interpreter_run(interpreter, &window, &result);
-	return (struct scouted){result.interpreted, result.outcome == WINDOW_MISSING_PAGE
-							    ? fmax(SHORTEST_WINDOW, result.interpreted / rate)
-							    : LONGEST_SCOUTED_WINDOW};
+	double seconds = result.outcome == WINDOW_SYSTEM_CALL ? INFINITY : result.interpreted / rate;
+	return (struct scouted){result.interpreted, fmin(LONGEST_SCOUTED_WINDOW, fmax(SHORTEST_WINDOW, seconds))};
 }

@@ -8,6 +8,7 @@
 
 #define LEAST_WINDOWS 18
 #define LEAST_DOUBT 0.2
+#define STOPS_RANGE 3
 #define LONG_ENOUGH_ALONE 3 /* times the stops */
 
 struct group {
@@ -63,11 +64,13 @@ static bool fit_line(const struct short_windows *windows, struct line *line)
 	return isfinite(line->pace) && line->pace > 0;
 }
 
-struct duration short_windows_time(const struct short_windows *windows, struct stretch window)
+struct duration short_windows_time(const struct short_windows *windows, struct stretch window, double usual_stops)
 {
 	struct line line;
 
-	if (!fit_line(windows, &line))
+	/* Code of another speed before each system call bends the line, which then misses the stops by far. */
+	if (!fit_line(windows, &line) || line.stops.seconds < usual_stops / STOPS_RANGE ||
+	    line.stops.seconds > usual_stops * STOPS_RANGE)
 		return (struct duration){1, INFINITY};
 	/* A short window that seems long enough to time by itself may only have had a slow stop. */
 	if (line.pace * window.instructions < LONG_ENOUGH_ALONE * line.stops.seconds)

@@ -17,4 +17,4 @@ struct short_windows {
 /* The seconds include the stops. */
 void short_windows_add(struct short_windows *windows, struct stretch window);
 /* The window's time without them. The doubt is infinite while the windows do not show it. */
-struct duration short_windows_time(const struct short_windows *windows, struct stretch window);
+struct duration short_windows_time(const struct short_windows *windows, struct stretch window, double usual_stops);

@@ -1,6 +1,5 @@
 #include "collectors/replay/x86_64/snapshot.h"
 
-#include "base/clock.h"
 #include "collectors/replay/x86_64/interpreter/difference.h"
 
 #include <stdlib.h>
@@ -9,9 +8,7 @@
 #include <sys/param.h>
 #include <sys/uio.h>
 
-#define PAGE_OF(address) ((address) & ~(uint64_t)(TARGET_PAGE_SIZE - 1))
 #define HUGE_PAGE_SIZE (2 << 20)
-#define RED_ZONE 128
 #define STACK_PAGES 8
 
 #define WORDS_TO_TASTE 8
@@ -169,17 +166,14 @@ static const void *scout_page(void *context, uint64_t address, enum page_use use
 	/* Code is never withheld, as the interpreter would then discard its translations. */
 	if (use == PAGE_CODE)
 		return page_at_start(context, address, use);
-	if (clock_now() > snapshot->scouting_deadline)
-		return NULL;
 	struct page_copy *copy = copy_of(snapshot, address);
 	if (!copy->at_start && snapshot->arena_used < SCOUTED_PAGES && read_pages(snapshot, &address, 1))
 		copy->at_start = snapshot->arena + snapshot->arena_used++ * TARGET_PAGE_SIZE;
 	return copy->at_start;
 }
 
-struct page_source snapshot_scouting_source(struct snapshot *snapshot, double deadline)
+struct page_source snapshot_scouting_source(struct snapshot *snapshot)
 {
-	snapshot->scouting_deadline = deadline;
 	return (struct page_source){scout_page, page_at_end, snapshot};
 }
 

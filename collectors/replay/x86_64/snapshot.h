@@ -17,7 +17,6 @@ struct snapshot {
 	struct map copies;	    /* struct page_copy */
 	struct likely_pages likely; /* the caller fills it in */
 	ARRAY(uint64_t) numeric;    /* pages seen to hold floating-point numbers */
-	double scouting_deadline;
 	uint64_t late_page[TARGET_PAGE_SIZE / sizeof(uint64_t)];
 };
 
@@ -28,6 +27,6 @@ void snapshot_prepare(struct snapshot *snapshot, pid_t pid);
 void snapshot_copy_start(struct snapshot *snapshot, uint64_t stack_pointer);
 void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer, size_t page_budget);
 
-/* For a run during the first stop: keeps each page that is asked for, and gives none after the deadline. */
-struct page_source snapshot_scouting_source(struct snapshot *snapshot, double deadline);
+/* For a run during the first stop: keeps each page that is asked for, while there is room. */
+struct page_source snapshot_scouting_source(struct snapshot *snapshot);
 struct page_source snapshot_source(struct snapshot *snapshot);

@@ -22,7 +22,7 @@
 struct process_interpreter {
 	pid_t pid;
 	struct interpreter *interpreter;
-	double last_used;
+	double last_used, resident_bytes;
 };
 
 void subjects_init(struct subjects *subjects)
@@ -93,28 +93,29 @@ static void forget_oldest_interpreter(struct subjects *subjects)
 	forget_interpreter(subjects, oldest);
 }
 
-static size_t blocks_in_all(const struct subjects *subjects)
+static bool keeps_too_many_blocks(const struct subjects *subjects)
 {
-	size_t count = 0;
+	double count = 0, allowed = FEWEST_BLOCKS;
 
-	MAP_FOR_EACH (const struct process_interpreter, process, &subjects->interpreters)
+	MAP_FOR_EACH (const struct process_interpreter, process, &subjects->interpreters) {
 		count += process->interpreter ? interpreter_block_count(process->interpreter) : 0;
-	return count;
+		allowed = fmax(allowed, process->resident_bytes / TARGET_BYTES_PER_BLOCK);
+	}
+	return count > fmin(allowed, MOST_BLOCKS);
 }
 
 struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, double resident_bytes, double now)
 {
-	double block_limit = fmax(FEWEST_BLOCKS, fmin(MOST_BLOCKS, resident_bytes / TARGET_BYTES_PER_BLOCK));
-
 	if (now >= subjects->sweep_at) {
 		forget_the_ended(subjects);
 		subjects->sweep_at = now + SWEEP_SECONDS;
 	}
-	while (blocks_in_all(subjects) > block_limit)
+	while (keeps_too_many_blocks(subjects))
 		forget_oldest_interpreter(subjects);
 
 	struct process_interpreter *process = map_obtain(&subjects->interpreters, &pid, sizeof(pid), sizeof(*process));
 	process->pid = pid;
+	process->resident_bytes = resident_bytes;
 	process->last_used = now;
 	if (map_count(&subjects->interpreters) > INTERPRETER_LIMIT)
 		forget_oldest_interpreter(subjects);

@@ -5,7 +5,7 @@
 #define SHORT_WINDOW 100e-6
 #define INSTRUCTIONS_TO_TIME_ALONE 200000
 #define LEAST_SECONDS 10e-6
-#define MOST_INSTRUCTIONS_PER_CYCLE 7
+
 /* What the first use of a block, and of a page that was copied, may cost in caches that have cooled. */
 #define SECONDS_PER_BLOCK 40e-9
 #define SECONDS_PER_PAGE 200e-9
@@ -51,22 +51,16 @@ static void take_off_slow_start(const struct timed_window *window, const struct 
 	duration->doubt = hypot(duration->doubt, part * hypot(lost.doubt, cooling_time(window)));
 }
 
-/* Weighs the window's own time against the odometer's by how sure each is. `timed` is what its clock showed. */
-static void consult_odometer(const struct timed_window *window, double timed, double clock_hz,
-			     struct odometer *odometer, struct duration *duration)
+/* `timed` is what the window's clock showed. */
+static void consult_odometer(const struct timed_window *window, double timed, double clock_hz, struct subject *subject,
+			     struct duration *duration)
 {
 	double instructions = window->result->total.instructions;
 	const struct odometer_window reading = {window->user_seconds, instructions, timed};
-	struct odometer_speed steady = odometer_read(odometer, &reading, &window->snapshot->copies);
+	struct odometer_speed speed = odometer_read(&subject->odometer, &reading, &window->snapshot->copies);
 
-	if (steady.instructions_per_second <= 0 ||
-	    steady.instructions_per_second > MOST_INSTRUCTIONS_PER_CYCLE * clock_hz)
-		return;
-	double speed = instructions / duration->seconds, doubt = duration->doubt / duration->seconds;
-	double trust = doubt * doubt / (doubt * doubt + steady.doubt * steady.doubt);
-
-	duration->seconds = instructions / (speed + trust * (steady.instructions_per_second - speed));
-	duration->doubt = duration->seconds * sqrt(trust) * steady.doubt;
+	if (speed.instructions_per_second > 0 && speed.instructions_per_second < MOST_INSTRUCTIONS_PER_CYCLE * clock_hz)
+		*duration = odometer_correct(&subject->odometer, speed, instructions, *duration);
 }
 
 static void correct_for_cooling(const struct timed_window *window, const struct calibration *calibration,
@@ -108,7 +102,8 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 		const struct stretch whole = {window->result->total.instructions, window->probe->cpu_seconds};
 
 		short_windows_add(&subject->short_windows, whole);
-		struct duration fitted = short_windows_time(&subject->short_windows, whole);
+		struct duration fitted =
+			short_windows_time(&subject->short_windows, whole, whole.seconds - duration->seconds);
 		if (is_sure_enough(fitted)) {
 			*duration = fitted;
 			return ATTEMPT_VERIFIED;
@@ -122,7 +117,7 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 		return ATTEMPT_TOO_SHORT;
 	correct_for_cooling(window, calibration, subject, duration);
 	if (!isnan(window->user_seconds))
-		consult_odometer(window, timed, calibration_clock_hz(calibration), &subject->odometer, duration);
+		consult_odometer(window, timed, calibration_clock_hz(calibration), subject, duration);
 	return window->tactic == TACTIC_SCOUTED && duration->doubt > SCOUTED_DOUBT_LIMIT * duration->seconds
 		       ? ATTEMPT_TOO_COLD
 		       : ATTEMPT_VERIFIED;

@@ -4,6 +4,8 @@
 #include "collectors/replay/x86_64/calibration.h"
 #include "collectors/replay/x86_64/subjects.h"
 
+#define MOST_INSTRUCTIONS_PER_CYCLE 8
+
 struct timed_window {
 	enum tactic tactic;
 	const struct probe *probe;

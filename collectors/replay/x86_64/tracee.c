@@ -1,7 +1,6 @@
 #include "collectors/replay/x86_64/tracee.h"
 
 #include "base/clock.h"
-#include "collectors/replay/x86_64/watchdog.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,6 +1,7 @@
 #include "collectors/replay/x86_64/watchdog.h"
 
-#include <math.h>
+#include "base/clock.h"
+
 #include <signal.h>
 
 bool watchdog_init(struct watchdog *watchdog)
@@ -8,13 +9,6 @@ bool watchdog_init(struct watchdog *watchdog)
 	struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
 
 	return !timer_create(CLOCK_MONOTONIC, &event, &watchdog->timer);
-}
-
-struct timespec timespec_from_seconds(double seconds)
-{
-	double whole, fraction = modf(fmax(seconds, 0), &whole);
-
-	return (struct timespec){whole, fraction * 1e9};
 }
 
 void watchdog_allow(const struct watchdog *watchdog, double seconds)

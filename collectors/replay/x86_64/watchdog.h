@@ -11,4 +11,3 @@ struct watchdog {
 bool watchdog_init(struct watchdog *watchdog);
 /* From now; 0 turns it off. */
 void watchdog_allow(const struct watchdog *watchdog, double seconds);
-struct timespec timespec_from_seconds(double seconds);

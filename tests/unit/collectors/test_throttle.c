@@ -190,6 +190,22 @@ static void steal_and_heat_go_to_the_threads_on_that_cpu(void **state)
 	end(&scene);
 }
 
+static void a_cpu_that_comes_online_brings_no_old_steal(void **state)
+{
+	struct cpus cpus;
+
+	(void)state;
+	scratch_write("proc/stat", "cpu0 0 0 0 0 0 0 0 0\n");
+	cpus_init(&cpus, ".");
+	scratch_write("proc/stat", "cpu0 0 0 0 0 0 0 0 0\ncpu1 900 0 0 0 0 0 0 500\n");
+	cpus_read(&cpus);
+	assert_near(cpus_growth(&cpus, 1).steal, 0, 0);
+	scratch_write("proc/stat", "cpu0 0 0 0 0 0 0 0 0\ncpu1 950 0 0 0 0 0 0 520\n");
+	cpus_read(&cpus);
+	assert_near(cpus_growth(&cpus, 1).steal, 20.0 / sysconf(_SC_CLK_TCK), 1e-9);
+	cpus_deinit(&cpus);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -199,6 +215,7 @@ int main(void)
 		scratch_test(v1_wins_on_a_mixed_system_and_its_mount_may_be_a_subtree),
 		scratch_test(what_the_machine_does_not_report_is_missing_and_not_zero),
 		scratch_test(steal_and_heat_go_to_the_threads_on_that_cpu),
+		scratch_test(a_cpu_that_comes_online_brings_no_old_steal),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

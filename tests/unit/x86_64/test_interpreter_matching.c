@@ -48,6 +48,28 @@ static void a_state_that_repeats_proves_nothing(void **state)
 		assert_int_equal(real_window_replay(real), WINDOW_REPEATS);
 }
 
+static bool is_the_third_question(void *questions)
+{
+	return ++*(int *)questions >= 3;
+}
+
+static void a_loop_that_needs_no_page_still_ends_when_time_is_up(void **state)
+{
+	struct real_window *real = *state;
+	int questions = 0;
+
+	real_window_begin_at(real, repeats_slowly, data);
+	real_cpu_step(real->child, 100);
+	real_window_replay(real);
+	real->end = (struct machine_state){0};
+	real->window.instruction_limit = 100000000;
+	real->window.is_out_of_time = is_the_third_question;
+	real->window.context = &questions;
+	interpreter_run(real->interpreter, &real->window, &real->result);
+	assert_int_equal(real->result.outcome, WINDOW_LIMIT);
+	assert_in_range(real->result.interpreted, 1, 100000);
+}
+
 ROUTINE(fills, "xor ecx, ecx; 1: inc ecx; mov [rdi + 8], ecx; jmp 1b");
 
 static void other_threads_may_write_beside_it_but_not_over_it(void **state)
@@ -190,6 +212,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_counter_may_be_anywhere),
 		TEST(a_state_that_repeats_proves_nothing),
+		TEST(a_loop_that_needs_no_page_still_ends_when_time_is_up),
 		TEST(other_threads_may_write_beside_it_but_not_over_it),
 		TEST(a_page_read_late_may_spoil_floats_but_not_integers),
 		TEST(values_from_a_clock_may_differ),

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#define RED_ZONE 128
 #define DEAD_STACK_BYTES (64 << 10)
 #define LIVE_STACK_PAGES 16
 #define CHUNK 128

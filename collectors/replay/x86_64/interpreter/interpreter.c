@@ -79,6 +79,8 @@ static uint64_t progress(const struct attempt *attempt)
 
 static bool may_go_on(const struct attempt *attempt)
 {
+	if (attempt->window->is_out_of_time && attempt->window->is_out_of_time(attempt->window->context))
+		return false;
 	return progress(attempt) < attempt->match.horizon &&
 	       attempt->interpreter->pages.count < attempt->match.page_horizon &&
 	       attempt->exits + attempt->match.comparison.pages_compared <

@@ -10,6 +10,9 @@
 #include <sys/user.h>
 
 #define TARGET_PAGE_SIZE 4096
+#define PAGE_OF(address) ((address) & ~(uint64_t)(TARGET_PAGE_SIZE - 1))
+#define RED_ZONE 128
+#define LINE_SIZE 64
 #define XSTATE_SIZE 2752 /* x87, SSE, AVX, AVX-512 and protection keys in the standard XSAVE layout */
 #define MAX_WAYPOINTS 8
 
@@ -75,6 +78,8 @@ struct window {
 	bool may_skip; /* turns of counted loops, once the access stream has ended; their pages go unlisted */
 	/* More than the thread can have run in the window's time. A tight bound makes doubtful windows cheaper. */
 	uint64_t instruction_limit;
+	bool (*is_out_of_time)(void *context); /* may be NULL; asked every few thousand instructions, or oftener */
+	void *context;
 	struct page_source pages;
 	struct access_sink accesses;
 	const struct waypoint *waypoints;

@@ -130,6 +130,5 @@ static inline struct place register_home(struct sandbox *sandbox, enum gpr name)
 }
 
 /* Macros, since the code that leaves vector registers alone may call no ordinary function. */
-#define PAGE_OF(address) ((address) & ~(uint64_t)(TARGET_PAGE_SIZE - 1))
 #define PAGE_OFFSET(address) ((address) & (TARGET_PAGE_SIZE - 1))
 #define PAGE_INDEX(address) ((uint32_t)(address) >> PAGE_BITS)

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#define CACHE_LINE 64
-
 static uint64_t *trace_start(struct sandbox *sandbox)
 {
 	return sandbox->trace + COUNT_OF(sandbox->trace);
@@ -62,7 +60,7 @@ void stream_flush(struct stream *stream)
 void stream_add_range(struct stream *stream, uint64_t instruction, uint64_t address, size_t size, unsigned flags)
 {
 	for (size_t done = 0, part; stream->sink.consume && done < size; done += part) {
-		part = MIN(size - done, CACHE_LINE - (address + done) % CACHE_LINE);
+		part = MIN(size - done, LINE_SIZE - (address + done) % LINE_SIZE);
 		add(stream, (struct memory_access){instruction, address + done, part, flags, 0});
 	}
 }

@@ -83,7 +83,7 @@ static struct duration fit_short_windows(double most_instructions, struct stretc
 
 		short_windows_add(&windows, (struct stretch){instructions, stop + instructions / TRUE_RATE});
 	}
-	return short_windows_time(&windows, asked);
+	return short_windows_time(&windows, asked, 20e-6);
 }
 
 static void short_windows_show_the_speed_whatever_their_stops_cost(void **state)
@@ -103,6 +103,40 @@ static void a_longer_window_keeps_its_own_time_less_the_stops(void **state)
 
 	(void)state;
 	assert_near(fit_short_windows(200e-6 * TRUE_RATE, at_half_speed).seconds, 200e-6, 1e-6);
+}
+
+static void a_line_bent_by_two_speeds_is_not_believed(void **state)
+{
+	struct short_windows windows = {0};
+	struct stretch window;
+
+	(void)state;
+	/* The last 100 us before each system call run a tenth as fast. */
+	for (int microseconds = 5; microseconds <= 500; microseconds += 5) {
+		double fast = fmax(0, microseconds - 100) * 1e-6, slow = microseconds * 1e-6 - fast;
+
+		window = (struct stretch){(fast + slow / 10) * TRUE_RATE, 16e-6 + fast + slow};
+		short_windows_add(&windows, window);
+	}
+	assert_true(isinf(short_windows_time(&windows, window, 16e-6).doubt));
+}
+
+static void the_odometer_corrects_windows_and_keeps_their_differences(void **state)
+{
+	const struct odometer_speed mean = {TRUE_RATE, 0.01};
+	struct odometer odometer = {0};
+	double speeds[2];
+
+	(void)state;
+	/* One function is three times as fast as the other, and both are timed at half their speed. */
+	for (int i = 0; i < 40; i++) {
+		double instructions = (i % 2 ? 1.5 : 0.5) * TRUE_RATE * 1e-4;
+
+		speeds[i % 2] = instructions /
+				odometer_correct(&odometer, mean, instructions, (struct duration){2e-4, 1e-4}).seconds;
+	}
+	assert_near((speeds[0] + speeds[1]) / 2, TRUE_RATE, 0.05 * TRUE_RATE);
+	assert_near(speeds[1] / speeds[0], 3, 0.6);
 }
 
 /* Each word is a function of the instructions run so far. The windows are timed at half the true speed. */
@@ -161,6 +195,8 @@ int main(void)
 		cmocka_unit_test(a_longer_window_keeps_its_own_time_less_the_stops),
 		cmocka_unit_test(a_cold_window_is_timed_by_how_fast_it_recovers),
 		cmocka_unit_test(scouting_keeps_ahead_of_the_thread),
+		cmocka_unit_test(a_line_bent_by_two_speeds_is_not_believed),
+		cmocka_unit_test(the_odometer_corrects_windows_and_keeps_their_differences),
 		cmocka_unit_test(only_a_word_that_grows_with_the_work_gives_the_speed),
 	};
 
