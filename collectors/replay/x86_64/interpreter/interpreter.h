@@ -78,12 +78,12 @@ struct window {
 	bool may_skip; /* turns of counted loops, once the access stream has ended; their pages go unlisted */
 	/* More than the thread can have run in the window's time. A tight bound makes doubtful windows cheaper. */
 	uint64_t instruction_limit;
-	bool (*is_out_of_time)(void *context); /* may be NULL; asked every few thousand instructions, or oftener */
-	void *context;
 	struct page_source pages;
 	struct access_sink accesses;
 	const struct waypoint *waypoints;
-	size_t waypoint_count; /* at most MAX_WAYPOINTS */
+	size_t waypoint_count;		       /* at most MAX_WAYPOINTS */
+	bool (*is_out_of_time)(void *context); /* may be NULL; asked every few thousand instructions, or oftener */
+	void *context;
 };
 
 enum window_outcome {
