@@ -18,6 +18,8 @@
 #define LEAST_SHARE 0.05
 /* Of a core. A target that uses less is not worth the whole budget. */
 #define SHARE_FOR_WHOLE_BUDGET 0.5
+/* After the burst, a thread whose windows all agree is left alone up to so many times as long. */
+#define REST_WHEN_STEADY 2.5
 #define THREAD_MEMORY 10.0
 #define SHORTEST_SPAN 1e-3
 #define LONGEST_SPAN 1.0
@@ -109,6 +111,8 @@ void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread,
 	double rest = taken / (thread_rate * fmax(thread->user_share, LEAST_SHARE));
 	if (eager)
 		rest = fmax(rest, fmin(SHORTEST_GAP_IN_BURST * jitter, rest * burst_factor(schedule, began)));
+	else if (burst_factor(schedule, began) == 1)
+		rest *= 1 + cost.steadiness * (REST_WHEN_STEADY - 1);
 	thread->ready_at = began + fmax(cost.rest, rest);
 }
 

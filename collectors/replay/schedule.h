@@ -30,6 +30,7 @@ struct probe_cost {
 	double helper_seconds; /* of CPU time */
 	double thread_seconds; /* paused, or in the kernel on the probe's behalf */
 	double rest;	       /* how long to leave the thread alone in any case */
+	double steadiness;     /* from 0 to 1: how well the thread's recent windows agree */
 };
 
 void schedule_init(struct schedule *schedule, double budget_percent, bool burst, uint64_t seed);

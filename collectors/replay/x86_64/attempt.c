@@ -314,5 +314,6 @@ struct probe_cost attempt_window(struct worker *worker, struct scheduled_thread 
 		run.attempt.span = schedule_note_window(thread, run.attempt.time);
 	report_attempt(worker->socket, &run.attempt);
 	return (struct probe_cost){.thread_seconds = run.probe.paused + run.probe.stops * UNSEEN_STOP_COST,
+				   .steadiness = run.subject ? tactics_steadiness(&run.subject->tactics) : 0,
 				   .rest = run.attempt.outcome > ATTEMPT_MISSED ? REST_AFTER_OBSTACLE : 0};
 }

@@ -16,6 +16,10 @@
 #define FIRST_SCOUTED_RATE 4e9
 #define FASTEST_RATE 2e10
 
+/* Relative changes between windows: below the first is mere noise of their timing. */
+#define STEADY 0.04
+#define UNSTEADY 0.10
+
 #define LEAST_PAGES 24
 #define PAGES_KEPT_ON_SUCCESS 0.94
 
@@ -29,6 +33,7 @@ void tactics_init(struct tactics *tactics)
 {
 	*tactics = (struct tactics){.success = {0.7, 1},
 				    .length = FIRST_PLAIN,
+				    .unsteadiness = 1,
 				    .instruction_rate[TACTIC_SCOUTED] = FIRST_SCOUTED_RATE,
 				    .page_budget = 4 * LEAST_PAGES};
 }
@@ -60,11 +65,25 @@ static void learn_length(struct tactics *tactics, struct window_record record)
 	tactics->length = fmin(LONGEST_WINDOW, fmax(shortest, tactics->length * change));
 }
 
+static void learn_steadiness(struct tactics *tactics, double rate)
+{
+	double change = rate > 0 ? fabs(rate - tactics->last_rate) / fmax(rate, tactics->last_rate) : 1;
+
+	tactics->unsteadiness += LEARNING_RATE * (change - tactics->unsteadiness);
+	tactics->last_rate = rate;
+}
+
+double tactics_steadiness(const struct tactics *tactics)
+{
+	return fmax(0, fmin(1, (UNSTEADY - tactics->unsteadiness) / (UNSTEADY - STEADY)));
+}
+
 void tactics_learn(struct tactics *tactics, struct window_record record)
 {
 	double *success = &tactics->success[record.tactic], *rate = &tactics->instruction_rate[record.tactic];
 
 	tactics->attempts++;
+	learn_steadiness(tactics, record.instruction_rate);
 	*success += LEARNING_RATE * ((record.verified && !record.too_cold) - *success);
 	if (record.instruction_rate > 0)
 		*rate = fmax(record.instruction_rate, *rate + LEARNING_RATE * (record.instruction_rate - *rate));

@@ -18,6 +18,7 @@ struct tactics {
 	double page_budget;
 	/* On the high side of recent windows, as they ran; 0 before the first plain one. */
 	double instruction_rate[TACTIC_COUNT];
+	double last_rate, unsteadiness; /* a running mean of the relative change from one window to the next */
 	unsigned attempts;
 };
 
@@ -35,3 +36,5 @@ struct window_record {
 void tactics_init(struct tactics *tactics);
 enum tactic tactics_choose(const struct tactics *tactics);
 void tactics_learn(struct tactics *tactics, struct window_record record);
+/* From 0 to 1. While windows keep showing the same speed, more of them would add little. */
+double tactics_steadiness(const struct tactics *tactics);

@@ -72,6 +72,18 @@ static void long_pauses_take_at_most_a_hundredth_of_a_thread(void **state)
 	assert_spends(usage.taken[1], 0.0025);
 }
 
+static void a_steady_thread_is_paused_less_after_the_burst(void **state)
+{
+	struct probe_cost cost = {.helper_seconds = 1e-3, .thread_seconds = 4e-4};
+	struct usage varying = simulate(5, one_busy, 1, true, cost);
+
+	(void)state;
+	cost.steadiness = 1;
+	struct usage steady = simulate(5, one_busy, 1, true, cost);
+	assert_spends(steady.taken[0], 0.01 / 2.5);
+	assert_near(steady.helper_in_burst, varying.helper_in_burst, 0.02 * varying.helper_in_burst);
+}
+
 static void with_no_spare_core_the_helpers_time_counts_and_the_burst_is_small(void **state)
 {
 	struct usage usage = simulate(5, one_busy, 1, false, usual);
@@ -119,6 +131,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_helper_keeps_to_its_budget_however_many_threads_there_are),
 		cmocka_unit_test(long_pauses_take_at_most_a_hundredth_of_a_thread),
+		cmocka_unit_test(a_steady_thread_is_paused_less_after_the_burst),
 		cmocka_unit_test(with_no_spare_core_the_helpers_time_counts_and_the_burst_is_small),
 		cmocka_unit_test(the_burst_takes_what_dear_windows_need_and_little_for_cheap_ones),
 		cmocka_unit_test(threads_are_probed_in_proportion_to_their_time),

@@ -71,6 +71,28 @@ static void scouting_keeps_ahead_of_the_thread(void **state)
 	assert_true(*rate > first);
 }
 
+static double steadiness_after(struct tactics *tactics, double one_rate, double other_rate)
+{
+	for (int i = 0; i < 40; i++)
+		tactics_learn(tactics, (struct window_record){.verified = true,
+							      .cost = 1e-3,
+							      .instruction_rate = i % 2 ? one_rate : other_rate});
+	return tactics_steadiness(tactics);
+}
+
+static void a_thread_is_steady_only_while_its_windows_agree(void **state)
+{
+	struct tactics tactics;
+
+	(void)state;
+	tactics_init(&tactics);
+	assert_near(tactics_steadiness(&tactics), 0, 0);
+	assert_near(steadiness_after(&tactics, TRUE_RATE, 0.8 * TRUE_RATE), 0, 0);
+	assert_near(steadiness_after(&tactics, TRUE_RATE, 0.98 * TRUE_RATE), 1, 0);
+	tactics_learn(&tactics, (struct window_record){.verified = false});
+	assert_near(tactics_steadiness(&tactics), 0, 0);
+}
+
 /* Stops cost 16.5 us on average, and now and then much more. */
 static struct duration fit_short_windows(double most_instructions, struct stretch asked)
 {
@@ -197,6 +219,7 @@ int main(void)
 		cmocka_unit_test(scouting_keeps_ahead_of_the_thread),
 		cmocka_unit_test(a_line_bent_by_two_speeds_is_not_believed),
 		cmocka_unit_test(the_odometer_corrects_windows_and_keeps_their_differences),
+		cmocka_unit_test(a_thread_is_steady_only_while_its_windows_agree),
 		cmocka_unit_test(only_a_word_that_grows_with_the_work_gives_the_speed),
 	};
 
