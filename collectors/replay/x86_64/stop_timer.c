@@ -45,6 +45,11 @@ static bool signal_thread_on_firing(int descriptor, pid_t tid, int signal_number
 	       !fcntl(descriptor, F_SETFL, O_ASYNC);
 }
 
+void stop_timers_prepare(void)
+{
+	open_event((struct perf_event_attr){.config = PERF_COUNT_SW_PAGE_FAULTS, .disabled = 1}, 0, -1);
+}
+
 bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int signal_number)
 {
 	const struct perf_event_attr clock = {.config = PERF_COUNT_SW_TASK_CLOCK,

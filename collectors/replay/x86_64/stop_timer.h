@@ -22,6 +22,12 @@ struct timer_reading {
 	int cpu; /* -1 if unknown */
 };
 
+/*
+ * The kernel patches its code on every CPU when the first page-fault event opens and when the last one closes. This
+ * opens an idle one for the life of the process, which spares each probe a third of its interrupts.
+ */
+void stop_timers_prepare(void);
+
 /* It starts disabled. With signal 0 it only records. Returns false with errno set; close it either way. */
 bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int signal_number);
 void stop_timer_close(struct stop_timer *timer);

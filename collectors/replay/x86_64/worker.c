@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "collectors/replay/x86_64/attempt.h"
 #include "collectors/replay/x86_64/report.h"
+#include "collectors/replay/x86_64/stop_timer.h"
 
 #include <errno.h>
 #include <math.h>
@@ -91,6 +92,7 @@ static bool start(struct worker *worker)
 	if (!calibration_init(&worker->calibration, worker->socket) || !watchdog_init(&worker->watchdog))
 		return false;
 	ask_for_short_slices();
+	stop_timers_prepare();
 	return deputy_init(&worker->deputy);
 }
 
