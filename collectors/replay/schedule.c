@@ -20,6 +20,7 @@
 #define SHARE_FOR_WHOLE_BUDGET 0.5
 /* After the burst, a thread whose windows all agree is left alone up to so many times as long. */
 #define REST_WHEN_STEADY 2.5
+#define LONGEST_STEADY_REST 0.3 /* or a new phase would go unseen */
 #define THREAD_MEMORY 10.0
 #define SHORTEST_SPAN 1e-3
 #define LONGEST_SPAN 1.0
@@ -112,7 +113,8 @@ void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread,
 	if (eager)
 		rest = fmax(rest, fmin(SHORTEST_GAP_IN_BURST * jitter, rest * burst_factor(schedule, began)));
 	else if (burst_factor(schedule, began) == 1)
-		rest *= 1 + cost.steadiness * (REST_WHEN_STEADY - 1);
+		rest = fmax(rest,
+			    fmin(LONGEST_STEADY_REST * jitter, rest * (1 + cost.steadiness * (REST_WHEN_STEADY - 1))));
 	thread->ready_at = began + fmax(cost.rest, rest);
 }
 

@@ -159,8 +159,12 @@ static double faithfulness(const struct run_state *run)
 static enum attempt_outcome report_verified(struct run_state *run, const struct window_result *result)
 {
 	struct worker *worker = run->worker;
-	const struct timed_window window = {run->record.tactic, &run->probe,	   result,
-					    &worker->snapshot,	run->user_seconds, faithfulness(run) < 0.5};
+	const struct timed_window window = {.tactic = run->record.tactic,
+					    .probe = &run->probe,
+					    .result = result,
+					    .snapshot = &worker->snapshot,
+					    .user_seconds = run->user_seconds,
+					    .disturbed = faithfulness(run) < 0.5};
 	struct duration duration;
 	enum attempt_outcome outcome = time_window(&window, &worker->calibration, run->subject, &duration);
 

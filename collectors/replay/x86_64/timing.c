@@ -5,7 +5,6 @@
 #define SHORT_WINDOW 100e-6
 #define INSTRUCTIONS_TO_TIME_ALONE 200000
 #define LEAST_SECONDS 10e-6
-
 /* What the first use of a block, and of a page that was copied, may cost in caches that have cooled. */
 #define SECONDS_PER_BLOCK 40e-9
 #define SECONDS_PER_PAGE 200e-9

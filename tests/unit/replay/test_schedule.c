@@ -82,6 +82,8 @@ static void a_steady_thread_is_paused_less_after_the_burst(void **state)
 	struct usage steady = simulate(5, one_busy, 1, true, cost);
 	assert_spends(steady.taken[0], 0.01 / 2.5);
 	assert_near(steady.helper_in_burst, varying.helper_in_burst, 0.02 * varying.helper_in_burst);
+	cost.thread_seconds = 10e-3;
+	assert_spends(simulate(5, one_busy, 1, true, cost).taken[0], 0.01);
 }
 
 static void with_no_spare_core_the_helpers_time_counts_and_the_burst_is_small(void **state)
