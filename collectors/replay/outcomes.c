@@ -17,7 +17,7 @@ static const char *const failure_causes[ATTEMPT_MISSED] = {
 	[ATTEMPT_DIVERGED] = "read data that changed before it could be copied",
 	[ATTEMPT_SPINNING] = "were spinning in a loop that shows no progress",
 	[ATTEMPT_UNSUPPORTED] = "ran an instruction that replay does not model",
-	[ATTEMPT_TOO_SHORT] = "met a system call too soon to be timed",
+	[ATTEMPT_TOO_SHORT] = "met a system call or page faults too soon to be timed",
 	[ATTEMPT_TOO_COLD] = "needed a pause so long that it changed their speed",
 	[ATTEMPT_CRASHED] = "ended the replay helper, which was restarted",
 };

@@ -9,7 +9,7 @@
 #define SECONDS_PER_BLOCK 40e-9
 #define SECONDS_PER_PAGE 200e-9
 #define DOUBT_LIMIT 0.4
-#define SCOUTED_DOUBT_LIMIT 0.8
+#define WIDEST_DOUBT 0.8
 
 struct halves {
 	struct stretch early, late;
@@ -112,12 +112,13 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 			return ATTEMPT_TOO_SHORT;
 	}
 	double timed = duration->seconds;
-	if (timed < LEAST_SECONDS || !window->result->total.instructions)
+	/* Where page faults took nearly all of it, what is left is anyone's guess. */
+	if (timed < LEAST_SECONDS || duration->doubt > WIDEST_DOUBT * timed || !window->result->total.instructions)
 		return ATTEMPT_TOO_SHORT;
 	correct_for_cooling(window, calibration, subject, duration);
 	if (!isnan(window->user_seconds))
 		consult_odometer(window, timed, calibration_clock_hz(calibration), subject, duration);
-	return window->tactic == TACTIC_SCOUTED && duration->doubt > SCOUTED_DOUBT_LIMIT * duration->seconds
+	return window->tactic == TACTIC_SCOUTED && duration->doubt > WIDEST_DOUBT * duration->seconds
 		       ? ATTEMPT_TOO_COLD
 		       : ATTEMPT_VERIFIED;
 }

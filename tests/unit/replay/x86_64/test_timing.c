@@ -3,6 +3,7 @@
 #include "collectors/replay/x86_64/short_windows.h"
 #include "collectors/replay/x86_64/slow_start.h"
 #include "collectors/replay/x86_64/tactics.h"
+#include "collectors/replay/x86_64/timing.h"
 #include "collectors/replay/x86_64/warming.h"
 #include "tests/unit/unit.h"
 
@@ -161,6 +162,31 @@ static void the_odometer_corrects_windows_and_keeps_their_differences(void **sta
 	assert_near(speeds[1] / speeds[0], 3, 0.6);
 }
 
+static enum attempt_outcome time_with_faults(uint64_t faults, struct duration *duration)
+{
+	const struct calibration calibration = {.fault_cost = {.values = {3e-6}, .count = 1},
+						.timer_cost = {.values = {10e-6}, .count = 1},
+						.interrupt_cost = {.values = {10e-6}, .count = 1}};
+	const struct probe probe = {.ending = END_BY_TIMER, .cpu_seconds = 1510e-6, .page_faults = faults};
+	const struct window_result result = {.total.instructions = 1000000};
+	static const struct snapshot snapshot;
+	struct subject subject = {0};
+
+	tactics_init(&subject.tactics);
+	return time_window(&(struct timed_window){TACTIC_PLAIN, &probe, &result, &snapshot, .user_seconds = NAN},
+			   &calibration, &subject, duration);
+}
+
+static void a_window_that_is_mostly_page_faults_has_no_time(void **state)
+{
+	struct duration duration;
+
+	(void)state;
+	assert_int_equal(time_with_faults(100, &duration), ATTEMPT_VERIFIED);
+	assert_near(duration.seconds, 1200e-6, 1e-9);
+	assert_int_equal(time_with_faults(480, &duration), ATTEMPT_TOO_SHORT);
+}
+
 /* Each word is a function of the instructions run so far. The windows are timed at half the true speed. */
 static struct odometer_speed drive(uint32_t (*word)(double instructions), int windows)
 {
@@ -220,6 +246,7 @@ int main(void)
 		cmocka_unit_test(a_line_bent_by_two_speeds_is_not_believed),
 		cmocka_unit_test(the_odometer_corrects_windows_and_keeps_their_differences),
 		cmocka_unit_test(a_thread_is_steady_only_while_its_windows_agree),
+		cmocka_unit_test(a_window_that_is_mostly_page_faults_has_no_time),
 		cmocka_unit_test(only_a_word_that_grows_with_the_work_gives_the_speed),
 	};
 
