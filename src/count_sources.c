@@ -26,7 +26,8 @@ void count_sources_init(struct count_sources *sources, const struct settings *se
 		sources->counters = counters_create((struct counters_options){settings, stream, run_number, ""});
 	if (!sources->why_no_replay)
 		sources->replay = replay_create(&(struct replay_options){.budget_percent = settings->budget_percent,
-									 .sample_frequency = settings->frequency});
+									 .sample_frequency = settings->frequency,
+									 .target_is_own = settings->trial});
 	sources->from_replay = sources->replay && !isa_unsupported() ? REPLAY_QUANTITIES : 0;
 }
 

@@ -83,6 +83,7 @@ struct profile *trial_run(const struct settings *settings, double seconds, struc
 		return NULL;
 	}
 	attach.action = ACTION_ATTACH;
+	attach.trial = true;
 	attach.delay = INTERVAL_SECONDS;
 	attach.duration = seconds;
 	struct collection *collection = collection_create(&attach, &subject, 1, 0, error);

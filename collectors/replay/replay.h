@@ -13,6 +13,7 @@
 struct replay_options {
 	double budget_percent;	 /* of one core */
 	double sample_frequency; /* of the timer samples, whose interrupts also fall inside windows */
+	bool target_is_own;	 /* a copy of pftop, which is killed before any leak check of its own could run */
 };
 
 /* A thread that has used CPU time since the last reading. */

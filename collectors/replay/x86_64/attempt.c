@@ -291,7 +291,7 @@ static enum attempt_outcome try_thread(struct run_state *run, const struct sched
 		return ATTEMPT_DEBUGGED;
 	if (!run->status.runnable)
 		return ATTEMPT_MISSED;
-	if (process_has_leak_sanitizer(thread->id.pid, thread->id.tid, &run->status))
+	if (!run->worker->target_is_own && process_has_leak_sanitizer(thread->id.pid, thread->id.tid, &run->status))
 		return ATTEMPT_SANITIZED;
 	struct thread_origin origin = thread_origin_read(thread->id.pid, thread->id.tid);
 	if (!is_the_listed_thread(thread, origin.start_time))

@@ -98,7 +98,7 @@ static bool start(struct worker *worker)
 
 void worker_run(int socket, const struct replay_options *options, bool burst)
 {
-	struct worker worker = {.socket = socket};
+	struct worker worker = {.socket = socket, .target_is_own = options->target_is_own};
 
 	if (!start(&worker)) {
 		report_attempt(socket, &(struct attempt){.outcome = ATTEMPT_NO_INTERPRETER, .error_number = errno});

@@ -10,6 +10,7 @@
 
 struct worker {
 	int socket;
+	bool target_is_own;
 	cpu_set_t own_cpus;
 	struct schedule schedule;
 	struct watchdog watchdog;
