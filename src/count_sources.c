@@ -53,14 +53,12 @@ void count_sources_offer_threads(struct count_sources *sources, const struct tas
 {
 	ARRAY(struct replay_candidate) candidates = {0};
 	cpu_set_t own_cpus;
-	double load = 0;
 
 	MAP_FOR_EACH (const struct task, task, &tasks->by_tid)
-		if (!task->ended && task->recent_user_share > 0) {
+		if (!task->ended && task->recent_user_share > 0)
 			*ARRAY_PUSH(candidates) = (struct replay_candidate){task->id, task->recent_user_share};
-			load += task->recent_user_share;
-		}
-	bool idle_cpu = sched_getaffinity(0, sizeof(own_cpus), &own_cpus) || load + 0.5 < CPU_COUNT(&own_cpus);
+	bool idle_cpu = sched_getaffinity(0, sizeof(own_cpus), &own_cpus) ||
+			replay_has_a_cpu_left(candidates.items, candidates.count, CPU_COUNT(&own_cpus));
 	replay_set_candidates(sources->replay, candidates.items, sources->replay_yields ? 0 : candidates.count,
 			      idle_cpu && !shares_quota);
 	free(candidates.items);

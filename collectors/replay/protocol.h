@@ -82,7 +82,7 @@ struct attempt {
 	double began;	      /* the same, of its first stop */
 	double seconds;	      /* in user mode, with the cost of the stops taken off */
 	double seconds_doubt; /* about that correction */
-	double span;	      /* since the thread's last verified window: the time that this one stands for */
+	double span;	      /* the time that it stands for: the usual gap between the thread's verified windows */
 	double faithfulness;  /* up to 1; less if the probe disturbed the thread more than usual */
 	double clock_hz;
 	bool met_a_system_call;

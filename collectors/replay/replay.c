@@ -11,6 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Threads that wait for each other use less once the helper delays one, which must not make their CPUs look free. */
+#define SHARE_THAT_HOLDS_A_CPU 0.4
+#define SHARE_FOR_THE_HELPER 0.5
+
 struct replay {
 	const char *why_no_helper;
 	pid_t helper;
@@ -47,6 +51,15 @@ void replay_destroy(struct replay *replay)
 	estimator_deinit(&replay->estimator);
 	free(replay->pieces.items);
 	free(replay);
+}
+
+bool replay_has_a_cpu_left(const struct replay_candidate *candidates, size_t count, int cpus)
+{
+	double load = 0;
+
+	for (size_t i = 0; i < count; i++)
+		load += candidates[i].user_share > SHARE_THAT_HOLDS_A_CPU ? 1 : candidates[i].user_share;
+	return load + SHARE_FOR_THE_HELPER < cpus;
 }
 
 void replay_set_candidates(struct replay *replay, const struct replay_candidate *candidates, size_t count,

@@ -32,6 +32,8 @@ struct replay *replay_create(const struct replay_options *options);
 /* When this returns, no thread of the target is traced or stopped. */
 void replay_destroy(struct replay *replay);
 
+/* Whether these threads leave one of so many CPUs to the helper. */
+bool replay_has_a_cpu_left(const struct replay_candidate *candidates, size_t count, int cpus);
 /*
  * Replaces the threads to probe. Called about ten times a second, and more often just after the start.
  * `spare_core` is false where the helper's own CPU time would be taken from the target: a shared quota, or no idle CPU.

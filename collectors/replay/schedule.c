@@ -24,6 +24,9 @@
 #define THREAD_MEMORY 10.0
 #define SHORTEST_SPAN 1e-3
 #define LONGEST_SPAN 1.0
+/* Gaps differ this much by chance, and unequal weights would only add noise. A greater change is one of pace. */
+#define CHANCE_RATIO_OF_GAPS 4
+#define SPAN_LEARNING_RATE 0.25
 
 void schedule_init(struct schedule *schedule, double budget_percent, bool burst, uint64_t seed)
 {
@@ -120,8 +123,10 @@ void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread,
 
 double schedule_note_window(struct scheduled_thread *thread, double now)
 {
-	double span = fmax(SHORTEST_SPAN, fmin(now - thread->last_verified, LONGEST_SPAN));
+	double gap = fmax(SHORTEST_SPAN, fmin(now - thread->last_verified, LONGEST_SPAN));
+	bool by_chance = gap < CHANCE_RATIO_OF_GAPS * thread->span && thread->span < CHANCE_RATIO_OF_GAPS * gap;
 
 	thread->last_verified = now;
-	return span;
+	thread->span += (by_chance ? SPAN_LEARNING_RATE : 1) * (gap - thread->span);
+	return thread->span;
 }

@@ -13,6 +13,7 @@ struct scheduled_thread {
 	double user_share; /* 0 while it is not a candidate */
 	double first_listed, last_listed, last_verified;
 	double ready_at;
+	double span; /* the usual gap between its verified windows */
 };
 
 /* map_clear() of the threads releases it. */

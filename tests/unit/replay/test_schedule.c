@@ -128,6 +128,30 @@ static void a_stale_list_stops_the_probes(void **state)
 	map_clear(&schedule.threads);
 }
 
+static void windows_weigh_alike_until_their_pace_changes(void **state)
+{
+	struct scheduled_thread thread = {0};
+	double now = 0;
+
+	(void)state;
+	for (int i = 0; i < 40; i++)
+		schedule_note_window(&thread, now += i % 2 ? 5e-3 : 15e-3);
+	assert_near(schedule_note_window(&thread, now += 15e-3), 10e-3, 1e-3);
+	assert_near(schedule_note_window(&thread, now + 0.2), 0.2, 1e-9);
+}
+
+static void threads_that_wait_for_each_other_still_hold_their_cpus(void **state)
+{
+	const struct replay_candidate team[] = {{{1, 1, 0}, 0.6}, {{1, 2, 0}, 0.6}},
+				      light[] = {{{1, 1, 0}, 1}, {{1, 2, 0}, 0.1}};
+
+	(void)state;
+	assert_false(replay_has_a_cpu_left(team, 2, 2));
+	assert_true(replay_has_a_cpu_left(team, 2, 3));
+	assert_true(replay_has_a_cpu_left(light, 2, 2));
+	assert_false(replay_has_a_cpu_left(light, 1, 1));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -138,6 +162,8 @@ int main(void)
 		cmocka_unit_test(the_burst_takes_what_dear_windows_need_and_little_for_cheap_ones),
 		cmocka_unit_test(threads_are_probed_in_proportion_to_their_time),
 		cmocka_unit_test(a_stale_list_stops_the_probes),
+		cmocka_unit_test(windows_weigh_alike_until_their_pace_changes),
+		cmocka_unit_test(threads_that_wait_for_each_other_still_hold_their_cpus),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
