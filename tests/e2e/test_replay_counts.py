@@ -20,12 +20,21 @@ def measure(bench, *command):
 
 @pytest.mark.parametrize("command, limit", [
     ("dgemm 400 2", 0.15), ("kernels nbody 2000 2", TIMING), ("kernels calling 8000 2", TIMING),
-    ("kernels blocking-threaded 1000 2", TIMING), ("kernels blocking 1000 3", TIMING)])
+    ("kernels blocking-threaded 1000 2", TIMING), ("kernels blocking 1000 3", TIMING),
+    (f"kernels scatter {1 << 22} 2", TIMING)])
 @statistical
 def test_flop_count(bench, command, limit):
     snapshot, truth = measure(bench, *command.split())
     assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=limit)
     assert snapshot.total.metric("flop_count")["source"] == "estimated"
+    assert snapshot.total["replayed_percent"] > 80
+
+
+@statistical
+def test_a_table_in_too_vast_a_process_for_an_image_is_scouted(bench):
+    snapshot, truth = measure(bench, "kernels", "scatter-vast", 1 << 22, 2)
+    flops = snapshot.total.metric("flop_count")
+    assert flops["value"] == pytest.approx(truth["flops"], abs=min(flops["error"], 0.5 * truth["flops"]))
     assert snapshot.total["replayed_percent"] > 80
 
 

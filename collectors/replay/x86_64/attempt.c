@@ -11,6 +11,7 @@
 #define LEAST_LIMIT_PER_CYCLE 3
 #define INTERPRETING_LIMIT 3.0
 #define FULL_LENGTH 100e-6
+#define FULL_LENGTH_AFTER_AN_IMAGE 1e-3
 #define COOLING_TIME 1e-3
 #define DISTURBED_WEIGHT 0.1
 #define DISTURBED_DOUBT 0.25
@@ -31,7 +32,7 @@
 
 /* Just beyond what was scouted, a window may still need no further page. */
 #define BEYOND_SCOUTING 1.6
-#define SCOUTING_PAGE_BUDGET 64
+#define PAGES_TO_COMPARE 64
 
 struct run_state {
 	struct worker *worker;
@@ -49,9 +50,9 @@ static void scout_ahead(struct run_state *run)
 {
 	const struct subject *subject = run->subject;
 	double began = clock_now();
-	struct scouted scouted = scout(
-		run->interpreter, &run->worker->snapshot, &run->probe.start,
-		(struct scouting){subject->tactics.instruction_rate[TACTIC_SCOUTED], subject_sleeps(subject, began)});
+	struct scouted scouted = scout(run->interpreter, &run->worker->snapshot, &run->probe.start,
+				       (struct scouting){subject->tactics.instruction_rate[TACTIC_SCOUTED],
+							 subject_longest_pause(subject, began)});
 
 	run->record.cost += clock_now() - began;
 	run->scouted_instructions = scouted.instructions;
@@ -69,6 +70,25 @@ static void copy_start(void *context)
 		scout_ahead(run);
 }
 
+static void copy_image(void *context)
+{
+	image_copy(context);
+}
+
+static void take_image(struct run_state *run)
+{
+	struct worker *worker = run->worker;
+	struct image *image = &worker->snapshot.image;
+	const struct subject *subject = run->subject;
+
+	image_plan(image, subject->id.pid, subject->id.tid, subject_longest_pause(subject, clock_now()));
+	if (sched_getcpu() != run->probe.cpu && CPU_ISSET(run->probe.cpu, &worker->own_cpus))
+		deputy_share(&worker->deputy, run->probe.cpu, copy_image, image);
+	else
+		image_copy(image);
+	image_finish(image);
+}
+
 static double at_start(void *context)
 {
 	struct run_state *run = context;
@@ -78,6 +98,8 @@ static double at_start(void *context)
 		    likely->written > WRITTEN_PAGES_FOR_THE_DEPUTY;
 
 	run->attempt.began = clock_now();
+	if (run->record.tactic == TACTIC_IMAGED)
+		take_image(run);
 	run->copied_from_afar = much && sched_getcpu() != run->probe.cpu;
 	if (run->copied_from_afar && CPU_ISSET(run->probe.cpu, &worker->own_cpus))
 		run->copied_from_afar = !deputy_run(&worker->deputy, run->probe.cpu, copy_start, run);
@@ -90,7 +112,7 @@ static void at_end(void *context)
 {
 	struct run_state *run = context;
 	bool for_odometer =
-		run->record.tactic == TACTIC_SCOUTED || run->subject->tactics.cooling > COOLING_FOR_THE_ODOMETER;
+		run->record.tactic != TACTIC_PLAIN || run->subject->tactics.cooling > COOLING_FOR_THE_ODOMETER;
 
 	snapshot_copy_end(&run->worker->snapshot, run->probe.end.gpr[GPR_RSP],
 			  for_odometer ? MOST_END_PAGES : END_PAGES);
@@ -112,8 +134,8 @@ static enum attempt_outcome failure_of(enum window_outcome outcome)
 /* A failed or inexact window is interpreted this far, so it is worth learning how fast the thread can be. */
 static double instruction_limit(const struct run_state *run)
 {
-	double seen = run->subject->tactics.instruction_rate[TACTIC_PLAIN] ?: INFINITY,
-	       clock_hz = run->attempt.clock_hz;
+	const double *rates = run->subject->tactics.instruction_rate;
+	double seen = fmax(rates[TACTIC_PLAIN], rates[TACTIC_IMAGED]) ?: INFINITY, clock_hz = run->attempt.clock_hz;
 
 	if (run->record.tactic == TACTIC_SCOUTED)
 		return BEYOND_SCOUTING * run->scouted_instructions;
@@ -146,8 +168,8 @@ static void interpret(struct run_state *run, struct window_result *result)
 static double faithfulness(const struct run_state *run)
 {
 	const struct probe *probe = &run->probe;
-	/* A scouted window is cold whatever else befell it. */
-	if (run->record.tactic == TACTIC_SCOUTED)
+	/* After a long pause, it is cold whatever else befell it. */
+	if (run->record.tactic != TACTIC_PLAIN)
 		return 1;
 	double coldness = fmax(0, probe->off_cpu - run->copying_seconds) / COOLING_TIME;
 	bool disturbed = probe->migrated || probe->had_waited || run->copied_from_afar ||
@@ -169,6 +191,7 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 	enum attempt_outcome outcome = time_window(&window, &worker->calibration, run->subject, &duration);
 
 	run->record.cooling = cooling_time(&window);
+	run->record.blocks = result->block_count;
 	if (outcome != ATTEMPT_VERIFIED)
 		return outcome;
 	run->attempt.faithfulness = faithfulness(run);
@@ -178,7 +201,9 @@ static enum attempt_outcome report_verified(struct run_state *run, const struct 
 		hypot(duration.doubt, DISTURBED_DOUBT * (1 - run->attempt.faithfulness) * duration.seconds);
 	/* The stops are a large part of a brief window. */
 	if (run->attempt.met_a_system_call)
-		run->attempt.faithfulness *= fmin(1, duration.seconds / FULL_LENGTH);
+		run->attempt.faithfulness *=
+			fmin(1, duration.seconds /
+					(window.tactic == TACTIC_IMAGED ? FULL_LENGTH_AFTER_AN_IMAGE : FULL_LENGTH));
 	memory_model_end_window(run->subject->memory, result->pages, result->page_count, run->status.resident_bytes);
 	report_pieces(worker->socket, result, run->subject->memory, &worker->subjects.machine);
 	return outcome;
@@ -197,6 +222,16 @@ static bool is_idling(enum attempt_outcome outcome, const struct window_result *
 		return result->interpreted < IDLE_INSTRUCTIONS;
 	return outcome == ATTEMPT_TOO_SHORT && result->total.instructions < IDLE_INSTRUCTIONS && !result->total.flops &&
 	       !result->total.vector_instructions;
+}
+
+static size_t count_missed_changes(const struct run_state *run, const struct window_result *result)
+{
+	size_t count = 0;
+
+	for (const struct touched_page *page = result->pages; page < result->pages + result->page_count; page++)
+		count += page->written && !snapshot_page_at_start(&run->worker->snapshot, page->address) &&
+			 page_history_holds_integers(&run->subject->history, page->address);
+	return count;
 }
 
 static enum attempt_outcome evaluate(struct run_state *run)
@@ -220,6 +255,7 @@ static enum attempt_outcome evaluate(struct run_state *run)
 	page_history_learn(&run->subject->history, result.pages, result.page_count);
 	ARRAY_FOR_EACH (address, run->worker->snapshot.numeric)
 		page_history_mark_numeric(&run->subject->history, *address);
+	run->record.missed_changes = run->record.verified ? 0 : count_missed_changes(run, &result);
 	if (outcome != ATTEMPT_SPINNING)
 		tactics_learn(&run->subject->tactics, run->record);
 	return outcome;
@@ -238,12 +274,12 @@ static void choose_pages(struct run_state *run)
 	const struct subject *subject = run->subject;
 	struct likely_pages *likely = &run->worker->snapshot.likely;
 	bool plain = run->record.tactic == TACTIC_PLAIN;
-	size_t budget = plain ? subject->tactics.page_budget : SCOUTING_PAGE_BUDGET;
+	size_t budget = plain ? subject->tactics.page_budget : PAGES_TO_COMPARE;
 
 	page_history_choose(&subject->history, budget, subject->tactics.success[TACTIC_PLAIN] < SUCCESS_WITHOUT_NUMBERS,
 			    likely);
 	if (plain && subject->tactics.success[TACTIC_PLAIN] < SUCCESS_WITHOUT_NEIGHBOURS)
-		page_history_add_neighbours(&subject->history, subject->id.pid, budget, likely);
+		page_history_add_neighbours(&subject->history, subject->id.pid, subject->id.tid, budget, likely);
 }
 
 static enum attempt_outcome probe_and_evaluate(struct run_state *run)
@@ -251,7 +287,7 @@ static enum attempt_outcome probe_and_evaluate(struct run_state *run)
 	struct worker *worker = run->worker;
 	struct subject *subject = run->subject;
 
-	run->length = run->record.tactic == TACTIC_PLAIN ? subject->tactics.length : LONGEST_SCOUTED_WINDOW;
+	run->length = tactics_length(&subject->tactics, run->record.tactic);
 	const struct probe_request request = {.pid = subject->id.pid,
 					      .tid = subject->id.tid,
 					      .signal_number = subject_choose_stop(subject, &run->status, clock_now()),
@@ -268,7 +304,9 @@ static enum attempt_outcome probe_and_evaluate(struct run_state *run)
 	probe_run(&request, &run->probe);
 	subject->sleeps += run->probe.stops;
 	run->attempt.error_number = run->probe.error_number;
-	return run->probe.outcome == ATTEMPT_VERIFIED ? evaluate(run) : run->probe.outcome;
+	if (run->probe.outcome != ATTEMPT_VERIFIED)
+		return run->probe.outcome;
+	return is_mostly_page_faults(&run->probe, &worker->calibration) ? ATTEMPT_TOO_SHORT : evaluate(run);
 }
 
 /* A tracer on the thread's own CPU would empty its caches, and send it to another when it resumes. */
@@ -279,6 +317,21 @@ static void keep_off_cpu(const struct worker *worker, int cpu)
 	if (worker->schedule.spare_core && CPU_COUNT(&cpus) > 1)
 		CPU_CLR(cpu, &cpus);
 	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+static enum tactic choose_tactic(const struct run_state *run)
+{
+	const struct thread_status *status = &run->status;
+	const struct tactics *tactics = &run->subject->tactics;
+	struct image *image = &run->worker->snapshot.image;
+	double pause = image_seconds(image, status->private_resident_bytes, status->private_mapped_bytes);
+	enum tactic tactic =
+		tactics_choose(tactics, pause < subject_longest_pause(run->subject, clock_now()) ? pause : INFINITY);
+
+	if (tactic == TACTIC_IMAGED && !image_reserve(image, status->private_resident_bytes))
+		tactic = tactics_choose(tactics, INFINITY);
+	/* Scouting reads pages that the thread may not have used for long, and must not wait for a disk. */
+	return tactic == TACTIC_SCOUTED && status->swapped_bytes > 0 ? TACTIC_PLAIN : tactic;
 }
 
 static enum attempt_outcome try_thread(struct run_state *run, const struct scheduled_thread *thread)
@@ -304,8 +357,7 @@ static enum attempt_outcome try_thread(struct run_state *run, const struct sched
 	}
 	run->subject = subjects_thread(subjects, thread->id, clock_now());
 	subject_note_sleeps(run->subject, &run->status, clock_now());
-	/* Scouting reads pages that the thread may not have used for long, and must not wait for a disk. */
-	run->record.tactic = run->status.swapped_bytes > 0 ? TACTIC_PLAIN : tactics_choose(&run->subject->tactics);
+	run->record.tactic = choose_tactic(run);
 	return probe_and_evaluate(run);
 }
 
@@ -314,6 +366,7 @@ struct probe_cost attempt_window(struct worker *worker, struct scheduled_thread 
 	struct run_state run = {.worker = worker, .attempt.thread = thread->id};
 
 	run.attempt.outcome = try_thread(&run, thread);
+	image_release(&worker->snapshot.image);
 	if (run.attempt.outcome == ATTEMPT_VERIFIED)
 		run.attempt.span = schedule_note_window(thread, run.attempt.time);
 	report_attempt(worker->socket, &run.attempt);

@@ -27,35 +27,44 @@ bool deputy_init(struct deputy *deputy)
 	return !errno;
 }
 
-static bool post(struct deputy *deputy, int cpu)
+static bool post(struct deputy *deputy, int cpu, void (*job)(void *context), void *context)
 {
 	cpu_set_t cpus;
 
+	deputy->job = job;
+	deputy->context = context;
 	CPU_ZERO(&cpus);
 	CPU_SET(cpu, &cpus);
 	return !pthread_setaffinity_np(deputy->thread, sizeof(cpus), &cpus) && !sem_post(&deputy->posted);
 }
 
-/* Whoever takes the post does the job. */
-static bool is_done_by_deputy(struct deputy *deputy)
+/* Takes the post back, or else waits for the deputy, which has taken it. */
+static bool withdraw(struct deputy *deputy)
 {
-	const struct timespec deadline = timespec_from_seconds(clock_now() + TIME_TO_BEGIN);
-
-	if (!sem_clockwait(&deputy->done, CLOCK_MONOTONIC, &deadline))
-		return true;
 	if (!sem_trywait(&deputy->posted))
-		return false;
+		return true;
 	while (sem_wait(&deputy->done))
 		continue;
-	return true;
+	return false;
 }
 
 bool deputy_run(struct deputy *deputy, int cpu, void (*job)(void *context), void *context)
 {
-	deputy->job = job;
-	deputy->context = context;
-	if (post(deputy, cpu) && is_done_by_deputy(deputy))
-		return true;
+	if (post(deputy, cpu, job, context)) {
+		const struct timespec deadline = timespec_from_seconds(clock_now() + TIME_TO_BEGIN);
+
+		if (!sem_clockwait(&deputy->done, CLOCK_MONOTONIC, &deadline) || !withdraw(deputy))
+			return true;
+	}
 	job(context);
 	return false;
+}
+
+void deputy_share(struct deputy *deputy, int cpu, void (*job)(void *context), void *context)
+{
+	bool posted = post(deputy, cpu, job, context);
+
+	job(context);
+	if (posted)
+		withdraw(deputy);
 }

@@ -19,3 +19,5 @@ struct deputy {
 bool deputy_init(struct deputy *deputy);
 /* Returns once the job is done. If the deputy does not get that CPU at once, the caller does the job and gets false. */
 bool deputy_run(struct deputy *deputy, int cpu, void (*job)(void *context), void *context);
+/* The caller does the job, and at the same time so does the deputy, if it gets that CPU before the caller is done. */
+void deputy_share(struct deputy *deputy, int cpu, void (*job)(void *context), void *context);

@@ -1,9 +1,9 @@
 #include "collectors/replay/x86_64/page_history.h"
 
-#include <fcntl.h>
+#include "collectors/replay/x86_64/pagemap.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #define FEW_NUMERIC_PAGES 8
 
@@ -16,8 +16,6 @@
 #define REGION_PAGES 64
 #define REGION_SIZE (REGION_PAGES * TARGET_PAGE_SIZE)
 #define MOST_REGIONS 48
-#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
-#define PAGEMAP_OF_A_FILE (UINT64_C(1) << 61)
 
 struct known_page {
 	uint64_t address;
@@ -61,6 +59,13 @@ void page_history_mark_numeric(struct page_history *history, uint64_t address)
 
 	if (page)
 		page->numeric = true;
+}
+
+bool page_history_holds_integers(const struct page_history *history, uint64_t address)
+{
+	const struct known_page *page = map_find(&history->pages, &address, sizeof(address));
+
+	return page && !page->numeric;
 }
 
 static int hottest_first(const void *a, const void *b)
@@ -135,21 +140,20 @@ static void fill_region(int pagemap, const struct region *region, size_t budget,
 {
 	uint64_t flags[REGION_PAGES];
 
-	if (pread(pagemap, flags, sizeof(flags), region->address / TARGET_PAGE_SIZE * sizeof(*flags)) != sizeof(flags))
+	if (!pagemap_read(pagemap, region->address, flags, REGION_PAGES))
 		return;
 	for (size_t i = 0; i < REGION_PAGES && likely->count < budget; i++)
-		if (!(region->chosen >> i & 1) && flags[i] & PAGEMAP_PRESENT && !(flags[i] & PAGEMAP_OF_A_FILE))
+		if (!(region->chosen >> i & 1) && page_is_private(flags[i]))
 			likely->addresses[likely->count++] = region->address + i * TARGET_PAGE_SIZE;
 }
 
-void page_history_add_neighbours(const struct page_history *history, pid_t pid, size_t budget,
+void page_history_add_neighbours(const struct page_history *history, pid_t pid, pid_t tid, size_t budget,
 				 struct likely_pages *likely)
 {
 	if (likely->count >= budget)
 		return;
 	AUTO_FREE struct region *regions = reallocate(NULL, likely->count, sizeof(*regions));
-	AUTO_FREE char *path = string_format("/proc/%d/pagemap", pid);
-	AUTO_CLOSE int pagemap = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int pagemap = pagemap_open(pid, tid);
 	size_t count = list_regions(history, likely, regions);
 
 	for (size_t i = 0; i < count && i < MOST_REGIONS && likely->count < budget; i++)

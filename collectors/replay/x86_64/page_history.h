@@ -25,6 +25,8 @@ struct likely_pages {
 void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count);
 /* For a page of the window just learnt. */
 void page_history_mark_numeric(struct page_history *history, uint64_t address);
+/* False for a page that is not remembered. */
+bool page_history_holds_integers(const struct page_history *history, uint64_t address);
 
 /*
  * Floating-point data seldom steers a program, and copying it slows the window that follows, so a large amount of it
@@ -33,5 +35,5 @@ void page_history_mark_numeric(struct page_history *history, uint64_t address);
 void page_history_choose(const struct page_history *history, size_t budget, bool with_numbers,
 			 struct likely_pages *likely);
 /* Spends what is left of the budget on resident pages that lie among the written ones: the rest of a small heap. */
-void page_history_add_neighbours(const struct page_history *history, pid_t pid, size_t budget,
+void page_history_add_neighbours(const struct page_history *history, pid_t pid, pid_t tid, size_t budget,
 				 struct likely_pages *likely);

@@ -1,21 +1,19 @@
 #include "collectors/replay/x86_64/scouting.h"
 
 #include "base/clock.h"
+#include "collectors/replay/x86_64/tactics.h"
 
 #include <math.h>
 
-#define PAUSE_OF_A_SLEEPER 5e-3
 #define USUAL_PAUSE 10e-3
-/* A compiler needs so long for one window's code to be translated. */
-#define LONGEST_PAUSE 40e-3
+/* A compiler needs longer, for its window's code to be translated. */
 #define SECONDS_PER_NEW_BLOCK 8e-6
 #define MARGIN 1.15
 #define SHORTEST_WINDOW 60e-6
 
 struct pause {
 	const struct interpreter *interpreter;
-	double began, known_blocks;
-	bool thread_sleeps;
+	double began, longest, known_blocks;
 };
 
 static bool is_out_of_time(void *context)
@@ -24,15 +22,14 @@ static bool is_out_of_time(void *context)
 	double translating =
 		SECONDS_PER_NEW_BLOCK * fmax(0, interpreter_block_count(pause->interpreter) - pause->known_blocks);
 
-	return clock_now() - pause->began >
-	       (pause->thread_sleeps ? PAUSE_OF_A_SLEEPER : fmin(LONGEST_PAUSE, USUAL_PAUSE + translating));
+	return clock_now() - pause->began > fmin(pause->longest, USUAL_PAUSE + translating);
 }
 
 struct scouted scout(struct interpreter *interpreter, struct snapshot *snapshot, const struct machine_state *start,
 		     struct scouting scouting)
 {
 	static const struct machine_state unreachable;
-	struct pause pause = {interpreter, clock_now(), interpreter_block_count(interpreter), scouting.thread_sleeps};
+	struct pause pause = {interpreter, clock_now(), scouting.longest_pause, interpreter_block_count(interpreter)};
 	double rate = MARGIN * scouting.instruction_rate;
 	const struct window window = {.start = start,
 				      .end = &unreachable,

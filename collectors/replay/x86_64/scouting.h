@@ -3,11 +3,9 @@
 
 #include "collectors/replay/x86_64/snapshot.h"
 
-#define LONGEST_SCOUTED_WINDOW 400e-6
-
 struct scouting {
 	double instruction_rate; /* that the thread is not likely to exceed */
-	bool thread_sleeps;	 /* so something may be waiting for its answers */
+	double longest_pause;
 };
 
 struct scouted {

@@ -138,12 +138,28 @@ static bool holds_numbers(const uint64_t *page)
 	return floats >= WORDS_TO_TASTE - 1;
 }
 
+const void *snapshot_page_at_start(const struct snapshot *snapshot, uint64_t address)
+{
+	const struct page_copy *copy = map_find(&snapshot->copies, &address, sizeof(address));
+
+	return copy ? copy->at_start : NULL;
+}
+
+static void *lend_page(void *context, uint64_t address)
+{
+	const struct snapshot *snapshot = context;
+
+	return snapshot_page_at_start(snapshot, address) ? NULL : image_page(&snapshot->image, address);
+}
+
 static const void *page_at_start(void *context, uint64_t address, enum page_use use)
 {
+	static const unsigned char zeros[TARGET_PAGE_SIZE];
 	struct snapshot *snapshot = context;
-	const struct page_copy *copy = map_find(&snapshot->copies, &address, sizeof(address));
-	const void *page = copy ? copy->at_start : NULL;
+	const void *page = snapshot_page_at_start(snapshot, address);
 
+	if (!page && image_is_blank(&snapshot->image, address))
+		return zeros;
 	if (!page && read_late(snapshot, address))
 		page = snapshot->late_page;
 	if (page && use == PAGE_DATA && holds_numbers(page))
@@ -174,10 +190,10 @@ static const void *scout_page(void *context, uint64_t address, enum page_use use
 
 struct page_source snapshot_scouting_source(struct snapshot *snapshot)
 {
-	return (struct page_source){scout_page, page_at_end, snapshot};
+	return (struct page_source){scout_page, page_at_end, snapshot, NULL};
 }
 
 struct page_source snapshot_source(struct snapshot *snapshot)
 {
-	return (struct page_source){page_at_start, page_at_end, snapshot};
+	return (struct page_source){page_at_start, page_at_end, snapshot, snapshot->image.used ? lend_page : NULL};
 }

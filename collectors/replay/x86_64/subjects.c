@@ -8,8 +8,8 @@
 #define SWEEP_SECONDS 0.5
 /* Kept in all of them. A block takes about 700 bytes, so only a large target can earn more than the fewest. */
 #define FEWEST_BLOCKS 12000
-#define MOST_BLOCKS 50000
-#define TARGET_BYTES_PER_BLOCK 1000
+#define MOST_BLOCKS 100000
+#define TARGET_BYTES_PER_BLOCK 500
 /* A thread that blocks a signal now and then could block it just as the timer sends it. */
 #define BLOCKED_MEMORY 1.0
 #define GLIBC_MEMORY 2.0
@@ -17,6 +17,8 @@
 /* Even a thread that only computes waits now and then for a lock on its memory, which pftop reads. */
 #define STRAY_SLEEPS 10
 #define MOST_SLEEPS_REMEMBERED 100
+#define PAUSE_OF_A_SLEEPER 5e-3
+#define LONGEST_PAUSE 40e-3
 #define QUIET_BEFORE_INTERRUPTING 0.5
 
 struct process_interpreter {
@@ -152,9 +154,9 @@ void subject_note_sleeps(struct subject *subject, const struct thread_status *st
 	subject->sleeps = status->sleeps;
 }
 
-bool subject_sleeps(const struct subject *subject, double now)
+double subject_longest_pause(const struct subject *subject, double now)
 {
-	return sleeps_lately(subject, now) > STRAY_SLEEPS;
+	return sleeps_lately(subject, now) > STRAY_SLEEPS ? PAUSE_OF_A_SLEEPER : LONGEST_PAUSE;
 }
 
 static bool has_only_computed(struct subject *subject, double now)

@@ -21,7 +21,7 @@ struct subject {
 	struct short_windows short_windows;
 	/* Windows that other work disturbed start much more slowly, so they have an estimate of their own. */
 	struct slow_start slow_start, disturbed_start;
-	struct warming warming;
+	struct warming after_image, after_scouting;
 	struct odometer odometer;
 	struct thread_times first_times, times;
 	double user_seconds;
@@ -51,7 +51,7 @@ struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, d
 double subject_user_seconds(struct subject *subject);
 /* Call before each probe. */
 void subject_note_sleeps(struct subject *subject, const struct thread_status *status, double now);
-/* Whether it has slept often lately, other than in probes. */
-bool subject_sleeps(const struct subject *subject, double now);
+/* It is short if the thread has slept often lately, since something may be waiting for its answers. */
+double subject_longest_pause(const struct subject *subject, double now);
 /* A signal number, 0 for PTRACE_INTERRUPT, or -1 if there is no harmless way to stop the thread now. */
 int subject_choose_stop(struct subject *subject, const struct thread_status *status, double now);

@@ -24,29 +24,61 @@
 #define PAGES_KEPT_ON_SUCCESS 0.94
 
 #define LEARNING_RATE 0.15
-/* Plain windows are timed so much better that they are preferred even when most fail. */
+/* Plain windows are so much cheaper that they are preferred even when most fail. */
 #define GOOD_ENOUGH 0.25
-#define TRY_THE_OTHER_EVERY 12
-#define EARLY_ATTEMPTS 24
+/* But where they miss what the thread changes, those that verify are an unfair sample. Images mend that. */
+#define FORESIGHT_BESIDE_IMAGES 0.45
+#define FORESIGHT_BESIDE_SCOUTING 0.1
+/* One window that misses so many shows that more history would not help. */
+#define HOPELESS_PAGES 600
+/* An interpreter's code can take milliseconds to get up to speed again, which only long windows show. */
+#define BLOCKS_OF_MUCH_CODE 800
+#define PAUSE_OF_A_SMALL_IMAGE 3e-3
+#define RELIABLE 0.75
+/* The worse tactic is tried again once the better one has cost so many times as much. */
+#define PATIENCE 8
 
 void tactics_init(struct tactics *tactics)
 {
-	*tactics = (struct tactics){.success = {0.7, 1},
+	*tactics = (struct tactics){.success = {0.7, 1, 1},
 				    .length = FIRST_PLAIN,
+				    .foresight = 1,
 				    .unsteadiness = 1,
 				    .instruction_rate[TACTIC_SCOUTED] = FIRST_SCOUTED_RATE,
 				    .page_budget = 4 * LEAST_PAGES};
 }
 
-enum tactic tactics_choose(const struct tactics *tactics)
+static bool plain_will_do(const struct tactics *tactics, bool images_verify)
 {
-	if (tactics->success[TACTIC_PLAIN] >= GOOD_ENOUGH)
-		return TACTIC_PLAIN;
-	bool scouting_pays = tactics->success[TACTIC_SCOUTED] > tactics->success[TACTIC_PLAIN];
-	/* The pages that the first scouted windows find may be all that plain ones lacked. */
-	bool try_the_other = tactics->attempts % (tactics->attempts < EARLY_ATTEMPTS ? 3 : TRY_THE_OTHER_EVERY) == 0;
+	double foresight = images_verify ? FORESIGHT_BESIDE_IMAGES : FORESIGHT_BESIDE_SCOUTING;
 
-	return scouting_pays != try_the_other ? TACTIC_SCOUTED : TACTIC_PLAIN;
+	return tactics->plain_has_just_verified ||
+	       (tactics->success[TACTIC_PLAIN] >= GOOD_ENOUGH && tactics->foresight >= foresight);
+}
+
+enum tactic tactics_choose(const struct tactics *tactics, double image_pause)
+{
+	const double *success = tactics->success;
+	enum tactic other = isinf(image_pause) ? TACTIC_SCOUTED : TACTIC_IMAGED;
+	bool images_verify = other == TACTIC_IMAGED && success[other] > RELIABLE;
+
+	if (images_verify && image_pause < PAUSE_OF_A_SMALL_IMAGE && tactics->blocks > BLOCKS_OF_MUCH_CODE)
+		return TACTIC_IMAGED;
+	if (plain_will_do(tactics, images_verify))
+		return TACTIC_PLAIN;
+	/* The pages that the other finds may be all that plain windows lacked, and a new phase may suit either. */
+	bool other_is_better = success[other] > success[TACTIC_PLAIN];
+	enum tactic worse = other_is_better ? TACTIC_PLAIN : other;
+	bool try_the_worse = tactics->spent_since[worse] >= PATIENCE * tactics->last_cost[worse];
+
+	return other_is_better != try_the_worse ? other : TACTIC_PLAIN;
+}
+
+double tactics_length(const struct tactics *tactics, enum tactic tactic)
+{
+	return tactic == TACTIC_PLAIN	 ? tactics->length
+	       : tactic == TACTIC_IMAGED ? IMAGED_WINDOW
+					 : LONGEST_SCOUTED_WINDOW;
 }
 
 static void learn_length(struct tactics *tactics, struct window_record record)
@@ -78,13 +110,33 @@ double tactics_steadiness(const struct tactics *tactics)
 	return fmax(0, fmin(1, (UNSTEADY - tactics->unsteadiness) / (UNSTEADY - STEADY)));
 }
 
+static void learn_costs(struct tactics *tactics, struct window_record record)
+{
+	double cost = record.cost + COST_PER_PAUSE * record.paused;
+
+	for (enum tactic tactic = 0; tactic < TACTIC_COUNT; tactic++)
+		tactics->spent_since[tactic] += cost;
+	tactics->spent_since[record.tactic] = 0;
+	tactics->last_cost[record.tactic] = cost;
+}
+
+static void learn_foresight(struct tactics *tactics, double missed_changes)
+{
+	double rate = fmax(LEARNING_RATE, fmin(1, missed_changes / HOPELESS_PAGES));
+
+	tactics->foresight += rate * (!missed_changes - tactics->foresight);
+}
+
 void tactics_learn(struct tactics *tactics, struct window_record record)
 {
 	double *success = &tactics->success[record.tactic], *rate = &tactics->instruction_rate[record.tactic];
 
-	tactics->attempts++;
+	learn_costs(tactics, record);
+	tactics->plain_has_just_verified = record.tactic == TACTIC_PLAIN && record.verified;
 	learn_steadiness(tactics, record.instruction_rate);
 	*success += LEARNING_RATE * ((record.verified && !record.too_cold) - *success);
+	if (record.verified)
+		tactics->blocks += LEARNING_RATE * (record.blocks - tactics->blocks);
 	if (record.instruction_rate > 0)
 		*rate = fmax(record.instruction_rate, *rate + LEARNING_RATE * (record.instruction_rate - *rate));
 	else if (record.ran_further)
@@ -92,6 +144,7 @@ void tactics_learn(struct tactics *tactics, struct window_record record)
 	if (record.tactic != TACTIC_PLAIN)
 		return;
 	learn_length(tactics, record);
+	learn_foresight(tactics, record.missed_changes);
 	tactics->page_budget *= record.verified ? PAGES_KEPT_ON_SUCCESS : 3;
 	tactics->page_budget = fmax(LEAST_PAGES, fmin(MOST_LIKELY_PAGES, tactics->page_budget));
 	if (record.verified)

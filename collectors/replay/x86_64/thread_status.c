@@ -40,6 +40,8 @@ bool thread_status_read(struct thread_status *status, pid_t pid, pid_t tid)
 		.resident_bytes = 1024 * field_number(text, "VmRSS"),
 		.swapped_bytes = 1024 * field_number(text, "VmSwap"),
 		.virtual_bytes = 1024 * field_number(text, "VmSize"),
+		.private_resident_bytes = 1024 * field_number(text, "RssAnon"),
+		.private_mapped_bytes = 1024 * field_number(text, "VmData"),
 		.sleeps = field_number(text, "voluntary_ctxt_switches"),
 	};
 	return true;

@@ -15,6 +15,7 @@ struct thread_status {
 	uint64_t pending, blocked, caught;
 	bool signal_queue_has_room;
 	double resident_bytes, swapped_bytes, virtual_bytes;
+	double private_resident_bytes, private_mapped_bytes;
 	double sleeps;
 };
 

@@ -8,6 +8,11 @@
 /* What the first use of a block, and of a page that was copied, may cost in caches that have cooled. */
 #define SECONDS_PER_BLOCK 40e-9
 #define SECONDS_PER_PAGE 200e-9
+/* The usual gains after a long pause, for a window that meets this much code and data. */
+#define COOLING_OF_LARGE_WORK 400e-6
+#define IMAGED_GAIN 0.12
+#define SCOUTED_GAIN 0.6
+#define LEAST_SCOUTED_GAIN 0.2
 #define DOUBT_LIMIT 0.4
 #define WIDEST_DOUBT 0.8
 
@@ -33,9 +38,9 @@ static bool find_halves(const struct timed_window *window, const struct calibrat
 double cooling_time(const struct timed_window *window)
 {
 	const struct window_result *result = window->result;
+	double copied = window->tactic == TACTIC_IMAGED ? INFINITY : window->snapshot->likely.count;
 
-	return SECONDS_PER_BLOCK * result->block_count +
-	       SECONDS_PER_PAGE * fmin(window->snapshot->likely.count, result->page_count);
+	return SECONDS_PER_BLOCK * result->block_count + SECONDS_PER_PAGE * fmin(copied, result->page_count);
 }
 
 /* The late half may be slow too, which the midpoint cannot show. */
@@ -62,21 +67,36 @@ static void consult_odometer(const struct timed_window *window, double timed, do
 		*duration = odometer_correct(&subject->odometer, speed, instructions, *duration);
 }
 
+static struct recovery usual_recovery(const struct timed_window *window)
+{
+	double largeness = fmin(1, cooling_time(window) / COOLING_OF_LARGE_WORK);
+
+	if (window->tactic == TACTIC_IMAGED)
+		return (struct recovery){IMAGED_WINDOW, IMAGED_GAIN * largeness};
+	return (struct recovery){LONGEST_SCOUTED_WINDOW,
+				 LEAST_SCOUTED_GAIN + (SCOUTED_GAIN - LEAST_SCOUTED_GAIN) * largeness};
+}
+
 static void correct_for_cooling(const struct timed_window *window, const struct calibration *calibration,
 				struct subject *subject, struct duration *duration)
 {
-	struct slow_start *slow_start = window->disturbed ? &subject->disturbed_start : &subject->slow_start;
 	struct halves halves;
 	bool halved = find_halves(window, calibration, duration->seconds, &halves);
 
-	if (window->tactic == TACTIC_SCOUTED) {
-		if (halved)
-			warming_learn(&subject->warming, halves.early, halves.late, cooling_time(window));
-		*duration = warming_time(&subject->warming, *duration, cooling_time(window));
-	} else {
+	if (window->tactic == TACTIC_PLAIN) {
+		struct slow_start *slow_start = window->disturbed ? &subject->disturbed_start : &subject->slow_start;
+
 		if (halved)
 			slow_start_learn(slow_start, halves.early, halves.late);
 		take_off_slow_start(window, slow_start, subject->tactics.length, duration);
+	} else {
+		struct warming *warming =
+			window->tactic == TACTIC_IMAGED ? &subject->after_image : &subject->after_scouting;
+		struct recovery usual = usual_recovery(window);
+
+		if (halved)
+			warming_learn(warming, usual, halves.early, halves.late);
+		*duration = warming_time(warming, usual, *duration);
 	}
 }
 
@@ -91,6 +111,13 @@ static bool is_cut_short(const struct timed_window *window)
 static bool is_sure_enough(struct duration duration)
 {
 	return duration.seconds > 0 && duration.doubt <= DOUBT_LIMIT * duration.seconds;
+}
+
+bool is_mostly_page_faults(const struct probe *probe, const struct calibration *calibration)
+{
+	struct duration left = calibration_user_time(calibration, probe);
+
+	return probe->page_faults && left.doubt > WIDEST_DOUBT * left.seconds;
 }
 
 enum attempt_outcome time_window(const struct timed_window *window, const struct calibration *calibration,
@@ -112,13 +139,13 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 			return ATTEMPT_TOO_SHORT;
 	}
 	double timed = duration->seconds;
-	/* Where page faults took nearly all of it, what is left is anyone's guess. */
 	if (timed < LEAST_SECONDS || duration->doubt > WIDEST_DOUBT * timed || !window->result->total.instructions)
 		return ATTEMPT_TOO_SHORT;
+	if (window->tactic == TACTIC_IMAGED && timed < SHORT_WINDOW)
+		return ATTEMPT_TOO_COLD;
 	correct_for_cooling(window, calibration, subject, duration);
 	if (!isnan(window->user_seconds))
 		consult_odometer(window, timed, calibration_clock_hz(calibration), subject, duration);
-	return window->tactic == TACTIC_SCOUTED && duration->doubt > WIDEST_DOUBT * duration->seconds
-		       ? ATTEMPT_TOO_COLD
-		       : ATTEMPT_VERIFIED;
+	return window->tactic != TACTIC_PLAIN && duration->doubt > WIDEST_DOUBT * duration->seconds ? ATTEMPT_TOO_COLD
+												    : ATTEMPT_VERIFIED;
 }

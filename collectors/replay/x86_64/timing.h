@@ -17,6 +17,8 @@ struct timed_window {
 
 /* Roughly, the seconds that caches cooled by the pause may have added. */
 double cooling_time(const struct timed_window *window);
+/* The time that is left is then anyone's guess, so the window is not worth interpreting. */
+bool is_mostly_page_faults(const struct probe *probe, const struct calibration *calibration);
 /* Also learns from the window. Returns ATTEMPT_VERIFIED, or why the time is of no use. */
 enum attempt_outcome time_window(const struct timed_window *window, const struct calibration *calibration,
 				 struct subject *subject, struct duration *duration);

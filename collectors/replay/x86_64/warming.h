@@ -1,17 +1,19 @@
-/*
- * After a pause of milliseconds a thread runs on cold caches for longer than a window lasts. Its two halves show how
- * fast it is recovering, and from that, how fast it would have been.
- */
+/* After a long pause a thread is slow for its whole window. How fast it recovers shows how slow. */
 #pragma once
 
 #include "collectors/replay/x86_64/stretch.h"
 
-/* Zeroed is empty. Sums that fade, of the logarithm of the late half's speed over the early half's. */
+/* Zeroed is empty. */
 struct warming {
-	double sum, squares, weight;
+	double sum, squares, weight; /* of the gains from first half to second; these fade */
 };
 
-/* `cooling` is roughly what a brief pause would have cost the window. */
-void warming_learn(struct warming *warming, struct stretch early, struct stretch late, double cooling);
-/* What a window would have taken with no pause before it. */
-struct duration warming_time(const struct warming *warming, struct duration timed, double cooling);
+/* What to expect of one kind of pause, while a thread's own windows are few or disagree. */
+struct recovery {
+	double full_length; /* of its windows */
+	double gain;	    /* the logarithm of the ratio of their halves' speeds */
+};
+
+void warming_learn(struct warming *warming, struct recovery usual, struct stretch early, struct stretch late);
+/* What the window would have taken with no pause before it. */
+struct duration warming_time(const struct warming *warming, struct recovery usual, struct duration timed);

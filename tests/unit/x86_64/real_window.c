@@ -47,7 +47,7 @@ int real_window_set_up(void **state)
 	real->window = (struct window){.start = &real->start,
 				       .end = &real->end,
 				       .instruction_limit = 2000000,
-				       .pages = {page_at_start, page_at_end, real},
+				       .pages = {page_at_start, page_at_end, real, NULL},
 				       .accesses = {keep_accesses, real, 100000}};
 	return !real->interpreter;
 }

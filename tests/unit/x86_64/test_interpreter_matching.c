@@ -2,6 +2,8 @@
 #include "tests/unit/unit.h"
 #include "tests/unit/x86_64/real_window.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <time.h>
 
@@ -182,6 +184,32 @@ static void a_window_may_read_more_pages_than_replay_can_hold(void **state)
 	assert_int_equal(real->result.page_count, pages);
 }
 
+ROUTINE(counts_in_pages_twice, "xor eax, eax; mov edx, 2; 2: xor ecx, ecx; 1: inc qword ptr [rdi + rcx];"
+			       "add rax, [rdi + rcx]; add ecx, 4096; cmp ecx, 5000 * 4096; jne 1b; dec edx; jnz 2b");
+
+/* The child has its own copy of the array, so the one in this process is as the window found it. */
+static void *lend_array(void *context, uint64_t address)
+{
+	const struct real_window *real = context;
+
+	return address - real->start.gpr[GPR_RDI] < 5000 * TARGET_PAGE_SIZE ? (void *)address : NULL;
+}
+
+static void a_window_may_change_any_number_of_lent_pages(void **state)
+{
+	const size_t pages = 5000;
+	struct real_window *real = *state;
+	AUTO_FREE uint64_t *array =
+		memset(aligned_alloc(TARGET_PAGE_SIZE, (pages + 1) * TARGET_PAGE_SIZE), 0, pages * TARGET_PAGE_SIZE);
+
+	real->window.pages.at_end = no_page;
+	real->window.pages.lend = lend_array;
+	real_window_begin_at(real, counts_in_pages_twice, array);
+	assert_int_equal(real_window_finish(real), WINDOW_VERIFIED);
+	assert_int_equal(real->end.gpr[GPR_RAX], 3 * pages);
+	assert_int_equal(array[0], 2);
+}
+
 ROUTINE(divides_by_zero, "xor ecx, ecx; div ecx");
 ROUTINE(loads, "nop; mov eax, [rdi]");
 ROUTINE(changes_a_segment, "nop; wrfsbase rax");
@@ -220,6 +248,7 @@ int main(void)
 		TEST(an_early_likeness_does_not_survive_a_failure),
 		TEST(the_vdso_can_be_replayed),
 		TEST(a_window_may_read_more_pages_than_replay_can_hold),
+		TEST(a_window_may_change_any_number_of_lent_pages),
 		TEST(each_failure_says_why_and_where),
 	};
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define ROW_ENTRIES 16
@@ -185,6 +186,33 @@ OPAQUE static double chase(void)
 	return 0;
 }
 
+/* As in a compressor's table, each step depends on what it overwrites, and no earlier one shows where that is. */
+OPAQUE static double scatter(void)
+{
+	static unsigned long state, steps;
+	double x = result;
+
+	for (int i = 0; i < 1000; i++) {
+		long *link = &links[state >> 32 & (size - 1)];
+
+		state = (state + *link) * 6364136223846793005 + 1;
+		*link = ++steps;
+		for (int j = 0; j < 100; j++)
+			x = 3.9 * x * (1 - x);
+	}
+	result = x;
+	return 3e5;
+}
+
+/* Too much to search for the pages in use, though it takes no memory. */
+static void prepare_chain_in_a_vast_space(void)
+{
+	if (mmap(NULL, 1L << 35, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) ==
+	    MAP_FAILED)
+		exit(1);
+	prepare_chain();
+}
+
 OPAQUE static double scalar_loop(double x, long count)
 {
 	for (long i = 0; i < count; i++)
@@ -276,6 +304,8 @@ static const struct {
 	{"sparse", prepare_sparse, sparse},
 	{"nbody", prepare_bodies, nbody},
 	{"chase", prepare_chain, chase},
+	{"scatter", prepare_chain, scatter},
+	{"scatter-vast", prepare_chain_in_a_vast_space, scatter},
 	{"alternate", prepare_arrays, alternate},
 	{"calling", prepare_arrays, triad_between_system_calls},
 	{"spinning", prepare_with_a_spinning_thread, triad},

@@ -302,7 +302,7 @@ static void run_on_current_code(struct interpreter *interpreter, struct window *
 {
 	bool valid = false;
 
-	for (unsigned i = 0; !valid && i < MAX_ATTEMPTS; i++) {
+	for (unsigned i = 0; !valid && i < (window->pages.lend ? 1 : MAX_ATTEMPTS); i++) {
 		/* Old code keeps turning up after an exec, so the last attempt starts afresh. */
 		if (interpreter->cache.overflowed || i == MAX_ATTEMPTS - 1)
 			code_cache_flush(&interpreter->cache);
@@ -324,7 +324,10 @@ static void run_with_skipping(struct interpreter *interpreter, struct window *wi
 		interpreter->from_skipping.length = 0;
 		return;
 	}
-	if (!verified && is_backing_off(&interpreter->from_retrying))
+	/* At a barrier, another thread decides which system call this one makes. */
+	bool met_a_barrier = result->outcome == WINDOW_SYSTEM_CALL && window->ends_at_system_call &&
+			     !numbers_may_have_misled(&interpreter->cache);
+	if (met_a_barrier || (!verified && is_backing_off(&interpreter->from_retrying)))
 		return;
 	window->may_skip = false;
 	run_on_current_code(interpreter, window, result);
@@ -339,7 +342,7 @@ void interpreter_run(struct interpreter *interpreter, const struct window *windo
 
 	interpreter->pages.source = &window->pages;
 	result->interpreted = 0;
-	own.may_skip = window->may_skip && !is_backing_off(&interpreter->from_skipping);
+	own.may_skip = window->may_skip && !window->pages.lend && !is_backing_off(&interpreter->from_skipping);
 	sandbox_catch_faults(&interpreter->cache.gates);
 	run_with_skipping(interpreter, &own, result);
 	sandbox_release_faults();

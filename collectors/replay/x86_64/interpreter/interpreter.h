@@ -47,6 +47,11 @@ struct page_source {
 	/* The page as it was at the end. NULL unless it was copied during both stops. */
 	const void *(*at_end)(void *context, uint64_t address);
 	void *context;
+	/*
+	 * May be NULL. Asked before at_start, for a page that the interpreter may keep and change, which spares a copy.
+	 * The page after it must be mapped. A window then gets just one attempt, with nothing skipped.
+	 */
+	void *(*lend)(void *context, uint64_t address);
 };
 
 enum access_flag { ACCESS_LOAD = 1, ACCESS_STORE = 2, ACCESS_VECTOR = 4, ACCESS_FETCH = 8, ACCESS_PREFETCH = 16 };

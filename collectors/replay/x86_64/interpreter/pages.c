@@ -90,7 +90,7 @@ static unsigned char *take_an_old_place(struct pages *pages)
 		unsigned char *place = page->bytes;
 
 		pages->next_to_give_up = page;
-		if (!place || !page->used_as_data || (page->written && !desperate) || page->missing ||
+		if (!place || !page->used_as_data || (page->written && !desperate) || page->missing || page->is_lent ||
 		    page->is_clock_data || pages->source->at_end(pages->source->context, page->address))
 			continue;
 		pages->sandbox->pages.readable[PAGE_INDEX(page->address)] = 0;
@@ -104,15 +104,25 @@ static unsigned char *take_an_old_place(struct pages *pages)
 	return NULL;
 }
 
-static void fetch(struct pages *pages, struct page *page, enum page_use use)
+static unsigned char *copy_from_source(struct pages *pages, uint64_t address, enum page_use use)
 {
 	unsigned char *place = pages->pool_used >= PAGES_TO_KEEP ? take_an_old_place(pages) : NULL;
-	/* In the tables, zero means no page. */
-	const void *bytes = page->address && pages->count < MOST_PAGES
-				    ? pages->source->at_start(pages->source->context, page->address, use)
-				    : NULL;
+	const void *bytes = pages->source->at_start(pages->source->context, address, use);
 
-	page->bytes = place && bytes ? memcpy(place, bytes, TARGET_PAGE_SIZE) : copy_to_pool(pages, bytes);
+	return place && bytes ? memcpy(place, bytes, TARGET_PAGE_SIZE) : copy_to_pool(pages, bytes);
+}
+
+static void fetch(struct pages *pages, struct page *page, enum page_use use)
+{
+	const struct page_source *source = pages->source;
+
+	/* In the tables, zero means no page. */
+	if (page->address && pages->count < MOST_PAGES) {
+		page->bytes = source->lend ? source->lend(source->context, page->address) : NULL;
+		page->is_lent = page->bytes;
+		if (!page->is_lent)
+			page->bytes = copy_from_source(pages, page->address, use);
+	}
 	page->missing = !page->bytes;
 	pages->count++;
 }

@@ -12,7 +12,7 @@ struct page {
 	uint64_t address;
 	unsigned char *bytes;	       /* NULL if it is missing, or has given up its place */
 	const unsigned char *original; /* before the first store; kept only if there is an end to compare with */
-	bool used_as_data, written, missing, is_clock_data;
+	bool used_as_data, written, missing, is_lent, is_clock_data;
 };
 
 struct pages {

@@ -45,3 +45,11 @@ bool numbers_may_have_steered(const struct window_result *result)
 		runs += result->blocks[i].lets_numbers_steer ? result->blocks[i].runs : 0;
 	return runs * INSTRUCTIONS_PER_STEERING > result->total.instructions;
 }
+
+bool numbers_may_have_misled(const struct code_cache *cache)
+{
+	ARRAY_FOR_EACH (block, cache->executed)
+		if ((*block)->lets_numbers_steer)
+			return true;
+	return false;
+}

@@ -11,3 +11,5 @@ void find_loop(const struct code_cache *cache, struct block *head);
 /* Whether so many branches of a verified window hung on floating-point values that stale ones could change its counts.
  */
 bool numbers_may_have_steered(const struct window_result *result);
+/* The same for a window that failed: whether it ran any such branch. */
+bool numbers_may_have_misled(const struct code_cache *cache);

@@ -2,7 +2,6 @@
 #include "collectors/replay/x86_64/odometer.h"
 #include "collectors/replay/x86_64/short_windows.h"
 #include "collectors/replay/x86_64/slow_start.h"
-#include "collectors/replay/x86_64/tactics.h"
 #include "collectors/replay/x86_64/timing.h"
 #include "collectors/replay/x86_64/warming.h"
 #include "tests/unit/unit.h"
@@ -31,13 +30,15 @@ static void a_slow_start_is_found_and_mere_variation_is_not_taken_for_one(void *
 	assert_true(slow_start_estimate(&varied, 5 * lost).doubt > lost);
 }
 
+static const struct recovery usual = {400e-6, 0.2};
+
 static void warm_up(struct warming *warming, double early_slowness, double late_slowness)
 {
 	const double half = 200e-6;
 
 	for (int i = 0; i < 200; i++)
-		warming_learn(warming, (struct stretch){half * TRUE_RATE / early_slowness, half},
-			      (struct stretch){half * TRUE_RATE / late_slowness, half}, 0);
+		warming_learn(warming, usual, (struct stretch){half * TRUE_RATE / early_slowness, half},
+			      (struct stretch){half * TRUE_RATE / late_slowness, half});
 }
 
 static void a_cold_window_is_timed_by_how_fast_it_recovers(void **state)
@@ -49,49 +50,26 @@ static void a_cold_window_is_timed_by_how_fast_it_recovers(void **state)
 	warm_up(&recovering, 1.5 * 1.5, 1.5);
 	warm_up(&steady, 1, 1);
 	double truth = 200e-6 / (1.5 * 1.5) + 200e-6 / 1.5;
-	struct duration cold = warming_time(&recovering, timed, 0), warm = warming_time(&steady, timed, 0);
+	struct duration cold = warming_time(&recovering, usual, timed), warm = warming_time(&steady, usual, timed);
 	assert_near(cold.seconds, truth, 0.05 * truth);
 	assert_near(warm.seconds, timed.seconds, 0.05 * timed.seconds);
 	assert_true(cold.doubt / cold.seconds > 1.5 * warm.doubt / warm.seconds);
 
-	struct duration brief = warming_time(&steady, (struct duration){60e-6, 0}, 0);
+	struct duration brief = warming_time(&steady, usual, (struct duration){60e-6, 0});
 	assert_true(brief.doubt > brief.seconds);
 }
 
-static void scouting_keeps_ahead_of_the_thread(void **state)
+static void a_few_windows_that_disagree_leave_the_usual_recovery(void **state)
 {
-	struct tactics tactics;
-	const double *rate = &tactics.instruction_rate[TACTIC_SCOUTED];
+	const struct duration timed = {400e-6, 0};
+	struct warming varied = {0};
 
 	(void)state;
-	tactics_init(&tactics);
-	double first = *rate;
-	tactics_learn(&tactics, (struct window_record){TACTIC_SCOUTED, .ran_further = true});
-	assert_true(*rate > first);
-	tactics_learn(&tactics, (struct window_record){TACTIC_SCOUTED, .verified = true, .instruction_rate = 1e6});
-	assert_true(*rate > first);
-}
-
-static double steadiness_after(struct tactics *tactics, double one_rate, double other_rate)
-{
-	for (int i = 0; i < 40; i++)
-		tactics_learn(tactics, (struct window_record){.verified = true,
-							      .cost = 1e-3,
-							      .instruction_rate = i % 2 ? one_rate : other_rate});
-	return tactics_steadiness(tactics);
-}
-
-static void a_thread_is_steady_only_while_its_windows_agree(void **state)
-{
-	struct tactics tactics;
-
-	(void)state;
-	tactics_init(&tactics);
-	assert_near(tactics_steadiness(&tactics), 0, 0);
-	assert_near(steadiness_after(&tactics, TRUE_RATE, 0.8 * TRUE_RATE), 0, 0);
-	assert_near(steadiness_after(&tactics, TRUE_RATE, 0.98 * TRUE_RATE), 1, 0);
-	tactics_learn(&tactics, (struct window_record){.verified = false});
-	assert_near(tactics_steadiness(&tactics), 0, 0);
+	double before = warming_time(&varied, usual, timed).seconds;
+	for (int i = 0; i < 4; i++)
+		warming_learn(&varied, usual, (struct stretch){1e6, 200e-6},
+			      (struct stretch){i % 2 ? 1.6e6 : 0.6e6, 200e-6});
+	assert_near(warming_time(&varied, usual, timed).seconds, before, 0.06 * before);
 }
 
 /* Stops cost 16.5 us on average, and now and then much more. */
@@ -173,6 +151,8 @@ static enum attempt_outcome time_with_faults(uint64_t faults, struct duration *d
 	struct subject subject = {0};
 
 	tactics_init(&subject.tactics);
+	if (is_mostly_page_faults(&probe, &calibration))
+		return ATTEMPT_TOO_SHORT;
 	return time_window(&(struct timed_window){TACTIC_PLAIN, &probe, &result, &snapshot, .user_seconds = NAN},
 			   &calibration, &subject, duration);
 }
@@ -242,10 +222,9 @@ int main(void)
 		cmocka_unit_test(short_windows_show_the_speed_whatever_their_stops_cost),
 		cmocka_unit_test(a_longer_window_keeps_its_own_time_less_the_stops),
 		cmocka_unit_test(a_cold_window_is_timed_by_how_fast_it_recovers),
-		cmocka_unit_test(scouting_keeps_ahead_of_the_thread),
+		cmocka_unit_test(a_few_windows_that_disagree_leave_the_usual_recovery),
 		cmocka_unit_test(a_line_bent_by_two_speeds_is_not_believed),
 		cmocka_unit_test(the_odometer_corrects_windows_and_keeps_their_differences),
-		cmocka_unit_test(a_thread_is_steady_only_while_its_windows_agree),
 		cmocka_unit_test(a_window_that_is_mostly_page_faults_has_no_time),
 		cmocka_unit_test(only_a_word_that_grows_with_the_work_gives_the_speed),
 	};
