@@ -47,9 +47,9 @@ static void a_thread_that_waits_for_work_is_told_from_one_that_computes(void **s
 		subject_note_sleeps(&serving, &(struct thread_status){.sleeps = 5 * tenths}, tenths / 10.0);
 		subject_note_sleeps(&computing, &(struct thread_status){.sleeps = floor(tenths / 3.0)}, tenths / 10.0);
 	}
-	assert_true(subject_sleeps(&serving, 10));
-	assert_false(subject_sleeps(&computing, 10));
-	assert_false(subject_sleeps(&serving, 15));
+	assert_true(subject_longest_pause(&serving, 10) == 5e-3);
+	assert_true(subject_longest_pause(&computing, 10) == 40e-3);
+	assert_true(subject_longest_pause(&serving, 15) == 40e-3);
 }
 
 int main(void)
