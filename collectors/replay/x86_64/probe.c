@@ -134,7 +134,7 @@ static bool open_window_timers(struct tracer *tracer, double length)
 {
 	stop_timer_close(&tracer->midpoint);
 	stop_timer_close(&tracer->window);
-	return stop_timer_open(&tracer->midpoint, tracer->request->tid, length / 2 + MIDPOINT_DELAY, 0) &&
+	return stop_timer_open(&tracer->midpoint, tracer->request->tid, length / 2 + MIDPOINT_DELAY, ONLY_RECORD) &&
 	       stop_timer_open(&tracer->window, tracer->request->tid, length, tracer->request->signal_number);
 }
 

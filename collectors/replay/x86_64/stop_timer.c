@@ -59,7 +59,7 @@ bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int sig
 					      .sample_regs_user = SAMPLED_REGISTERS,
 					      .read_format = PERF_FORMAT_GROUP,
 					      .disabled = 1,
-					      .wakeup_events = 1};
+					      .wakeup_events = signal_number != ONLY_RECORD};
 	const struct perf_event_attr faults = {.config = PERF_COUNT_SW_PAGE_FAULTS};
 
 	*timer = STOP_TIMER_CLOSED;
@@ -73,7 +73,7 @@ bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int sig
 	timer->ring = ring;
 	timer->fault_descriptor = open_event(faults, tid, timer->descriptor);
 	return timer->fault_descriptor >= 0 &&
-	       (!signal_number || signal_thread_on_firing(timer->descriptor, tid, signal_number));
+	       (signal_number <= 0 || signal_thread_on_firing(timer->descriptor, tid, signal_number));
 }
 
 void stop_timer_close(struct stop_timer *timer)

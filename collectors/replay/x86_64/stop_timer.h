@@ -28,7 +28,10 @@ struct timer_reading {
  */
 void stop_timers_prepare(void);
 
-/* It starts disabled. With signal 0 it only records. Returns false with errno set; close it either way. */
+/* In place of a signal's number. Waking a reader would take a second interrupt, which is dear on a virtual machine. */
+#define ONLY_RECORD (-1)
+
+/* It starts disabled. With signal 0 it only wakes poll(). Returns false with errno set; close it either way. */
 bool stop_timer_open(struct stop_timer *timer, pid_t tid, double period, int signal_number);
 void stop_timer_close(struct stop_timer *timer);
 void stop_timer_enable(const struct stop_timer *timer, bool enable);
