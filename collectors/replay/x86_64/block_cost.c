@@ -7,7 +7,6 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define LOAD_LATENCY 4
 #define LOADS_PER_CYCLE 2.5
 #define VECTOR_STORES_PER_CYCLE 1.0
 #define FLOATING_POINT_PER_CYCLE 2.0
@@ -90,7 +89,9 @@ static double inputs_ready(struct usage *usage, const struct decoded *decoded, b
 		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
 			continue;
 		double address = fmax(usage->ready[whole(operand->mem.base)], usage->ready[whole(operand->mem.index)]);
-		ready = fmax(ready, address + read * LOAD_LATENCY);
+		bool indexed = operand->mem.index != ZYDIS_REGISTER_NONE;
+
+		ready = fmax(ready, address + read * usage->machine->load_cycles[indexed]);
 		usage->loads += read;
 		usage->vector_stores += vector && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 	}

@@ -7,6 +7,7 @@
 
 #define TURNS 1000
 #define DIVISIONS 16
+#define LOADS 16
 
 /* An interrupt can only slow a loop down, so the fastest of a few is the true one. */
 static double fastest_turn(void (*loop)(uint64_t turns))
@@ -45,6 +46,26 @@ static void divide_256(uint64_t turns)
 	DIVIDE("vbroadcastsd %[number], %%ymm1", "vdivpd %%ymm1, %%ymm1, %%ymm0", "vzeroupper");
 }
 
+#define LOAD(address, first)                                                                                           \
+	__asm__ volatile("1: .rept %c[count]; mov " address ", %[link]; .endr; dec %[turns]; jnz 1b"                   \
+			 : [turns] "+r"(turns), [link] "+r"(first)                                                     \
+			 : [count] "i"(LOADS), [cell] "r"(&cell), "m"(cell)                                            \
+			 : "cc")
+
+static void load_plainly(uint64_t turns)
+{
+	const void *cell = &cell, *link = cell;
+
+	LOAD("(%[link])", link);
+}
+
+static void load_by_index(uint64_t turns)
+{
+	uint64_t cell = 0, link = 0;
+
+	LOAD("(%[cell], %[link], 8)", link);
+}
+
 double chain_turn_seconds(void)
 {
 	return fastest_turn(multiply);
@@ -57,4 +78,9 @@ double division_cycles(unsigned bits)
 		fastest_turn(bits > 128 && __builtin_cpu_supports("avx") ? divide_256 : divide_128) / DIVISIONS;
 
 	return (bits > 256 ? 2 : 1) * seconds * CHAIN_CYCLES / chain_turn_seconds();
+}
+
+double load_cycles(bool indexed)
+{
+	return fastest_turn(indexed ? load_by_index : load_plainly) / LOADS * CHAIN_CYCLES / chain_turn_seconds();
 }

@@ -70,5 +70,7 @@ struct machine machine_describe(void)
 	read_tlbs(&machine);
 	for (size_t i = 0; i < COUNT_OF(machine.division_cycles); i++)
 		machine.division_cycles[i] = division_cycles(128 << i);
+	for (size_t i = 0; i < COUNT_OF(machine.load_cycles); i++)
+		machine.load_cycles[i] = load_cycles(i);
 	return machine;
 }

@@ -17,7 +17,8 @@ static const struct machine machine = {.l1d = {32 * KB / LINE_SIZE, 8},
 				       .dtlb = {1536, 12},
 				       .itlb = {512, 8},
 				       .last_level_bytes = 16 * MB,
-				       .division_cycles = {4, 7, 14}};
+				       .division_cycles = {4, 7, 14},
+				       .load_cycles = {4, 5}};
 
 static void the_least_recently_used_entry_goes_first(void **state)
 {
@@ -128,6 +129,8 @@ static void a_block_is_bound_by_its_width_its_divider_or_its_chain(void **state)
 	assert_cycles("\xc5\xf5\x5e\xc2\xc5\xf5\x5e\xda\xff\xc9\x75\xf4", 2 * 7);
 	/* 1: mov rax, [rax]; dec ecx; jnz 1b */
 	assert_cycles("\x48\x8b\x00\xff\xc9\x75\xf9", 4);
+	/* 1: mov rax, [rdx + 8 * rax]; dec ecx; jnz 1b */
+	assert_cycles("\x48\x8b\x04\xc2\xff\xc9\x75\xf8", 5);
 	/* 1: mulsd xmm0, xmm1; addsd xmm0, xmm1; dec ecx; jnz 1b */
 	assert_cycles("\xf2\x0f\x59\xc1\xf2\x0f\x58\xc1\xff\xc9\x75\xf4", 6);
 	/* The same with a jump elsewhere, which carries nothing round. */
