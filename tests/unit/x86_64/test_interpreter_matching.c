@@ -115,6 +115,30 @@ static void values_from_a_clock_may_differ(void **state)
 	expect_after(*state, reads_the_counter, 500);
 }
 
+ROUTINE(keeps_the_time, "xor ebx, ebx; 1: rdtsc; mov r12d, eax; xor eax, eax; xor edx, edx; mov ecx, 20; 2: loop 2b;"
+			"inc ebx; jmp 1b");
+
+static void a_time_in_a_register_hides_only_the_first_waypoint(void **state)
+{
+	struct real_window *real = *state;
+	struct waypoint waypoint;
+
+	real_window_begin_at(real, keeps_the_time, data);
+	real->window.waypoints = &waypoint;
+	real->window.waypoint_count = 1;
+	real_cpu_step(real->child, 1 + 3 * 27 + 10);
+	real_cpu_get(real->child, &real->end, false);
+	memcpy(waypoint.gpr, real->end.gpr, sizeof(waypoint.gpr));
+	waypoint.rip = real->end.rip;
+	real_cpu_step(real->child, 3 * 27);
+	for (unsigned passes = 0; passes < 2; passes++) {
+		assert_int_equal(real_window_replay(real), WINDOW_VERIFIED);
+		assert_int_equal(real->result.total.instructions, 1 + 6 * 27 + 10);
+		assert_int_equal(real->result.waypoints[0].passes, passes);
+	}
+	assert_int_equal(real->result.waypoints[0].instructions, 1 + 3 * 27 + 10);
+}
+
 ROUTINE(times_a_cursor, "rdtsc; inc dword ptr [rdi + 8]; mov esi, [rdi + 8]; add rsi, rdi");
 
 static void a_clock_does_not_excuse_a_wrong_pointer(void **state)
@@ -244,6 +268,7 @@ int main(void)
 		TEST(other_threads_may_write_beside_it_but_not_over_it),
 		TEST(a_page_read_late_may_spoil_floats_but_not_integers),
 		TEST(values_from_a_clock_may_differ),
+		TEST(a_time_in_a_register_hides_only_the_first_waypoint),
 		TEST(a_clock_does_not_excuse_a_wrong_pointer),
 		TEST(an_early_likeness_does_not_survive_a_failure),
 		TEST(the_vdso_can_be_replayed),

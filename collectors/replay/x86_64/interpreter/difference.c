@@ -56,10 +56,12 @@ static void compare_registers(struct difference *difference, const struct compar
 		if (value == expected || comparison->ignored_registers & 1U << name)
 			continue;
 		if (comparison->strictness == DATA_MAY_DIFFER && looks_like_a_float(expected) &&
-		    differ_as_data(value, expected))
+		    differ_as_data(value, expected)) {
 			difference->data = true;
-		else
-			difference->wrong += wrongness(comparison, value, expected);
+			continue;
+		}
+		difference->wrong += wrongness(comparison, value, expected);
+		difference->wrong_registers |= 1U << name;
 	}
 }
 

@@ -23,6 +23,7 @@ struct difference {
 	bool data;
 
 	bool unexplained_on_stack;
+	unsigned wrong_registers; /* a bit for each */
 	unsigned wrong_byte_count, unexplained_byte_count;
 	struct odd_byte wrong_bytes[REMEMBERED_BYTES], unexplained_bytes[REMEMBERED_BYTES];
 };

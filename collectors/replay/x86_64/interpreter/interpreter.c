@@ -34,6 +34,7 @@ struct interpreter {
 	struct counts counts;
 	uint64_t windows_matched, careful_until[CARE_FOR_ALL + 1];
 	struct backoff from_skipping, from_retrying;
+	unsigned time_registers; /* those in which the code seems to keep readings of a clock */
 };
 
 struct attempt {
@@ -118,6 +119,15 @@ static void pass_waypoint(struct attempt *attempt, const struct exit_record *exi
 	passage->passes = MIN(passage->passes + 1, 2);
 }
 
+static void note_clock(struct attempt *attempt)
+{
+	struct interpreter *interpreter = attempt->interpreter;
+
+	if (!attempt->match.tolerance)
+		watch_waypoints(&interpreter->cache, attempt->window, interpreter->time_registers);
+	match_tolerate(&attempt->match);
+}
+
 static enum window_outcome run_assist(struct attempt *attempt, const struct exit_record *exit)
 {
 	struct interpreter *interpreter = attempt->interpreter;
@@ -143,7 +153,7 @@ static enum window_outcome run_assist(struct attempt *attempt, const struct exit
 			consider_end(attempt, exit);
 	} while (result == ASSIST_UNFINISHED && may_go_on(attempt));
 	if (result == ASSIST_UNPREDICTABLE)
-		match_tolerate(&attempt->match);
+		note_clock(attempt);
 	return result == ASSIST_MISSING_PAGE ? WINDOW_MISSING_PAGE : KEEP_GOING;
 }
 
@@ -156,7 +166,7 @@ static enum window_outcome open_pages(struct attempt *attempt, const struct exit
 		(PAGE_OF(last) == PAGE_OF(first) || pages_open(&interpreter->pages, last, exit->detail, exit->address));
 
 	if (interpreter->pages.has_clock_data)
-		match_tolerate(&attempt->match);
+		note_clock(attempt);
 	return opened ? KEEP_GOING : WINDOW_MISSING_PAGE;
 }
 
@@ -248,6 +258,23 @@ static void learn_from(struct interpreter *interpreter, const struct match *matc
 	interpreter->careful_until[match->needed_care] = interpreter->windows_matched + CAREFUL_WINDOWS;
 }
 
+/* A register that was wrong at the end may have hidden a waypoint. Those left must still single out one moment. */
+static void learn_time_registers(struct interpreter *interpreter, const struct attempt *attempt)
+{
+	unsigned ignored = interpreter->time_registers;
+
+	for (size_t i = 0; i < MIN(attempt->window->waypoint_count, MAX_WAYPOINTS); i++) {
+		struct waypoint_passage *passage = &attempt->result->waypoints[i];
+
+		if (!passage->passes) {
+			interpreter->time_registers |= attempt->match.best.wrong_registers;
+		} else if (passage->passes > 1 && ignored) {
+			passage->passes = 0;
+			interpreter->time_registers = 0;
+		}
+	}
+}
+
 static void back_off(struct backoff *backoff)
 {
 	backoff->left = backoff->length;
@@ -281,8 +308,7 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 	stream_open(&interpreter->stream, cache, window->accesses);
 	code_cache_begin_attempt(cache);
 	match_begin(&attempt.match, cache, window, choose_care(interpreter));
-	for (size_t i = 0; i < MIN(window->waypoint_count, MAX_WAYPOINTS); i++)
-		watch_waypoint(cache, i + 1, &window->waypoints[i], window->start);
+	watch_waypoints(cache, window, 0);
 
 	result->outcome = match_outcome(&attempt.match, replay(&attempt));
 	result->exact = match_is_exact(&attempt.match);
@@ -292,6 +318,8 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 	bool valid = !(window->end->rip && code_cache_drop_stale(cache)) && !cache->overflowed;
 	if (valid)
 		learn_from(interpreter, &attempt.match);
+	if (valid && result->outcome == WINDOW_VERIFIED && attempt.match.tolerance)
+		learn_time_registers(interpreter, &attempt);
 	pages_list_touched(&interpreter->pages);
 	pages_clear(&interpreter->pages);
 	return valid;

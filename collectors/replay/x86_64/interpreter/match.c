@@ -24,11 +24,14 @@ static void watch_registers(struct code_cache *cache, unsigned number, uint64_t 
 	code_cache_watch(cache, number, &watch);
 }
 
-void watch_waypoint(struct code_cache *cache, unsigned number, const struct waypoint *waypoint,
-		    const struct machine_state *start)
+void watch_waypoints(struct code_cache *cache, const struct window *window, unsigned ignored_registers)
 {
-	memcpy(cache->sandbox->watched[number], waypoint->gpr, sizeof(waypoint->gpr));
-	watch_registers(cache, number, waypoint->rip, ALL_REGISTERS, start);
+	for (size_t i = 0; i < MIN(window->waypoint_count, MAX_WAYPOINTS); i++) {
+		const struct waypoint *waypoint = &window->waypoints[i];
+
+		memcpy(cache->sandbox->watched[i + 1], waypoint->gpr, sizeof(waypoint->gpr));
+		watch_registers(cache, i + 1, waypoint->rip, ALL_REGISTERS & ~ignored_registers, window->start);
+	}
 }
 
 static void require(struct match *match, unsigned registers)

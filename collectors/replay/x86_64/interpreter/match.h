@@ -36,5 +36,4 @@ bool match_consider(struct match *match, uint64_t progress);
 /* Given why replay stopped. */
 enum window_outcome match_outcome(const struct match *match, enum window_outcome stop);
 bool match_is_exact(const struct match *match);
-void watch_waypoint(struct code_cache *cache, unsigned number, const struct waypoint *waypoint,
-		    const struct machine_state *start);
+void watch_waypoints(struct code_cache *cache, const struct window *window, unsigned ignored_registers);
