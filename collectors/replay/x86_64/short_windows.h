@@ -6,7 +6,7 @@
 
 #include "collectors/replay/x86_64/stretch.h"
 
-#define SHORT_WINDOW_MEMORY 120
+#define SHORT_WINDOW_MEMORY 480
 
 /* Zeroed is empty. */
 struct short_windows {
@@ -18,3 +18,5 @@ struct short_windows {
 void short_windows_add(struct short_windows *windows, struct stretch window);
 /* The window's time without them. The doubt is infinite while the windows do not show it. */
 struct duration short_windows_time(const struct short_windows *windows, struct stretch window, double usual_stops);
+/* The median time, with stops, of those that had about so many instructions. 0 until there are a few. */
+double short_windows_usual_seconds(const struct short_windows *windows, double instructions);

@@ -108,6 +108,15 @@ static bool is_cut_short(const struct timed_window *window)
 	       !probe->page_faults;
 }
 
+/* Its own time cannot decide this: where all windows are brief, that would keep just those whose stops were slow. */
+static bool may_be_all_stops(const struct timed_window *window, const struct subject *subject)
+{
+	double instructions = window->result->total.instructions;
+
+	return window->probe->ending == END_BY_SYSTEM_CALL && instructions < INSTRUCTIONS_TO_TIME_ALONE &&
+	       short_windows_usual_seconds(&subject->short_windows, instructions) < SHORT_WINDOW;
+}
+
 static bool is_sure_enough(struct duration duration)
 {
 	return duration.seconds > 0 && duration.doubt <= DOUBT_LIMIT * duration.seconds;
@@ -134,10 +143,11 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 			*duration = fitted;
 			return ATTEMPT_VERIFIED;
 		}
-		if (whole.seconds < SHORT_WINDOW &&
-		    (whole.instructions < INSTRUCTIONS_TO_TIME_ALONE || !is_sure_enough(*duration)))
+		if (whole.seconds < SHORT_WINDOW && !is_sure_enough(*duration))
 			return ATTEMPT_TOO_SHORT;
 	}
+	if (may_be_all_stops(window, subject))
+		return ATTEMPT_TOO_SHORT;
 	double timed = duration->seconds;
 	if (timed < LEAST_SECONDS || duration->doubt > WIDEST_DOUBT * timed || !window->result->total.instructions)
 		return ATTEMPT_TOO_SHORT;

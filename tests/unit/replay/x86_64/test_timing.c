@@ -167,6 +167,61 @@ static void a_window_that_is_mostly_page_faults_has_no_time(void **state)
 	assert_int_equal(time_with_faults(480, &duration), ATTEMPT_TOO_SHORT);
 }
 
+/* A window that a system call ends, whose stops take 40 us as far as calibration knows. */
+static enum attempt_outcome time_cut_short(struct subject *subject, struct stretch whole, struct duration *duration)
+{
+	const struct calibration calibration = {.system_call_cost = {.values = {40e-6}, .count = 1}};
+	const struct probe probe = {.ending = END_BY_SYSTEM_CALL, .cpu_seconds = whole.seconds};
+	const struct window_result result = {.total.instructions = whole.instructions};
+	static const struct snapshot snapshot;
+
+	return time_window(&(struct timed_window){TACTIC_PLAIN, &probe, &result, &snapshot, .user_seconds = NAN},
+			   &calibration, subject, duration);
+}
+
+static void a_slow_stop_does_not_make_a_brief_window_long_enough(void **state)
+{
+	struct subject brief = {0}, slow = {0};
+	struct duration duration;
+
+	(void)state;
+	tactics_init(&brief.tactics);
+	tactics_init(&slow.tactics);
+	for (int i = 0; i < 12; i++) {
+		const struct stretch window = {20000, (i % 4 ? 40e-6 : 150e-6) + 20000 / TRUE_RATE};
+
+		assert_int_equal(time_cut_short(&brief, window, &duration), ATTEMPT_TOO_SHORT);
+		time_cut_short(&slow, (struct stretch){20000, 150e-6}, &duration);
+	}
+	assert_int_equal(time_cut_short(&slow, (struct stretch){20000, 150e-6}, &duration), ATTEMPT_VERIFIED);
+	assert_near(duration.seconds, 110e-6, 1e-9);
+}
+
+static void noisy_stops_give_a_speed_within_its_doubt_or_none(void **state)
+{
+	unsigned short random[3] = {1, 2, 3};
+	int timed = 0, held = 0;
+
+	(void)state;
+	for (int run = 0; run < 20; run++) {
+		struct subject subject = {0};
+		struct duration duration;
+
+		tactics_init(&subject.tactics);
+		for (int i = 0; i < 600; i++) {
+			double seconds = 12e-6 * erand48(random),
+			       stops = 28e-6 + 12e-6 * (erand48(random) + erand48(random));
+
+			if (time_cut_short(&subject, (struct stretch){seconds * TRUE_RATE, stops + seconds}, &duration))
+				continue;
+			timed++;
+			held += fabs(duration.seconds / seconds - 1) <= duration.doubt / duration.seconds;
+		}
+	}
+	assert_true(timed > 20 * 100);
+	assert_true(held > 0.9 * timed);
+}
+
 /* Each word is a function of the instructions run so far. The windows are timed at half the true speed. */
 static struct odometer_speed drive(uint32_t (*word)(double instructions), int windows)
 {
@@ -226,6 +281,8 @@ int main(void)
 		cmocka_unit_test(a_line_bent_by_two_speeds_is_not_believed),
 		cmocka_unit_test(the_odometer_corrects_windows_and_keeps_their_differences),
 		cmocka_unit_test(a_window_that_is_mostly_page_faults_has_no_time),
+		cmocka_unit_test(a_slow_stop_does_not_make_a_brief_window_long_enough),
+		cmocka_unit_test(noisy_stops_give_a_speed_within_its_doubt_or_none),
 		cmocka_unit_test(only_a_word_that_grows_with_the_work_gives_the_speed),
 	};
 
