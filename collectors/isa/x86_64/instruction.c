@@ -94,6 +94,16 @@ static struct mnemonic_facts facts_of(ZydisMnemonic mnemonic)
 	return facts;
 }
 
+/* In a 32-bit address with no base, Zydis takes a needless REX.B to mean r13d. No compiler emits that. */
+static bool is_misread(const struct instruction *instruction)
+{
+	for (size_t i = 0; i < instruction->info.operand_count_visible; i++)
+		if (instruction->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    instruction->operands[i].mem.base == ZYDIS_REGISTER_R13D)
+			return !instruction->info.raw.modrm.mod;
+	return false;
+}
+
 bool instruction_decode(struct instruction *instruction, const unsigned char *code, size_t size)
 {
 	ZydisDecoder decoder;
@@ -101,7 +111,8 @@ bool instruction_decode(struct instruction *instruction, const unsigned char *co
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	/* No current CPU has these, and their encodings run as nop. */
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, &instruction->info, instruction->operands));
+	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, &instruction->info, instruction->operands)) &&
+	       !is_misread(instruction);
 }
 
 bool instruction_is_prefetch(const struct instruction *instruction)

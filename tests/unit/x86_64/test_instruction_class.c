@@ -215,6 +215,17 @@ static void only_a_loop_around_pause_spins(void **state)
 	assert_false(sample_in(CODE("1: mov eax, [rdi]; int3; test eax, eax; jz 1b; pause"), 0).spinning);
 }
 
+static void an_address_with_no_base_is_not_given_one(void **state)
+{
+	struct instruction instruction;
+
+	(void)state;
+	/* lea ebp, [r14d + 1], with a needless REX.B; and lea ebp, [r13d + r14d + 1] */
+	assert_false(instruction_decode(&instruction, (const unsigned char *)"\x67\x43\x8d\x2c\x35\1\0\0\0", 9) &&
+		     instruction.operands[1].mem.base);
+	assert_true(instruction_decode(&instruction, (const unsigned char *)"\x67\x43\x8d\x6c\x35\1", 6));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -222,6 +233,7 @@ int main(void)
 		cmocka_unit_test(vector_elements_follow_the_type),
 		cmocka_unit_test(masked_lanes_do_not_count),
 		cmocka_unit_test(a_compressed_displacement_is_decoded_in_bytes),
+		cmocka_unit_test(an_address_with_no_base_is_not_given_one),
 		cmocka_unit_test(a_sample_describes_the_instruction_before_it),
 		cmocka_unit_test(a_sample_tells_of_divides_scalar_arithmetic_and_width),
 		cmocka_unit_test(decoding_falls_into_step_from_any_start),

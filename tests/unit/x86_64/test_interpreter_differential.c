@@ -7,6 +7,7 @@
 #include "tests/unit/x86_64/real_cpu.h"
 
 #include <cpuid.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,7 +140,7 @@ static void print_case(const struct rig *rig)
 	for (uint64_t at = rig->start.rip; at < (uintptr_t)rig->code.at; at += listed.info.length) {
 		ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, at, (void *)at, ZYDIS_MAX_INSTRUCTION_LENGTH,
 				      &listed);
-		print_error("  %s\n", listed.text);
+		print_error("  %" PRIx64 "  %s\n", at, listed.text);
 	}
 }
 
@@ -158,14 +159,15 @@ static int run_case(struct rig *rig)
 	real_cpu_set(rig->child, &rig->start);
 	int stop = real_cpu_resume(rig->child, PTRACE_CONT);
 	real_cpu_get(rig->child, &end, false);
-	end.rip--;
+	/* After a fault, the end is put where replay cannot get without meeting the same one. */
+	end.rip = stop == SIGTRAP ? end.rip - 1 : (uintptr_t)rig->code.at;
 	interpreter_run(rig->interpreter, &window, &result);
 
 	bool exact = result.outcome == WINDOW_VERIFIED && result.exact;
 	if (stop == SIGTRAP ? !exact : stop == SIGFPE && result.outcome != WINDOW_FAULT) {
 		print_case(rig);
-		fail_msg("the CPU stopped with %s, but replay has outcome %d%s", strsignal(stop), (int)result.outcome,
-			 result.outcome == WINDOW_VERIFIED ? ", not exactly" : "");
+		fail_msg("the CPU stopped with %s, but replay has outcome %d at %" PRIx64 "%s", strsignal(stop),
+			 (int)result.outcome, result.address, result.outcome == WINDOW_VERIFIED ? ", not exactly" : "");
 	}
 	rig->compared += stop == SIGTRAP;
 	rig->lacking += stop == SIGILL;
@@ -376,11 +378,23 @@ static void flags_and_registers_survive_between_instructions(void **state)
 	assert_in_range(rig->compared, 1500, UINT32_MAX);
 }
 
+static void exchanging_eax_with_itself_is_no_nop(void **state)
+{
+	struct rig *rig = *state;
+
+	start_child(rig);
+	begin_case(rig);
+	rig->start.gpr[GPR_RAX] = UINT64_C(1) << 32;
+	emit_bytes(&rig->code, "\xf2\x87\xc0", 3); /* the stray prefix has it encoded anew */
+	assert_int_equal(run_case(rig), SIGTRAP);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(each_instruction_matches_the_cpu, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(flags_and_registers_survive_between_instructions, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(exchanging_eax_with_itself_is_no_nop, set_up, tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -279,6 +279,10 @@ void translate_native(struct translation *translation)
 	redirect_memory(&rewrite);
 	relocate_registers(&rewrite, bit_string ? 0 : rewrite.request.operand_count);
 	load_stand_ins(&rewrite);
+	/* Zydis would encode xchg eax, eax as a nop, which does not clear the upper half. */
+	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_XCHG && !memory &&
+	    instruction->operands[0].reg.value == instruction->operands[1].reg.value)
+		rewrite.request.mnemonic = ZYDIS_MNEMONIC_MOV;
 	if (memory && instruction->info.mnemonic == ZYDIS_MNEMONIC_XCHG)
 		exchange_without_lock(&rewrite);
 	else
