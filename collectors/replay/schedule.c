@@ -21,6 +21,7 @@
 /* After the burst, a thread whose windows all agree is left alone up to so many times as long. */
 #define REST_WHEN_STEADY 2.5
 #define LONGEST_STEADY_REST 0.3 /* or a new phase would go unseen */
+#define WIDEST_JITTER 0.3	/* or a few dear probes in a row could overrun the budget */
 #define THREAD_MEMORY 10.0
 #define SHORTEST_SPAN 1e-3
 #define LONGEST_SPAN 1.0
@@ -96,12 +97,17 @@ static double burst_factor(const struct schedule *schedule, double now)
 			    BURST_CEILING / schedule->budget));
 }
 
+/* Random gaps keep the probes from falling into step with a program's own period. `chance` is from 0 to 1. */
+static double jittered(double gap, double chance)
+{
+	return gap + (chance - 0.5) * fmin(gap, WIDEST_JITTER);
+}
+
 void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread, struct probe_cost cost, double began)
 {
-	/* Random gaps keep the probes from falling into step with a program's own period. */
-	double jitter = 0.5 + erand48(schedule->random);
-	double helper_rate = AIM * schedule->budget * burst_factor(schedule, began) / jitter;
-	bool eager = schedule->spare_core && burst_factor(schedule, began) > 1;
+	double chance = erand48(schedule->random), burst = burst_factor(schedule, began);
+	double helper_rate = AIM * schedule->budget * burst;
+	bool eager = schedule->spare_core && burst > 1;
 	double thread_rate = helper_rate * (eager ? THREAD_SHARE_IN_BURST : THREAD_SHARE_OF_BUDGET);
 	double taken = cost.thread_seconds + (schedule->spare_core ? 0 : cost.helper_seconds);
 	double busy = fmax(schedule->total_share, LEAST_SHARE);
@@ -109,16 +115,15 @@ void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread,
 
 	if (!schedule->spare_core)
 		wait = fmax(wait, taken / (thread_rate * busy));
-	schedule->ready_at = fmax(schedule->ready_at, began) + wait;
+	schedule->ready_at = fmax(schedule->ready_at, began) + jittered(wait, chance);
 	if (!thread)
 		return;
 	double rest = taken / (thread_rate * fmax(thread->user_share, LEAST_SHARE));
 	if (eager)
-		rest = fmax(rest, fmin(SHORTEST_GAP_IN_BURST * jitter, rest * burst_factor(schedule, began)));
-	else if (burst_factor(schedule, began) == 1)
-		rest = fmax(rest,
-			    fmin(LONGEST_STEADY_REST * jitter, rest * (1 + cost.steadiness * (REST_WHEN_STEADY - 1))));
-	thread->ready_at = began + fmax(cost.rest, rest);
+		rest = fmax(rest, fmin(SHORTEST_GAP_IN_BURST, rest * burst));
+	else if (burst == 1)
+		rest = fmax(rest, fmin(LONGEST_STEADY_REST, rest * (1 + cost.steadiness * (REST_WHEN_STEADY - 1))));
+	thread->ready_at = began + fmax(cost.rest, jittered(rest, chance));
 }
 
 double schedule_note_window(struct scheduled_thread *thread, double now)

@@ -72,6 +72,23 @@ static void long_pauses_take_at_most_a_hundredth_of_a_thread(void **state)
 	assert_spends(usage.taken[1], 0.0025);
 }
 
+static void each_dear_probe_is_paid_for_before_the_next(void **state)
+{
+	const struct replay_candidate candidate = {{1, 1, 0}, 1};
+	struct schedule schedule;
+
+	(void)state;
+	schedule_init(&schedule, 5, false, 1);
+	for (int i = 0; i < 100; i++) {
+		double now = schedule.ready_at;
+
+		schedule_set_candidates(&schedule, &candidate, 1, true, now);
+		schedule_charge(&schedule, NULL, (struct probe_cost){.helper_seconds = 0.05}, now);
+		assert_true(schedule.ready_at - now >= 1);
+	}
+	map_clear(&schedule.threads);
+}
+
 static void a_steady_thread_is_paused_less_after_the_burst(void **state)
 {
 	struct probe_cost cost = {.helper_seconds = 1e-3, .thread_seconds = 4e-4};
@@ -157,6 +174,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_helper_keeps_to_its_budget_however_many_threads_there_are),
 		cmocka_unit_test(long_pauses_take_at_most_a_hundredth_of_a_thread),
+		cmocka_unit_test(each_dear_probe_is_paid_for_before_the_next),
 		cmocka_unit_test(a_steady_thread_is_paused_less_after_the_burst),
 		cmocka_unit_test(with_no_spare_core_the_helpers_time_counts_and_the_burst_is_small),
 		cmocka_unit_test(the_burst_takes_what_dear_windows_need_and_little_for_cheap_ones),
