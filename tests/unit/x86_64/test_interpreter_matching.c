@@ -234,6 +234,32 @@ static void a_window_may_change_any_number_of_lent_pages(void **state)
 	assert_int_equal(array[0], 2);
 }
 
+static void *lend_nothing(void *context, uint64_t address)
+{
+	(void)context;
+	(void)address;
+	return NULL;
+}
+
+static void a_long_window_is_audited_only_if_it_matches_early(void **state)
+{
+	struct real_window *real = *state;
+
+	real->window.pages.lend = lend_nothing;
+	real->window.instruction_limit = 80000;
+	real_window_begin_at(real, counts_in_red_zone, data);
+	real_cpu_step(real->child, 11000);
+	assert_int_equal(real_window_replay(real), WINDOW_VERIFIED);
+	assert_in_range(real->result.interpreted, 11000, 40000);
+
+	real->window.instruction_limit = 2000000;
+	real_window_begin_at(real, repeats_slowly, data);
+	real_cpu_step(real->child, 100);
+	for (int until_the_next_audit = 0; until_the_next_audit < 3; until_the_next_audit++)
+		real_window_replay(real);
+	assert_int_equal(real_window_replay(real), WINDOW_REPEATS);
+}
+
 ROUTINE(divides_by_zero, "xor ecx, ecx; div ecx");
 ROUTINE(loads, "nop; mov eax, [rdi]");
 ROUTINE(changes_a_segment, "nop; wrfsbase rax");
@@ -274,6 +300,7 @@ int main(void)
 		TEST(the_vdso_can_be_replayed),
 		TEST(a_window_may_read_more_pages_than_replay_can_hold),
 		TEST(a_window_may_change_any_number_of_lent_pages),
+		TEST(a_long_window_is_audited_only_if_it_matches_early),
 		TEST(each_failure_says_why_and_where),
 	};
 

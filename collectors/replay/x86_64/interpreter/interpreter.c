@@ -14,8 +14,7 @@
 /* Leaving the sandbox takes as long as hundreds of instructions, so exits have a limit of their own. */
 #define INSTRUCTIONS_PER_EXIT 32
 #define FREE_EXITS 16384
-/* A state that repeats slowly shows only far beyond a match. Some windows are checked that far, and all after a find.
- */
+/* A slowly repeating state shows only far beyond a match. Some windows are checked that far, and all after a find. */
 #define AUDIT_EVERY 64
 #define CAREFUL_WINDOWS 32
 #define LONGEST_BACKOFF 63 /* windows */
@@ -242,12 +241,18 @@ static enum window_outcome replay(struct attempt *attempt)
 	return outcome;
 }
 
+static bool is_due_for_audit(const struct interpreter *interpreter)
+{
+	uint64_t number = interpreter->windows_matched;
+
+	return number % AUDIT_EVERY == 0 || number == AUDIT_EVERY / 16 || number == AUDIT_EVERY / 4;
+}
+
 static enum care choose_care(const struct interpreter *interpreter)
 {
 	uint64_t number = interpreter->windows_matched;
 
-	if (number % AUDIT_EVERY == 0 || number == AUDIT_EVERY / 16 || number == AUDIT_EVERY / 4 ||
-	    number < interpreter->careful_until[CARE_FOR_ALL])
+	if (number < interpreter->careful_until[CARE_FOR_ALL])
 		return CARE_FOR_ALL;
 	return number < interpreter->careful_until[CARE_FOR_INEXACT] ? CARE_FOR_INEXACT : CARE_FOR_DOUBTFUL;
 }
@@ -307,7 +312,7 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 	sandbox_load(interpreter->sandbox, window->start);
 	stream_open(&interpreter->stream, cache, window->accesses);
 	code_cache_begin_attempt(cache);
-	match_begin(&attempt.match, cache, window, choose_care(interpreter));
+	match_begin(&attempt.match, cache, window, choose_care(interpreter), is_due_for_audit(interpreter));
 	watch_waypoints(cache, window, 0);
 
 	result->outcome = match_outcome(&attempt.match, replay(&attempt));

@@ -9,6 +9,8 @@
 #define SHORT_LOOK_AHEAD 4096
 #define LONG_LOOK_AHEAD 65536
 #define LOOK_AHEAD_PAGES 1024
+/* Auditing a long window takes seconds of the budget, so there only a suspiciously early match is audited. */
+#define EARLY_SHARE_OF_LIMIT 0.125
 
 /* Registers that have changed since the start come first, as the likeliest to rule a moment out. */
 static void watch_registers(struct code_cache *cache, unsigned number, uint64_t address, unsigned registers,
@@ -51,7 +53,7 @@ static void set_witness(struct match *match, const struct odd_byte *byte)
 	sandbox->witness_value = byte ? byte->expected : 0;
 }
 
-void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care)
+void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care, bool audit)
 {
 	unsigned integers = 0;
 
@@ -60,6 +62,7 @@ void match_begin(struct match *match, struct code_cache *cache, const struct win
 		.window = window,
 		.comparison = {.pages = cache->pages, .end = window->end},
 		.care = care,
+		.audit_below = audit ? window->instruction_limit * (window->pages.lend ? EARLY_SHARE_OF_LIMIT : 1) : 0,
 		.horizon = window->instruction_limit,
 		.page_horizon = SIZE_MAX,
 	};
@@ -126,8 +129,8 @@ static uint64_t horizon_after(const struct match *match, uint64_t progress)
 	uint64_t limit = match->window->instruction_limit;
 	enum care care = MAX(match->care, match->needed_care);
 
-	if (care >= (match_is_exact(match) ? CARE_FOR_ALL : CARE_FOR_INEXACT) || best->wrong ||
-	    best->unexplained_on_stack)
+	if (care >= (match_is_exact(match) ? CARE_FOR_ALL : CARE_FOR_INEXACT) || progress < match->audit_below ||
+	    best->wrong || best->unexplained_on_stack)
 		return limit;
 	if (best->unexplained)
 		return MIN(limit, progress + progress / 2 + LONG_LOOK_AHEAD);

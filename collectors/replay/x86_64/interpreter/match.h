@@ -15,6 +15,7 @@ struct match {
 	const struct window *window;
 	struct comparison comparison;
 	enum care care;
+	uint64_t audit_below; /* a candidate with less progress gets full care in any case */
 
 	unsigned required; /* the registers that the watch compares */
 	unsigned tolerance;
@@ -28,7 +29,8 @@ struct match {
 	size_t page_horizon;   /* or the number of pages, since a state that comes up again needs few new ones */
 };
 
-void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care);
+void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care,
+		 bool audit);
 /* Replay has read something that the real thread saw differently, so a few integers may be wrong from now on. */
 void match_tolerate(struct match *match);
 /* Call with the sandbox at the end's address. True if this moment is the best so far. */
