@@ -1,5 +1,6 @@
 """Replay's figures for programs whose work is known by arithmetic. `make accuracy` holds them to tighter limits."""
 import json
+import pathlib
 
 import pytest
 
@@ -21,13 +22,23 @@ def measure(bench, *command):
 @pytest.mark.parametrize("command, limit", [
     ("dgemm 400 2", 0.15), ("kernels nbody 2000 2", TIMING), ("kernels calling 8000 2", TIMING),
     ("kernels blocking-threaded 1000 2", TIMING), ("kernels blocking 1000 3", TIMING),
-    (f"kernels scatter {1 << 22} 2", TIMING)])
+    (f"kernels scatter {1 << 22} 2", TIMING), ("special_code timed 2", TIMING)])
 @statistical
 def test_flop_count(bench, command, limit):
     snapshot, truth = measure(bench, *command.split())
     assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=limit)
     assert snapshot.total.metric("flop_count")["source"] == "estimated"
     assert snapshot.total["replayed_percent"] > 80
+
+
+@statistical
+def test_only_the_lanes_that_a_mask_allows_count(bench):
+    if "avx512f" not in pathlib.Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("this CPU has no AVX-512")
+    snapshot, truth = measure(bench, "special_code", "masked", 2)
+    assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=TIMING)
+    row = snapshot.function("masked")
+    assert row["flop_count"] == pytest.approx(2 * 1024 * 3 / 8 * row["calls"], rel=0.02)
 
 
 @statistical
