@@ -150,6 +150,7 @@ static void interpret(struct run_state *run, struct window_result *result)
 				      .end = &run->probe.end,
 				      .ends_at_system_call = run->probe.ending == END_BY_SYSTEM_CALL,
 				      .may_skip = true,
+				      .is_dear = run->record.tactic == TACTIC_IMAGED,
 				      .instruction_limit = instruction_limit(run),
 				      .pages = snapshot_source(&worker->snapshot),
 				      .waypoints = &run->probe.midpoint,
@@ -249,8 +250,7 @@ static enum attempt_outcome evaluate(struct run_state *run)
 		run->record.verified ? report_verified(run, &result) : failure_of(result.outcome);
 	double seconds = run->record.tactic == TACTIC_SCOUTED ? run->probe.cpu_seconds : run->attempt.seconds;
 	run->record.instruction_rate = seconds > 0 ? result.total.instructions / seconds : 0;
-	run->record.paused = run->probe.paused;
-	run->record.too_cold = outcome == ATTEMPT_TOO_COLD;
+	run->record.has_no_time = outcome != ATTEMPT_VERIFIED && run->record.tactic != TACTIC_PLAIN;
 	run->attempt.idle_address = is_idling(outcome, &result) ? run->probe.start.rip : 0;
 	page_history_learn(&run->subject->history, result.pages, result.page_count);
 	ARRAY_FOR_EACH (address, run->worker->snapshot.numeric)
@@ -306,7 +306,13 @@ static enum attempt_outcome probe_and_evaluate(struct run_state *run)
 	run->attempt.error_number = run->probe.error_number;
 	if (run->probe.outcome != ATTEMPT_VERIFIED)
 		return run->probe.outcome;
-	return is_mostly_page_faults(&run->probe, &worker->calibration) ? ATTEMPT_TOO_SHORT : evaluate(run);
+	run->record.paused = run->probe.paused;
+	if (!is_mostly_page_faults(&run->probe, &worker->calibration))
+		return evaluate(run);
+	/* A long pause that bought nothing is a failure of its tactic. */
+	if (run->record.tactic != TACTIC_PLAIN)
+		tactics_learn(&subject->tactics, run->record);
+	return ATTEMPT_TOO_SHORT;
 }
 
 /* A tracer on the thread's own CPU would empty its caches, and send it to another when it resumes. */

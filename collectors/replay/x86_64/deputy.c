@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #define TIME_TO_BEGIN 200e-6
+#define TIME_TO_END 500e-6
 
 static void *serve(void *argument)
 {
@@ -27,37 +28,53 @@ bool deputy_init(struct deputy *deputy)
 	return !errno;
 }
 
-static bool post(struct deputy *deputy, int cpu, void (*job)(void *context), void *context)
+static bool move_to(const struct deputy *deputy, int cpu)
 {
 	cpu_set_t cpus;
 
-	deputy->job = job;
-	deputy->context = context;
 	CPU_ZERO(&cpus);
 	CPU_SET(cpu, &cpus);
-	return !pthread_setaffinity_np(deputy->thread, sizeof(cpus), &cpus) && !sem_post(&deputy->posted);
+	return !pthread_setaffinity_np(deputy->thread, sizeof(cpus), &cpus);
 }
 
-/* Takes the post back, or else waits for the deputy, which has taken it. */
+static bool post(struct deputy *deputy, int cpu, void (*job)(void *context), void *context)
+{
+	deputy->job = job;
+	deputy->context = context;
+	return move_to(deputy, cpu) && !sem_post(&deputy->posted);
+}
+
+/* False if the deputy has taken the post. */
 static bool withdraw(struct deputy *deputy)
 {
-	if (!sem_trywait(&deputy->posted))
-		return true;
+	return !sem_trywait(&deputy->posted);
+}
+
+static bool is_done_within(struct deputy *deputy, double seconds)
+{
+	const struct timespec deadline = timespec_from_seconds(clock_now() + seconds);
+
+	return !sem_clockwait(&deputy->done, CLOCK_MONOTONIC, &deadline);
+}
+
+static void await_done(struct deputy *deputy)
+{
 	while (sem_wait(&deputy->done))
 		continue;
-	return false;
 }
 
 bool deputy_run(struct deputy *deputy, int cpu, void (*job)(void *context), void *context)
 {
-	if (post(deputy, cpu, job, context)) {
-		const struct timespec deadline = timespec_from_seconds(clock_now() + TIME_TO_BEGIN);
+	bool posted = post(deputy, cpu, job, context);
 
-		if (!sem_clockwait(&deputy->done, CLOCK_MONOTONIC, &deadline) || !withdraw(deputy))
-			return true;
+	if (posted && is_done_within(deputy, TIME_TO_BEGIN))
+		return true;
+	if (!posted || withdraw(deputy)) {
+		job(context);
+		return false;
 	}
-	job(context);
-	return false;
+	await_done(deputy);
+	return true;
 }
 
 void deputy_share(struct deputy *deputy, int cpu, void (*job)(void *context), void *context)
@@ -65,6 +82,9 @@ void deputy_share(struct deputy *deputy, int cpu, void (*job)(void *context), vo
 	bool posted = post(deputy, cpu, job, context);
 
 	job(context);
-	if (posted)
-		withdraw(deputy);
+	if (!posted || withdraw(deputy) || is_done_within(deputy, TIME_TO_END))
+		return;
+	/* Other work has taken its CPU, and the target is waiting. */
+	move_to(deputy, sched_getcpu());
+	await_done(deputy);
 }

@@ -14,7 +14,7 @@
 /* Until copies have been timed. That counts as a small one. */
 #define USUAL_SECONDS_PER_BYTE 0.2e-9
 #define USUAL_BYTES 8e6
-#define TIMING_KEPT 0.7
+#define TIMING_KEPT 0.85 /* at each probe, or one slow copy could rule out all others */
 #define TIMING_MARGIN 1.2
 #define LISTING_SECONDS_PER_BYTE 2e-12
 #define SHARE_OF_FREE_MEMORY 0.25
@@ -123,8 +123,7 @@ void image_copy(struct image *image)
 
 void image_finish(struct image *image)
 {
-	image->seconds_taken = TIMING_KEPT * image->seconds_taken + clock_now() - image->began;
-	image->bytes_taken *= TIMING_KEPT;
+	image->seconds_taken += clock_now() - image->began;
 	ARRAY_FOR_EACH (extent, image->extents)
 		image->bytes_taken += extent->copied;
 }
@@ -134,6 +133,8 @@ void image_release(struct image *image)
 	if (image->capacity)
 		madvise(image->space, MOST_SPACE, MADV_FREE);
 	image->extents.count = image->next_to_copy = image->used = image->capacity = 0;
+	image->seconds_taken *= TIMING_KEPT;
+	image->bytes_taken *= TIMING_KEPT;
 }
 
 static int compare_with_extent(const void *key, const void *item)

@@ -37,7 +37,7 @@ void image_plan(struct image *image, pid_t pid, pid_t tid, double seconds);
 void image_copy(struct image *image);
 /* Call once they all have. */
 void image_finish(struct image *image);
-/* Empties it, and lets the kernel take back the memory if anything else needs it. */
+/* Call after every probe. Empties it, and lets the kernel take back the memory if anything else needs it. */
 void image_release(struct image *image);
 
 /* NULL if the page was not copied. The caller may change it. */

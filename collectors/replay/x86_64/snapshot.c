@@ -147,9 +147,12 @@ const void *snapshot_page_at_start(const struct snapshot *snapshot, uint64_t add
 
 static void *lend_page(void *context, uint64_t address)
 {
-	const struct snapshot *snapshot = context;
+	struct snapshot *snapshot = context;
+	void *page = snapshot_page_at_start(snapshot, address) ? NULL : image_page(&snapshot->image, address);
 
-	return snapshot_page_at_start(snapshot, address) ? NULL : image_page(&snapshot->image, address);
+	if (page && holds_numbers(page))
+		*ARRAY_PUSH(snapshot->numeric) = address;
+	return page;
 }
 
 static const void *page_at_start(void *context, uint64_t address, enum page_use use)

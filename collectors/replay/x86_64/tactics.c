@@ -134,7 +134,7 @@ void tactics_learn(struct tactics *tactics, struct window_record record)
 	learn_costs(tactics, record);
 	tactics->plain_has_just_verified = record.tactic == TACTIC_PLAIN && record.verified;
 	learn_steadiness(tactics, record.instruction_rate);
-	*success += LEARNING_RATE * ((record.verified && !record.too_cold) - *success);
+	*success += LEARNING_RATE * ((record.verified && !record.has_no_time) - *success);
 	if (record.verified)
 		tactics->blocks += LEARNING_RATE * (record.blocks - tactics->blocks);
 	if (record.instruction_rate > 0)

@@ -33,7 +33,7 @@ struct tactics {
 struct window_record {
 	enum tactic tactic;
 	bool verified;
-	bool too_cold; /* verified, but with no time that is of use */
+	bool has_no_time; /* that is of use, after its long pause */
 
 	bool ran_further; /* it may have failed because the thread was faster than expected */
 	double cost;	  /* seconds of interpreting */

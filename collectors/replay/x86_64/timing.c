@@ -113,8 +113,10 @@ static bool may_be_all_stops(const struct timed_window *window, const struct sub
 {
 	double instructions = window->result->total.instructions;
 
-	return window->probe->ending == END_BY_SYSTEM_CALL && instructions < INSTRUCTIONS_TO_TIME_ALONE &&
-	       short_windows_usual_seconds(&subject->short_windows, instructions) < SHORT_WINDOW;
+	if (window->probe->ending != END_BY_SYSTEM_CALL || instructions >= INSTRUCTIONS_TO_TIME_ALONE)
+		return false;
+	double usual = short_windows_usual_seconds(&subject->short_windows, instructions);
+	return usual > 0 ? usual < SHORT_WINDOW : !window->probe->has_midpoint;
 }
 
 static bool is_sure_enough(struct duration duration)

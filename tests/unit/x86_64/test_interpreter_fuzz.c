@@ -85,15 +85,15 @@ static void anything_can_be_replayed_safely(void **state)
 
 	(void)state;
 	for (unsigned i = 0; i < 10000 * random_rounds(); i++) {
-		const struct window window = {&start,
-					      &end,
-					      i % 5 == 0,
-					      i % 7 < 4,
-					      LIMIT,
-					      {any_page, any_end_page, fuzzer},
-					      {count_accesses, fuzzer, i % 3 * 100},
-					      &waypoint,
-					      i % 2};
+		const struct window window = {.start = &start,
+					      .end = &end,
+					      .ends_at_system_call = i % 5 == 0,
+					      .may_skip = i % 7 < 4,
+					      .instruction_limit = LIMIT,
+					      .pages = {any_page, any_end_page, fuzzer},
+					      .accesses = {count_accesses, fuzzer, i % 3 * 100},
+					      .waypoints = &waypoint,
+					      .waypoint_count = i % 2};
 
 		random_fill(&fuzzer->random, fuzzer->data, sizeof(fuzzer->data));
 		choose_state(fuzzer, &start);

@@ -115,8 +115,20 @@ static void values_from_a_clock_may_differ(void **state)
 	expect_after(*state, reads_the_counter, 500);
 }
 
-ROUTINE(keeps_the_time, "xor ebx, ebx; 1: rdtsc; mov r12d, eax; xor eax, eax; xor edx, edx; mov ecx, 20; 2: loop 2b;"
+ROUTINE(keeps_the_time, "xor ebx, ebx; 1: rdtsc; shl rdx, 32; or rax, rdx; mov r12, rax; xor eax, eax; xor edx, edx; "
+			"mov ecx, 20; 2: loop 2b;"
 			"inc ebx; jmp 1b");
+
+static void run_past_a_waypoint(struct real_window *real, struct waypoint *waypoint, unsigned before, unsigned after)
+{
+	real->window.waypoints = waypoint;
+	real->window.waypoint_count = 1;
+	real_cpu_step(real->child, before);
+	real_cpu_get(real->child, &real->end, false);
+	memcpy(waypoint->gpr, real->end.gpr, sizeof(waypoint->gpr));
+	waypoint->rip = real->end.rip;
+	real_cpu_step(real->child, after);
+}
 
 static void a_time_in_a_register_hides_only_the_first_waypoint(void **state)
 {
@@ -124,19 +136,34 @@ static void a_time_in_a_register_hides_only_the_first_waypoint(void **state)
 	struct waypoint waypoint;
 
 	real_window_begin_at(real, keeps_the_time, data);
-	real->window.waypoints = &waypoint;
-	real->window.waypoint_count = 1;
-	real_cpu_step(real->child, 1 + 3 * 27 + 10);
-	real_cpu_get(real->child, &real->end, false);
-	memcpy(waypoint.gpr, real->end.gpr, sizeof(waypoint.gpr));
-	waypoint.rip = real->end.rip;
-	real_cpu_step(real->child, 3 * 27);
+	real->start.gpr[GPR_R12] = 0;
+	real_cpu_set(real->child, &real->start);
+	run_past_a_waypoint(real, &waypoint, 1 + 3 * 29 + 10, 3 * 29);
 	for (unsigned passes = 0; passes < 2; passes++) {
 		assert_int_equal(real_window_replay(real), WINDOW_VERIFIED);
-		assert_int_equal(real->result.total.instructions, 1 + 6 * 27 + 10);
+		assert_int_equal(real->result.total.instructions, 1 + 6 * 29 + 10);
 		assert_int_equal(real->result.waypoints[0].passes, passes);
 	}
-	assert_int_equal(real->result.waypoints[0].instructions, 1 + 3 * 27 + 10);
+	assert_int_equal(real->result.waypoints[0].instructions, 1 + 3 * 29 + 10);
+}
+
+/* Read late, the flag ends the loop after one turn, as a deadline that has since passed would. */
+ROUTINE(works_until_told, "xor ebx, ebx; 1: rdtsc; xor eax, eax; xor edx, edx; mov ecx, 20; 2: loop 2b; inc ebx;"
+			  "cmp byte ptr [rdi + 16], 0; je 1b; ud2");
+
+static void a_counter_that_fell_short_is_not_taken_for_a_time(void **state)
+{
+	struct real_window *real = *state;
+	struct waypoint waypoint;
+
+	real->late_page = (uintptr_t)data;
+	real_window_begin_at(real, works_until_told, data);
+	run_past_a_waypoint(real, &waypoint, 1 + 3 * 27 + 10, 3 * 27 + 5);
+	assert_int_equal(ptrace(PTRACE_POKEDATA, real->child, &data[2], 1), 0);
+	for (int window = 0; window < 3; window++) {
+		assert_int_equal(real_window_replay(real), WINDOW_VERIFIED);
+		assert_true(!real->result.exact && !real->result.waypoints[0].passes);
+	}
 }
 
 ROUTINE(times_a_cursor, "rdtsc; inc dword ptr [rdi + 8]; mov esi, [rdi + 8]; add rsi, rdi");
@@ -234,18 +261,11 @@ static void a_window_may_change_any_number_of_lent_pages(void **state)
 	assert_int_equal(array[0], 2);
 }
 
-static void *lend_nothing(void *context, uint64_t address)
-{
-	(void)context;
-	(void)address;
-	return NULL;
-}
-
-static void a_long_window_is_audited_only_if_it_matches_early(void **state)
+static void a_dear_windows_audit_waits_for_an_early_match(void **state)
 {
 	struct real_window *real = *state;
 
-	real->window.pages.lend = lend_nothing;
+	real->window.is_dear = true;
 	real->window.instruction_limit = 80000;
 	real_window_begin_at(real, counts_in_red_zone, data);
 	real_cpu_step(real->child, 11000);
@@ -255,8 +275,6 @@ static void a_long_window_is_audited_only_if_it_matches_early(void **state)
 	real->window.instruction_limit = 2000000;
 	real_window_begin_at(real, repeats_slowly, data);
 	real_cpu_step(real->child, 100);
-	for (int until_the_next_audit = 0; until_the_next_audit < 3; until_the_next_audit++)
-		real_window_replay(real);
 	assert_int_equal(real_window_replay(real), WINDOW_REPEATS);
 }
 
@@ -295,12 +313,13 @@ int main(void)
 		TEST(a_page_read_late_may_spoil_floats_but_not_integers),
 		TEST(values_from_a_clock_may_differ),
 		TEST(a_time_in_a_register_hides_only_the_first_waypoint),
+		TEST(a_counter_that_fell_short_is_not_taken_for_a_time),
 		TEST(a_clock_does_not_excuse_a_wrong_pointer),
 		TEST(an_early_likeness_does_not_survive_a_failure),
 		TEST(the_vdso_can_be_replayed),
 		TEST(a_window_may_read_more_pages_than_replay_can_hold),
 		TEST(a_window_may_change_any_number_of_lent_pages),
-		TEST(a_long_window_is_audited_only_if_it_matches_early),
+		TEST(a_dear_windows_audit_waits_for_an_early_match),
 		TEST(each_failure_says_why_and_where),
 	};
 

@@ -23,14 +23,15 @@ struct difference {
 	bool data;
 
 	bool unexplained_on_stack;
-	unsigned wrong_registers; /* a bit for each */
+	/* A bit for each. Replay's clock is later and its steps are slower, whereas a counter falls short. */
+	unsigned wrong_registers, registers_ahead;
 	unsigned wrong_byte_count, unexplained_byte_count;
 	struct odd_byte wrong_bytes[REMEMBERED_BYTES], unexplained_bytes[REMEMBERED_BYTES];
 };
 
 struct comparison {
 	struct pages *pages;
-	const struct machine_state *end;
+	const struct machine_state *start, *end;
 	unsigned ignored_registers; /* a bit for each */
 	enum {
 		DATA_MAY_DIFFER,

@@ -16,6 +16,9 @@
 #define FREE_EXITS 16384
 /* A slowly repeating state shows only far beyond a match. Some windows are checked that far, and all after a find. */
 #define AUDIT_EVERY 64
+#define FIRST_AUDIT_GAP 4
+/* Auditing a dear window takes seconds of the budget, so the audit waits for a suspiciously early match. */
+#define EARLY_SHARE_OF_LIMIT 0.125
 #define CAREFUL_WINDOWS 32
 #define LONGEST_BACKOFF 63 /* windows */
 #define KEEP_GOING WINDOW_OUTCOME_COUNT
@@ -31,7 +34,7 @@ struct interpreter {
 	struct code_cache cache;
 	struct stream stream;
 	struct counts counts;
-	uint64_t windows_matched, careful_until[CARE_FOR_ALL + 1];
+	uint64_t windows_matched, next_audit, careful_until[CARE_FOR_ALL + 1];
 	struct backoff from_skipping, from_retrying;
 	unsigned time_registers; /* those in which the code seems to keep readings of a clock */
 };
@@ -241,11 +244,12 @@ static enum window_outcome replay(struct attempt *attempt)
 	return outcome;
 }
 
-static bool is_due_for_audit(const struct interpreter *interpreter)
+/* The progress below which a match is audited. */
+static uint64_t choose_audit(const struct interpreter *interpreter, const struct window *window)
 {
-	uint64_t number = interpreter->windows_matched;
-
-	return number % AUDIT_EVERY == 0 || number == AUDIT_EVERY / 16 || number == AUDIT_EVERY / 4;
+	if (interpreter->windows_matched < interpreter->next_audit)
+		return 0;
+	return window->is_dear ? EARLY_SHARE_OF_LIMIT * window->instruction_limit : window->instruction_limit;
 }
 
 static enum care choose_care(const struct interpreter *interpreter)
@@ -259,21 +263,27 @@ static enum care choose_care(const struct interpreter *interpreter)
 
 static void learn_from(struct interpreter *interpreter, const struct match *match)
 {
+	uint64_t number = interpreter->windows_matched;
+
+	if (match->was_audited)
+		interpreter->next_audit = number + MIN(AUDIT_EVERY, MAX(FIRST_AUDIT_GAP, 3 * number));
 	interpreter->windows_matched += match->has_best;
 	interpreter->careful_until[match->needed_care] = interpreter->windows_matched + CAREFUL_WINDOWS;
 }
 
-/* A register that was wrong at the end may have hidden a waypoint. Those left must still single out one moment. */
+/* A register that was ahead at the end may have hidden a waypoint. Those left must still single out one moment. */
 static void learn_time_registers(struct interpreter *interpreter, const struct attempt *attempt)
 {
+	const struct difference *best = &attempt->match.best;
 	unsigned ignored = interpreter->time_registers;
+	bool ignored_a_counter = ignored & best->wrong_registers & ~best->registers_ahead;
 
 	for (size_t i = 0; i < MIN(attempt->window->waypoint_count, MAX_WAYPOINTS); i++) {
 		struct waypoint_passage *passage = &attempt->result->waypoints[i];
 
 		if (!passage->passes) {
-			interpreter->time_registers |= attempt->match.best.wrong_registers;
-		} else if (passage->passes > 1 && ignored) {
+			interpreter->time_registers |= best->registers_ahead;
+		} else if (ignored_a_counter || (ignored && passage->passes > 1)) {
 			passage->passes = 0;
 			interpreter->time_registers = 0;
 		}
@@ -312,7 +322,7 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 	sandbox_load(interpreter->sandbox, window->start);
 	stream_open(&interpreter->stream, cache, window->accesses);
 	code_cache_begin_attempt(cache);
-	match_begin(&attempt.match, cache, window, choose_care(interpreter), is_due_for_audit(interpreter));
+	match_begin(&attempt.match, cache, window, choose_care(interpreter), choose_audit(interpreter, window));
 	watch_waypoints(cache, window, 0);
 
 	result->outcome = match_outcome(&attempt.match, replay(&attempt));

@@ -83,6 +83,7 @@ struct window {
 	bool may_skip; /* turns of counted loops, once the access stream has ended; their pages go unlisted */
 	/* More than the thread can have run in the window's time. A tight bound makes doubtful windows cheaper. */
 	uint64_t instruction_limit;
+	bool is_dear; /* so long that looking ahead to the limit should be rare */
 	struct page_source pages;
 	struct access_sink accesses;
 	const struct waypoint *waypoints;

@@ -9,8 +9,6 @@
 #define SHORT_LOOK_AHEAD 4096
 #define LONG_LOOK_AHEAD 65536
 #define LOOK_AHEAD_PAGES 1024
-/* Auditing a long window takes seconds of the budget, so there only a suspiciously early match is audited. */
-#define EARLY_SHARE_OF_LIMIT 0.125
 
 /* Registers that have changed since the start come first, as the likeliest to rule a moment out. */
 static void watch_registers(struct code_cache *cache, unsigned number, uint64_t address, unsigned registers,
@@ -53,16 +51,17 @@ static void set_witness(struct match *match, const struct odd_byte *byte)
 	sandbox->witness_value = byte ? byte->expected : 0;
 }
 
-void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care, bool audit)
+void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care,
+		 uint64_t audit_below)
 {
 	unsigned integers = 0;
 
 	*match = (struct match){
 		.cache = cache,
 		.window = window,
-		.comparison = {.pages = cache->pages, .end = window->end},
+		.comparison = {.pages = cache->pages, .start = window->start, .end = window->end},
 		.care = care,
-		.audit_below = audit ? window->instruction_limit * (window->pages.lend ? EARLY_SHARE_OF_LIMIT : 1) : 0,
+		.audit_below = audit_below,
 		.horizon = window->instruction_limit,
 		.page_horizon = SIZE_MAX,
 	};
@@ -194,6 +193,7 @@ bool match_consider(struct match *match, uint64_t progress)
 	match->best = difference;
 	match->has_best = true;
 	match->is_tied = false;
+	match->was_audited = progress < match->audit_below;
 	match->horizon = horizon_after(match, progress);
 	match->page_horizon = difference.wrong || difference.unexplained
 				      ? SIZE_MAX

@@ -23,14 +23,14 @@ struct match {
 	uint64_t previous_gpr[GPR_COUNT];
 	struct difference previous, best;
 
-	bool has_best, is_tied;
+	bool has_best, is_tied, was_audited;
 	enum care needed_care; /* going by the candidates that seemed good and were not */
 	uint64_t horizon;      /* the progress at which replay may stop */
 	size_t page_horizon;   /* or the number of pages, since a state that comes up again needs few new ones */
 };
 
 void match_begin(struct match *match, struct code_cache *cache, const struct window *window, enum care care,
-		 bool audit);
+		 uint64_t audit_below);
 /* Replay has read something that the real thread saw differently, so a few integers may be wrong from now on. */
 void match_tolerate(struct match *match);
 /* Call with the sandbox at the end's address. True if this moment is the best so far. */

@@ -102,7 +102,7 @@ struct sandbox {
 	const void *jump_table_owner;
 	struct block_head no_block, *jump_table[1 << JUMP_TABLE_BITS];
 	struct page_tables pages;
-	unsigned char (*pool)[TARGET_PAGE_SIZE]; /* POOL_PAGES copies of pages: all that translated code can reach */
+	unsigned char (*pool)[TARGET_PAGE_SIZE]; /* POOL_PAGES copies. With lent pages, all that code can reach */
 };
 
 /* The ways into and out of one region of translated code. */

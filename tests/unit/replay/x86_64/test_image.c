@@ -51,7 +51,7 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static void take(struct rig *rig, double planning_seconds)
+static void plan(struct rig *rig, double seconds)
 {
 	struct thread_status status;
 
@@ -60,9 +60,7 @@ static void take(struct rig *rig, double planning_seconds)
 		print_message("too little memory is free\n");
 		skip();
 	}
-	image_plan(&rig->image, rig->child, rig->child, planning_seconds);
-	image_copy(&rig->image);
-	image_finish(&rig->image);
+	image_plan(&rig->image, rig->child, rig->child, seconds);
 }
 
 static const unsigned *copy_of(const struct rig *rig, unsigned page)
@@ -79,7 +77,8 @@ static void only_private_pages_are_read(void **state)
 {
 	struct rig *rig = *state;
 
-	take(rig, AMPLE_SECONDS);
+	plan(rig, AMPLE_SECONDS);
+	image_copy(&rig->image);
 	for (unsigned i = FIRST_OWN; i < PAGE_COUNT; i++)
 		assert_true(copy_of(rig, i) && copy_of(rig, i)[7] == i && !is_blank(rig, i));
 	assert_true(!copy_of(rig, UNUSED) && is_blank(rig, UNUSED));
@@ -92,8 +91,27 @@ static void nothing_is_read_after_the_deadline(void **state)
 {
 	struct rig *rig = *state;
 
-	take(rig, -1);
+	plan(rig, -1);
+	assert_int_equal(rig->image.extents.count, 0);
+	plan(rig, AMPLE_SECONDS);
+	rig->image.deadline = 0;
+	image_copy(&rig->image);
 	assert_true(!copy_of(rig, FIRST_OWN) && !is_blank(rig, FIRST_OWN));
+}
+
+static void a_slow_copy_is_forgotten_without_another(void **state)
+{
+	struct rig *rig = *state;
+	double usual = image_seconds(&rig->image, 1e8, 0);
+
+	plan(rig, AMPLE_SECONDS);
+	image_copy(&rig->image);
+	rig->image.began -= 0.1;
+	image_finish(&rig->image);
+	assert_true(image_seconds(&rig->image, 1e8, 0) > 2 * usual);
+	for (int probes = 0; probes < 100; probes++)
+		image_release(&rig->image);
+	assert_near(image_seconds(&rig->image, 1e8, 0), usual, 0.1 * usual);
 }
 
 static void a_large_process_gets_no_image(void **state)
@@ -106,6 +124,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(only_private_pages_are_read, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(nothing_is_read_after_the_deadline, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_slow_copy_is_forgotten_without_another, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_large_process_gets_no_image, set_up, tear_down),
 	};
 
