@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #define WORD_LIMIT 4096
-#define WINDOWS_TO_TRUST 4
+#define WINDOWS_TO_TRUST 3.5
 #define WINDOWS_TO_FORGET 8
 #define EVIDENCE_KEPT 0.95
 #define SPEEDS_KEPT 0.7
@@ -24,7 +24,7 @@ struct word {
 	unsigned windows, last_window;
 	double latest_pace; /* steps per second, since the window before */
 	/* Sums that fade. */
-	double steps, instructions, seconds, weight;
+	double steps, instructions, seconds;
 	double steps_squared, instructions_squared, products;
 	double steps_between, seconds_between;
 };
@@ -34,7 +34,6 @@ static void word_add_window(struct word *word, const struct odometer_window *win
 	word->steps = EVIDENCE_KEPT * word->steps + steps;
 	word->instructions = EVIDENCE_KEPT * word->instructions + window->instructions;
 	word->seconds = EVIDENCE_KEPT * word->seconds + window->seconds;
-	word->weight = EVIDENCE_KEPT * word->weight + 1;
 
 	const double kept = EVIDENCE_KEPT * EVIDENCE_KEPT;
 	word->steps_squared = kept * word->steps_squared + steps * steps;
@@ -106,20 +105,27 @@ static void find_words(struct odometer *odometer, const struct odometer_window *
 	}
 }
 
+/* How many equal windows would say as much. One long window agrees with itself, whatever brief ones are beside it. */
+static double effective_windows(const struct word *word)
+{
+	return word->instructions * word->instructions / word->instructions_squared;
+}
+
 /* Two standard errors of the ratio of instructions to steps. */
 static double word_doubt(const struct word *word)
 {
 	double ratio = word->instructions / word->steps;
 	double scatter = word->instructions_squared - 2 * ratio * word->products + ratio * ratio * word->steps_squared;
+	double count = effective_windows(word);
 
-	return hypot(LEAST_DOUBT, 2 * sqrt(fmax(scatter, 0) * word->weight / (word->weight - 1)) / word->instructions);
+	return hypot(LEAST_DOUBT, 2 * sqrt(fmax(scatter, 0) * count / (count - 1)) / word->instructions);
 }
 
 static bool word_is_trusted(const struct word *word)
 {
 	double speed_up = word->steps_between / word->seconds_between / (word->steps / word->seconds);
 
-	return word->windows >= WINDOWS_TO_TRUST && word->latest_pace > 0 && speed_up >= LEAST_SPEED_UP &&
+	return effective_windows(word) >= WINDOWS_TO_TRUST && word->latest_pace > 0 && speed_up >= LEAST_SPEED_UP &&
 	       speed_up <= MOST_SPEED_UP && word_doubt(word) <= DOUBT_LIMIT;
 }
 

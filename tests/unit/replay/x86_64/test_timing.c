@@ -223,7 +223,7 @@ static void noisy_stops_give_a_speed_within_its_doubt_or_none(void **state)
 }
 
 /* Each word is a function of the instructions run so far. The windows are timed at half the true speed. */
-static struct odometer_speed drive(uint32_t (*word)(double instructions), int windows)
+static struct odometer_speed drive(uint32_t (*word)(double instructions), int windows, double first_length)
 {
 	uint32_t start[TARGET_PAGE_SIZE / sizeof(uint32_t)] = {0}, end[COUNT_OF(start)] = {0};
 	const uint64_t address = PAGE;
@@ -234,11 +234,11 @@ static struct odometer_speed drive(uint32_t (*word)(double instructions), int wi
 	*(struct page_copy *)map_obtain(&copies, &address, sizeof(address), sizeof(struct page_copy)) =
 		(struct page_copy){address, start, end};
 	for (int i = 0; i < windows; i++) {
-		const struct odometer_window window = {i * GAP, WINDOW_INSTRUCTIONS,
-						       2 * WINDOW_INSTRUCTIONS / TRUE_RATE};
+		double instructions = (i ? 1 : first_length) * WINDOW_INSTRUCTIONS;
+		const struct odometer_window window = {i * GAP, instructions, 2 * instructions / TRUE_RATE};
 
 		start[7] = word(i * GAP * TRUE_RATE);
-		end[7] = word(i * GAP * TRUE_RATE + WINDOW_INSTRUCTIONS);
+		end[7] = word(i * GAP * TRUE_RATE + instructions);
 		speed = odometer_read(&odometer, &window, &copies);
 	}
 	map_clear(&odometer.words);
@@ -264,10 +264,11 @@ static uint32_t total_that_leaps_between_windows(double instructions)
 static void only_a_word_that_grows_with_the_work_gives_the_speed(void **state)
 {
 	(void)state;
-	assert_near(drive(position_that_overflows, 10).instructions_per_second, TRUE_RATE, 0.001 * TRUE_RATE);
-	assert_near(drive(position_that_overflows, 2).instructions_per_second, 0, 0);
-	assert_near(drive(index_that_is_reset, 10).instructions_per_second, 0, 0);
-	assert_near(drive(total_that_leaps_between_windows, 10).instructions_per_second, 0, 0);
+	assert_near(drive(position_that_overflows, 10, 1).instructions_per_second, TRUE_RATE, 0.001 * TRUE_RATE);
+	assert_near(drive(position_that_overflows, 2, 1).instructions_per_second, 0, 0);
+	assert_near(drive(position_that_overflows, 10, 100).instructions_per_second, 0, 0);
+	assert_near(drive(index_that_is_reset, 10, 1).instructions_per_second, 0, 0);
+	assert_near(drive(total_that_leaps_between_windows, 10, 1).instructions_per_second, 0, 0);
 }
 
 int main(void)
