@@ -362,7 +362,7 @@ static enum attempt_outcome try_thread(struct run_state *run, const struct sched
 		return ATTEMPT_NO_INTERPRETER;
 	}
 	run->subject = subjects_thread(subjects, thread->id, clock_now());
-	subject_note_sleeps(run->subject, &run->status, clock_now());
+	subject_note_sleeps(run->subject, run->status.sleeps, origin.major_faults, clock_now());
 	run->record.tactic = choose_tactic(run);
 	return probe_and_evaluate(run);
 }

@@ -144,14 +144,17 @@ static double sleeps_lately(const struct subject *subject, double now)
 	return subject->recent_sleeps * exp((subject->slept_at - now) / SLEEP_MEMORY);
 }
 
-void subject_note_sleeps(struct subject *subject, const struct thread_status *status, double now)
+void subject_note_sleeps(struct subject *subject, double sleeps, double major_faults, double now)
 {
-	if (status->sleeps > subject->sleeps) {
-		subject->recent_sleeps =
-			fmin(MOST_SLEEPS_REMEMBERED, sleeps_lately(subject, now) + status->sleeps - subject->sleeps);
+	/* Waiting for its own code to be read from disk is not waiting for work. */
+	double for_work = fmax(0, sleeps - subject->sleeps - (major_faults - subject->major_faults));
+
+	if (sleeps > subject->sleeps) {
+		subject->recent_sleeps = fmin(MOST_SLEEPS_REMEMBERED, sleeps_lately(subject, now) + for_work);
 		subject->slept_at = now;
 	}
-	subject->sleeps = status->sleeps;
+	subject->sleeps = sleeps;
+	subject->major_faults = major_faults;
 }
 
 double subject_longest_pause(const struct subject *subject, double now)

@@ -30,7 +30,7 @@ struct subject {
 	bool glibc;
 	double check_glibc_at;
 	double avoid_until[NSIG];
-	double sleeps, transfers;
+	double sleeps, major_faults, transfers;
 	double slept_at, recent_sleeps; /* when it was last found to have slept; a count that fades from then */
 	double quiet_since;		/* it has neither slept, read nor written */
 };
@@ -50,7 +50,7 @@ struct interpreter *subjects_interpreter(struct subjects *subjects, pid_t pid, d
 /* The thread's user time from some fixed moment. Call it while the thread is stopped. */
 double subject_user_seconds(struct subject *subject);
 /* Call before each probe. */
-void subject_note_sleeps(struct subject *subject, const struct thread_status *status, double now);
+void subject_note_sleeps(struct subject *subject, double sleeps, double major_faults, double now);
 /* It is short if the thread has slept often lately, since something may be waiting for its answers. */
 double subject_longest_pause(const struct subject *subject, double now);
 /* A signal number, 0 for PTRACE_INTERRUPT, or -1 if there is no harmless way to stop the thread now. */

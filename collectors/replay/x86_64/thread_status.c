@@ -13,7 +13,13 @@
 /* A real-time signal that cannot be queued becomes SIGIO, which kills. */
 #define SIGNAL_QUEUE_MARGIN 256
 
-enum stat_field { STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15, STAT_START_TIME = 22, STAT_LAST_CPU = 39 };
+enum stat_field {
+	STAT_MAJOR_FAULTS = 12,
+	STAT_USER_TIME = 14,
+	STAT_SYSTEM_TIME = 15,
+	STAT_START_TIME = 22,
+	STAT_LAST_CPU = 39
+};
 
 static const char *after(const char *text, const char *label)
 {
@@ -66,7 +72,8 @@ struct thread_origin thread_origin_read(pid_t pid, pid_t tid)
 	char stat[1024];
 
 	file_read(stat, sizeof(stat), "/proc/%d/task/%d/stat", pid, tid);
-	return (struct thread_origin){stat_seconds(stat, STAT_START_TIME), stat_field(stat, STAT_LAST_CPU)};
+	return (struct thread_origin){stat_seconds(stat, STAT_START_TIME), stat_field(stat, STAT_LAST_CPU),
+				      stat_field(stat, STAT_MAJOR_FAULTS)};
 }
 
 struct thread_times thread_times_read(pid_t pid, pid_t tid)

@@ -24,7 +24,7 @@ bool thread_status_read(struct thread_status *status, pid_t pid, pid_t tid);
 /* Each is NaN if the thread has gone. */
 struct thread_origin {
 	double start_time; /* in CLOCK_BOOTTIME, rounded down to a clock tick */
-	double last_cpu;
+	double last_cpu, major_faults;
 };
 
 struct thread_origin thread_origin_read(pid_t pid, pid_t tid);

@@ -40,15 +40,17 @@ static void a_signal_seen_blocked_is_avoided_for_a_while(void **state)
 
 static void a_thread_that_waits_for_work_is_told_from_one_that_computes(void **state)
 {
-	struct subject serving = {0}, computing = {0};
+	struct subject serving = {0}, computing = {0}, paging_in = {0};
 
 	(void)state;
 	for (int tenths = 1; tenths <= 100; tenths++) {
-		subject_note_sleeps(&serving, &(struct thread_status){.sleeps = 5 * tenths}, tenths / 10.0);
-		subject_note_sleeps(&computing, &(struct thread_status){.sleeps = floor(tenths / 3.0)}, tenths / 10.0);
+		subject_note_sleeps(&serving, 5 * tenths, 0, tenths / 10.0);
+		subject_note_sleeps(&computing, floor(tenths / 3.0), 0, tenths / 10.0);
+		subject_note_sleeps(&paging_in, 5 * tenths, 5 * tenths, tenths / 10.0);
 	}
 	assert_true(subject_longest_pause(&serving, 10) == 5e-3);
 	assert_true(subject_longest_pause(&computing, 10) == 40e-3);
+	assert_true(subject_longest_pause(&paging_in, 10) == 40e-3);
 	assert_true(subject_longest_pause(&serving, 15) == 40e-3);
 }
 
