@@ -7,8 +7,12 @@ import re
 import subprocess
 
 HERE = pathlib.Path(__file__).parent
-# The same code must run natively and under Valgrind, which hides AVX-512.
-ENVIRONMENT = {"PATH": "/usr/bin:/bin", "OPENBLAS_NUM_THREADS": "1", "OPENBLAS_CORETYPE": "Haswell",
+# The same code must run natively and under Valgrind, which hides AVX-512, and counts each byte of a repeated string
+# instruction where the CPU's counters count it once.
+SAME_STRING_ROUTINES = ["hwcaps=-AVX512F,-AVX512VL", f"x86_rep_movsb_threshold={1 << 46}",
+                        f"x86_rep_stosb_threshold={1 << 46}"]
+ENVIRONMENT = {"GLIBC_TUNABLES": ":".join(f"glibc.cpu.{tunable}" for tunable in SAME_STRING_ROUTINES),
+               "PATH": "/usr/bin:/bin", "OPENBLAS_NUM_THREADS": "1", "OPENBLAS_CORETYPE": "Haswell",
                "OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "2", "PYTHONHASHSEED": "1", "PERL_HASH_SEED": "1"}
 
 
@@ -62,10 +66,10 @@ def general_programs(directory):
 
 
 def count_instructions(command, directory):
-    """Of the command and its children. The count is kept until a file that the command names has changed."""
+    """Of the command and its children. The count is kept until the environment or a named file changes."""
     words = [str(word) for word in command]
     files = [subprocess.check_output(["which", words[0]], env=ENVIRONMENT, text=True).strip(), *words[1:]]
-    stamp = repr((words, [os.path.getmtime(file) for file in files if os.path.isfile(file)]))
+    stamp = repr((words, ENVIRONMENT, [os.path.getmtime(file) for file in files if os.path.isfile(file)]))
     kept = directory / f"instructions-{hashlib.sha256(stamp.encode()).hexdigest()[:16]}"
     if not kept.exists():
         log = subprocess.run(["valgrind", "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes",
