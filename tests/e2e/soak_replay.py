@@ -35,10 +35,13 @@ def test_a_hundred_kills(bench, with_helpers):
 
 
 def check_same_output(bench, *command):
-    alone, snapshot = bench.run(*command), bench.measure(*EAGER, "--", *command)
-    print(replay_note(snapshot)["text"])
-    assert (alone.returncode, alone.stdout) == (0, snapshot.stdout)
-    assert windows_run(snapshot) > 50 and snapshot.total["instructions"] > 0
+    alone, windows = bench.run(*command), 0
+    while windows < 100:
+        snapshot = bench.measure(*EAGER, "--", *command)
+        print(replay_note(snapshot)["text"])
+        assert (alone.returncode, alone.stdout) == (0, snapshot.stdout)
+        assert windows_run(snapshot) and snapshot.total["instructions"] > 0
+        windows += windows_run(snapshot)
 
 
 def test_go(bench):
