@@ -235,6 +235,14 @@ static size_t count_missed_changes(const struct run_state *run, const struct win
 	return count;
 }
 
+static bool had_every_page(const struct run_state *run, const struct window_result *result)
+{
+	for (const struct touched_page *page = result->pages; page < result->pages + result->page_count; page++)
+		if (!page->missing && !snapshot_page_at_start(&run->worker->snapshot, page->address))
+			return false;
+	return true;
+}
+
 static enum attempt_outcome evaluate(struct run_state *run)
 {
 	struct window_result result;
@@ -256,6 +264,7 @@ static enum attempt_outcome evaluate(struct run_state *run)
 	ARRAY_FOR_EACH (address, run->worker->snapshot.numeric)
 		page_history_mark_numeric(&run->subject->history, *address);
 	run->record.missed_changes = run->record.verified ? 0 : count_missed_changes(run, &result);
+	run->record.had_every_page = had_every_page(run, &result);
 	if (outcome != ATTEMPT_SPINNING)
 		tactics_learn(&run->subject->tactics, run->record);
 	return outcome;
