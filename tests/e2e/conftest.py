@@ -2,12 +2,21 @@
 import os
 import pathlib
 import shutil
+import signal
 import tempfile
 
 import pytest
 
 from harness import Bench
 from instrumenting import Toolkit
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_reach_children():
+    """Under nohup or in the background, some are ignored. Children would inherit that, but not a handler."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
