@@ -225,22 +225,14 @@ static bool is_idling(enum attempt_outcome outcome, const struct window_result *
 	       !result->total.vector_instructions;
 }
 
-static size_t count_missed_changes(const struct run_state *run, const struct window_result *result)
+static void review_pages(struct run_state *run, const struct window_result *result)
 {
-	size_t count = 0;
+	const struct snapshot *snapshot = &run->worker->snapshot;
+	struct shortfall shortfall = snapshot_shortfall(snapshot, result->pages, result->page_count);
 
-	for (const struct touched_page *page = result->pages; page < result->pages + result->page_count; page++)
-		count += page->written && !snapshot_page_at_start(&run->worker->snapshot, page->address) &&
-			 page_history_holds_integers(&run->subject->history, page->address);
-	return count;
-}
-
-static bool had_every_page(const struct run_state *run, const struct window_result *result)
-{
-	for (const struct touched_page *page = result->pages; page < result->pages + result->page_count; page++)
-		if (!page->missing && !snapshot_page_at_start(&run->worker->snapshot, page->address))
-			return false;
-	return true;
+	run->record.missed_changes = run->record.verified ? 0 : shortfall.changes;
+	run->record.had_every_page = !shortfall.pages;
+	snapshot_teach_history(snapshot, result->pages, result->page_count, &run->subject->history);
 }
 
 static enum attempt_outcome evaluate(struct run_state *run)
@@ -260,11 +252,7 @@ static enum attempt_outcome evaluate(struct run_state *run)
 	run->record.instruction_rate = seconds > 0 ? result.total.instructions / seconds : 0;
 	run->record.has_no_time = outcome != ATTEMPT_VERIFIED && run->record.tactic != TACTIC_PLAIN;
 	run->attempt.idle_address = is_idling(outcome, &result) ? run->probe.start.rip : 0;
-	page_history_learn(&run->subject->history, result.pages, result.page_count);
-	ARRAY_FOR_EACH (address, run->worker->snapshot.numeric)
-		page_history_mark_numeric(&run->subject->history, *address);
-	run->record.missed_changes = run->record.verified ? 0 : count_missed_changes(run, &result);
-	run->record.had_every_page = had_every_page(run, &result);
+	review_pages(run, &result);
 	if (outcome != ATTEMPT_SPINNING)
 		tactics_learn(&run->subject->tactics, run->record);
 	return outcome;

@@ -6,21 +6,35 @@
 #include <sys/param.h>
 
 #define FEW_NUMERIC_PAGES 8
+/* Pages that no window was seen to change seldom do. More than these are an index or a table. */
+#define MOST_READ_PAGES 192
 
-#define LEARNT_PER_WINDOW 768
+#define LEARNT_OF_A_KIND 768 /* from one window */
 #define HEAT_KEPT 0.93f
 #define HALF_HEAT_RANK 512.0f
-#define HISTORY_LIMIT 3000
+#define MOST_OF_A_KIND 2000
 #define HEAT_TO_REMEMBER 0.05f
+#define WINDOWS_TO_BECOME_NUMERIC 12
+#define TELLING_LEARNING_RATE 0.3f
+#define FEW_CHANGED_WORDS 128
 
 #define REGION_PAGES 64
 #define REGION_SIZE (REGION_PAGES * TARGET_PAGE_SIZE)
 #define MOST_REGIONS 48
 
+/* In the order of their claim to be copied. Numbers that are only read have none. */
+enum page_kind { WRITTEN_INTEGERS, WRITTEN_NUMBERS, READ_INTEGERS, READ_NUMBERS, PAGE_KINDS };
+
 struct known_page {
 	uint64_t address;
-	float heat; /* windows that used it, the older ones counting less */
-	bool written, numeric;
+	float heat;    /* windows that used it, the older ones counting less */
+	float telling; /* from -1 to 1: whether comparing it shows where a window ends */
+	unsigned char windows_until_numeric;
+	bool written;
+};
+
+struct census {
+	size_t pages[PAGE_KINDS];
 };
 
 struct region {
@@ -29,43 +43,79 @@ struct region {
 	unsigned written;
 };
 
-void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count)
+static enum page_kind kind_of(bool written, bool numeric)
 {
-	/* When there are too many, those used just once go: they belong to a stream that has moved on. */
-	float least_heat = map_count(&history->pages) > HISTORY_LIMIT ? 1 : HEAT_TO_REMEMBER;
+	if (written)
+		return numeric ? WRITTEN_NUMBERS : WRITTEN_INTEGERS;
+	return numeric ? READ_NUMBERS : READ_INTEGERS;
+}
+
+static enum page_kind known_kind(const struct known_page *page)
+{
+	return kind_of(page->written, !page->windows_until_numeric);
+}
+
+static struct census take_census(const struct page_history *history)
+{
+	struct census census = {0};
+
+	MAP_FOR_EACH (const struct known_page, page, &history->pages)
+		census.pages[known_kind(page)]++;
+	return census;
+}
+
+/* Of a kind that has too many, those used just once go: they belong to a stream that has moved on. */
+static void grow_older(struct page_history *history)
+{
+	struct census census = take_census(history);
 
 	MAP_FOR_EACH (struct known_page, page, &history->pages) {
+		bool crowded = census.pages[known_kind(page)] > MOST_OF_A_KIND;
+
 		page->heat *= HEAT_KEPT;
-		if (page->heat < least_heat)
+		if (page->heat < (crowded ? 1 : HEAT_TO_REMEMBER))
 			map_remove(&history->pages, page);
 	}
-	for (size_t i = 0; i < count && i < LEARNT_PER_WINDOW; i++) {
-		if (pages[i].missing)
-			continue;
-		struct known_page *page =
-			map_obtain(&history->pages, &pages[i].address, sizeof(uint64_t), sizeof(*page));
+}
 
-		page->address = pages[i].address;
+/* Each kind has its own limits, or a stream would crowd out the heap of the interpreter that runs between its passes.
+ */
+void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count)
+{
+	size_t learnt[PAGE_KINDS] = {0};
+
+	grow_older(history);
+	for (const struct touched_page *used = pages; used < pages + count; used++) {
+		enum page_kind kind = kind_of(used->written, used->numeric);
+
+		if (used->missing || kind == READ_NUMBERS || learnt[kind] == LEARNT_OF_A_KIND)
+			continue;
+		struct known_page *page = map_obtain(&history->pages, &used->address, sizeof(uint64_t), sizeof(*page));
+
+		page->address = used->address;
 		/* The busiest pages tend to be used first. */
-		page->heat += 1 / (1 + i / HALF_HEAT_RANK);
-		page->written |= pages[i].written;
-		page->numeric = false;
+		page->heat += 1 / (1 + learnt[kind]++ / HALF_HEAT_RANK);
+		page->written |= used->written;
+		/* An allocator's records come and go among the numbers. */
+		if (!used->numeric)
+			page->windows_until_numeric = WINDOWS_TO_BECOME_NUMERIC;
+		else if (page->windows_until_numeric)
+			page->windows_until_numeric--;
 	}
 }
 
-void page_history_mark_numeric(struct page_history *history, uint64_t address)
+/* An array that is rewritten in every turn of an outer loop cannot tell one turn from the next. Its counter can. */
+void page_history_note_comparison(struct page_history *history, uint64_t address, const uint64_t *at_start,
+				  const uint64_t *at_end)
 {
 	struct known_page *page = map_find(&history->pages, &address, sizeof(address));
+	size_t changed = 0;
 
-	if (page)
-		page->numeric = true;
-}
-
-bool page_history_holds_integers(const struct page_history *history, uint64_t address)
-{
-	const struct known_page *page = map_find(&history->pages, &address, sizeof(address));
-
-	return page && !page->numeric;
+	if (!page)
+		return;
+	for (size_t i = 0; i < TARGET_PAGE_SIZE / sizeof(*at_start); i++)
+		changed += at_start[i] != at_end[i];
+	page->telling += TELLING_LEARNING_RATE * ((changed && changed <= FEW_CHANGED_WORDS ? 1 : -1) - page->telling);
 }
 
 static int hottest_first(const void *a, const void *b)
@@ -75,36 +125,42 @@ static int hottest_first(const void *a, const void *b)
 	return (first->heat < second->heat) - (first->heat > second->heat);
 }
 
-static void choose(const struct page_history *history, bool written, size_t limit, bool with_numbers,
-		   struct likely_pages *likely)
+static int most_telling_first(const void *a, const void *b)
+{
+	const struct known_page *first = a, *second = b;
+
+	return (first->telling < second->telling) - (first->telling > second->telling) ?: hottest_first(a, b);
+}
+
+static void choose(const struct page_history *history, enum page_kind kind, size_t limit, struct likely_pages *likely)
 {
 	AUTO_FREE struct known_page *pages = reallocate(NULL, map_count(&history->pages), sizeof(*pages));
 	size_t count = 0;
 
 	MAP_FOR_EACH (const struct known_page, page, &history->pages)
-		if (page->written == written && (with_numbers || !page->numeric))
+		if (known_kind(page) == kind)
 			pages[count++] = *page;
 	qsort(pages, count, sizeof(*pages), hottest_first);
-	for (size_t i = 0; i < count && i < limit; i++)
+	count = MIN(count, limit);
+	qsort(pages, count, sizeof(*pages), most_telling_first);
+	for (size_t i = 0; i < count; i++)
 		likely->addresses[likely->count++] = pages[i].address;
-}
-
-static bool writes_few_numbers(const struct page_history *history)
-{
-	size_t count = 0;
-
-	MAP_FOR_EACH (const struct known_page, page, &history->pages)
-		count += page->written && page->numeric;
-	return count <= FEW_NUMERIC_PAGES;
 }
 
 void page_history_choose(const struct page_history *history, size_t budget, bool with_numbers,
 			 struct likely_pages *likely)
 {
+	struct census census = take_census(history);
+
 	likely->count = 0;
-	choose(history, true, budget, with_numbers || writes_few_numbers(history), likely);
+	if (census.pages[WRITTEN_NUMBERS] <= FEW_NUMERIC_PAGES)
+		choose(history, WRITTEN_NUMBERS, budget, likely);
+	choose(history, WRITTEN_INTEGERS, budget - likely->count, likely);
+	size_t left = budget - likely->count, reads = MIN(census.pages[READ_INTEGERS], MOST_READ_PAGES);
+	if (census.pages[WRITTEN_NUMBERS] > FEW_NUMERIC_PAGES && with_numbers)
+		choose(history, WRITTEN_NUMBERS, left - MIN(left / 2, reads), likely);
 	likely->written = likely->count;
-	choose(history, false, MAX(LIKELY_READ_PAGES, budget - likely->written), false, likely);
+	choose(history, READ_INTEGERS, MAX(LIKELY_READ_PAGES, MIN(reads, budget - likely->written)), likely);
 }
 
 static int most_written_first(const void *a, const void *b)
@@ -126,7 +182,7 @@ static size_t list_regions(const struct page_history *history, const struct like
 
 		region->address = start;
 		region->chosen |= UINT64_C(1) << (address - start) / TARGET_PAGE_SIZE;
-		region->written += page->written && !page->numeric;
+		region->written += known_kind(page) == WRITTEN_INTEGERS;
 	}
 	MAP_FOR_EACH (const struct region, region, &by_address)
 		if (region->written)

@@ -23,10 +23,9 @@ struct likely_pages {
 };
 
 void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count);
-/* For a page of the window just learnt. */
-void page_history_mark_numeric(struct page_history *history, uint64_t address);
-/* False for a page that is not remembered. */
-bool page_history_holds_integers(const struct page_history *history, uint64_t address);
+/* For a page that the window just learnt wrote to. */
+void page_history_note_comparison(struct page_history *history, uint64_t address, const uint64_t *at_start,
+				  const uint64_t *at_end);
 
 /*
  * Floating-point data seldom steers a program, and copying it slows the window that follows, so a large amount of it

@@ -1,7 +1,5 @@
 #include "collectors/replay/x86_64/snapshot.h"
 
-#include "collectors/replay/x86_64/interpreter/difference.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,8 +8,6 @@
 
 #define HUGE_PAGE_SIZE (2 << 20)
 #define STACK_PAGES 8
-
-#define WORDS_TO_TASTE 8
 
 #define BATCH_PAGES (MOST_LIKELY_PAGES + LIKELY_READ_PAGES + STACK_PAGES)
 #define SCOUTED_PAGES 1400
@@ -29,8 +25,9 @@ void snapshot_init(struct snapshot *snapshot)
 void snapshot_prepare(struct snapshot *snapshot, pid_t pid)
 {
 	snapshot->pid = pid;
-	snapshot->arena_used = snapshot->numeric.count = 0;
+	snapshot->arena_used = 0;
 	map_clear(&snapshot->copies);
+	late_pages_reset(&snapshot->late, pid);
 	/* Page faults in the arena would lengthen the pause. */
 	for (size_t page = 0; page < snapshot->likely.count + 2 * STACK_PAGES + MOST_END_PAGES; page++)
 		snapshot->arena[page * TARGET_PAGE_SIZE] = 0;
@@ -120,25 +117,7 @@ void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer, size_t
 	copy_batch(snapshot, &batch, true);
 }
 
-static bool read_late(struct snapshot *snapshot, uint64_t address)
-{
-	const struct iovec local = {snapshot->late_page, TARGET_PAGE_SIZE},
-			   remote = {(void *)address, TARGET_PAGE_SIZE};
-
-	return process_vm_readv(snapshot->pid, &local, 1, &remote, 1, 0) == TARGET_PAGE_SIZE;
-}
-
-static bool holds_numbers(const uint64_t *page)
-{
-	const size_t stride = TARGET_PAGE_SIZE / sizeof(*page) / WORDS_TO_TASTE - 1;
-	size_t floats = 0;
-
-	for (size_t i = 1; i <= WORDS_TO_TASTE; i++)
-		floats += looks_like_a_float(page[i * stride]);
-	return floats >= WORDS_TO_TASTE - 1;
-}
-
-const void *snapshot_page_at_start(const struct snapshot *snapshot, uint64_t address)
+static const void *copy_at_start(const struct snapshot *snapshot, uint64_t address)
 {
 	const struct page_copy *copy = map_find(&snapshot->copies, &address, sizeof(address));
 
@@ -148,26 +127,21 @@ const void *snapshot_page_at_start(const struct snapshot *snapshot, uint64_t add
 static void *lend_page(void *context, uint64_t address)
 {
 	struct snapshot *snapshot = context;
-	void *page = snapshot_page_at_start(snapshot, address) ? NULL : image_page(&snapshot->image, address);
 
-	if (page && holds_numbers(page))
-		*ARRAY_PUSH(snapshot->numeric) = address;
-	return page;
+	return copy_at_start(snapshot, address) ? NULL : image_page(&snapshot->image, address);
 }
 
 static const void *page_at_start(void *context, uint64_t address, enum page_use use)
 {
 	static const unsigned char zeros[TARGET_PAGE_SIZE];
 	struct snapshot *snapshot = context;
-	const void *page = snapshot_page_at_start(snapshot, address);
+	const void *page = copy_at_start(snapshot, address);
 
-	if (!page && image_is_blank(&snapshot->image, address))
+	if (page)
+		return page;
+	if (image_is_blank(&snapshot->image, address))
 		return zeros;
-	if (!page && read_late(snapshot, address))
-		page = snapshot->late_page;
-	if (page && use == PAGE_DATA && holds_numbers(page))
-		*ARRAY_PUSH(snapshot->numeric) = address;
-	return page;
+	return late_pages_read(&snapshot->late, address, use);
 }
 
 static const void *page_at_end(void *context, uint64_t address)
@@ -199,4 +173,30 @@ struct page_source snapshot_scouting_source(struct snapshot *snapshot)
 struct page_source snapshot_source(struct snapshot *snapshot)
 {
 	return (struct page_source){page_at_start, page_at_end, snapshot, snapshot->image.used ? lend_page : NULL};
+}
+
+struct shortfall snapshot_shortfall(const struct snapshot *snapshot, const struct touched_page *pages, size_t count)
+{
+	struct shortfall shortfall = {0};
+
+	for (const struct touched_page *page = pages; page < pages + count; page++) {
+		if (page->missing || copy_at_start(snapshot, page->address))
+			continue;
+		shortfall.pages++;
+		shortfall.changes += page->written && !page->numeric;
+	}
+	return shortfall;
+}
+
+void snapshot_teach_history(const struct snapshot *snapshot, const struct touched_page *pages, size_t count,
+			    struct page_history *history)
+{
+	page_history_learn(history, pages, count);
+	for (const struct touched_page *page = pages; page < pages + count; page++) {
+		const struct page_copy *copy =
+			page->written ? map_find(&snapshot->copies, &page->address, sizeof(page->address)) : NULL;
+
+		if (copy && copy->at_start && copy->at_end)
+			page_history_note_comparison(history, page->address, copy->at_start, copy->at_end);
+	}
 }

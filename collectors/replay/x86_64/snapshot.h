@@ -2,9 +2,10 @@
 #pragma once
 
 #include "collectors/replay/x86_64/image.h"
+#include "collectors/replay/x86_64/late_pages.h"
 #include "collectors/replay/x86_64/page_history.h"
 
-#define MOST_END_PAGES 64
+#define MOST_END_PAGES 128
 
 struct page_copy {
 	uint64_t address;
@@ -18,8 +19,13 @@ struct snapshot {
 	struct map copies;	    /* struct page_copy */
 	struct likely_pages likely; /* the caller fills it in */
 	struct image image;	    /* of the other pages; the caller takes it, if there is to be one */
-	ARRAY(uint64_t) numeric;    /* pages seen to hold floating-point numbers */
-	uint64_t late_page[TARGET_PAGE_SIZE / sizeof(uint64_t)];
+	struct late_pages late;
+};
+
+/* The pages that a window used and that had not been copied one by one. */
+struct shortfall {
+	size_t pages;
+	size_t changes; /* those of integers that it wrote to */
 };
 
 void snapshot_init(struct snapshot *snapshot);
@@ -29,8 +35,10 @@ void snapshot_prepare(struct snapshot *snapshot, pid_t pid);
 void snapshot_copy_start(struct snapshot *snapshot, uint64_t stack_pointer);
 void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer, size_t page_budget);
 
-/* NULL unless it was among those copied one by one. */
-const void *snapshot_page_at_start(const struct snapshot *snapshot, uint64_t address);
 /* For a run during the first stop: keeps each page that is asked for, while there is room. */
 struct page_source snapshot_scouting_source(struct snapshot *snapshot);
 struct page_source snapshot_source(struct snapshot *snapshot);
+
+struct shortfall snapshot_shortfall(const struct snapshot *snapshot, const struct touched_page *pages, size_t count);
+void snapshot_teach_history(const struct snapshot *snapshot, const struct touched_page *pages, size_t count,
+			    struct page_history *history);

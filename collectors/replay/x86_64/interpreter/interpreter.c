@@ -44,6 +44,7 @@ struct attempt {
 	const struct window *window;
 	struct window_result *result;
 	struct match match;
+	struct assist assist; /* the latest, which is often the next too */
 	struct waypoint_passage waypoints[MAX_WAYPOINTS];
 	uint64_t exits, string_bytes;
 };
@@ -134,24 +135,25 @@ static enum window_outcome run_assist(struct attempt *attempt, const struct exit
 {
 	struct interpreter *interpreter = attempt->interpreter;
 	const struct machine_state *end = attempt->window->end;
-	struct assist assist = {.pages = &interpreter->pages,
-				.stream = &interpreter->stream,
-				.block = block_of(attempt, exit),
-				.pause_at_count = end->rip == exit->address ? end->gpr[GPR_RCX] : 0};
+	struct assist *assist = &attempt->assist;
 	enum assist_result result;
 
-	instruction_decode(&assist.instruction, assist.block->bytes, assist.block->size);
+	if (assist->block != block_of(attempt, exit)) {
+		assist->block = block_of(attempt, exit);
+		instruction_decode(&assist->instruction, assist->block->bytes, assist->block->size);
+	}
+	assist->pause_at_count = end->rip == exit->address ? end->gpr[GPR_RCX] : 0;
 	stream_flush(&interpreter->stream);
 	/* No watch sees a moment in the middle of a repeated instruction. */
 	for (size_t i = 0; i < MIN(attempt->window->waypoint_count, MAX_WAYPOINTS); i++)
 		if (attempt->window->waypoints[i].rip == exit->address && !attempt->waypoints[i].passes)
 			attempt->waypoints[i].passes = 2;
 	do {
-		assist.bytes_moved = 0;
-		result = assist_step(&assist);
-		attempt->string_bytes += MAX(assist.bytes_moved, STRING_BYTES_PER_INSTRUCTION);
+		assist->bytes_moved = 0;
+		result = assist_step(assist);
+		attempt->string_bytes += MAX(assist->bytes_moved, STRING_BYTES_PER_INSTRUCTION);
 		/* The window may have ended in the middle of a repeated instruction. */
-		if (result == ASSIST_UNFINISHED && interpreter->sandbox->gpr[GPR_RCX] == assist.pause_at_count)
+		if (result == ASSIST_UNFINISHED && interpreter->sandbox->gpr[GPR_RCX] == assist->pause_at_count)
 			consider_end(attempt, exit);
 	} while (result == ASSIST_UNFINISHED && may_go_on(attempt));
 	if (result == ASSIST_UNPREDICTABLE)
@@ -315,7 +317,10 @@ static bool passed_its_waypoints(const struct window *window, const struct windo
 /* False if the outcome means nothing, because the cache held old code or was full. */
 static bool attempt_window(struct interpreter *interpreter, const struct window *window, struct window_result *result)
 {
-	struct attempt attempt = {.interpreter = interpreter, .window = window, .result = result};
+	struct attempt attempt = {.interpreter = interpreter,
+				  .window = window,
+				  .result = result,
+				  .assist = {&interpreter->pages, &interpreter->stream}};
 	struct code_cache *cache = &interpreter->cache;
 
 	*result = (struct window_result){.address = window->start->rip, .interpreted = result->interpreted};

@@ -138,6 +138,7 @@ struct call_target {
 struct touched_page {
 	uint64_t address;
 	bool written, missing;
+	bool numeric; /* it seems to hold an array of floating-point numbers */
 };
 
 struct waypoint_passage {

@@ -13,6 +13,7 @@ struct page {
 	unsigned char *bytes;	       /* NULL if it is missing, or has given up its place */
 	const unsigned char *original; /* before the first store; kept only if there is an end to compare with */
 	bool used_as_data, written, missing, is_lent, is_clock_data;
+	bool opened_for_numbers, numeric;
 };
 
 struct pages {

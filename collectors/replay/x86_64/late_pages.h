@@ -1,0 +1,24 @@
+/* Reading a target's pages while it runs. A stream's are read several at a time, which halves their cost. */
+#pragma once
+
+#include "collectors/replay/x86_64/interpreter/interpreter.h"
+
+#include <sys/types.h>
+
+/* No page is read outside the aligned group of one that was asked for. */
+#define LATE_GROUP_PAGES 8
+#define LATE_GROUPS 13
+
+struct late_group {
+	uint64_t start, end; /* of what has been read */
+	_Alignas(uint64_t) unsigned char bytes[LATE_GROUP_PAGES * TARGET_PAGE_SIZE];
+};
+
+struct late_pages {
+	pid_t pid;
+	struct late_group groups[LATE_GROUPS];
+};
+
+void late_pages_reset(struct late_pages *late, pid_t pid);
+/* NULL if the page cannot be read. The bytes last until the next call. */
+const void *late_pages_read(struct late_pages *late, uint64_t address, enum page_use use);
