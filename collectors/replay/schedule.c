@@ -23,6 +23,7 @@
 #define LONGEST_STEADY_REST 0.3 /* or a new phase would go unseen */
 #define WIDEST_JITTER 0.3	/* or a few dear probes in a row could overrun the budget */
 #define THREAD_MEMORY 10.0
+#define QUIET_TO_BE_IDLE 0.5
 #define SHORTEST_SPAN 1e-3
 #define LONGEST_SPAN 1.0
 /* Gaps differ this much by chance, and unequal weights would only add noise. A greater change is one of pace. */
@@ -87,6 +88,15 @@ struct scheduled_thread *schedule_pick(struct schedule *schedule, double now)
 			chosen = thread;
 	}
 	return chosen;
+}
+
+bool schedule_runs_alone(const struct schedule *schedule, struct thread_id id)
+{
+	MAP_FOR_EACH (const struct scheduled_thread, other, &schedule->threads)
+		if (other->id.pid == id.pid && other->id.tid != id.tid &&
+		    schedule->listed_at < other->last_listed + QUIET_TO_BE_IDLE)
+			return false;
+	return true;
 }
 
 static double burst_factor(const struct schedule *schedule, double now)

@@ -42,6 +42,8 @@ void schedule_set_candidates(struct schedule *schedule, const struct replay_cand
 double schedule_next_time(const struct schedule *schedule, double now);
 /* One of the threads that are due, drawn by CPU time; or NULL. */
 struct scheduled_thread *schedule_pick(struct schedule *schedule, double now);
+/* Whether no other thread of its process has been busy lately. */
+bool schedule_runs_alone(const struct schedule *schedule, struct thread_id id);
 /* For work that began at `began`. With no thread, it was done for all of them. */
 void schedule_charge(struct schedule *schedule, struct scheduled_thread *thread, struct probe_cost cost, double began);
 /* Call once for each verified window. Returns the time that it stands for. */

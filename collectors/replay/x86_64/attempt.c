@@ -146,17 +146,19 @@ static double instruction_limit(const struct run_state *run)
 static void interpret(struct run_state *run, struct window_result *result)
 {
 	struct worker *worker = run->worker;
-	const struct window window = {.start = &run->probe.start,
-				      .end = &run->probe.end,
-				      .ends_at_system_call = run->probe.ending == END_BY_SYSTEM_CALL,
-				      .may_skip = true,
-				      .is_dear = run->record.tactic == TACTIC_IMAGED,
-				      .instruction_limit = instruction_limit(run),
-				      .pages = snapshot_source(&worker->snapshot),
-				      .waypoints = &run->probe.midpoint,
-				      .waypoint_count = run->probe.has_midpoint,
-				      .accesses =
-					      memory_model_begin_window(run->subject->memory, run->probe.start.rip)};
+	bool alone = schedule_runs_alone(&worker->schedule, run->subject->id);
+	const struct window window = {
+		.start = &run->probe.start,
+		.end = &run->probe.end,
+		.ends_at_system_call = run->probe.ending == END_BY_SYSTEM_CALL,
+		.may_skip = true,
+		.is_dear = run->record.tactic == TACTIC_IMAGED,
+		.instruction_limit = instruction_limit(run),
+		.pages = snapshot_source(&worker->snapshot),
+		.own_changes = alone ? snapshot_changed_pages(&worker->snapshot) : (struct page_list){0},
+		.waypoints = &run->probe.midpoint,
+		.waypoint_count = run->probe.has_midpoint,
+		.accesses = memory_model_begin_window(run->subject->memory, run->probe.start.rip)};
 	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 
 	watchdog_allow(&worker->watchdog, INTERPRETING_LIMIT);

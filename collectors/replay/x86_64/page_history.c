@@ -16,6 +16,7 @@
 #define HEAT_TO_REMEMBER 0.05f
 #define WINDOWS_TO_BECOME_NUMERIC 12
 #define TELLING_LEARNING_RATE 0.3f
+#define WEIGHT_OF_TELLING 0.9f
 #define FEW_CHANGED_WORDS 128
 
 #define REGION_PAGES 64
@@ -125,11 +126,14 @@ static int hottest_first(const void *a, const void *b)
 	return (first->heat < second->heat) - (first->heat > second->heat);
 }
 
+static float worth_of_comparing(const struct known_page *page)
+{
+	return page->heat * (1 + WEIGHT_OF_TELLING * page->telling);
+}
+
 static int most_telling_first(const void *a, const void *b)
 {
-	const struct known_page *first = a, *second = b;
-
-	return (first->telling < second->telling) - (first->telling > second->telling) ?: hottest_first(a, b);
+	return (worth_of_comparing(a) < worth_of_comparing(b)) - (worth_of_comparing(a) > worth_of_comparing(b));
 }
 
 static void choose(const struct page_history *history, enum page_kind kind, size_t limit, struct likely_pages *likely)

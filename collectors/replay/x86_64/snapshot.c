@@ -175,6 +175,15 @@ struct page_source snapshot_source(struct snapshot *snapshot)
 	return (struct page_source){page_at_start, page_at_end, snapshot, snapshot->image.used ? lend_page : NULL};
 }
 
+struct page_list snapshot_changed_pages(struct snapshot *snapshot)
+{
+	snapshot->changed.count = 0;
+	MAP_FOR_EACH (const struct page_copy, copy, &snapshot->copies)
+		if (copy->at_start && copy->at_end && memcmp(copy->at_start, copy->at_end, TARGET_PAGE_SIZE) != 0)
+			*ARRAY_PUSH(snapshot->changed) = copy->address;
+	return (struct page_list){snapshot->changed.items, snapshot->changed.count};
+}
+
 struct shortfall snapshot_shortfall(const struct snapshot *snapshot, const struct touched_page *pages, size_t count)
 {
 	struct shortfall shortfall = {0};

@@ -20,6 +20,7 @@ struct snapshot {
 	struct likely_pages likely; /* the caller fills it in */
 	struct image image;	    /* of the other pages; the caller takes it, if there is to be one */
 	struct late_pages late;
+	ARRAY(uint64_t) changed;
 };
 
 /* The pages that a window used and that had not been copied one by one. */
@@ -38,6 +39,8 @@ void snapshot_copy_end(struct snapshot *snapshot, uint64_t stack_pointer, size_t
 /* For a run during the first stop: keeps each page that is asked for, while there is room. */
 struct page_source snapshot_scouting_source(struct snapshot *snapshot);
 struct page_source snapshot_source(struct snapshot *snapshot);
+/* Among the pages that were copied at both ends. The list lasts until the next call. */
+struct page_list snapshot_changed_pages(struct snapshot *snapshot);
 
 struct shortfall snapshot_shortfall(const struct snapshot *snapshot, const struct touched_page *pages, size_t count);
 void snapshot_teach_history(const struct snapshot *snapshot, const struct touched_page *pages, size_t count,

@@ -8,6 +8,7 @@
 /* What the first use of a block, and of a page that was copied, may cost in caches that have cooled. */
 #define SECONDS_PER_BLOCK 40e-9
 #define SECONDS_PER_PAGE 200e-9
+#define MOST_COOLED_PAGES 256 /* a copy of a few MB empties L2, but not L3 */
 /* The usual gains after a long pause, for a window that meets this much code and data. */
 #define COOLING_OF_LARGE_WORK 400e-6
 #define IMAGED_GAIN 0.12
@@ -38,7 +39,8 @@ static bool find_halves(const struct timed_window *window, const struct calibrat
 double cooling_time(const struct timed_window *window)
 {
 	const struct window_result *result = window->result;
-	double copied = window->tactic == TACTIC_IMAGED ? INFINITY : window->snapshot->likely.count;
+	double copied =
+		window->tactic == TACTIC_IMAGED ? INFINITY : fmin(MOST_COOLED_PAGES, window->snapshot->likely.count);
 
 	return SECONDS_PER_BLOCK * result->block_count + SECONDS_PER_PAGE * fmin(copied, result->page_count);
 }

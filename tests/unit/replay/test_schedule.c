@@ -169,6 +169,21 @@ static void threads_that_wait_for_each_other_still_hold_their_cpus(void **state)
 	assert_false(replay_has_a_cpu_left(light, 1, 1));
 }
 
+static void a_thread_runs_alone_once_its_siblings_have_been_idle_for_a_while(UNUSED_STATE)
+{
+	const struct replay_candidate threads[] = {{{1, 1, 0}, 1}, {{3, 3, 0}, 1}, {{1, 2, 0}, 0.1}};
+	struct schedule schedule;
+
+	schedule_init(&schedule, 5, true, 1);
+	schedule_set_candidates(&schedule, threads, 3, true, 1000);
+	assert_true(schedule_runs_alone(&schedule, threads[1].thread));
+	schedule_set_candidates(&schedule, threads, 2, true, 1000.1);
+	assert_false(schedule_runs_alone(&schedule, threads[0].thread));
+	schedule_set_candidates(&schedule, threads, 2, true, 1001);
+	assert_true(schedule_runs_alone(&schedule, threads[0].thread));
+	map_clear(&schedule.threads);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -182,6 +197,7 @@ int main(void)
 		cmocka_unit_test(a_stale_list_stops_the_probes),
 		cmocka_unit_test(windows_weigh_alike_until_their_pace_changes),
 		cmocka_unit_test(threads_that_wait_for_each_other_still_hold_their_cpus),
+		cmocka_unit_test(a_thread_runs_alone_once_its_siblings_have_been_idle_for_a_while),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

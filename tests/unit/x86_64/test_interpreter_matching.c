@@ -33,6 +33,25 @@ static void a_counter_may_be_anywhere(void **state)
 	expect_after(*state, counts_in_floats, 500);
 }
 
+/* Its turns are far longer than a look ahead. */
+ROUTINE(counts_seldom, "1: mov ecx, 100000; 2: loop 2b; inc dword ptr [rdi + 8]; jmp 1b");
+
+static void a_counter_may_be_on_a_page_that_replay_has_yet_to_reach(void **state)
+{
+	struct real_window *real = *state;
+	const uint64_t page = (uintptr_t)data;
+
+	/* The first window would be checked to the limit in any case. */
+	expect_after(real, counts_in_heap, 500);
+	real_window_begin_at(real, counts_seldom, data);
+	real_cpu_step(real->child, 100);
+	/* The registers are the same two turns later. */
+	assert_int_equal(ptrace(PTRACE_POKEDATA, real->child, &data[1], 2), 0);
+	real->window.own_changes = (struct page_list){&page, 1};
+	assert_int_equal(real_window_replay(real), WINDOW_VERIFIED);
+	assert_int_equal(real->result.total.instructions, 2 * 100003 + 100);
+}
+
 ROUTINE(spins, "mov ecx, 100; 1: loop 1b; 2: pause; cmp dword ptr [rdi + 8], 0; je 2b");
 ROUTINE(repeats_slowly, "1: mov ecx, 300000; 2: loop 2b; jmp 1b");
 
@@ -104,6 +123,29 @@ static void a_page_read_late_may_spoil_floats_but_not_integers(void **state)
 	real_window_begin_at(real, counts_in_place, data);
 	real_cpu_step(real->child, 30);
 	assert_int_equal(real_window_replay(real), WINDOW_LIMIT);
+}
+
+ROUTINE(stores_a_number, "movsd xmm0, [rdi]; movsd [rdi + 800], xmm0");
+ROUTINE(stores_a_size, "movsd xmm0, [rdi]; mov qword ptr [rdi + 800], 4113");
+ROUTINE(overwrites_a_size, "movsd xmm0, [rdi]; movsd [rdi + 808], xmm0");
+
+static bool finds_numbers(struct real_window *real, const unsigned char *routine)
+{
+	real_window_begin_at(real, routine, data);
+	assert_int_equal(real_window_finish(real), WINDOW_VERIFIED);
+	assert_int_equal(real->result.pages[0].address, (uintptr_t)data);
+	return real->result.pages[0].numeric;
+}
+
+static void a_size_among_numbers_makes_their_page_one_of_integers(void **state)
+{
+	const uint64_t size = 4113;
+
+	assert_true(finds_numbers(*state, stores_a_number));
+	assert_false(finds_numbers(*state, stores_a_size));
+	memcpy(&data[101], &size, sizeof(size));
+	assert_false(finds_numbers(*state, overwrites_a_size));
+	data[101] = 0;
 }
 
 /* The upper half would rarely change between two candidates, and tie them. */
@@ -307,10 +349,12 @@ int main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, real_window_set_up, real_window_tear_down)
 	const struct CMUnitTest tests[] = {
 		TEST(a_counter_may_be_anywhere),
+		TEST(a_counter_may_be_on_a_page_that_replay_has_yet_to_reach),
 		TEST(a_state_that_repeats_proves_nothing),
 		TEST(a_loop_that_needs_no_page_still_ends_when_time_is_up),
 		TEST(other_threads_may_write_beside_it_but_not_over_it),
 		TEST(a_page_read_late_may_spoil_floats_but_not_integers),
+		TEST(a_size_among_numbers_makes_their_page_one_of_integers),
 		TEST(values_from_a_clock_may_differ),
 		TEST(a_time_in_a_register_hides_only_the_first_waypoint),
 		TEST(a_counter_that_fell_short_is_not_taken_for_a_time),

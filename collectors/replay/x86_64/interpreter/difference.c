@@ -103,7 +103,7 @@ static void compare_word(struct difference *difference, const struct comparison 
 	}
 	size_t first = __builtin_ctzll(value ^ expected) / 8;
 	difference->unexplained++;
-	difference->unexplained_on_stack |= on_stack;
+	difference->unexplained_own |= on_stack || comparison->own_changes.count;
 	remember(difference->unexplained_bytes, &difference->unexplained_byte_count, now + first, end[first]);
 }
 
@@ -151,6 +151,14 @@ void difference_measure(struct difference *difference, struct comparison *compar
 		if (difference->wrong > most_wrong)
 			return;
 		if (page->used_as_data && page->address - stack >= stack_end - stack)
+			compare_page(difference, comparison, page, most_wrong);
+	}
+	/* A counter's page may be one that replay has yet to reach. */
+	for (size_t i = 0; i < comparison->own_changes.count && difference->wrong <= most_wrong; i++) {
+		const struct page *page =
+			pages_find(comparison->pages, comparison->own_changes.addresses[i], PAGE_DATA);
+
+		if (!page->used_as_data && page->address - stack >= stack_end - stack)
 			compare_page(difference, comparison, page, most_wrong);
 	}
 	difference->data |= !xstate_registers_equal(comparison->pages->sandbox->xstate, comparison->end->xstate);

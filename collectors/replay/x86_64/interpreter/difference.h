@@ -22,7 +22,7 @@ struct difference {
 	/* Floating-point values, which a page that was read late can spoil without changing the path. */
 	bool data;
 
-	bool unexplained_on_stack;
+	bool unexplained_own; /* where no other thread is likely to write, as on the stack */
 	/* A bit for each. Replay's clock is later and its steps are slower, whereas a counter falls short. */
 	unsigned wrong_registers, registers_ahead;
 	unsigned wrong_byte_count, unexplained_byte_count;
@@ -32,6 +32,7 @@ struct difference {
 struct comparison {
 	struct pages *pages;
 	const struct machine_state *start, *end;
+	struct page_list own_changes;
 	unsigned ignored_registers; /* a bit for each */
 	enum {
 		DATA_MAY_DIFFER,

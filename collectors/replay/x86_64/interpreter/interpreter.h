@@ -76,6 +76,11 @@ struct waypoint {
 	uint64_t gpr[GPR_COUNT], rip;
 };
 
+struct page_list {
+	const uint64_t *addresses;
+	size_t count;
+};
+
 struct window {
 	/* An end whose rip is 0 asks only which pages lie ahead, and spares the check for changed code. */
 	const struct machine_state *start, *end;
@@ -85,6 +90,8 @@ struct window {
 	uint64_t instruction_limit;
 	bool is_dear; /* so long that looking ahead to the limit should be rare */
 	struct page_source pages;
+	/* Pages that differ between the two ends, if no other thread is likely to have written any. */
+	struct page_list own_changes;
 	struct access_sink accesses;
 	const struct waypoint *waypoints;
 	size_t waypoint_count;		       /* at most MAX_WAYPOINTS */

@@ -59,7 +59,10 @@ void match_begin(struct match *match, struct code_cache *cache, const struct win
 	*match = (struct match){
 		.cache = cache,
 		.window = window,
-		.comparison = {.pages = cache->pages, .start = window->start, .end = window->end},
+		.comparison = {.pages = cache->pages,
+			       .start = window->start,
+			       .end = window->end,
+			       .own_changes = window->own_changes},
 		.care = care,
 		.audit_below = audit_below,
 		.horizon = window->instruction_limit,
@@ -129,7 +132,7 @@ static uint64_t horizon_after(const struct match *match, uint64_t progress)
 	enum care care = MAX(match->care, match->needed_care);
 
 	if (care >= (match_is_exact(match) ? CARE_FOR_ALL : CARE_FOR_INEXACT) || progress < match->audit_below ||
-	    best->wrong || best->unexplained_on_stack)
+	    best->wrong || best->unexplained_own)
 		return limit;
 	if (best->unexplained)
 		return MIN(limit, progress + progress / 2 + LONG_LOOK_AHEAD);
@@ -159,7 +162,7 @@ static bool came_too_early(const struct difference *difference)
 static void note_misleading(struct match *match)
 {
 	/* Such a candidate is looked beyond in any case. */
-	if (match->best.unexplained_on_stack)
+	if (match->best.unexplained_own)
 		return;
 	match->needed_care = MAX(match->needed_care, match_is_exact(match) ? CARE_FOR_ALL : CARE_FOR_INEXACT);
 }
@@ -207,8 +210,8 @@ enum window_outcome match_outcome(const struct match *match, enum window_outcome
 {
 	if (match->is_tied)
 		return WINDOW_REPEATS;
-	/* Other threads seldom write to this one's stack. More likely, replay went astray before it got that far. */
-	bool astray = match->best.unexplained_on_stack && (stop == WINDOW_FAULT || stop == WINDOW_MISSING_PAGE);
+	/* More likely than another thread's write, replay went astray before it got that far. */
+	bool astray = match->best.unexplained_own && (stop == WINDOW_FAULT || stop == WINDOW_MISSING_PAGE);
 	return match->has_best && !astray && !came_too_early(&match->best) ? WINDOW_VERIFIED : stop;
 }
 

@@ -1,0 +1,103 @@
+/* Reading this process's own pages as if they were a target's. */
+#include "base/memory.h"
+#include "collectors/replay/x86_64/late_pages.h"
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define GROUP_BYTES (LATE_GROUP_PAGES * TARGET_PAGE_SIZE)
+#define PAGES (3 * LATE_GROUPS * LATE_GROUP_PAGES)
+#define MAPPED_BYTES (PAGES * TARGET_PAGE_SIZE + GROUP_BYTES)
+
+struct rig {
+	struct late_pages late;
+	void *mapping;
+	unsigned (*pages)[TARGET_PAGE_SIZE / sizeof(unsigned)]; /* from the start of a group */
+};
+
+static int set_up(void **state)
+{
+	struct rig *rig = *state = allocate(sizeof(*rig));
+
+	rig->mapping = mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	madvise(rig->mapping, MAPPED_BYTES, MADV_NOHUGEPAGE);
+	rig->pages = (void *)roundup((uintptr_t)rig->mapping, GROUP_BYTES);
+	late_pages_reset(&rig->late, getpid());
+	return rig->mapping == MAP_FAILED;
+}
+
+static int tear_down(void **state)
+{
+	struct rig *rig = *state;
+
+	munmap(rig->mapping, MAPPED_BYTES);
+	free(rig);
+	return 0;
+}
+
+static const unsigned *read_page(struct rig *rig, unsigned number, enum page_use use)
+{
+	return late_pages_read(&rig->late, (uintptr_t)rig->pages[number], use);
+}
+
+static void each_page_has_its_own_bytes_in_any_order(void **state)
+{
+	struct rig *rig = *state;
+	static const unsigned strides[] = {1, 2, PAGES - 1, LATE_GROUPS * LATE_GROUP_PAGES + 1};
+
+	for (const unsigned *stride = strides; stride < strides + COUNT_OF(strides); stride++) {
+		for (unsigned i = 0; i < PAGES; i++)
+			rig->pages[i][7] = i + *stride;
+		late_pages_reset(&rig->late, getpid());
+		for (unsigned i = 0; i < PAGES; i++)
+			assert_int_equal(read_page(rig, i * *stride % PAGES, PAGE_DATA)[7],
+					 i * *stride % PAGES + *stride);
+	}
+}
+
+static void a_stream_is_read_up_to_a_hole_and_beyond_it(void **state)
+{
+	struct rig *rig = *state;
+
+	assert_int_equal(mprotect(rig->pages[3], TARGET_PAGE_SIZE, PROT_NONE), 0);
+	for (unsigned i = 0; i < LATE_GROUP_PAGES; i++)
+		assert_int_equal(read_page(rig, i, PAGE_DATA) != NULL, i != 3);
+}
+
+static unsigned resident_pages(const struct rig *rig)
+{
+	unsigned char resident[PAGES];
+	unsigned count = 0;
+
+	assert_int_equal(mincore(rig->pages, PAGES * sizeof(*rig->pages), resident), 0);
+	for (unsigned i = 0; i < PAGES; i++)
+		count += resident[i] & 1;
+	return count;
+}
+
+static void only_a_stream_of_data_is_read_ahead_and_only_within_its_group(void **state)
+{
+	struct rig *rig = *state;
+
+	read_page(rig, 0, PAGE_CODE);
+	read_page(rig, 1, PAGE_CODE);
+	read_page(rig, LATE_GROUP_PAGES, PAGE_DATA);
+	assert_int_equal(resident_pages(rig), 3);
+	read_page(rig, LATE_GROUP_PAGES + 1, PAGE_DATA);
+	assert_int_equal(resident_pages(rig), 2 + LATE_GROUP_PAGES);
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+	const struct CMUnitTest tests[] = {
+		TEST(each_page_has_its_own_bytes_in_any_order),
+		TEST(a_stream_is_read_up_to_a_hole_and_beyond_it),
+		TEST(only_a_stream_of_data_is_read_ahead_and_only_within_its_group),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
