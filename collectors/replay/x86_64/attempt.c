@@ -41,7 +41,7 @@ struct run_state {
 	struct thread_status status;
 	struct window_record record;
 	struct probe probe;
-	bool copied_from_afar;
+	bool runs_alone, copied_from_afar;
 	double length, copying_seconds, user_seconds, scouted_instructions;
 	struct attempt attempt;
 };
@@ -146,7 +146,6 @@ static double instruction_limit(const struct run_state *run)
 static void interpret(struct run_state *run, struct window_result *result)
 {
 	struct worker *worker = run->worker;
-	bool alone = schedule_runs_alone(&worker->schedule, run->subject->id);
 	const struct window window = {
 		.start = &run->probe.start,
 		.end = &run->probe.end,
@@ -155,7 +154,7 @@ static void interpret(struct run_state *run, struct window_result *result)
 		.is_dear = run->record.tactic == TACTIC_IMAGED,
 		.instruction_limit = instruction_limit(run),
 		.pages = snapshot_source(&worker->snapshot),
-		.own_changes = alone ? snapshot_changed_pages(&worker->snapshot) : (struct page_list){0},
+		.own_changes = run->runs_alone ? snapshot_changed_pages(&worker->snapshot) : (struct page_list){0},
 		.waypoints = &run->probe.midpoint,
 		.waypoint_count = run->probe.has_midpoint,
 		.accesses = memory_model_begin_window(run->subject->memory, run->probe.start.rip)};
@@ -233,7 +232,9 @@ static void review_pages(struct run_state *run, const struct window_result *resu
 	struct shortfall shortfall = snapshot_shortfall(snapshot, result->pages, result->page_count);
 
 	run->record.missed_changes = run->record.verified ? 0 : shortfall.changes;
-	run->record.had_every_page = !shortfall.pages;
+	/* Where threads wait for each other, it is another one that decides whether this one makes a system call. */
+	run->record.failed_regardless = (run->record.tactic == TACTIC_PLAIN && !shortfall.pages) ||
+					(!run->runs_alone && result->outcome == WINDOW_SYSTEM_CALL);
 	snapshot_teach_history(snapshot, result->pages, result->page_count, &run->subject->history);
 }
 
@@ -362,6 +363,7 @@ static enum attempt_outcome try_thread(struct run_state *run, const struct sched
 	}
 	run->subject = subjects_thread(subjects, thread->id, clock_now());
 	subject_note_sleeps(run->subject, run->status.sleeps, origin.major_faults, clock_now());
+	run->runs_alone = schedule_runs_alone(&run->worker->schedule, thread->id);
 	run->record.tactic = choose_tactic(run);
 	return probe_and_evaluate(run);
 }

@@ -52,7 +52,7 @@ static bool plain_will_do(const struct tactics *tactics, bool images_verify)
 {
 	double foresight = images_verify ? FORESIGHT_BESIDE_IMAGES : FORESIGHT_BESIDE_SCOUTING;
 
-	return tactics->plain_lacked_nothing ||
+	return tactics->no_pause_would_help ||
 	       (tactics->success[TACTIC_PLAIN] >= GOOD_ENOUGH && tactics->foresight >= foresight);
 }
 
@@ -132,7 +132,7 @@ void tactics_learn(struct tactics *tactics, struct window_record record)
 	double *success = &tactics->success[record.tactic], *rate = &tactics->instruction_rate[record.tactic];
 
 	learn_costs(tactics, record);
-	tactics->plain_lacked_nothing = record.tactic == TACTIC_PLAIN && (record.verified || record.had_every_page);
+	tactics->no_pause_would_help = record.verified ? record.tactic == TACTIC_PLAIN : record.failed_regardless;
 	learn_steadiness(tactics, record.instruction_rate);
 	*success += LEARNING_RATE * ((record.verified && !record.has_no_time) - *success);
 	if (record.verified)

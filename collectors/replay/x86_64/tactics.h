@@ -27,16 +27,16 @@ struct tactics {
 	double last_rate, unsteadiness;	  /* a running mean of the relative change from one window to the next */
 	double last_cost[TACTIC_COUNT];	  /* with the pause */
 	double spent_since[TACTIC_COUNT]; /* on the others, since its last window */
-	bool plain_lacked_nothing;	  /* the last window was plain, and no longer pause would have helped it */
+	bool no_pause_would_help;	  /* a window like the last one */
 };
 
 struct window_record {
 	enum tactic tactic;
 	bool verified;
-	bool has_no_time;    /* that is of use, after its long pause */
-	bool had_every_page; /* as it was at the start */
-	bool ran_further;    /* it may have failed because the thread was faster than expected */
-	double cost;	     /* seconds of interpreting */
+	bool has_no_time;	/* that is of use, after its long pause */
+	bool failed_regardless; /* of which pages were copied */
+	bool ran_further;	/* it may have failed because the thread was faster than expected */
+	double cost;		/* seconds of interpreting */
 	double paused;
 	double missed_changes; /* if it failed, the pages of integers that it wrote to and that had not been copied */
 	double blocks;

@@ -70,9 +70,9 @@ static void failures_that_other_threads_cause_bring_no_long_pause(UNUSED_STATE)
 	}
 }
 
-static void failures_that_lack_no_page_bring_no_long_pause(UNUSED_STATE)
+static void failures_that_no_page_would_prevent_bring_no_long_pause(UNUSED_STATE)
 {
-	const struct window_record reads_the_clock = {.cost = 1e-3, .had_every_page = true};
+	const struct window_record reads_the_clock = {.cost = 1e-3, .failed_regardless = true};
 
 	assert_int_equal(first_uses_of(TACTIC_PLAIN, LARGE_IMAGE, reads_the_clock, fails), ATTEMPTS);
 	assert_int_equal(first_uses_of(TACTIC_PLAIN, INFINITY, reads_the_clock, fails), ATTEMPTS);
@@ -132,7 +132,7 @@ int main(void)
 		cmocka_unit_test(dear_plain_windows_that_miss_a_whole_table_are_given_up_at_once),
 		cmocka_unit_test(plain_windows_return_once_they_work),
 		cmocka_unit_test(failures_that_other_threads_cause_bring_no_long_pause),
-		cmocka_unit_test(failures_that_lack_no_page_bring_no_long_pause),
+		cmocka_unit_test(failures_that_no_page_would_prevent_bring_no_long_pause),
 		cmocka_unit_test(much_code_gets_long_windows_while_they_are_cheap_and_verify),
 		cmocka_unit_test(scouting_keeps_ahead_of_the_thread),
 		cmocka_unit_test(a_thread_is_steady_only_while_its_windows_agree),
