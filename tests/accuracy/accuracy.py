@@ -94,20 +94,28 @@ def alternating():
                  Figure("scalar VEC%", run.metric("vector_op_ratio", "scalar_loop"), 0, 1, "points")]
 
 
-def seconds_per_element(kernel, size):
-    """Without pftop. A repetition of the chase has the same length at any size."""
-    def user_time(*arguments):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-        output = subprocess.check_output([str(word) for word in [KERNELS, kernel, size, *arguments]])
-        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before, json.loads(output)["repetitions"]
+def user_time(kernel, size, *arguments):
+    """Without pftop. Also returns the repetitions."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    output = subprocess.check_output([str(word) for word in [KERNELS, kernel, size, *arguments]])
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before, json.loads(output)["repetitions"]
 
-    seconds, repetitions = user_time(1)
-    return (seconds - user_time(0, 0)[0]) / repetitions / (1 if kernel == "chase" else size)
+
+def seconds_per_element(kernel, size):
+    """A repetition of the chase has the same length at any size."""
+    seconds, repetitions = user_time(kernel, size, 1)
+    return (seconds - user_time(kernel, size, 0, 0)[0]) / repetitions / (1 if kernel == "chase" else size)
+
+
+def true_miss_share(kernel, size, size_in_l1):
+    return 0 if size == size_in_l1 else 1 - seconds_per_element(kernel, size_in_l1) / seconds_per_element(kernel, size)
 
 
 def misses(kernel, function, size, size_in_l1):
-    truth = 0 if size == size_in_l1 else 1 - seconds_per_element(kernel, size_in_l1) / seconds_per_element(kernel, size)
+    """The machine's speed drifts, so the truth is measured on both sides of the run."""
+    before = true_miss_share(kernel, size, size_in_l1)
     run = Run([KERNELS, kernel, size, SECONDS])
+    truth = (before + true_miss_share(kernel, size, size_in_l1)) / 2
     return run, [Figure("miss share", run.metric("miss_percent", function), 100 * max(truth, 0), 15, "points")]
 
 
