@@ -1,6 +1,7 @@
 #include "collectors/replay/x86_64/attempt.h"
 
 #include "base/clock.h"
+#include "collectors/replay/x86_64/pagemap.h"
 #include "collectors/replay/x86_64/report.h"
 #include "collectors/replay/x86_64/scouting.h"
 #include "collectors/replay/x86_64/timing.h"
@@ -26,6 +27,7 @@
 #define IDLE_INSTRUCTIONS 100
 #define SUCCESS_WITHOUT_NUMBERS 0.55
 #define SUCCESS_WITHOUT_NEIGHBOURS 0.84
+#define FEW_MISSED_CHANGES 8
 #define REST_AFTER_OBSTACLE 0.1
 /* Seconds that a stop takes from a thread beyond what the tracer can see: the interrupt, and waking it again. */
 #define UNSEEN_STOP_COST 40e-6
@@ -154,7 +156,7 @@ static void interpret(struct run_state *run, struct window_result *result)
 		.is_dear = run->record.tactic == TACTIC_IMAGED,
 		.instruction_limit = instruction_limit(run),
 		.pages = snapshot_source(&worker->snapshot),
-		.own_changes = run->runs_alone ? snapshot_changed_pages(&worker->snapshot) : (struct page_list){0},
+		.own_changes = run->runs_alone ? snapshot_private_changes(&worker->snapshot) : (struct page_list){0},
 		.waypoints = &run->probe.midpoint,
 		.waypoint_count = run->probe.has_midpoint,
 		.accesses = memory_model_begin_window(run->subject->memory, run->probe.start.rip)};
@@ -233,8 +235,9 @@ static void review_pages(struct run_state *run, const struct window_result *resu
 
 	run->record.missed_changes = run->record.verified ? 0 : shortfall.changes;
 	/* Where threads wait for each other, it is another one that decides whether this one makes a system call. */
-	run->record.failed_regardless = (run->record.tactic == TACTIC_PLAIN && !shortfall.pages) ||
-					(!run->runs_alone && result->outcome == WINDOW_SYSTEM_CALL);
+	run->record.failed_regardless =
+		(run->record.tactic == TACTIC_PLAIN && !shortfall.pages) ||
+		(!run->runs_alone && result->outcome == WINDOW_SYSTEM_CALL && shortfall.changes <= FEW_MISSED_CHANGES);
 	snapshot_teach_history(snapshot, result->pages, result->page_count, &run->subject->history);
 }
 
@@ -269,7 +272,7 @@ static bool is_the_listed_thread(const struct scheduled_thread *thread, double s
 	return age + 1e-3 >= clock_now() - thread->first_listed;
 }
 
-static void choose_pages(struct run_state *run)
+static void choose_pages(struct run_state *run, int pagemap)
 {
 	const struct subject *subject = run->subject;
 	struct likely_pages *likely = &run->worker->snapshot.likely;
@@ -279,7 +282,7 @@ static void choose_pages(struct run_state *run)
 	page_history_choose(&subject->history, budget, subject->tactics.success[TACTIC_PLAIN] < SUCCESS_WITHOUT_NUMBERS,
 			    likely);
 	if (plain && subject->tactics.success[TACTIC_PLAIN] < SUCCESS_WITHOUT_NEIGHBOURS)
-		page_history_add_neighbours(&subject->history, subject->id.pid, subject->id.tid, budget, likely);
+		page_history_add_neighbours(&subject->history, pagemap, budget, likely);
 }
 
 static enum attempt_outcome probe_and_evaluate(struct run_state *run)
@@ -299,8 +302,9 @@ static enum attempt_outcome probe_and_evaluate(struct run_state *run)
 
 	if (request.signal_number < 0)
 		return ATTEMPT_SIGNALS_BLOCKED;
-	choose_pages(run);
-	snapshot_prepare(&worker->snapshot, subject->id.pid);
+	AUTO_CLOSE int pagemap = pagemap_open(subject->id.pid, subject->id.tid);
+	choose_pages(run, pagemap);
+	snapshot_prepare(&worker->snapshot, subject->id.pid, pagemap);
 	probe_run(&request, &run->probe);
 	subject->sleeps += run->probe.stops;
 	run->attempt.error_number = run->probe.error_number;

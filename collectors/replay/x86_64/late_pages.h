@@ -5,7 +5,6 @@
 
 #include <sys/types.h>
 
-/* No page is read outside the aligned group of one that was asked for. */
 #define LATE_GROUP_PAGES 8
 #define LATE_GROUPS 13
 
@@ -16,9 +15,10 @@ struct late_group {
 
 struct late_pages {
 	pid_t pid;
+	int pagemap;
 	struct late_group groups[LATE_GROUPS];
 };
 
-void late_pages_reset(struct late_pages *late, pid_t pid);
+void late_pages_reset(struct late_pages *late, pid_t pid, int pagemap);
 /* NULL if the page cannot be read. The bytes last until the next call. */
-const void *late_pages_read(struct late_pages *late, uint64_t address, enum page_use use);
+const void *late_pages_read(struct late_pages *late, uint64_t address);

@@ -25,6 +25,7 @@
 
 /* In the order of their claim to be copied. Numbers that are only read have none. */
 enum page_kind { WRITTEN_INTEGERS, WRITTEN_NUMBERS, READ_INTEGERS, READ_NUMBERS, PAGE_KINDS };
+#define BIT_OF(kind) (1U << (kind))
 
 struct known_page {
 	uint64_t address;
@@ -74,6 +75,7 @@ static void grow_older(struct page_history *history)
 		bool crowded = census.pages[known_kind(page)] > MOST_OF_A_KIND;
 
 		page->heat *= HEAT_KEPT;
+		page->telling *= HEAT_KEPT;
 		if (page->heat < (crowded ? 1 : HEAT_TO_REMEMBER))
 			map_remove(&history->pages, page);
 	}
@@ -136,13 +138,13 @@ static int most_telling_first(const void *a, const void *b)
 	return (worth_of_comparing(a) < worth_of_comparing(b)) - (worth_of_comparing(a) > worth_of_comparing(b));
 }
 
-static void choose(const struct page_history *history, enum page_kind kind, size_t limit, struct likely_pages *likely)
+static void choose(const struct page_history *history, unsigned kinds, size_t limit, struct likely_pages *likely)
 {
 	AUTO_FREE struct known_page *pages = reallocate(NULL, map_count(&history->pages), sizeof(*pages));
 	size_t count = 0;
 
 	MAP_FOR_EACH (const struct known_page, page, &history->pages)
-		if (known_kind(page) == kind)
+		if (kinds & BIT_OF(known_kind(page)))
 			pages[count++] = *page;
 	qsort(pages, count, sizeof(*pages), hottest_first);
 	count = MIN(count, limit);
@@ -155,16 +157,15 @@ void page_history_choose(const struct page_history *history, size_t budget, bool
 			 struct likely_pages *likely)
 {
 	struct census census = take_census(history);
+	bool few_numbers = census.pages[WRITTEN_NUMBERS] <= FEW_NUMERIC_PAGES;
 
 	likely->count = 0;
-	if (census.pages[WRITTEN_NUMBERS] <= FEW_NUMERIC_PAGES)
-		choose(history, WRITTEN_NUMBERS, budget, likely);
-	choose(history, WRITTEN_INTEGERS, budget - likely->count, likely);
+	choose(history, BIT_OF(WRITTEN_INTEGERS) | (few_numbers ? BIT_OF(WRITTEN_NUMBERS) : 0), budget, likely);
 	size_t left = budget - likely->count, reads = MIN(census.pages[READ_INTEGERS], MOST_READ_PAGES);
-	if (census.pages[WRITTEN_NUMBERS] > FEW_NUMERIC_PAGES && with_numbers)
-		choose(history, WRITTEN_NUMBERS, left - MIN(left / 2, reads), likely);
+	if (!few_numbers && with_numbers)
+		choose(history, BIT_OF(WRITTEN_NUMBERS), left - MIN(left / 2, reads), likely);
 	likely->written = likely->count;
-	choose(history, READ_INTEGERS, MAX(LIKELY_READ_PAGES, MIN(reads, budget - likely->written)), likely);
+	choose(history, BIT_OF(READ_INTEGERS), MAX(LIKELY_READ_PAGES, MIN(reads, budget - likely->written)), likely);
 }
 
 static int most_written_first(const void *a, const void *b)
@@ -207,13 +208,12 @@ static void fill_region(int pagemap, const struct region *region, size_t budget,
 			likely->addresses[likely->count++] = region->address + i * TARGET_PAGE_SIZE;
 }
 
-void page_history_add_neighbours(const struct page_history *history, pid_t pid, pid_t tid, size_t budget,
+void page_history_add_neighbours(const struct page_history *history, int pagemap, size_t budget,
 				 struct likely_pages *likely)
 {
 	if (likely->count >= budget)
 		return;
 	AUTO_FREE struct region *regions = reallocate(NULL, likely->count, sizeof(*regions));
-	AUTO_CLOSE int pagemap = pagemap_open(pid, tid);
 	size_t count = list_regions(history, likely, regions);
 
 	for (size_t i = 0; i < count && i < MOST_REGIONS && likely->count < budget; i++)

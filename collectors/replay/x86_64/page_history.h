@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "collectors/replay/x86_64/interpreter/interpreter.h"
 
-#include <sys/types.h>
-
 #define MOST_LIKELY_PAGES 1024
 /* Other threads may write what this one only reads, such as a barrier's flag, so these come on top of any budget. */
 #define LIKELY_READ_PAGES 16
@@ -34,5 +32,5 @@ void page_history_note_comparison(struct page_history *history, uint64_t address
 void page_history_choose(const struct page_history *history, size_t budget, bool with_numbers,
 			 struct likely_pages *likely);
 /* Spends what is left of the budget on resident pages that lie among the written ones: the rest of a small heap. */
-void page_history_add_neighbours(const struct page_history *history, pid_t pid, pid_t tid, size_t budget,
+void page_history_add_neighbours(const struct page_history *history, int pagemap, size_t budget,
 				 struct likely_pages *likely);

@@ -1,5 +1,7 @@
 #include "collectors/replay/x86_64/snapshot.h"
 
+#include "collectors/replay/x86_64/pagemap.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,18 +18,20 @@
 void snapshot_init(struct snapshot *snapshot)
 {
 	*snapshot = (struct snapshot){
-		.arena = aligned_alloc(HUGE_PAGE_SIZE, roundup(ARENA_PAGES * TARGET_PAGE_SIZE, HUGE_PAGE_SIZE))};
+		.arena = aligned_alloc(HUGE_PAGE_SIZE, roundup(ARENA_PAGES * TARGET_PAGE_SIZE, HUGE_PAGE_SIZE)),
+		.late = allocate(sizeof(*snapshot->late))};
 	if (!snapshot->arena)
 		abort();
 	madvise(snapshot->arena, ARENA_PAGES * TARGET_PAGE_SIZE, MADV_HUGEPAGE);
 }
 
-void snapshot_prepare(struct snapshot *snapshot, pid_t pid)
+void snapshot_prepare(struct snapshot *snapshot, pid_t pid, int pagemap)
 {
 	snapshot->pid = pid;
+	snapshot->pagemap = pagemap;
 	snapshot->arena_used = 0;
 	map_clear(&snapshot->copies);
-	late_pages_reset(&snapshot->late, pid);
+	late_pages_reset(snapshot->late, pid, pagemap);
 	/* Page faults in the arena would lengthen the pause. */
 	for (size_t page = 0; page < snapshot->likely.count + 2 * STACK_PAGES + MOST_END_PAGES; page++)
 		snapshot->arena[page * TARGET_PAGE_SIZE] = 0;
@@ -137,11 +141,12 @@ static const void *page_at_start(void *context, uint64_t address, enum page_use 
 	struct snapshot *snapshot = context;
 	const void *page = copy_at_start(snapshot, address);
 
+	(void)use;
 	if (page)
 		return page;
 	if (image_is_blank(&snapshot->image, address))
 		return zeros;
-	return late_pages_read(&snapshot->late, address, use);
+	return late_pages_read(snapshot->late, address);
 }
 
 static const void *page_at_end(void *context, uint64_t address)
@@ -175,12 +180,23 @@ struct page_source snapshot_source(struct snapshot *snapshot)
 	return (struct page_source){page_at_start, page_at_end, snapshot, snapshot->image.used ? lend_page : NULL};
 }
 
-struct page_list snapshot_changed_pages(struct snapshot *snapshot)
+static bool is_private(const struct snapshot *snapshot, uint64_t address)
+{
+	uint64_t flags;
+
+	return pagemap_read(snapshot->pagemap, address, &flags, 1) && page_is_private(flags);
+}
+
+struct page_list snapshot_private_changes(struct snapshot *snapshot)
 {
 	snapshot->changed.count = 0;
-	MAP_FOR_EACH (const struct page_copy, copy, &snapshot->copies)
-		if (copy->at_start && copy->at_end && memcmp(copy->at_start, copy->at_end, TARGET_PAGE_SIZE) != 0)
-			*ARRAY_PUSH(snapshot->changed) = copy->address;
+	MAP_FOR_EACH (const struct page_copy, copy, &snapshot->copies) {
+		if (!copy->at_start || !copy->at_end || memcmp(copy->at_start, copy->at_end, TARGET_PAGE_SIZE) == 0)
+			continue;
+		if (!is_private(snapshot, copy->address))
+			return (struct page_list){0};
+		*ARRAY_PUSH(snapshot->changed) = copy->address;
+	}
 	return (struct page_list){snapshot->changed.items, snapshot->changed.count};
 }
 

@@ -42,7 +42,7 @@ static void a_counter_may_be_on_a_page_that_replay_has_yet_to_reach(void **state
 	const uint64_t page = (uintptr_t)data;
 
 	/* The first window would be checked to the limit in any case. */
-	expect_after(real, counts_in_heap, 500);
+	expect_after(real, counts_in_red_zone, 500);
 	real_window_begin_at(real, counts_seldom, data);
 	real_cpu_step(real->child, 100);
 	/* The registers are the same two turns later. */

@@ -211,7 +211,8 @@ enum window_outcome match_outcome(const struct match *match, enum window_outcome
 	if (match->is_tied)
 		return WINDOW_REPEATS;
 	/* More likely than another thread's write, replay went astray before it got that far. */
-	bool astray = match->best.unexplained_own && (stop == WINDOW_FAULT || stop == WINDOW_MISSING_PAGE);
+	bool astray = match->best.unexplained_own && stop != WINDOW_LIMIT &&
+		      !(stop == WINDOW_SYSTEM_CALL && match->window->ends_at_system_call);
 	return match->has_best && !astray && !came_too_early(&match->best) ? WINDOW_VERIFIED : stop;
 }
 

@@ -1,9 +1,11 @@
 /* Reading this process's own pages as if they were a target's. */
 #include "base/memory.h"
 #include "collectors/replay/x86_64/late_pages.h"
+#include "collectors/replay/x86_64/pagemap.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -25,7 +27,7 @@ static int set_up(void **state)
 	rig->mapping = mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	madvise(rig->mapping, MAPPED_BYTES, MADV_NOHUGEPAGE);
 	rig->pages = (void *)roundup((uintptr_t)rig->mapping, GROUP_BYTES);
-	late_pages_reset(&rig->late, getpid());
+	late_pages_reset(&rig->late, getpid(), pagemap_open(getpid(), getpid()));
 	return rig->mapping == MAP_FAILED;
 }
 
@@ -33,14 +35,15 @@ static int tear_down(void **state)
 {
 	struct rig *rig = *state;
 
+	close(rig->late.pagemap);
 	munmap(rig->mapping, MAPPED_BYTES);
 	free(rig);
 	return 0;
 }
 
-static const unsigned *read_page(struct rig *rig, unsigned number, enum page_use use)
+static const unsigned *read_page(struct rig *rig, unsigned number)
 {
-	return late_pages_read(&rig->late, (uintptr_t)rig->pages[number], use);
+	return late_pages_read(&rig->late, (uintptr_t)rig->pages[number]);
 }
 
 static void each_page_has_its_own_bytes_in_any_order(void **state)
@@ -51,10 +54,9 @@ static void each_page_has_its_own_bytes_in_any_order(void **state)
 	for (const unsigned *stride = strides; stride < strides + COUNT_OF(strides); stride++) {
 		for (unsigned i = 0; i < PAGES; i++)
 			rig->pages[i][7] = i + *stride;
-		late_pages_reset(&rig->late, getpid());
+		late_pages_reset(&rig->late, getpid(), rig->late.pagemap);
 		for (unsigned i = 0; i < PAGES; i++)
-			assert_int_equal(read_page(rig, i * *stride % PAGES, PAGE_DATA)[7],
-					 i * *stride % PAGES + *stride);
+			assert_int_equal(read_page(rig, i * *stride % PAGES)[7], i * *stride % PAGES + *stride);
 	}
 }
 
@@ -62,9 +64,10 @@ static void a_stream_is_read_up_to_a_hole_and_beyond_it(void **state)
 {
 	struct rig *rig = *state;
 
+	memset(rig->pages, 1, GROUP_BYTES);
 	assert_int_equal(mprotect(rig->pages[3], TARGET_PAGE_SIZE, PROT_NONE), 0);
 	for (unsigned i = 0; i < LATE_GROUP_PAGES; i++)
-		assert_int_equal(read_page(rig, i, PAGE_DATA) != NULL, i != 3);
+		assert_int_equal(read_page(rig, i) != NULL, i != 3);
 }
 
 static unsigned resident_pages(const struct rig *rig)
@@ -78,16 +81,17 @@ static unsigned resident_pages(const struct rig *rig)
 	return count;
 }
 
-static void only_a_stream_of_data_is_read_ahead_and_only_within_its_group(void **state)
+static void a_stream_is_read_ahead_but_not_into_unused_pages(void **state)
 {
 	struct rig *rig = *state;
+	const unsigned used = 5;
 
-	read_page(rig, 0, PAGE_CODE);
-	read_page(rig, 1, PAGE_CODE);
-	read_page(rig, LATE_GROUP_PAGES, PAGE_DATA);
-	assert_int_equal(resident_pages(rig), 3);
-	read_page(rig, LATE_GROUP_PAGES + 1, PAGE_DATA);
-	assert_int_equal(resident_pages(rig), 2 + LATE_GROUP_PAGES);
+	memset(rig->pages, 1, used * sizeof(*rig->pages));
+	read_page(rig, 0);
+	read_page(rig, 1);
+	assert_int_equal(resident_pages(rig), used);
+	rig->pages[used - 1][0] = 0;
+	assert_int_equal(read_page(rig, used - 1)[0], 0x01010101);
 }
 
 int main(void)
@@ -96,7 +100,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(each_page_has_its_own_bytes_in_any_order),
 		TEST(a_stream_is_read_up_to_a_hole_and_beyond_it),
-		TEST(only_a_stream_of_data_is_read_ahead_and_only_within_its_group),
+		TEST(a_stream_is_read_ahead_but_not_into_unused_pages),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
