@@ -14,6 +14,9 @@
 #define IMAGED_GAIN 0.12
 #define SCOUTED_GAIN 0.6
 #define LEAST_SCOUTED_GAIN 0.2
+/* A line through brief windows cannot show that they are all slow just after a stop. */
+#define COLD_START 5e-6
+#define COLD_SHARE 0.3
 #define DOUBT_LIMIT 0.4
 #define WIDEST_DOUBT 0.8
 
@@ -144,7 +147,9 @@ enum attempt_outcome time_window(const struct timed_window *window, const struct
 		struct duration fitted =
 			short_windows_time(&subject->short_windows, whole, whole.seconds - duration->seconds);
 		if (is_sure_enough(fitted)) {
-			*duration = fitted;
+			double cold = fmin(COLD_START, COLD_SHARE * fitted.seconds);
+
+			*duration = (struct duration){fitted.seconds, hypot(fitted.doubt, cold)};
 			return ATTEMPT_VERIFIED;
 		}
 		if (whole.seconds < SHORT_WINDOW && !is_sure_enough(*duration))
