@@ -132,7 +132,8 @@ void image_release(struct image *image)
 {
 	if (image->capacity)
 		madvise(image->space, MOST_SPACE, MADV_FREE);
-	image->extents.count = image->next_to_copy = image->used = image->capacity = 0;
+	image->extents.count = image->used = image->capacity = 0;
+	image->next_to_copy = 0;
 	image->seconds_taken *= TIMING_KEPT;
 	image->bytes_taken *= TIMING_KEPT;
 }
