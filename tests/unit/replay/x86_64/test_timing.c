@@ -159,7 +159,7 @@ static enum attempt_outcome time_with_faults(uint64_t faults, struct duration *d
 
 static void a_window_that_is_mostly_page_faults_has_no_time(void **state)
 {
-	struct duration duration;
+	struct duration duration = {0};
 
 	(void)state;
 	assert_int_equal(time_with_faults(100, &duration), ATTEMPT_VERIFIED);
