@@ -5,8 +5,6 @@
 #include <sys/param.h>
 #include <sys/uio.h>
 
-#define GROUP_BYTES (LATE_GROUP_PAGES * TARGET_PAGE_SIZE)
-
 void late_pages_reset(struct late_pages *late, pid_t pid, int pagemap)
 {
 	late->pid = pid;
@@ -17,7 +15,7 @@ void late_pages_reset(struct late_pages *late, pid_t pid, int pagemap)
 
 static struct late_group *group_for(struct late_pages *late, uint64_t address)
 {
-	return &late->groups[address / GROUP_BYTES % LATE_GROUPS];
+	return &late->groups[address / LATE_GROUP_BYTES % LATE_GROUPS];
 }
 
 static bool holds(const struct late_group *group, uint64_t address)

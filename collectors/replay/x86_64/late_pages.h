@@ -6,11 +6,12 @@
 #include <sys/types.h>
 
 #define LATE_GROUP_PAGES 8
+#define LATE_GROUP_BYTES (LATE_GROUP_PAGES * TARGET_PAGE_SIZE)
 #define LATE_GROUPS 13
 
 struct late_group {
 	uint64_t start, end; /* of what has been read */
-	_Alignas(uint64_t) unsigned char bytes[LATE_GROUP_PAGES * TARGET_PAGE_SIZE];
+	_Alignas(uint64_t) unsigned char bytes[LATE_GROUP_BYTES];
 };
 
 struct late_pages {

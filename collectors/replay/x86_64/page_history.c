@@ -81,8 +81,7 @@ static void grow_older(struct page_history *history)
 	}
 }
 
-/* Each kind has its own limits, or a stream would crowd out the heap of the interpreter that runs between its passes.
- */
+/* Each kind has its own limits, or a stream would crowd out the heap of the code between its passes. */
 void page_history_learn(struct page_history *history, const struct touched_page *pages, size_t count)
 {
 	size_t learnt[PAGE_KINDS] = {0};
@@ -116,7 +115,7 @@ void page_history_note_comparison(struct page_history *history, uint64_t address
 
 	if (!page)
 		return;
-	for (size_t i = 0; i < TARGET_PAGE_SIZE / sizeof(*at_start); i++)
+	for (size_t i = 0; i < PAGE_WORDS; i++)
 		changed += at_start[i] != at_end[i];
 	page->telling += TELLING_LEARNING_RATE * ((changed && changed <= FEW_CHANGED_WORDS ? 1 : -1) - page->telling);
 }

@@ -10,6 +10,7 @@
 #include <sys/user.h>
 
 #define TARGET_PAGE_SIZE 4096
+#define PAGE_WORDS (TARGET_PAGE_SIZE / sizeof(uint64_t))
 #define PAGE_OF(address) ((address) & ~(uint64_t)(TARGET_PAGE_SIZE - 1))
 #define RED_ZONE 128
 #define LINE_SIZE 64

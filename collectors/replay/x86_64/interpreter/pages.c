@@ -13,7 +13,6 @@
 #define PAGES_TO_KEEP 1024
 #define POOL_RESERVE 256
 #define MOST_PAGES 32768
-#define PAGE_WORDS (TARGET_PAGE_SIZE / sizeof(uint64_t))
 #define WORDS_TO_TASTE 8
 #define ADDRESS_LIMIT (UINT64_C(1) << 47)
 #define VDSO_CODE_PAGES 4

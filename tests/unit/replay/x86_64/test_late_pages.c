@@ -10,9 +10,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define GROUP_BYTES (LATE_GROUP_PAGES * TARGET_PAGE_SIZE)
 #define PAGES (3 * LATE_GROUPS * LATE_GROUP_PAGES)
-#define MAPPED_BYTES (PAGES * TARGET_PAGE_SIZE + GROUP_BYTES)
+#define MAPPED_BYTES (PAGES * TARGET_PAGE_SIZE + LATE_GROUP_BYTES)
 
 struct rig {
 	struct late_pages late;
@@ -26,7 +25,7 @@ static int set_up(void **state)
 
 	rig->mapping = mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	madvise(rig->mapping, MAPPED_BYTES, MADV_NOHUGEPAGE);
-	rig->pages = (void *)roundup((uintptr_t)rig->mapping, GROUP_BYTES);
+	rig->pages = (void *)roundup((uintptr_t)rig->mapping, LATE_GROUP_BYTES);
 	late_pages_reset(&rig->late, getpid(), pagemap_open(getpid(), getpid()));
 	return rig->mapping == MAP_FAILED;
 }
@@ -64,7 +63,7 @@ static void a_stream_is_read_up_to_a_hole_and_beyond_it(void **state)
 {
 	struct rig *rig = *state;
 
-	memset(rig->pages, 1, GROUP_BYTES);
+	memset(rig->pages, 1, LATE_GROUP_BYTES);
 	assert_int_equal(mprotect(rig->pages[3], TARGET_PAGE_SIZE, PROT_NONE), 0);
 	for (unsigned i = 0; i < LATE_GROUP_PAGES; i++)
 		assert_int_equal(read_page(rig, i) != NULL, i != 3);

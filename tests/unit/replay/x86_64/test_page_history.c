@@ -8,7 +8,6 @@
 #define HEAP_PAGES 100
 #define ARRAYS 0x20000000
 #define STREAM_PAGES 2000
-#define PAGE_WORDS (TARGET_PAGE_SIZE / sizeof(uint64_t))
 
 struct rig {
 	struct page_history history;
