@@ -12,10 +12,15 @@ json_t *advice_json(const struct profile *profile)
 	ARRAY_FOR_EACH (advice, list) {
 		const struct function *function = advice->function ?: &(struct function){0};
 		AUTO_FREE char *text = advice_sentence(advice);
+		json_t *gain = value_known(advice->gain)
+				       ? json_pack("{sf sf ss}", "value", advice->gain.number, "error",
+						   advice->gain.error, "source", source_name(advice->gain.source))
+				       : NULL;
 
-		json_array_append_new(items, json_pack("{ss ss ss* ss* ss*}", "kind", advice->kind, "text", text,
-						       "function", function->name, "module", function->module,
-						       "hot_line", function->hot_line));
+		json_array_append_new(items, json_pack("{ss ss* ss ss* ss* ss* ss* so*}", "kind", advice->kind, "cause",
+						       advice->cause, "text", text, "function", function->name,
+						       "module", function->module, "line", advice->line, "hot_line",
+						       function->hot_line, "gain", gain));
 	}
 	free(list.items);
 	return items;

@@ -1,23 +1,20 @@
 #include "model/advice/advice.h"
 
+#include "model/advice/rule.h"
 #include "model/metrics/metric.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* The least evidence. docs/inspect.md lists these and the thresholds. */
-#define LEAST_SAMPLES 50
-#define LEAST_SECONDS 0.5
 #define LEAST_PERIODS 5
 #define LEAST_PEER_SAMPLES 10
 
 /* Percentages. */
-#define SHARE_WORTH_ADVICE 2 /* of all CPU time */
-#define SHARE_WORTH_REPORTING 5
-#define SPINNING 25 /* of a row's user time */
+#define SHARE_WORTH_REPORTING 5 /* of all CPU time */
+#define SPINNING 25		/* of a row's user time */
 #define MISSING 30
 #define MOSTLY_MISSING 50
 #define DIVIDING 25
@@ -38,26 +35,10 @@
 
 static const char kind_spinning[] = "spinning";
 
-__attribute__((format(printf, 3, 4))) static struct advice advise(const char *kind, const char *remedy,
-								  const char *format, ...)
+static struct advice advise_on_share(const char *kind, const char *cause, const char *what, struct value percent,
+				     const char *remedy)
 {
-	struct advice advice = {.kind = kind, .remedy = remedy};
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(advice.finding, sizeof(advice.finding), format, arguments);
-	va_end(arguments);
-	return advice;
-}
-
-static struct advice advise_on_share(const char *kind, const char *what, struct value percent, const char *remedy)
-{
-	return advise(kind, remedy, "%s %s%% of its time", what, figure_rounded(percent).text);
-}
-
-static bool clearly_reaches(struct value value, double threshold)
-{
-	return value_known(value) && value.number >= threshold && value.number - value.error >= threshold / 2;
+	return advise(kind, cause, remedy, "%s %s%% of its time", what, figure_rounded(percent).text);
 }
 
 static struct value user_share(struct metric_input in, enum quantity part)
@@ -70,18 +51,13 @@ static double total_sum(const struct profile *profile, enum quantity quantity)
 	return tally_sum(&profile->total, quantity);
 }
 
-static bool has_cpu_share(const struct profile *profile, const struct tally *row, double percent)
-{
-	return 100 * tally_sum(row, Q_CPU_TIME) >= percent * total_sum(profile, Q_CPU_TIME);
-}
-
 static struct advice judge_spinning(struct metric_input in)
 {
 	struct value spin = user_share(in, Q_SPIN_TIME);
 
 	if (tally_sum(in.row, Q_SAMPLES) < LEAST_SAMPLES || !clearly_reaches(spin, SPINNING))
 		return (struct advice){0};
-	return advise_on_share(kind_spinning, "spinning takes", spin,
+	return advise_on_share(kind_spinning, "spinning", "spinning takes", spin,
 			       "even out the work that it waits for, or let it sleep instead");
 }
 
@@ -93,11 +69,11 @@ static struct advice judge_stalls(struct metric_input in)
 												      : MISSING);
 
 	if (clearly_reaches(divide, DIVIDING) && !(missing && miss.number > divide.number))
-		return advise_on_share("divides", "divides and square roots take", divide,
+		return advise_on_share("divides", "divides", "divides and square roots take", divide,
 				       "move them out of the loop, or multiply by a reciprocal");
 	if (missing)
 		return advise_on_share(
-			"memory", "waiting for memory takes", miss,
+			"memory", NULL, "waiting for memory takes", miss,
 			"visit the data in the order in which it is stored, or in blocks that fit the cache");
 	return (struct advice){0};
 }
@@ -127,7 +103,7 @@ static struct advice judge_scalar(struct metric_input in, const struct function 
 		remedy = "call it less often, or build its caller with -O3 -ffast-math to get its vector form";
 	else if (is_generated(function))
 		remedy = "a simpler loop over arrays may let the runtime use vectors";
-	return advise_on_share("scalar_float", "scalar floating point takes", scalar, remedy);
+	return advise_on_share("scalar_float", NULL, "scalar floating point takes", scalar, remedy);
 }
 
 /* The C library chooses its own width for each CPU. */
@@ -144,7 +120,7 @@ static struct advice judge_width(struct metric_input in, const struct function *
 
 	double bits = exp2(round(log2(mean_bits)));
 	AUTO_FREE char *what = string_format("%.0f-bit vectors, on a CPU with %d, take", bits, widest);
-	return advise_on_share("narrow_vectors", what, vector,
+	return advise_on_share("narrow_vectors", "narrow_vectors", what, vector,
 			       bits < 256 ? "try -march=native" : "try -march=native -mprefer-vector-width=512");
 }
 
@@ -173,7 +149,7 @@ static struct advice judge_quota(const struct profile *profile, const struct tal
 	if (total_sum(profile, Q_QUOTA_PERIODS) < LEAST_PERIODS || !clearly_reaches(periods, PERIODS_RUN_OUT) ||
 	    100 * tally_sum(row, Q_THROTTLED_TIME) <= THROTTLED * tally_sum(row, Q_THREAD_TIME))
 		return (struct advice){0};
-	return advise("quota", "raise it, or keep fewer threads busy at once",
+	return advise("quota", "quota", "raise it, or keep fewer threads busy at once",
 		      "the CPU quota ran out in %.0f%% of its periods", periods.number);
 }
 
@@ -198,7 +174,7 @@ static struct advice judge_crowding(const struct profile *profile, const struct 
 	if (runnable < CROWDED * cores || ran_on_other_cores || !cores ||
 	    100 * tally_sum(row, Q_WAIT_TIME) <= WAITING * tally_sum(row, Q_THREAD_TIME))
 		return (struct advice){0};
-	return advise("oversubscribed", "start fewer threads, or allow more cores",
+	return advise("oversubscribed", "oversubscribed", "start fewer threads, or allow more cores",
 		      "%.1f threads are runnable on average, on %.0f core%s", runnable, cores, cores == 1 ? "" : "s");
 }
 
@@ -244,7 +220,7 @@ static struct advice judge_balance(const struct profile *profile, const struct t
 	if (most < LEAST_SECONDS || most < UNEVEN * mean ||
 	    100 * tally_runnable_time(&busiest->tally) < CRITICAL_PATH * total_sum(profile, Q_REAL_TIME))
 		return (struct advice){0};
-	return advise("imbalance", "share the work evenly, or hand it out in small pieces",
+	return advise("imbalance", "imbalance", "share the work evenly, or hand it out in small pieces",
 		      "of %d threads with the same job, tid %d works %.2f s and the others %.2f s on average", peers,
 		      busiest->id.tid, most, (work - most) / (peers - 1));
 }
@@ -255,7 +231,7 @@ static struct advice judge_blocking(const struct tally *row, double elapsed)
 
 	if (!tally_find(row, Q_WAIT_TIME) || elapsed < LEAST_SECONDS || percent < BLOCKED)
 		return (struct advice){0};
-	return advise("blocked", "`strace -f -T` shows what it waits for",
+	return advise("blocked", "blocked", "`strace -f -T` shows what it waits for",
 		      "it wants no CPU for %.0f%% of the time, so faster code would gain little", fmin(percent, 100));
 }
 
@@ -278,12 +254,6 @@ struct advice advice_for_thread(const struct profile *profile, const struct thre
 	if (!advice.kind && job)
 		advice = advice_for_function(profile, job->function, &job->tally);
 	return advice;
-}
-
-static void add_advice(struct advice_list *list, struct advice advice)
-{
-	if (advice.kind)
-		*ARRAY_PUSH(*list) = advice;
 }
 
 static void add_program_advice(struct advice_list *list, const struct profile *profile)
@@ -329,6 +299,24 @@ static void add_function_advice(struct advice_list *list, const struct profile *
 	free(found.items);
 }
 
+static double gain_of(const struct advice *advice)
+{
+	return value_known(advice->gain) ? advice->gain.number : 0;
+}
+
+/* By insertion, since advice with no gain keeps its order. */
+static void sort_by_gain(struct advice_list *list)
+{
+	for (size_t next = 1; next < list->count; next++) {
+		struct advice advice = list->items[next];
+		size_t place = next;
+
+		for (; place && gain_of(&list->items[place - 1]) < gain_of(&advice); place--)
+			list->items[place] = list->items[place - 1];
+		list->items[place] = advice;
+	}
+}
+
 struct advice_list advice_of_run(const struct profile *profile)
 {
 	struct advice_list list = {0};
@@ -336,6 +324,7 @@ struct advice_list advice_of_run(const struct profile *profile)
 	if (total_sum(profile, Q_REAL_TIME) >= LEAST_SECONDS)
 		add_program_advice(&list, profile);
 	add_function_advice(&list, profile);
+	sort_by_gain(&list);
 	return list;
 }
 
@@ -348,10 +337,14 @@ char *advice_text(const struct advice *advice, struct advice_wording wording)
 		fprintf(stream, "%s: %s", wording.name, advice->finding);
 	else
 		fprintf(stream, "%c%s", toupper((unsigned char)*advice->finding), advice->finding + 1);
-	if (wording.hot_line)
+	if (advice->line)
+		fprintf(stream, " (%s)", advice->line);
+	else if (wording.hot_line)
 		fprintf(stream, " (%s%s)", wording.terse ? "" : "hottest line ", wording.hot_line);
 	if (!wording.brief)
 		fprintf(stream, "; %s", advice->remedy);
+	if (!wording.brief && value_known(advice->gain))
+		fprintf(stream, ". That would save about %.*f s", advice->gain.number < 10, advice->gain.number);
 	return text_buffer_close(&text);
 }
 

@@ -5,10 +5,11 @@
 
 /* Zeroed is no advice. Its pointers live as long as the profile. */
 struct advice {
-	const char *kind;		 /* a key in JSON */
+	const char *kind, *cause;	 /* keys in JSON; the cause is finer, and NULL where it is not known */
 	const struct function *function; /* NULL unless it is about one function's code */
-	char finding[200];
-	const char *remedy;
+	const char *line;		 /* of its loop or parallel region, as "flux.c:88"; else NULL */
+	struct value gain;		 /* the seconds that the remedy would save */
+	char finding[240], remedy[200];
 };
 
 struct advice_list {
@@ -21,7 +22,7 @@ struct advice advice_for_function(const struct profile *profile, const struct fu
 				  const struct tally *row);
 /* About how the thread is scheduled or, failing that, about its hottest function. */
 struct advice advice_for_thread(const struct profile *profile, const struct thread *thread);
-/* That on the whole program, then that on its hottest functions. */
+/* The largest gain first; then that on the whole program, then that on its hottest functions. */
 struct advice_list advice_of_run(const struct profile *profile);
 
 struct advice_wording {

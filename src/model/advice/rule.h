@@ -1,0 +1,17 @@
+/* What rules of advice share. */
+#pragma once
+
+#include "model/advice/advice.h"
+
+/* The least evidence. docs/inspect.md lists these and the thresholds. */
+#define LEAST_SAMPLES 50
+#define LEAST_SECONDS 0.5
+#define SHARE_WORTH_ADVICE 2 /* percent of all CPU time */
+
+/* With no gain yet. The format gives the finding. */
+__attribute__((format(printf, 4, 5))) struct advice advise(const char *kind, const char *cause, const char *remedy,
+							   const char *format, ...);
+void add_advice(struct advice_list *list, struct advice advice); /* unless it is none */
+
+bool clearly_reaches(struct value value, double threshold);
+bool has_cpu_share(const struct profile *profile, const struct tally *row, double percent);
