@@ -96,6 +96,13 @@ static void take_fork(struct stack_sampler *stacks, const struct record *record)
 		map_remove(&stacks->found, namesake);
 }
 
+bool stack_sampler_unwind(struct stack_sampler *stacks, struct address_spaces *spaces, const struct record *sample,
+			  const struct stack_copy *copy, struct unwound *unwound)
+{
+	unwind(&stacks->unwinder, spaces, sample, copy, unwound);
+	return own_code_strip(&stacks->own_code, sample->pid, unwound);
+}
+
 /* `copy` is NULL if the sample has none. */
 static void take_stack(struct stack_sampler *stacks, struct address_spaces *spaces, const struct record *record,
 		       const struct stack_copy *copy)
@@ -107,8 +114,7 @@ static void take_stack(struct stack_sampler *stacks, struct address_spaces *spac
 	sampled_stacks_count(&stacks->sampled, seconds);
 	if (!weight)
 		return;
-	unwind(&stacks->unwinder, spaces, record, copy, &unwound);
-	if (own_code_strip(&stacks->own_code, record->pid, &unwound))
+	if (stack_sampler_unwind(stacks, spaces, record, copy, &unwound))
 		sampled_stacks_add(&stacks->sampled, &unwound, weight * seconds);
 	else
 		sampled_stacks_count(&stacks->sampled, -weight * seconds);

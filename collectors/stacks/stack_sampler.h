@@ -36,5 +36,8 @@ void stack_sampler_receive(struct stack_sampler *stacks, struct address_spaces *
 /* Takes a stack that was sampled by other means. */
 void stack_sampler_add(struct stack_sampler *stacks, struct address_spaces *spaces, const struct record *sample,
 		       const struct stack_copy *copy);
+/* The one way from any stack, running or blocked, to its frames. False if the thread was at pftop's own work. */
+bool stack_sampler_unwind(struct stack_sampler *stacks, struct address_spaces *spaces, const struct record *sample,
+			  const struct stack_copy *copy, struct unwound *unwound);
 /* The interval's functions must have their CPU time. */
 void stack_sampler_report(struct stack_sampler *stacks, const struct tasks *tasks, struct profile *interval);

@@ -138,6 +138,8 @@ static void merge_slot_by_slot(struct profile *into, const struct profile *from,
 	MAP_FOR_EACH (const struct function, function, &from->functions)
 		merge_function(into, function);
 	stacks_merge(into, from);
+	stack_times_merge(&into->waits, &from->waits);
+	stack_times_merge(&into->kernel, &from->kernel);
 	MAP_FOR_EACH (const struct function, region, &from->regions)
 		tally_merge(&profile_region(into, region->name)->tally, &region->tally, MERGE_IN_SEQUENCE);
 	MAP_FOR_EACH (const struct rank, rank, &from->ranks)

@@ -80,6 +80,8 @@ void profile_destroy(struct profile *profile)
 	}
 	map_clear(&profile->ranks);
 	stacks_deinit(&profile->stacks);
+	stack_times_deinit(&profile->waits);
+	stack_times_deinit(&profile->kernel);
 	map_clear(&profile->modules);
 	map_clear(&profile->notes);
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)

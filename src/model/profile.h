@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "model/mode.h"
 #include "model/roofline.h"
-#include "model/stacks.h"
+#include "model/stack_times.h"
 #include "model/tally.h"
 
 #include <sys/types.h>
@@ -129,6 +129,7 @@ struct profile {
 	struct map notes;	    /* struct note */
 	char *gaps[QUANTITY_COUNT]; /* why a quantity is missing, where a collector knows */
 	struct stacks stacks;
+	struct stack_times waits, kernel; /* the part of the blocked and the system time that has been placed */
 	ARRAY(struct tally) timeline;
 	ARRAY(struct spread) spreads;
 	struct roofline roofline;

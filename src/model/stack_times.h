@@ -1,0 +1,88 @@
+/* Time that no sample of user code covers, by stack and by kind: that spent blocked, and that spent in the kernel. */
+#pragma once
+
+#include "model/stacks.h"
+#include "model/value.h"
+
+/* Beyond this many rows, the lightest lose their stacks and objects. */
+#define STACK_TIME_LIMIT 3000
+
+enum time_kind {
+	WAIT_LOCK,
+	WAIT_CONDITION,
+	WAIT_DISK,
+	WAIT_NETWORK,
+	WAIT_PIPE,
+	WAIT_TERMINAL,
+	WAIT_SLEEP,
+	WAIT_CHILD,
+	WAIT_MEMORY,
+	WAIT_STOPPED,
+	WAIT_OTHER,
+	KERNEL_SYSTEM_CALL,
+	KERNEL_PAGE_FAULT,
+	TIME_KIND_COUNT
+};
+
+struct time_kind_info {
+	const char *name;   /* on the screen and in snapshots */
+	const char *phrase; /* follows "waits" */
+	const char *remedy; /* for advice */
+	bool never_idle;    /* whoever waits so has work to do, however long it lasts */
+};
+
+const struct time_kind_info *time_kind_info(enum time_kind kind);
+
+static inline bool time_kind_is_wait(enum time_kind kind)
+{
+	return kind < KERNEL_SYSTEM_CALL;
+}
+
+/* Where the time went. */
+struct time_place {
+	enum time_kind kind;
+	const char *call;		      /* the system call, or "" */
+	const char *object;		      /* the lock's symbol, the file's path or the like; or "" */
+	const struct function *const *frames; /* from the outermost; marks, or from stack_times_function() */
+	size_t depth;			      /* from 1 to STACK_DEPTH_LIMIT + 1 */
+};
+
+/* Every field adds up. */
+struct time_amount {
+	double seconds, variance, samples;
+	double idle_seconds; /* the part in which its threads had nothing to do */
+	double faults;
+};
+
+struct stack_time {
+	struct time_place place;
+	struct time_amount amount;
+};
+
+/* Zeroed is empty. */
+struct stack_times {
+	struct map rows;      /* struct stack_time */
+	struct map functions; /* only their names: most of them never ran, and are no rows of the profile */
+	struct map texts;
+};
+
+void stack_times_deinit(struct stack_times *times);
+const struct function *stack_times_function(struct stack_times *times, const char *name, const char *module);
+/* Keeps its own copy of the place. */
+void stack_times_add(struct stack_times *times, struct time_place place, struct time_amount amount);
+/* Keeps to STACK_TIME_LIMIT, and to the same total of each kind. Rows and functions may move. */
+void stack_times_prune(struct stack_times *times);
+void stack_times_merge(struct stack_times *into, const struct stack_times *from);
+/* Turns a sum over runs into their mean. */
+void stack_times_divide(struct stack_times *times, double runs);
+double stack_times_seconds(const struct stack_times *times);
+
+void time_amount_add(struct time_amount *into, struct time_amount from);
+struct value time_amount_value(struct time_amount amount);
+
+/* Whether it is part of the C library or of a language's own support, which only passes a request on. */
+bool frame_is_system_code(const char *name, const char *module);
+/* The function that answers for the time: the innermost that is no system code, or else the innermost. */
+const struct function *time_place_owner(const struct time_place *place);
+/* A new string for the innermost frame of a drawn stack, as "[lock: queue_lock]" or "[system call: munmap]". */
+char *time_place_label(const struct time_place *place);
