@@ -1,10 +1,12 @@
 #include "collectors/replay/capture/tick_catch.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "collectors/replay/capture/ticks.h"
 #include "procfs/schedstat.h"
 #include "procfs/thread_stat.h"
 
+#include <math.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -30,11 +32,24 @@ void tick_catcher_deinit(struct tick_catcher *catcher)
 	close_and_forget(&catcher->statistics);
 }
 
+/* A reading is stale if the tracer lost its CPU on the way back from the kernel, and only its length shows that. */
 static bool is_still_preempted(const void *context)
 {
 	const struct tick_catcher *catcher = context;
+	double *quickest = &catcher->hold->request->ticks->quickest_reading;
 
-	return schedstat_reread(catcher->statistics).switches == catcher->switches;
+	for (int tries = 3; tries; tries--) {
+		double start = clock_now();
+		uint64_t switches = schedstat_reread(catcher->statistics).switches;
+		double seconds = clock_now() - start;
+
+		if (switches != catcher->switches)
+			return false;
+		*quickest = *quickest ? fmin(*quickest, seconds) : seconds;
+		if (seconds <= 4 * *quickest)
+			return true;
+	}
+	return false;
 }
 
 /*

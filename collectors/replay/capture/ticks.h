@@ -10,6 +10,7 @@
 struct ticks {
 	struct map phases;		/* by CPU, since skew_tick sets them apart */
 	uint64_t no_waits, brief_waits; /* of the tracer, from a tick to its CPU */
+	double quickest_reading;	/* of a thread's schedstat, in seconds */
 };
 
 enum tick_timing { TICK_KNOWN, TICK_UNKNOWN, TICK_ABSENT };
