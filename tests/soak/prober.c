@@ -33,7 +33,8 @@ static void stop_again(struct probe *probe, void *context)
 	struct system_call call;
 
 	counts->stops_in_a_call += thread_read_system_call(tid, tid, &call) && call.number >= 0 && probe->held_in;
-	if (++counts->probes % 2)
+	/* With no perf events, a breakpoint is only a long wait for more ticks. */
+	if (++counts->probes % 2 || probe->request->hold.ticks)
 		counts->timed_stops += probe_go_on(probe, SHORTEST_TIMER_PERIOD);
 	else
 		counts->breakpoint_stops += probe_go_to(probe, probe->state.rip);
