@@ -96,9 +96,12 @@ bool own_code_strip(struct own_code *own, pid_t pid, struct unwound *unwound)
 	if (has_own || map_count(&own->shares))
 		note_stack(own, pid, frames[0], for_pftop && first_own,
 			   has_own && is_mpi_layer(frames[first_own]->module));
-	for (size_t i = 0; i < unwound->depth; i++)
-		if (i < first_own || !is_own(frames[i]))
-			frames[kept++] = frames[i];
+	for (size_t i = 0; i < unwound->depth; i++) {
+		if (i >= first_own && is_own(frames[i]))
+			continue;
+		unwound->addresses[kept] = unwound->addresses[i];
+		frames[kept++] = frames[i];
+	}
 	unwound->depth = kept;
 	return !for_pftop;
 }

@@ -81,10 +81,12 @@ static enum outcome leave_frame(struct walk *walk, uint64_t address)
 	return outcome_of(walk, step_by_frame_pointer(&walk->cursor, &walk->memory));
 }
 
-static void add_frame(struct unwound *unwound, const struct symbol *symbol)
+static void add_frame(struct unwound *unwound, const struct symbol *symbol, uint64_t address)
 {
-	if (unwound->depth < STACK_DEPTH_LIMIT && (!unwound->depth || symbol != unwound->symbols[unwound->depth - 1]))
-		unwound->symbols[unwound->depth++] = symbol;
+	if (unwound->depth == STACK_DEPTH_LIMIT || (unwound->depth && symbol == unwound->symbols[unwound->depth - 1]))
+		return;
+	unwound->addresses[unwound->depth] = address;
+	unwound->symbols[unwound->depth++] = symbol;
 }
 
 static enum outcome follow(struct walk *walk, struct unwound *unwound)
@@ -101,7 +103,7 @@ static enum outcome follow(struct walk *walk, struct unwound *unwound)
 			walk->watched_address = walk->cursor.address;
 		outcome = leave_frame(walk, address);
 		bool signal = outcome == GOES_ON && walk->cursor.interrupted && unwound->depth;
-		add_frame(unwound, signal ? &signal_symbol : symbol_at(walk, address));
+		add_frame(unwound, signal ? &signal_symbol : symbol_at(walk, address), address);
 	}
 	return outcome;
 }
@@ -113,7 +115,7 @@ static enum outcome follow_frame_pointer(struct walk walk, struct unwound *unwou
 	if (outcome_of(&walk, step_by_frame_pointer(&walk.cursor, &walk.memory)) != GOES_ON)
 		return LOST;
 	if (marked)
-		add_frame(unwound, &inferred_symbol);
+		add_frame(unwound, &inferred_symbol, 0);
 	return follow(&walk, unwound);
 }
 
@@ -170,7 +172,7 @@ static bool search_stack(const struct walk *from, struct unwound *unwound, size_
 		walk.cursor.interrupted = false;
 		register_set(&walk.cursor.registers, register_layout.stack_pointer, slot + WORD_BYTES);
 		unwound->depth = depth;
-		add_frame(unwound, &inferred_symbol);
+		add_frame(unwound, &inferred_symbol, 0);
 		if (follow(&walk, unwound) == REACHED_START)
 			return true;
 	}
@@ -220,9 +222,9 @@ static bool complete_from_live_stack(struct unwinder *unwinder, struct walk walk
 	enum call_kind kind = call_before(&walk, walk.watched_address, &target);
 	if (kind == CALL_NONE || (kind == CALL_DIRECT && symbol_at(&walk, target) != whole.symbols[known - 1]))
 		return false;
-	add_frame(unwound, &inferred_symbol);
+	add_frame(unwound, &inferred_symbol, 0);
 	for (size_t i = known; i < whole.depth; i++)
-		add_frame(unwound, whole.symbols[i]);
+		add_frame(unwound, whole.symbols[i], whole.addresses[i]);
 	return true;
 }
 
@@ -256,7 +258,8 @@ void unwind(struct unwinder *unwinder, struct address_spaces *spaces, const stru
 	unwound->depth = unwound->steps = 0;
 	unwound->complete = false;
 	if (!copy->registers) {
-		add_frame(unwound, address_spaces_locate(spaces, sample->pid, sample->sample.address).symbol);
+		add_frame(unwound, address_spaces_locate(spaces, sample->pid, sample->sample.address).symbol,
+			  sample->sample.address);
 		return;
 	}
 	struct walk start = begin_walk(spaces, sample->pid, sample->sample.address, copy), walk = start;

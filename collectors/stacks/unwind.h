@@ -10,6 +10,7 @@
 
 struct unwound {
 	const struct symbol *symbols[STACK_DEPTH_LIMIT]; /* from the innermost; direct recursion is one */
+	uint64_t addresses[STACK_DEPTH_LIMIT];		 /* the sampled one, then in each call; 0 in a made-up frame */
 	size_t depth;					 /* at least 1 */
 	size_t steps;					 /* the work that it took, in frames */
 	bool complete;					 /* it ends where its thread began */

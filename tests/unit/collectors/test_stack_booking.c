@@ -10,7 +10,7 @@ static const struct symbol outer = {"main", "app"}, left = {"left", "app"}, hot 
 
 static void sample(struct sampled_stacks *sampled, int count, const struct symbol *leaf, const struct symbol *caller)
 {
-	const struct unwound unwound = {{leaf, caller, &outer}, caller == &outer ? 2 : 3, .complete = true};
+	const struct unwound unwound = {{leaf, caller, &outer}, .depth = caller == &outer ? 2 : 3, .complete = true};
 
 	sampled_stacks_count(sampled, count * 0.01);
 	while (count--)
