@@ -10,6 +10,7 @@ enum flow {
 	FLOW_BRANCH, /* goes on or jumps */
 	FLOW_JUMP,
 	FLOW_CALL,
+	FLOW_RETURN,
 	FLOW_STOP,
 	FLOW_UNKNOWN, /* not decoded */
 };

@@ -32,7 +32,20 @@ static struct split book_time(struct time_book *book, double cpu, double system,
 	return split;
 }
 
-static void add_class_times(struct profile *interval, struct thread *thread, struct cell *cell,
+/* The rows that a sample counts in, besides its thread's. */
+struct code_rows {
+	struct cell *cell;
+	struct loop *loop; /* or NULL */
+};
+
+static void add_to_code(struct code_rows rows, enum quantity quantity, struct amount amount)
+{
+	cell_add(rows.cell, quantity, amount);
+	if (rows.loop)
+		tally_add(&rows.loop->tally, quantity, amount);
+}
+
+static void add_class_times(struct profile *interval, struct thread *thread, struct code_rows rows,
 			    struct sample_class class, struct amount time)
 {
 	const struct {
@@ -46,14 +59,14 @@ static void add_class_times(struct profile *interval, struct thread *thread, str
 		struct amount part = parts[i].applies ? time : (struct amount){.source = SOURCE_SAMPLED};
 
 		part.covered = time.sum;
-		cell_add(cell, parts[i].quantity, part);
+		add_to_code(rows, parts[i].quantity, part);
 		profile_add_to_thread(interval, thread, parts[i].quantity, part);
 	}
 	if (class.known)
-		cell_add(cell, Q_VECTOR_BIT_TIME,
-			 (struct amount){.sum = class.vector ? time.sum * class.vector_bits : 0,
-					 .covered = time.sum,
-					 .source = SOURCE_SAMPLED});
+		add_to_code(rows, Q_VECTOR_BIT_TIME,
+			    (struct amount){.sum = class.vector ? time.sum * class.vector_bits : 0,
+					    .covered = time.sum,
+					    .source = SOURCE_SAMPLED});
 }
 
 static struct site *add_hit(struct profile *interval, struct thread *thread, const struct hit *hit, double share,
@@ -64,7 +77,8 @@ static struct site *add_hit(struct profile *interval, struct thread *thread, con
 	struct function *function = profile_function(interval, location->symbol->name, location->symbol->module);
 	struct site *site =
 		function_site(function, profile_module(interval, location->path, location->build_id), location->offset);
-	struct cell *cell = thread_cell(thread, function);
+	struct code_rows rows = {thread_cell(thread, function),
+				 hit->loop ? machine_loop_row(hit->loop, interval) : NULL};
 	struct amount samples = {.sum = hit->samples, .source = SOURCE_SAMPLED};
 	/* Binomial, and taken per instruction, which errs on the wide side for a function. */
 	struct amount time = {
@@ -72,11 +86,11 @@ static struct site *add_hit(struct profile *interval, struct thread *thread, con
 
 	site->samples += samples.sum;
 	site->seconds += seconds;
-	cell_add(cell, Q_SAMPLES, samples);
+	add_to_code(rows, Q_SAMPLES, samples);
 	profile_add_to_thread(interval, thread, Q_SAMPLES, samples);
-	cell_add(cell, Q_CPU_TIME, time);
-	cell_add(cell, Q_USER_TIME, time);
-	add_class_times(interval, thread, cell, hit->class, time);
+	add_to_code(rows, Q_CPU_TIME, time);
+	add_to_code(rows, Q_USER_TIME, time);
+	add_class_times(interval, thread, rows, hit->class, time);
 	return site;
 }
 
@@ -103,9 +117,13 @@ static void add_split(struct cpu_time *cpu_time, struct profile *interval, struc
 		struct site *site = add_hit(interval, thread, hit, share, split.sampled);
 
 		if (split.sampled > 0)
-			*ARRAY_PUSH(cpu_time->sampled) = (struct sampled_time){
-				thread->id,	     hit->address, hit->location.symbol, share * split.sampled,
-				hit->class.spinning, site};
+			*ARRAY_PUSH(cpu_time->sampled) = (struct sampled_time){thread->id,
+									       hit->address,
+									       hit->location.symbol,
+									       share * split.sampled,
+									       hit->class.spinning,
+									       site,
+									       hit->loop};
 	}
 	add_remainder(interval, thread, FUNCTION_KERNEL, Q_SYSTEM_TIME, amount_from_os(split.system));
 	add_remainder(interval, thread, FUNCTION_UNSAMPLED, Q_USER_TIME,

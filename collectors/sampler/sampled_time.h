@@ -9,9 +9,10 @@ struct sampled_time {
 	struct thread_id thread;
 	uint64_t address;
 	const struct symbol *symbol;
-	double seconds;	   /* as added to Q_USER_TIME of that thread's cell for the function */
-	bool spinning;	   /* in a busy-wait loop */
-	struct site *site; /* in the interval's profile */
+	double seconds;			 /* as added to Q_USER_TIME of that thread's cell for the function */
+	bool spinning;			 /* in a busy-wait loop */
+	struct site *site;		 /* in the interval's profile */
+	const struct machine_loop *loop; /* the innermost around it, or NULL */
 };
 
 struct record;
@@ -32,4 +33,7 @@ struct locator {
 	struct location (*locate)(void *context, pid_t pid, uint64_t address);
 	void *context;
 	struct sample_filter filter;
+	/* The innermost loop around an address that has just been located, or NULL. */
+	const struct machine_loop *(*loop_at)(void *context, pid_t pid, uint64_t address,
+					      const struct location *location);
 };

@@ -23,6 +23,7 @@ void sampler_init(struct sampler *sampler, struct sampler_options options)
 	sampler->stream = stream_create("", &sampler->refusal);
 	sampler->refused = !sampler->stream && perf_events_are_refused();
 	stack_sampler_init(&sampler->stacks, sampler->stream, options.frequency, options.from_exec);
+	sampler->stacks.loops = &sampler->samples.loops;
 }
 
 void sampler_deinit(struct sampler *sampler)

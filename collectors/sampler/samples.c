@@ -93,8 +93,11 @@ void samples_add(struct samples *samples, struct address_spaces *spaces, struct 
 {
 	uint64_t address = record->sample.address;
 	struct location location = address_spaces_locate(spaces, record->pid, address);
+	const struct machine_loop *loop = loop_finder_at(&samples->loops, spaces, record->pid, address, &location);
 
 	location.symbol = own_code_place_sample(own, record->pid, location.symbol);
+	if (!*location.symbol->module)
+		loop = NULL; /* it ran for pftop */
 	if (samples->filter.place_sample)
 		location.symbol = samples->filter.place_sample(samples->filter.context, record, location.symbol);
 	if (record->sample.channel != CHANNEL_TIME) {
@@ -105,6 +108,7 @@ void samples_add(struct samples *samples, struct address_spaces *spaces, struct 
 	struct hit *hit = obtain_hit(thread, address, &location);
 	if (!hit->samples)
 		hit->class = recall_class(samples, spaces, record->pid, address, &location);
+	hit->loop = loop;
 	count(thread, hit, 1, record->sample.period * 1e-9);
 }
 
@@ -122,6 +126,7 @@ void samples_disown(struct samples *samples, struct thread_samples *thread)
 		struct hit *hit = obtain_hit(others, from->address, &from->location);
 
 		hit->class = from->class;
+		hit->loop = from->loop;
 		count(others, hit, from->samples, from->seconds);
 	}
 	forget(samples, thread);
@@ -156,4 +161,5 @@ void samples_deinit(struct samples *samples)
 {
 	samples_end_interval(samples);
 	map_clear(&samples->classes);
+	loop_finder_deinit(&samples->loops);
 }

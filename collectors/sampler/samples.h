@@ -5,13 +5,14 @@
 #include "collectors/perf/stream.h"
 #include "collectors/sampler/sampled_time.h"
 #include "collectors/stacks/own_code.h"
-#include "symbols/address_spaces.h"
+#include "loops/finder.h"
 
 /* One thread's timer samples at one instruction. */
 struct hit {
 	uint64_t address;
 	struct location location;
 	struct sample_class class;
+	const struct machine_loop *loop; /* or NULL */
 	double samples, seconds;
 };
 
@@ -36,9 +37,10 @@ struct channel_samples {
 /* Zeroed is empty. */
 struct samples {
 	struct sample_filter filter;
-	struct map by_tid;     /* struct thread_samples */
-	struct map by_channel; /* struct channel_samples */
-	struct map classes;    /* of the instructions met so far; outlasts the interval */
+	struct map by_tid;	  /* struct thread_samples */
+	struct map by_channel;	  /* struct channel_samples */
+	struct map classes;	  /* of the instructions met so far; outlasts the interval */
+	struct loop_finder loops; /* likewise */
 };
 
 void samples_deinit(struct samples *samples);

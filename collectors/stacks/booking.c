@@ -51,7 +51,8 @@ void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *un
 		sampled->stacks.count = sampled->symbols.count = 0;
 	sampled->from_earlier = false;
 	*ARRAY_PUSH(sampled->stacks) =
-		(struct sampled_stack){sampled->symbols.count, unwound->depth, unwound->complete, .weight = weight};
+		(struct sampled_stack){sampled->symbols.count, unwound->depth, unwound->complete, .weight = weight,
+				       .calling_loop = unwound->running.calling ? unwound->running.loop : NULL};
 	for (size_t i = 0; i < unwound->depth; i++)
 		*ARRAY_PUSH(sampled->symbols) = unwound->symbols[i];
 }
@@ -142,6 +143,18 @@ static double covered_seconds(const struct books *books, const struct stratum *s
 	return by_chance ? stratum->timer_seconds : stratum->stack_seconds;
 }
 
+static void book_calling_loop(const struct books *books, const struct sampled_stack *stack, double seconds)
+{
+	struct tally *row = &machine_loop_row(stack->calling_loop, books->interval)->tally;
+	struct amount time = {
+		.sum = seconds, .variance = seconds * (seconds + 2 * stack->earlier), .source = SOURCE_SAMPLED};
+
+	tally_add(row, Q_CPU_TIME, (struct amount){.source = SOURCE_SAMPLED});
+	tally_add(row, Q_CALLEE_TIME, time);
+	if (symbol_is_mathematical(books->sampled->symbols.items[stack->first]))
+		tally_add(row, Q_MATH_TIME, time);
+}
+
 static void book_stack(struct books *books, struct sampled_stack *stack)
 {
 	struct stacks *tree = &books->interval->stacks;
@@ -161,6 +174,8 @@ static void book_stack(struct books *books, struct sampled_stack *stack)
 		frames[i]->callee_seconds += seconds;
 		frames[i]->callee_squares += seconds * (seconds + 2 * stack->earlier);
 	}
+	if (stack->calling_loop)
+		book_calling_loop(books, stack, seconds);
 	frame->seconds += seconds;
 	frame->samples += !stack->earlier;
 	stack->earlier += seconds;
@@ -214,6 +229,8 @@ void sampled_stacks_book(struct sampled_stacks *sampled, struct profile *interva
 		book_uncovered_time(&books, account);
 	MAP_FOR_EACH (const struct account, account, &books.accounts)
 		book_callee_time(&books, account);
+	MAP_FOR_EACH (struct loop, loop, &interval->loops)
+		tally_add(&loop->tally, Q_CALLEE_TIME, (struct amount){.source = SOURCE_SAMPLED});
 	tally_add(&interval->total, Q_CALLEE_TIME, (struct amount){.source = SOURCE_SAMPLED});
 	map_clear(&books.accounts);
 	sampled->seconds = 0;

@@ -10,6 +10,7 @@
 struct sampled_stack {
 	size_t first, depth; /* its symbols */
 	bool complete;
+	const struct machine_loop *calling_loop; /* the innermost that was running, if that was in a caller */
 	double weight;
 	double seconds; /* that it stands for in this interval */
 	double earlier; /* and in those before */

@@ -96,10 +96,24 @@ static void take_fork(struct stack_sampler *stacks, const struct record *record)
 		map_remove(&stacks->found, namesake);
 }
 
+static struct running_loop find_running_loop(struct loop_finder *finder, struct address_spaces *spaces, pid_t pid,
+					     const struct unwound *unwound)
+{
+	for (size_t i = 0; finder && i < unwound->depth; i++) {
+		struct location location = address_spaces_locate(spaces, pid, unwound->addresses[i]);
+		const struct machine_loop *loop = loop_finder_at(finder, spaces, pid, unwound->addresses[i], &location);
+
+		if (loop)
+			return (struct running_loop){loop, .calling = i > 0};
+	}
+	return (struct running_loop){0};
+}
+
 bool stack_sampler_unwind(struct stack_sampler *stacks, struct address_spaces *spaces, const struct record *sample,
 			  const struct stack_copy *copy, struct unwound *unwound)
 {
 	unwind(&stacks->unwinder, spaces, sample, copy, unwound);
+	unwound->running = find_running_loop(stacks->loops, spaces, sample->pid, unwound);
 	return own_code_strip(&stacks->own_code, sample->pid, unwound);
 }
 

@@ -19,6 +19,7 @@ struct stack_sampler {
 	int left_out_because; /* an errno, or 0 */
 	struct unwind_budget budget;
 	struct unwinder unwinder;
+	struct loop_finder *loops; /* or NULL */
 	struct own_code own_code;
 	struct sampled_stacks sampled;
 };

@@ -242,9 +242,11 @@ static void complete_long_stack(struct unwinder *unwinder, const struct walk *st
 		*(struct unwound *)map_obtain(&unwinder->long_stacks, key, key_size, sizeof(*unwound)) = *unwound;
 		return;
 	}
-	const struct unwound *last = map_find(&unwinder->long_stacks, key, key_size);
-	if (last)
-		*unwound = *last;
+	struct unwound *last = map_find(&unwinder->long_stacks, key, key_size);
+	if (!last)
+		return;
+	memcpy(last->addresses, unwound->addresses, unwound->depth * sizeof(*unwound->addresses));
+	*unwound = *last;
 }
 
 void unwinder_deinit(struct unwinder *unwinder)

@@ -5,8 +5,14 @@
 #pragma once
 
 #include "collectors/perf/record.h"
+#include "loops/finder.h"
 #include "model/stacks.h"
-#include "symbols/address_spaces.h"
+
+/* The innermost loop that was running, in any frame. */
+struct running_loop {
+	const struct machine_loop *loop; /* or NULL */
+	bool calling;			 /* the sample fell in a callee */
+};
 
 struct unwound {
 	const struct symbol *symbols[STACK_DEPTH_LIMIT]; /* from the innermost; direct recursion is one */
@@ -14,6 +20,7 @@ struct unwound {
 	size_t depth;					 /* at least 1 */
 	size_t steps;					 /* the work that it took, in frames */
 	bool complete;					 /* it ends where its thread began */
+	struct running_loop running;			 /* set by stack_sampler_unwind() */
 };
 
 /* Zeroed is ready. */

@@ -39,9 +39,16 @@ static void name_mpi_callers(struct pass *pass)
 	job_follow(&pass->all->job, &pass->all->channels, &pass->all->tasks, pass->all->sampler.spaces);
 }
 
-static struct location locate(void *spaces, pid_t pid, uint64_t address)
+static const struct machine_loop *loop_at(void *context, pid_t pid, uint64_t address, const struct location *location)
 {
-	struct location location = address_spaces_locate(spaces, pid, address);
+	struct sampler *sampler = context;
+
+	return loop_finder_at(&sampler->samples.loops, sampler->spaces, pid, address, location);
+}
+
+static struct location locate(void *sampler, pid_t pid, uint64_t address)
+{
+	struct location location = address_spaces_locate(((struct sampler *)sampler)->spaces, pid, address);
 
 	location.symbol = own_code_rename(location.symbol);
 	return location;
@@ -59,7 +66,7 @@ static void receive_windows(struct pass *pass)
 	struct collectors *all = pass->all;
 
 	count_sources_receive(&all->counts,
-			      (struct locator){locate, all->sampler.spaces, ftrace_reader_filter(&all->ftrace)},
+			      (struct locator){locate, &all->sampler, ftrace_reader_filter(&all->ftrace), loop_at},
 			      (struct sample_sink){add_stop_sample, all});
 }
 

@@ -69,7 +69,7 @@ static bool restarts_function(const struct listing *listing, int first, int last
 
 static int longer_first(const void *first, const void *second)
 {
-	const struct loop *a = first, *b = second;
+	const struct step_span *a = first, *b = second;
 
 	return (b->last - b->first) - (a->last - a->first) ?: a->first - b->first;
 }
@@ -88,10 +88,10 @@ static void find_loops(struct listing *listing)
 		    !leads_to(listing, first, last, reached))
 			continue;
 		is_head[first] = true;
-		*ARRAY_PUSH(listing->loops) = (struct loop){first, last};
+		*ARRAY_PUSH(listing->loops) = (struct step_span){first, last};
 	}
 	if (listing->loops.count)
-		qsort(listing->loops.items, listing->loops.count, sizeof(struct loop), longer_first);
+		qsort(listing->loops.items, listing->loops.count, sizeof(struct step_span), longer_first);
 	ARRAY_FOR_EACH (loop, listing->loops)
 		for (int i = loop->first; i <= loop->last; i++)
 			listing->steps.items[i].loop = (int)(loop - listing->loops.items);

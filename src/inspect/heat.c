@@ -107,7 +107,7 @@ static int hottest_between(const struct heat *heat, int first, int last)
 }
 
 /* Around a line of the jump that closes the loop. Cold moves do not count, as they often carry some far-off line. */
-static void mark_loop_rows(struct heat *heat, const struct listing *listing, struct loop loop,
+static void mark_loop_rows(struct heat *heat, const struct listing *listing, struct step_span loop,
 			   const struct code_line *closing)
 {
 	int first = closing->row, last = closing->row;
@@ -144,8 +144,8 @@ static void find_hot_loop(struct heat *heat, const struct listing *listing)
 		}
 	}
 	heat->hot_loop = in_loops >= LEAST_LOOP_SHARE * heat->seconds ? hottest : NOWHERE;
-	struct loop span = heat->hot_loop == NOWHERE ? (struct loop){0, (int)listing->steps.count - 1}
-						     : listing->loops.items[heat->hot_loop];
+	struct step_span span = heat->hot_loop == NOWHERE ? (struct step_span){0, (int)listing->steps.count - 1}
+							  : listing->loops.items[heat->hot_loop];
 	heat->focus = hottest_between(heat, span.first, span.last);
 	if (heat->hot_loop == NOWHERE)
 		return;

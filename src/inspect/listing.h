@@ -61,7 +61,7 @@ struct step {
 	ARRAY(const struct code_line *) lines;
 };
 
-struct loop {
+struct step_span {
 	int first, last;
 };
 
@@ -71,7 +71,7 @@ struct listing {
 	char *problem;		  /* what is missing or uncertain, and the remedy; NULL if nothing */
 	char *flags;		  /* the compiler's that bear on speed; NULL if not recorded */
 	ARRAY(struct step) steps; /* by address, and so by offset */
-	ARRAY(struct loop) loops;
+	ARRAY(struct step_span) loops;
 	ARRAY(struct source_row) rows;
 	struct map files, sections, lines;
 };

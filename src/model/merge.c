@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/events.h"
+#include "model/loops.h"
 #include "model/sites.h"
 
 #include <math.h>
@@ -138,6 +139,7 @@ static void merge_slot_by_slot(struct profile *into, const struct profile *from,
 	MAP_FOR_EACH (const struct function, function, &from->functions)
 		merge_function(into, function);
 	stacks_merge(into, from);
+	loops_merge(into, from);
 	stack_times_merge(&into->waits, &from->waits);
 	stack_times_merge(&into->kernel, &from->kernel);
 	MAP_FOR_EACH (const struct function, region, &from->regions)
@@ -269,6 +271,7 @@ void profile_append(struct profile *whole, const struct profile *interval)
 	merge_all_but_timeline(whole, interval, MERGE_IN_SEQUENCE);
 	fold_ended_threads(whole);
 	sites_prune(whole);
+	loops_prune(whole);
 	extend_timeline(whole, interval);
 }
 

@@ -1,6 +1,7 @@
 #include "model/profile.h"
 
 #include "base/text.h"
+#include "model/loops.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -66,6 +67,7 @@ void profile_destroy(struct profile *profile)
 		profile_remove_thread(profile, thread);
 	clear_functions(&profile->functions);
 	clear_functions(&profile->regions);
+	loops_clear(profile);
 	MAP_FOR_EACH (struct rank, rank, &profile->ranks) {
 		free(rank->host);
 		tally_deinit(&rank->tally);
@@ -250,6 +252,8 @@ void profile_visit_tallies(struct profile *profile, void (*visit)(struct tally *
 		visit(&function->tally, context);
 	MAP_FOR_EACH (struct function, region, &profile->regions)
 		visit(&region->tally, context);
+	MAP_FOR_EACH (struct loop, loop, &profile->loops)
+		visit(&loop->tally, context);
 	MAP_FOR_EACH (struct rank, rank, &profile->ranks)
 		visit(&rank->tally, context);
 	MAP_FOR_EACH (struct thread, thread, &profile->threads) {

@@ -124,6 +124,7 @@ struct profile {
 	struct map threads;	    /* struct thread */
 	struct map functions;	    /* struct function */
 	struct map regions;	    /* struct function */
+	struct map loops;	    /* struct loop */
 	struct map ranks;	    /* struct rank */
 	struct map modules;	    /* struct module */
 	struct map notes;	    /* struct note */

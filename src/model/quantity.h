@@ -40,6 +40,7 @@ enum quantity {
 
 	Q_SAMPLES,
 	Q_CALLEE_TIME, /* CPU time in other functions while this one was on the stack */
+	Q_MATH_TIME,   /* the part of a loop's callee time that is in exp(), sin() and the like */
 	Q_SPIN_TIME,
 	Q_VECTOR_TIME,
 	Q_VECTOR_ARITH_TIME,
@@ -59,6 +60,12 @@ enum quantity {
 	Q_LOAD_BYTES,
 	Q_STORE_BYTES,
 	Q_CALLS,
+
+	/* Only of loops. Each pair is used only as a ratio, so it may be in any unit that adds up. */
+	Q_LOOP_ITERATIONS,
+	Q_LOOP_ENTRIES,
+	Q_LINE_BYTES_USED,
+	Q_LINE_BYTES_FETCHED,
 
 	Q_L1I_MISS_TIME,
 	Q_L1D_MISS_TIME,

@@ -1,5 +1,6 @@
 #include "model/revision.h"
 
+#include "model/loops.h"
 #include "model/merge.h"
 
 #include <math.h>
@@ -47,6 +48,9 @@ static void add_rows(struct profile *into, const struct profile *from, double ti
 	add_tally(&into->total, &from->total, times);
 	MAP_FOR_EACH (const struct function, function, &from->functions)
 		add_tally(&namesake(into, function)->tally, &function->tally, times);
+	MAP_FOR_EACH (const struct loop, loop, &from->loops)
+		if (!is_a_run || profile_find_loop(into, loop))
+			add_tally(&profile_loop(into, loop)->tally, &loop->tally, times);
 	MAP_FOR_EACH (const struct thread, from_thread, &from->threads) {
 		struct thread *thread =
 			profile_thread(into, is_a_run ? row_in_run(into, from_thread->id) : from_thread->id);

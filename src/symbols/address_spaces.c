@@ -215,14 +215,24 @@ struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, 
 	const struct jit_function *generated = mapping ? perf_map_find(&space->perf_map, address) : NULL;
 	location.path = mapping ? MODULE_ANONYMOUS : SYMBOL_UNKNOWN;
 	location.symbol = names_symbol(&spaces->names, generated ? generated->name : SYMBOL_UNKNOWN, location.path);
-	if (generated)
+	if (generated) {
 		location.into_function = address - generated->start;
+		location.function_size = generated->size;
+	}
 	return location;
 }
 
 bool address_spaces_is_code(const struct address_spaces *spaces, pid_t pid, uint64_t address)
 {
 	return find_mapping(find_space(spaces, pid), address);
+}
+
+struct held_code address_spaces_held_code(struct address_spaces *spaces, pid_t pid, uint64_t address)
+{
+	const struct mapping *mapping = find_mapping(find_space(spaces, pid), address);
+
+	return mapping && mapping->binary ? binary_held_code(&spaces->binaries, mapping->binary)
+					  : (struct held_code){-1};
 }
 
 struct frame_table *address_spaces_frame_table(struct address_spaces *spaces, pid_t pid, uint64_t address,

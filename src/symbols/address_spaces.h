@@ -21,6 +21,8 @@ bool address_spaces_has(const struct address_spaces *spaces, pid_t pid);
 
 struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address);
 bool address_spaces_is_code(const struct address_spaces *spaces, pid_t pid, uint64_t address);
+/* With no table for generated code. */
+struct held_code address_spaces_held_code(struct address_spaces *spaces, pid_t pid, uint64_t address);
 /* As binary_frame_table(); NULL for generated code too. */
 struct frame_table *address_spaces_frame_table(struct address_spaces *spaces, pid_t pid, uint64_t address,
 					       uint64_t *file_address);

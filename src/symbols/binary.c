@@ -30,7 +30,7 @@ struct binary {
 	struct mapped_file mapped;
 	struct viewpoint viewpoint;
 	unsigned users;
-	uint64_t released_at;
+	uint64_t released_at, serial;
 	bool loaded;
 	struct function_table table;
 	struct twins twins;
@@ -196,6 +196,7 @@ struct location binary_locate(struct binaries *binaries, struct binary *binary, 
 	if (range && address < range->end) {
 		location.symbol = symbol_for_range(names, binary, range);
 		location.into_function = address - range->start;
+		location.function_size = range->end - range->start;
 	} else {
 		/* A gap is named after where it starts, never after the function before it. */
 		location.symbol = symbol_for_address(names, binary, range ? range->end : 0);
@@ -212,6 +213,14 @@ struct frame_table *binary_frame_table(struct binary *binary, uint64_t file_offs
 	if (!binary->frames)
 		binary->frames = frame_table_create(binary->file);
 	return binary->frames;
+}
+
+struct held_code binary_held_code(struct binaries *binaries, struct binary *binary)
+{
+	if (!binary->loaded)
+		load(binary);
+	binary->serial = binary->serial ?: ++binaries->loads;
+	return (struct held_code){binary->file, &binary->table, binary->serial};
 }
 
 ssize_t binary_read(const struct binary *binary, void *bytes, size_t size, uint64_t file_offset)

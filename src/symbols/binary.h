@@ -8,10 +8,17 @@
 struct binaries {
 	struct map by_identity;
 	struct names *names;
-	uint64_t releases;
+	uint64_t releases, loads;
 };
 
 struct binary;
+
+/* A file's code, for as long as the file is mapped. */
+struct held_code {
+	int file; /* may be -1 */
+	const struct function_table *table;
+	uint64_t serial; /* never the same for another file or descriptor */
+};
 
 void binaries_deinit(struct binaries *binaries);
 
@@ -22,6 +29,7 @@ void binary_share(struct binary *binary);
 void binary_release(struct binaries *binaries, struct binary *binary);
 
 struct location binary_locate(struct binaries *binaries, struct binary *binary, uint64_t file_offset);
+struct held_code binary_held_code(struct binaries *binaries, struct binary *binary);
 /* As pread. Fails if the file could not be opened. */
 ssize_t binary_read(const struct binary *binary, void *bytes, size_t size, uint64_t file_offset);
 /* Its unwind rules, with the address that they know the offset by; NULL if the offset is not in its code. */

@@ -13,4 +13,5 @@ struct location {
 	const char *path, *build_id; /* of the module */
 	uint64_t offset;	     /* in the module's file; the address itself for code with no file */
 	uint64_t into_function;	     /* bytes from the function's entry; UINT64_MAX if that is unknown */
+	uint64_t function_size;	     /* 0 if unknown */
 };

@@ -201,8 +201,9 @@ static void draw_step(struct painter *painter, int index)
 {
 	const struct annotation *annotation = painter->annotation;
 	const struct step *step = &painter->listing->steps.items[index];
-	struct loop loop = painter->heat->hot_loop == NOWHERE ? (struct loop){NOWHERE, NOWHERE}
-							      : painter->listing->loops.items[painter->heat->hot_loop];
+	struct step_span loop = painter->heat->hot_loop == NOWHERE
+					? (struct step_span){NOWHERE, NOWHERE}
+					: painter->listing->loops.items[painter->heat->hot_loop];
 	bool related = annotation->side == SIDE_SOURCE && step_has_row(step, annotation->panes[SIDE_SOURCE].cursor);
 	AUTO_FREE char *address = string_format("%" PRIx64, step->address);
 
@@ -233,7 +234,7 @@ static char *pane_title(const struct painter *painter, enum side side)
 		return title_of(painter->listing->rows.items[painter->annotation->panes[side].cursor].section, false);
 	if (heat->hot_loop == NOWHERE)
 		return string_copy("Assembly");
-	const struct loop *loop = &painter->listing->loops.items[heat->hot_loop];
+	const struct step_span *loop = &painter->listing->loops.items[heat->hot_loop];
 	return string_format("Assembly; hottest loop: %d instructions, %.0f%%", loop->last - loop->first + 1,
 			     100 * heat->loop_seconds / heat->seconds);
 }
@@ -269,9 +270,9 @@ static void measure_columns(struct painter *painter, enum side side, int width)
 }
 
 /* The hottest loop, if the cursor is in it; otherwise just the cursor. */
-static struct loop span_to_show(const struct painter *painter, enum side side, int cursor)
+static struct step_span span_to_show(const struct painter *painter, enum side side, int cursor)
 {
-	struct loop span = {cursor, cursor};
+	struct step_span span = {cursor, cursor};
 
 	if (side == SIDE_SOURCE) {
 		while (row_in_hot_loop(painter, span.first - 1))
@@ -279,7 +280,7 @@ static struct loop span_to_show(const struct painter *painter, enum side side, i
 		while (row_in_hot_loop(painter, span.last + 1))
 			span.last++;
 	} else if (painter->heat->hot_loop != NOWHERE) {
-		const struct loop *loop = &painter->listing->loops.items[painter->heat->hot_loop];
+		const struct step_span *loop = &painter->listing->loops.items[painter->heat->hot_loop];
 
 		span = cursor >= loop->first && cursor <= loop->last ? *loop : span;
 	}
@@ -289,7 +290,7 @@ static struct loop span_to_show(const struct painter *painter, enum side side, i
 static void scroll(const struct painter *painter, struct pane *pane, enum side side)
 {
 	if (pane->recentre) {
-		struct loop span = span_to_show(painter, side, pane->cursor);
+		struct step_span span = span_to_show(painter, side, pane->cursor);
 		int spare = pane->height - (span.last - span.first + 1);
 
 		pane->top = spare >= 0

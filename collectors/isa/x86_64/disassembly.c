@@ -11,28 +11,12 @@ bool isa_disassembles(unsigned machine)
 	return machine == EM_X86_64;
 }
 
-static enum flow flow_of(const ZydisDecodedInstruction *info)
-{
-	switch (info->meta.category) {
-	case ZYDIS_CATEGORY_COND_BR:
-		return FLOW_BRANCH;
-	case ZYDIS_CATEGORY_UNCOND_BR:
-		return FLOW_JUMP;
-	case ZYDIS_CATEGORY_CALL:
-		return FLOW_CALL;
-	case ZYDIS_CATEGORY_RET:
-		return FLOW_STOP;
-	default:
-		return info->mnemonic == ZYDIS_MNEMONIC_UD2 ? FLOW_STOP : FLOW_ON;
-	}
-}
-
 static void find_target(const struct instruction *instruction, uint64_t address, struct operation *operation)
 {
 	const ZydisDecodedOperand *operand = &instruction->operands[0];
 	ZyanU64 place;
 
-	if (operation->flow == FLOW_ON || operation->flow == FLOW_STOP ||
+	if (operation->flow == FLOW_ON || operation->flow == FLOW_STOP || operation->flow == FLOW_RETURN ||
 	    !ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&instruction->info, operand, address, &place)))
 		return;
 	if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
@@ -62,9 +46,8 @@ static struct operation operation_of(const struct instruction *instruction, uint
 	struct instruction_class class = instruction_classify(instruction);
 	struct operation operation = {
 		.size = instruction->info.length,
-		.flow = flow_of(&instruction->info),
-		.padding = instruction->info.mnemonic == ZYDIS_MNEMONIC_NOP ||
-			   instruction->info.mnemonic == ZYDIS_MNEMONIC_INT3,
+		.flow = instruction_flow(&instruction->info),
+		.padding = instruction_is_padding(&instruction->info),
 		.scalar_float = !class.vector && class.flops_per_element,
 		.elements = class.elements,
 		.bits = class.vector ? 8 * class.elements * class.element_bytes : 0,

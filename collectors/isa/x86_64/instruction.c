@@ -115,6 +115,27 @@ bool instruction_decode(struct instruction *instruction, const unsigned char *co
 	       !is_misread(instruction);
 }
 
+enum flow instruction_flow(const ZydisDecodedInstruction *info)
+{
+	switch (info->meta.category) {
+	case ZYDIS_CATEGORY_COND_BR:
+		return FLOW_BRANCH;
+	case ZYDIS_CATEGORY_UNCOND_BR:
+		return FLOW_JUMP;
+	case ZYDIS_CATEGORY_CALL:
+		return FLOW_CALL;
+	case ZYDIS_CATEGORY_RET:
+		return FLOW_RETURN;
+	default:
+		return info->mnemonic == ZYDIS_MNEMONIC_UD2 ? FLOW_STOP : FLOW_ON;
+	}
+}
+
+bool instruction_is_padding(const ZydisDecodedInstruction *info)
+{
+	return info->mnemonic == ZYDIS_MNEMONIC_NOP || info->mnemonic == ZYDIS_MNEMONIC_INT3;
+}
+
 bool instruction_is_prefetch(const struct instruction *instruction)
 {
 	return instruction->info.meta.category == ZYDIS_CATEGORY_PREFETCH ||

@@ -1,6 +1,8 @@
 /* Decodes one x86-64 instruction and says what it counts as in PROGINF. */
 #pragma once
 
+#include "collectors/isa/disassembly.h"
+
 #include <Zydis/Zydis.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,6 +28,8 @@ bool instruction_decode(struct instruction *instruction, const unsigned char *co
 struct instruction_class instruction_classify(const struct instruction *instruction);
 /* The first operand that is really read or written in memory, so not that of lea, nop or a prefetch; or NULL. */
 const ZydisDecodedOperand *instruction_memory_operand(const struct instruction *instruction);
+enum flow instruction_flow(const ZydisDecodedInstruction *info);
+bool instruction_is_padding(const ZydisDecodedInstruction *info);
 bool instruction_is_prefetch(const struct instruction *instruction);
 
 static inline unsigned register_bits(ZydisRegister name)

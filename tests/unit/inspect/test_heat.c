@@ -119,7 +119,7 @@ static void the_hottest_loop_is_not_that_of_the_hottest_instruction(void **state
 	sample(bench, "ab", 5, 4);
 	sample(bench, "ab", 1, 1);
 	measure(bench);
-	const struct loop *loop = &bench->listing->loops.items[bench->heat.hot_loop];
+	const struct step_span *loop = &bench->listing->loops.items[bench->heat.hot_loop];
 	assert_int_equal(loop->first, 1);
 	assert_int_equal(loop->last, 3);
 	assert_int_equal(bench->heat.focus, 2);

@@ -1,0 +1,12 @@
+#include "collectors/isa/control.h"
+
+struct control isa_control(const unsigned char *code, size_t size, uint64_t address)
+{
+	(void)code, (void)size;
+	return (struct control){.address = address, .size = 1, .flow = FLOW_UNKNOWN};
+}
+
+const char *isa_control_unsupported(void)
+{
+	return "loops are found only in x86-64 code";
+}
