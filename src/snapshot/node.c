@@ -1,6 +1,7 @@
 #include "snapshot/node.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static char *path_to(const struct node *node)
@@ -136,4 +137,13 @@ const char *node_text_or(struct node node, const char *otherwise)
 bool node_truth(struct node node)
 {
 	return node.json && node_expect(node, node_is(node, PARSED_TRUTH), "true or false") && node.json->number;
+}
+
+uint64_t node_hexadecimal(struct node node)
+{
+	const char *hex = node_text(node);
+	size_t digits = strncmp(hex, "0x", 2) ? 0 : strspn(hex + 2, "0123456789abcdefABCDEF");
+
+	node_expect(node, digits && digits <= 2 * sizeof(uint64_t) && !hex[2 + digits], "hexadecimal, like \"0x1f40\"");
+	return strtoull(hex, NULL, 16);
 }

@@ -52,4 +52,5 @@ long node_whole(struct node node, double most);
 long node_whole_or(struct node node, double most, long otherwise);
 const char *node_text(struct node node);
 const char *node_text_or(struct node node, const char *otherwise);
+uint64_t node_hexadecimal(struct node node); /* from text */
 bool node_truth(struct node node);

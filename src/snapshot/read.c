@@ -6,6 +6,7 @@
 #include "snapshot/file.h"
 #include "snapshot/format.h"
 #include "snapshot/links.h"
+#include "snapshot/loops.h"
 #include "snapshot/roofline.h"
 
 #include <limits.h>
@@ -180,22 +181,13 @@ static void read_module(const struct node *node, struct loading *loading)
 							     node_text_or(node_member(node, "build_id"), ""));
 }
 
-static uint64_t read_offset(struct node node)
-{
-	const char *hex = node_text(node);
-	size_t digits = strncmp(hex, "0x", 2) ? 0 : strspn(hex + 2, "0123456789abcdefABCDEF");
-
-	node_expect(node, digits && digits <= 2 * sizeof(uint64_t) && !hex[2 + digits], "hexadecimal, like \"0x1f40\"");
-	return strtoull(hex, NULL, 16);
-}
-
 static void read_site(const struct node *node, struct loading *loading)
 {
 	struct loose_site *loose = ARRAY_PUSH(loading->links.sites);
 
 	loose->origin = origin_of(node);
 	loose->module = read_position(node_member(node, "module"));
-	loose->site.offset = read_offset(node_member(node, "offset"));
+	loose->site.offset = node_hexadecimal(node_member(node, "offset"));
 	loose->site.samples = node_number(node_member(node, "samples"));
 	loose->site.seconds = node_number(node_member(node, "seconds"));
 	loose->site.miss_seconds = node_number_or_zero(node_member(node, "miss_seconds"));
@@ -288,6 +280,11 @@ static void read_thread(const struct node *node, struct loading *loading)
 	read_amounts(node, &thread->tally);
 }
 
+static void read_loop(const struct node *node, struct loading *loading)
+{
+	read_amounts(node, &machine_loop_read(node, loading->profile)->tally);
+}
+
 static void read_stretch(const struct node *node, struct loading *loading)
 {
 	if (node_expect(*node->parent, node->index < TIMELINE_LIMIT, "shorter"))
@@ -303,6 +300,7 @@ static const struct section sections[] = {
 	{"threads", read_thread,
 	 (const struct section[]){{"cells", read_function_cell}, {"region_cells", read_region_cell}, {0}}},
 	{"functions", read_function, (const struct section[]){{"sites", read_site}, {0}}},
+	{"machine_loops", read_loop},
 	{"stacks", read_frame},
 	{"timeline", read_stretch},
 	{0},

@@ -5,6 +5,7 @@
 #include "model/ranking.h"
 #include "snapshot/advice.h"
 #include "snapshot/format.h"
+#include "snapshot/loops.h"
 #include "snapshot/roofline.h"
 
 #include <inttypes.h>
@@ -357,6 +358,31 @@ static void write_function(struct writer *writer, const struct function *functio
 	end_row(writer);
 }
 
+static void write_loops(struct writer *writer)
+{
+	struct source_loops loops = source_loops_of(writer->profile);
+
+	begin_list(writer, "loops");
+	ARRAY_FOR_EACH (loop, loops) {
+		json_t *row = source_loop_json(writer->profile, loop);
+
+		json_object_set_new(row, "metrics", metrics_json(writer->profile, &loop->tally));
+		write_item(writer, row);
+	}
+	end_list(writer);
+	source_loops_deinit(&loops);
+	begin_list(writer, "machine_loops");
+	MAP_FOR_EACH (const struct loop, loop, &writer->profile->loops) {
+		begin_item(writer);
+		fputc('{', writer->stream);
+		dump(writer, machine_loop_json(loop), JSON_EMBED);
+		fputc(',', writer->stream);
+		write_amounts(writer->stream, &loop->tally);
+		end_row(writer);
+	}
+	end_list(writer);
+}
+
 static void write_timeline(struct writer *writer)
 {
 	begin_list(writer, "timeline");
@@ -403,6 +429,7 @@ bool snapshot_write(FILE *stream, const struct profile *profile)
 	begin_row(&writer, json_object(), &profile->total);
 	end_row(&writer);
 	write_rows(&writer);
+	write_loops(&writer);
 	write_timeline(&writer);
 	fputs("}\n", stream);
 	map_clear(&writer.positions);
