@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "collectors/choice/mix.h"
+#include "model/loops.h"
 
 static void copy_amounts(struct tally *into, const struct tally *from, quantity_set quantities)
 {
@@ -19,6 +20,8 @@ static void copy_rows(struct profile *interval, const struct profile *rows, quan
 	copy_amounts(&interval->total, &rows->total, quantities);
 	MAP_FOR_EACH (const struct function, function, &rows->functions)
 		copy_amounts(&namesake(interval, function)->tally, &function->tally, quantities);
+	MAP_FOR_EACH (const struct loop, loop, &rows->loops)
+		copy_amounts(&profile_loop(interval, loop)->tally, &loop->tally, quantities);
 	MAP_FOR_EACH (const struct thread, from, &rows->threads) {
 		struct thread *thread = profile_thread(interval, from->id);
 

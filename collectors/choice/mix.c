@@ -1,5 +1,7 @@
 #include "collectors/choice/mix.h"
 
+#include "model/loops.h"
+
 #include <math.h>
 
 /* One row, with its instructions by each source. */
@@ -27,6 +29,8 @@ struct map mixes_keep(const struct profile *interval)
 	keep(&mixes, &interval->total);
 	MAP_FOR_EACH (const struct function, function, &interval->functions)
 		keep(&mixes, &function->tally);
+	MAP_FOR_EACH (const struct loop, loop, &interval->loops)
+		keep(&mixes, &loop->tally);
 	MAP_FOR_EACH (const struct thread, thread, &interval->threads) {
 		keep(&mixes, &thread->tally);
 		MAP_FOR_EACH (const struct cell, cell, &thread->cells)
@@ -123,6 +127,8 @@ void mixes_rescale(struct map *mixes, struct profile *interval, quantity_set qua
 	MAP_FOR_EACH (struct function, function, &interval->functions)
 		rescale(mixes, &function->tally, quantities, NULL, &functions);
 	rescale(mixes, &interval->total, quantities, &functions, NULL);
+	MAP_FOR_EACH (struct loop, loop, &interval->loops)
+		rescale(mixes, &loop->tally, quantities, NULL, NULL);
 	MAP_FOR_EACH (struct thread, thread, &interval->threads) {
 		struct parts cells = {0};
 

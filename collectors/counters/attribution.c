@@ -66,6 +66,9 @@ static void share_out(const struct attribution *attribution, const struct contri
 				      .source = source_weaker(contribution->amount.source, SOURCE_SAMPLED)};
 
 		cell_add(thread_cell(thread, function), contribution->quantity, part);
+		if (overflow->loop)
+			tally_add(&machine_loop_row(overflow->loop, attribution->rows)->tally, contribution->quantity,
+				  part);
 		if (!attribution->lone_thread)
 			tally_add(&thread->tally, contribution->quantity, part);
 	}
@@ -100,6 +103,10 @@ static void cover_rows(const struct attribution *attribution, enum quantity quan
 			if (*cell->function->module)
 				cell_add(cell, quantity, coverage(&cell->tally, share, bias_bound, sampled));
 	}
+	double share = share_counted(counted, quantity, counted->seconds_on);
+	MAP_FOR_EACH (struct loop, loop, &attribution->rows->loops)
+		if (share > 0)
+			tally_add(&loop->tally, quantity, coverage(&loop->tally, share, bias_bound, sampled));
 }
 
 static void attribute(const struct attribution *attribution, enum quantity quantity)
@@ -136,12 +143,14 @@ static void copy_basis(struct tally *into, const struct tally *from)
 			tally_add(into, basis[i], *tally_find(from, basis[i]));
 }
 
-/* The same threads and cells, with only what says how much of each a counter has covered. */
+/* The same threads, cells and loops, with only what says how much of each a counter has covered. */
 static struct profile *rows_like(const struct profile *interval)
 {
 	struct profile *rows = profile_create();
 
 	copy_basis(&rows->total, &interval->total);
+	MAP_FOR_EACH (const struct loop, loop, &interval->loops)
+		copy_basis(&profile_loop(rows, loop)->tally, &loop->tally);
 	MAP_FOR_EACH (const struct thread, from, &interval->threads) {
 		struct thread *thread = profile_thread(rows, from->id);
 

@@ -76,15 +76,16 @@ static void count(struct thread_samples *thread, struct hit *hit, double samples
 	thread->seconds += seconds;
 }
 
-static void add_overflow(struct samples *samples, const struct record *record, const struct symbol *symbol)
+static void add_overflow(struct samples *samples, const struct record *record, const struct symbol *symbol,
+			 const struct machine_loop *loop)
 {
-	const uint64_t key[] = {record->tid, (uintptr_t)symbol};
+	const uint64_t key[] = {record->tid, (uintptr_t)symbol, (uintptr_t)loop};
 	struct channel_samples *channel =
 		map_obtain(&samples->by_channel, &record->sample.channel, sizeof(unsigned), sizeof(*channel));
 	struct overflow *overflow = map_obtain(&channel->overflows, key, sizeof(key), sizeof(*overflow));
 
-	*overflow =
-		(struct overflow){record->tid, symbol, overflow->samples + 1, overflow->events + record->sample.period};
+	*overflow = (struct overflow){record->tid, symbol, loop, overflow->samples + 1,
+				      overflow->events + record->sample.period};
 	channel->events += record->sample.period;
 }
 
@@ -101,7 +102,7 @@ void samples_add(struct samples *samples, struct address_spaces *spaces, struct 
 	if (samples->filter.place_sample)
 		location.symbol = samples->filter.place_sample(samples->filter.context, record, location.symbol);
 	if (record->sample.channel != CHANNEL_TIME) {
-		add_overflow(samples, record, location.symbol);
+		add_overflow(samples, record, location.symbol, loop);
 		return;
 	}
 	struct thread_samples *thread = obtain_thread(samples, record->tid);

@@ -22,10 +22,11 @@ struct thread_samples {
 	double seconds;
 };
 
-/* One thread's samples of one counter in one function. */
+/* One thread's samples of one counter in one loop of a function, or outside its loops. */
 struct overflow {
 	pid_t tid;
 	const struct symbol *symbol;
+	const struct machine_loop *loop;
 	double samples, events;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/debug.h"
+#include "collection/memory_guard.h"
 #include "commands/reruns.h"
 #include "commands/run_facts.h"
 #include "commands/signals.h"
@@ -212,6 +213,16 @@ static void handle_news(struct watch *watch)
 	}
 }
 
+/* Debug information can be large, so it is left alone where memory is short. */
+static void seek_loop_lines(struct watch *watch)
+{
+	if (!(watch->screen || watch->stream) || profile_find_note(watch->whole, MEMORY_TOPIC))
+		return;
+	watch->inspector = watch->inspector ?: inspector_create(true);
+	loop_lines_seek(&watch->loop_lines, watch->inspector, watch->whole);
+	loop_lines_give(&watch->loop_lines, watch->whole);
+}
+
 static void handle_interval(struct watch *watch)
 {
 	struct profile *interval = feed_next(&watch->feed);
@@ -220,6 +231,8 @@ static void handle_interval(struct watch *watch)
 	if (!interval)
 		return;
 	profile_continue_run(watch->whole, interval);
+	seek_loop_lines(watch);
+	loop_lines_give(&watch->loop_lines, interval);
 	line_stream_add(watch->stream, interval);
 	if (watch->screen)
 		screen_add_interval(watch->screen, interval);
@@ -228,12 +241,13 @@ static void handle_interval(struct watch *watch)
 
 static void handle_events(struct watch *watch)
 {
-	enum { SIGNALS, KEYS, NEWS, INTERVALS };
+	enum { SIGNALS, KEYS, NEWS, INTERVALS, LISTINGS };
 	struct pollfd waits[] = {
 		[SIGNALS] = {.fd = watch->signals, .events = POLLIN},
 		[KEYS] = {.fd = watch->screen ? screen_descriptor(watch->screen) : -1, .events = POLLIN},
 		[NEWS] = {.fd = watch->launched.keeper.link, .events = POLLIN},
 		[INTERVALS] = {.fd = feed_descriptor(&watch->feed), .events = POLLIN},
+		[LISTINGS] = {.fd = watch->inspector ? inspector_descriptor(watch->inspector) : -1, .events = POLLIN},
 	};
 
 	poll(waits, COUNT_OF(waits), clock_timeout(watch->stop_at));
@@ -243,12 +257,24 @@ static void handle_events(struct watch *watch)
 		handle_keys(watch);
 	if (waits[NEWS].revents)
 		handle_news(watch);
+	if (waits[LISTINGS].revents) {
+		inspector_acknowledge(watch->inspector);
+		seek_loop_lines(watch);
+	}
 	if (waits[INTERVALS].revents)
 		handle_interval(watch);
 	if (watch->measuring && clock_now() >= watch->stop_at) {
 		feed_stop(&watch->feed);
 		watch->stop_at = INFINITY;
 	}
+}
+
+static void stop_seeking_lines(struct watch *watch)
+{
+	loop_lines_deinit(&watch->loop_lines);
+	if (watch->inspector)
+		inspector_destroy(watch->inspector);
+	watch->inspector = NULL;
 }
 
 static void detach(struct watch *watch)
@@ -278,6 +304,7 @@ bool watch_measure(struct watch *watch, struct error *error)
 		return false;
 	while (watch->measuring)
 		handle_events(watch);
+	stop_seeking_lines(watch);
 	detach(watch);
 	line_stream_end_run(watch->stream);
 	/* A Ctrl-C that came while the run was ending must still stop the next one. */

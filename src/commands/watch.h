@@ -3,6 +3,7 @@
 
 #include "collection/feed.h"
 #include "commands/launched.h"
+#include "inspect/loop_lines.h"
 #include "report/stream.h"
 #include "snapshot/job_directory.h"
 
@@ -28,6 +29,8 @@ struct watch {
 	struct collection *collection;
 	struct feed feed;
 	struct screen *screen;
+	struct inspector *inspector; /* for the lines of loops, while a screen or a stream shows them; else NULL */
+	struct loop_lines loop_lines;
 };
 
 void watch_init(struct watch *watch, struct settings *settings);

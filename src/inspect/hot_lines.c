@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "inspect/heat.h"
+#include "inspect/loop_lines.h"
 #include "model/advice/advice.h"
 #include "model/ranking.h"
 
@@ -37,10 +38,23 @@ static void wait_for(struct inspector *inspector, struct inspection *inspection,
 	}
 }
 
+static void find_lines_of_loops(struct inspector *inspector, struct profile *profile)
+{
+	double deadline = clock_now() + PATIENCE_FOR_TABLES_SECONDS;
+	struct loop_lines lines = {0};
+
+	while (loop_lines_seek(&lines, inspector, profile) && clock_now() < deadline)
+		wait_for(inspector, lines.inspection, deadline);
+	loop_lines_give(&lines, profile);
+	loop_lines_deinit(&lines);
+}
+
 static void fill_in(struct profile *profile, bool live)
 {
-	struct advice_list list = advice_of_run(profile);
 	struct inspector *inspector = inspector_create(live);
+
+	find_lines_of_loops(inspector, profile);
+	struct advice_list list = advice_of_run(profile);
 	double deadline = clock_now() + PATIENCE_SECONDS;
 
 	ARRAY_FOR_EACH (advice, list) {

@@ -5,7 +5,7 @@
 
 /* "flux.c:88", to free. NULL if it is unknown, or not known yet. */
 char *hot_line_in(struct inspection *inspection, const struct profile *profile);
-/* Sets `hot_line` in the functions that the run's advice is about, as far as two seconds allow. */
+/* Sets the lines of hot loops, and `hot_line` in the functions that the run's advice is about, within a few seconds. */
 void hot_lines_find(struct profile *profile);
 /* The same for a snapshot, which lacks them if it was taken during the run. */
 void hot_lines_complete(struct profile *profile);

@@ -119,13 +119,11 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-struct inspection *inspection_begin(struct inspector *inspector, const struct profile *profile,
-				    const struct function *function)
+static struct inspection *enqueue(struct inspector *inspector, struct query *query)
 {
 	struct inspection *inspection = allocate(sizeof(*inspection));
 
-	*inspection =
-		(struct inspection){.inspector = inspector, .query = query_create(profile, function, inspector->live)};
+	*inspection = (struct inspection){.inspector = inspector, .query = query};
 	pthread_mutex_lock(&inspector->lock);
 	if (!inspector->has_thread)
 		inspector->has_thread = !pthread_create(&(pthread_t){0}, NULL, serve, inspector);
@@ -138,6 +136,18 @@ struct inspection *inspection_begin(struct inspector *inspector, const struct pr
 	pthread_cond_signal(&inspector->changed);
 	pthread_mutex_unlock(&inspector->lock);
 	return inspection;
+}
+
+struct inspection *inspection_begin(struct inspector *inspector, const struct profile *profile,
+				    const struct function *function)
+{
+	return enqueue(inspector, query_create(profile, function, inspector->live));
+}
+
+struct inspection *inspection_of_loop(struct inspector *inspector, const struct profile *profile,
+				      const struct loop *loop)
+{
+	return enqueue(inspector, query_of_loop(profile, loop, inspector->live));
 }
 
 void inspection_end(struct inspection *inspection)

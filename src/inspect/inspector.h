@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inspect/listing.h"
-#include "model/profile.h"
+#include "model/loops.h"
 
 struct inspector;
 struct inspection;
@@ -17,6 +17,8 @@ void inspector_acknowledge(struct inspector *inspector);
 
 struct inspection *inspection_begin(struct inspector *inspector, const struct profile *profile,
 				    const struct function *function) __attribute__((returns_nonnull));
+struct inspection *inspection_of_loop(struct inspector *inspector, const struct profile *profile,
+				      const struct loop *loop) __attribute__((returns_nonnull));
 void inspection_end(struct inspection *inspection);			 /* accepts NULL */
 const struct listing *inspection_listing(struct inspection *inspection); /* NULL until it is finished */
 /* Its function's row in a profile, or NULL. */

@@ -2,6 +2,7 @@
 
 #include "inspect/code.h"
 #include "inspect/flow.h"
+#include "inspect/loop_places.h"
 #include "inspect/places.h"
 #include "inspect/sources.h"
 
@@ -50,9 +51,11 @@ static void read_lines(struct listing *listing, const struct query *query, const
 	Dwarf_Addr bias;
 	Dwarf *dwarf = elf_file_dwarf(module->elf, &bias);
 
+	listing->has_debug_information = dwarf;
 	if (dwarf)
 		places_read(listing, dwarf, bias);
 	sources_read(listing, module);
+	loop_places_read(listing, module);
 	if (!listing->rows.count)
 		explain_missing_lines(listing, query, dwarf);
 }

@@ -17,6 +17,7 @@ static void destroy_sources(struct listing *listing)
 	MAP_FOR_EACH (struct source_file, file, &listing->files) {
 		free(file->recorded);
 		free(file->path);
+		source_text_deinit(&file->text);
 	}
 	free(listing->rows.items);
 	map_clear(&listing->lines);
@@ -35,6 +36,7 @@ void listing_destroy(struct listing *listing)
 	}
 	free(listing->steps.items);
 	free(listing->loops.items);
+	free(listing->machine_loops.items);
 	free(listing->function);
 	free(listing->path);
 	free(listing->build_id);

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "collectors/isa/disassembly.h"
+#include "inspect/text/source_text.h"
 
 #define NOWHERE (-1)
 
@@ -22,6 +23,7 @@ struct source_file {
 	const char *name; /* without its directory */
 	bool of_system;	  /* a header of the compiler or a system library */
 	enum file_state state;
+	struct source_text text;
 };
 
 /* What one function, the listed one or one inlined into it, has in one file. */
@@ -54,15 +56,22 @@ struct step {
 	uint64_t address, offset;
 	char *text;
 	struct operation operation;
-	int target; /* the step that it jumps to */
-	int cause;  /* the step whose time a sample here stands for */
-	int loop;   /* the innermost one around it */
+	int target;	       /* the step that it jumps to */
+	int cause;	       /* the step whose time a sample here stands for */
+	int loop;	       /* the innermost span around it */
+	uint64_t machine_loop; /* the address of the innermost one, as in a profile's rows; or 0 */
 	/* Its line in the listed function, then in each function inlined there. */
 	ARRAY(const struct code_line *) lines;
 };
 
 struct step_span {
 	int first, last;
+};
+
+struct listed_loop {
+	uint64_t address;
+	const struct source_file *file; /* of its statement; NULL if unknown */
+	int line;
 };
 
 struct listing {
@@ -72,6 +81,8 @@ struct listing {
 	char *flags;		  /* the compiler's that bear on speed; NULL if not recorded */
 	ARRAY(struct step) steps; /* by address, and so by offset */
 	ARRAY(struct step_span) loops;
+	ARRAY(struct listed_loop) machine_loops;
+	bool has_debug_information; /* its file has, if not for this function */
 	ARRAY(struct source_row) rows;
 	struct map files, sections, lines;
 };

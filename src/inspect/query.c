@@ -56,10 +56,10 @@ static pid_t live_thread_of(const struct profile *profile, const struct function
 	return process;
 }
 
-struct query *query_create(const struct profile *profile, const struct function *function, bool live)
+static struct query *query_in_file(const struct profile *profile, const struct function *function,
+				   const struct module *module, bool live)
 {
 	struct query *query = allocate(sizeof(*query));
-	const struct module *module = hottest_module(function);
 	struct utsname system;
 
 	*query = (struct query){
@@ -73,7 +73,28 @@ struct query *query_create(const struct profile *profile, const struct function 
 			live || (profile->run.host && !uname(&system) && !strcmp(system.nodename, profile->run.host)),
 		.start_time = profile->run.start_time,
 	};
+	return query;
+}
+
+struct query *query_create(const struct profile *profile, const struct function *function, bool live)
+{
+	const struct module *module = hottest_module(function);
+	struct query *query = query_in_file(profile, function, module, live);
+
 	copy_offsets(query, function, module);
+	return query;
+}
+
+struct query *query_of_loop(const struct profile *profile, const struct loop *loop, bool live)
+{
+	const struct function *function = profile_find_function(profile, loop->function, loop->module)
+						  ?: &(struct function){loop->function, loop->module};
+	struct query *query = query_in_file(profile, function, loop->file, live);
+
+	*ARRAY_PUSH(query->offsets) = loop->offset;
+	MAP_FOR_EACH (const struct loop, other, &profile->loops)
+		if (other->file == loop->file && !strcmp(other->function, loop->function))
+			*ARRAY_PUSH(query->offsets) = other->offset;
 	return query;
 }
 

@@ -1,7 +1,7 @@
 /* All that is needed to list a function, copied out of a profile so that another thread can use it. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/loops.h"
 
 struct query {
 	char *function, *module;
@@ -14,5 +14,8 @@ struct query {
 };
 
 struct query *query_create(const struct profile *profile, const struct function *function, bool live)
+	__attribute__((returns_nonnull));
+/* For the function that holds the loop, in the loop's file, whether or not any sample fell in it. */
+struct query *query_of_loop(const struct profile *profile, const struct loop *loop, bool live)
 	__attribute__((returns_nonnull));
 void query_destroy(struct query *query); /* accepts NULL */

@@ -1,7 +1,6 @@
 #include "inspect/sources.h"
 
 #include "base/text.h"
-#include "inspect/source_text.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -55,7 +54,6 @@ struct search {
 	const struct listing *listing;
 	const struct module_file *module;
 	struct source_file *file;
-	struct source_text *text;
 };
 
 /* Keeps the first file that it finds, until it finds one that matches. */
@@ -80,8 +78,8 @@ static void try_path(const struct search *search, const struct viewpoint *viewpo
 		source_text_deinit(&text);
 		return;
 	}
-	source_text_deinit(search->text);
-	*search->text = text;
+	source_text_deinit(&file->text);
+	file->text = text;
 	file->state = state;
 	text_replace(&file->path, path);
 	file->name = basename(file->path);
@@ -147,26 +145,16 @@ static void lay_out_section(struct listing *listing, const struct section *secti
 	}
 }
 
-static struct source_text *text_of(struct map *texts, const struct source_file *file)
-{
-	return map_obtain(texts, &file, sizeof(file), sizeof(struct source_text));
-}
-
 void sources_read(struct listing *listing, const struct module_file *module)
 {
-	struct map texts = {0};
-
 	MAP_FOR_EACH (struct section, section, &listing->sections)
 		qsort(section->lines.items, section->lines.count, sizeof(*section->lines.items), by_number);
 	MAP_FOR_EACH (const struct section, section, &listing->sections)
 		if (section->file->state == FILE_UNSOUGHT)
-			find_file(&(struct search){listing, module, section->file, text_of(&texts, section->file)});
+			find_file(&(struct search){listing, module, section->file});
 	/* The function itself, then what was inlined from its author's files, then the rest. */
 	for (int pass = 0; pass < 3; pass++)
 		MAP_FOR_EACH (const struct section, section, &listing->sections)
 			if (pass == (section->inlined ? 1 + section->file->of_system : 0))
-				lay_out_section(listing, section, text_of(&texts, section->file));
-	MAP_FOR_EACH (struct source_text, text, &texts)
-		source_text_deinit(text);
-	map_clear(&texts);
+				lay_out_section(listing, section, &section->file->text);
 }

@@ -81,7 +81,6 @@ void loops_merge(struct profile *into, const struct profile *from)
 
 		if (!ours->line)
 			text_replace(&ours->line, theirs->line);
-		ours->line_sought |= theirs->line_sought;
 		tally_merge(&ours->tally, &theirs->tally, MERGE_IN_SEQUENCE);
 		for (int i = 0; i < STRIDE_LIMIT; i++)
 			loop_add_stride(ours->strides, theirs->strides[i]);

@@ -28,8 +28,7 @@ struct loop {
 	int depth;	  /* 1 for an outermost one */
 	bool innermost;
 
-	char *line;	  /* of the loop statement, as "flux.c:88"; NULL if it has none, or until it is sought */
-	bool line_sought; /* and if there is none, there will be none */
+	char *line; /* of the loop statement, as "flux.c:88"; NULL if it has none, or until it is sought */
 	struct tally tally;
 	struct stride strides[STRIDE_LIMIT]; /* the heaviest first */
 };

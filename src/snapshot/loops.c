@@ -23,11 +23,11 @@ json_t *source_loop_json(const struct profile *profile, const struct source_loop
 
 json_t *machine_loop_json(const struct loop *loop)
 {
-	return json_pack("{ss ss ss ss so so so* si sb ss* sb}", "function", loop->function, "module", loop->module,
+	return json_pack("{ss ss ss ss so so so* si sb ss*}", "function", loop->function, "module", loop->module,
 			 "path", loop->file->path, "build_id", loop->file->build_id, "offset",
 			 hexadecimal(loop->offset), "address", hexadecimal(loop->address), "outer",
 			 loop->outer ? hexadecimal(loop->outer) : NULL, "depth", loop->depth, "innermost",
-			 loop->innermost, "line", loop->line, "line_sought", loop->line_sought);
+			 loop->innermost, "line", loop->line);
 }
 
 struct loop *machine_loop_read(const struct node *node, struct profile *profile)
@@ -49,6 +49,5 @@ struct loop *machine_loop_read(const struct node *node, struct profile *profile)
 
 	struct loop *loop = profile_loop(profile, &like);
 	text_replace(&loop->line, node_text_or(node_member(node, "line"), NULL));
-	loop->line_sought = node_truth(node_member(node, "line_sought"));
 	return loop;
 }

@@ -1,4 +1,4 @@
-#include "inspect/source_text.h"
+#include "inspect/text/source_text.h"
 
 #include "base/text.h"
 

@@ -1,0 +1,112 @@
+#include "inspect/loop_lines.h"
+
+#include "base/text.h"
+#include "model/loops.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What a loop needs for its function's debug information to be worth reading. */
+#define LEAST_SHARE 0.005
+#define LEAST_SECONDS 0.01
+#define SOUGHT_LIMIT 2000
+
+void loop_lines_deinit(struct loop_lines *lines)
+{
+	inspection_end(lines->inspection);
+	MAP_FOR_EACH (char *, line, &lines->lines)
+		free(*line);
+	map_clear(&lines->lines);
+	map_clear(&lines->sought);
+	free(lines->last_path);
+	*lines = (struct loop_lines){0};
+}
+
+/* Ranks may have one build in several places. */
+static char *key_of_loop(const char *path, const char *build_id, uint64_t address)
+{
+	return string_format("%" PRIx64 " %s", address, *build_id ? build_id : path);
+}
+
+static bool note_sought(struct loop_lines *lines, const char *path, const char *build_id, const char *function,
+			bool add)
+{
+	AUTO_FREE char *key = string_format("%s\n%s\n%s", path, build_id, function);
+
+	return add ? map_obtain(&lines->sought, key, strlen(key), 1) : map_find(&lines->sought, key, strlen(key));
+}
+
+static void take_listing(struct loop_lines *lines, const struct listing *listing)
+{
+	if (listing->path && !listing->has_debug_information)
+		note_sought(lines, listing->path, listing->build_id, "", true);
+	ARRAY_FOR_EACH (loop, listing->machine_loops) {
+		if (!loop->file)
+			continue;
+		AUTO_FREE char *key = key_of_loop(listing->path, listing->build_id, loop->address);
+		AUTO_FREE char *line = string_format("%s:%d", loop->file->name, loop->line);
+
+		text_replace(map_obtain(&lines->lines, key, strlen(key), sizeof(char *)), line);
+	}
+}
+
+static bool is_worth_seeking(struct loop_lines *lines, const struct loop *loop, double all_seconds)
+{
+	double seconds = loop_seconds(&loop->tally);
+	const struct module *file = loop->file;
+
+	return !loop->line && *file->path != '[' && seconds >= LEAST_SECONDS && seconds >= LEAST_SHARE * all_seconds &&
+	       !note_sought(lines, file->path, file->build_id, "", false) &&
+	       !note_sought(lines, file->path, file->build_id, loop->function, false);
+}
+
+/* The hottest, but first those in the file that is open. */
+static const struct loop *choose_loop(struct loop_lines *lines, const struct profile *profile)
+{
+	const struct loop *best = NULL;
+	bool best_at_hand = false;
+
+	MAP_FOR_EACH (const struct loop, loop, &profile->loops) {
+		if (!is_worth_seeking(lines, loop, tally_sum(&profile->total, Q_CPU_TIME)))
+			continue;
+		bool at_hand = lines->last_path && !strcmp(lines->last_path, loop->file->path);
+		if (!best || at_hand > best_at_hand ||
+		    (at_hand == best_at_hand && loop_seconds(&loop->tally) > loop_seconds(&best->tally))) {
+			best = loop;
+			best_at_hand = at_hand;
+		}
+	}
+	return best;
+}
+
+bool loop_lines_seek(struct loop_lines *lines, struct inspector *inspector, const struct profile *profile)
+{
+	if (lines->inspection && !inspection_listing(lines->inspection))
+		return true;
+	if (lines->inspection)
+		take_listing(lines, inspection_listing(lines->inspection));
+	inspection_end(lines->inspection);
+	lines->inspection = NULL;
+
+	const struct loop *loop = map_count(&lines->sought) < SOUGHT_LIMIT ? choose_loop(lines, profile) : NULL;
+	if (!loop)
+		return false;
+	note_sought(lines, loop->file->path, loop->file->build_id, loop->function, true);
+	text_replace(&lines->last_path, loop->file->path);
+	lines->inspection = inspection_of_loop(inspector, profile, loop);
+	return true;
+}
+
+void loop_lines_give(const struct loop_lines *lines, struct profile *profile)
+{
+	MAP_FOR_EACH (struct loop, loop, &profile->loops) {
+		if (loop->line || !map_count(&lines->lines))
+			continue;
+		AUTO_FREE char *key = key_of_loop(loop->file->path, loop->file->build_id, loop->address);
+		char *const *line = map_find(&lines->lines, key, strlen(key));
+
+		if (line)
+			loop->line = string_copy(*line);
+	}
+}

@@ -1,0 +1,319 @@
+/*
+ * A loop is known by its tests: the jumps that leave it or begin its next iteration. A compiler mostly gives those the
+ * statement's line, but often an OpenMP directive's, or that of the last thing in the body. The source's text, if it is
+ * there, says which statement such a line belongs to.
+ */
+#include "inspect/loop_places.h"
+
+#include "inspect/text/conditionals.h"
+#include "loops/nest.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* A test, at one level of its inlining. */
+struct claim {
+	const struct step *test; /* NULL for no claim */
+	size_t level;
+	const struct loop_statement *statement; /* NULL if the test's own line has to do */
+};
+
+struct placer {
+	struct listing *listing;
+	const struct nest *nest;
+	struct map statements; /* statement_list, by file */
+	struct claim *claims;  /* for each loop of the nest */
+};
+
+/* The tests of one loop. */
+typedef ARRAY(const struct step *) step_list;
+
+static statement_list read_statements(const struct listing *listing, const struct source_file *file)
+{
+	AUTO_FREE bool *has_code = allocate(file->text.lines.count);
+
+	MAP_FOR_EACH (const struct code_line, line, &listing->lines)
+		if (line->section->file == file && (size_t)line->number <= file->text.lines.count)
+			has_code[line->number - 1] = true;
+	struct source_lines lines = conditionals_resolve(&file->text, has_code);
+	bool fixed_form = !fnmatch("*.@(f|for|ftn|f77|fpp)", file->name, FNM_EXTMATCH | FNM_CASEFOLD);
+	statement_list statements = fixed_form || !fnmatch("*.f[0-9][0-9]", file->name, FNM_CASEFOLD)
+					    ? fortran_loop_statements(lines, fixed_form)
+					    : c_loop_statements(lines);
+	free(lines.text);
+	return statements;
+}
+
+static const statement_list *statements_of(struct placer *placer, const struct source_file *file)
+{
+	statement_list *known = map_find(&placer->statements, &file, sizeof(file));
+
+	if (known)
+		return known;
+	known = map_obtain(&placer->statements, &file, sizeof(file), sizeof(*known));
+	if (file->state == FILE_MATCHES)
+		*known = read_statements(placer->listing, file);
+	return known;
+}
+
+static bool is_in_control(const struct loop_statement *statement, int line)
+{
+	return line >= statement->first && line <= statement->last &&
+	       (line <= statement->header_last || line >= statement->trailer);
+}
+
+/* The innermost one. Those around a lambda or a parallel region are not in its code. */
+static const struct loop_statement *statement_around(struct placer *placer, const struct code_line *line,
+						     bool in_control)
+{
+	const struct loop_statement *found = NULL;
+
+	ARRAY_FOR_EACH (statement, *statements_of(placer, line->section->file)) {
+		if (statement->first > line->number)
+			break;
+		if (line->number <= statement->last && statement->line >= line->section->declared_at &&
+		    (!in_control || is_in_control(statement, line->number)))
+			found = statement;
+	}
+	return found;
+}
+
+static const struct code_line *line_of(struct claim claim)
+{
+	return claim.test->lines.items[claim.level];
+}
+
+static int number_of(struct claim claim)
+{
+	return claim.statement ? claim.statement->line : line_of(claim)->number;
+}
+
+static struct claim claim_of_statement(struct placer *placer, const struct step *test, bool in_control)
+{
+	for (size_t level = test->lines.count; level--;) {
+		const struct loop_statement *statement = statement_around(placer, test->lines.items[level], in_control);
+
+		if (statement)
+			return (struct claim){test, level, statement};
+	}
+	return (struct claim){0};
+}
+
+static struct claim claim_of_control(struct placer *placer, const struct step *test)
+{
+	return claim_of_statement(placer, test, true);
+}
+
+static struct claim claim_of_body(struct placer *placer, const struct step *test)
+{
+	return claim_of_statement(placer, test, false);
+}
+
+static struct claim claim_of_line(struct placer *placer, const struct step *test)
+{
+	(void)placer;
+	for (size_t level = 0; level < test->lines.count; level++)
+		if (test->lines.items[level] == step_own_line(test))
+			return (struct claim){test, level};
+	return (struct claim){0};
+}
+
+/* A loop also holds the tests of whatever was unrolled into it, so the outermost claim is the true one. */
+static struct claim outermost(struct placer *placer, step_list tests,
+			      struct claim (*claim_of)(struct placer *placer, const struct step *test))
+{
+	struct claim best = {0};
+
+	ARRAY_FOR_EACH (test, tests) {
+		struct claim claim = claim_of(placer, *test);
+
+		if (claim.test && (!best.test || claim.level < best.level ||
+				   (claim.level == best.level && number_of(claim) < number_of(best))))
+			best = claim;
+	}
+	return best;
+}
+
+static const struct step *step_at(const struct listing *listing, uint64_t address)
+{
+	int index = listing_step_from(listing, address);
+
+	return index < (int)listing->steps.count && listing->steps.items[index].address == address
+		       ? &listing->steps.items[index]
+		       : NULL;
+}
+
+static void find_tests(const struct placer *placer, step_list *exits, step_list *latches)
+{
+	const struct nest *nest = placer->nest;
+
+	for (int block = 0; block < (int)nest->graph.blocks.count; block++) {
+		const struct step *step = step_at(placer->listing, nest->graph.blocks.items[block].last);
+		int loop = nest->loop_of[block];
+
+		if (loop == NO_LOOP || !step || step->operation.flow == FLOW_CALL)
+			continue;
+		FOR_EACH_EDGE (edge, &nest->graph, block) {
+			int to = nest->graph.edges.items[edge];
+
+			if (!nest_holds(nest, loop, to) && step->operation.flow == FLOW_BRANCH)
+				*ARRAY_PUSH(exits[loop]) = step;
+			else if (to == nest->loops.items[loop].head)
+				*ARRAY_PUSH(latches[loop]) = step;
+		}
+	}
+}
+
+static bool runs_control_of(const struct placer *placer, int loop, struct claim claim)
+{
+	const struct flow_graph *graph = &placer->nest->graph;
+
+	for (size_t block = 0; block < graph->blocks.count; block++) {
+		if (placer->nest->loop_of[block] != loop)
+			continue;
+		int end = listing_step_from(placer->listing, graph->blocks.items[block].end);
+		for (int i = listing_step_from(placer->listing, graph->blocks.items[block].start); i < end; i++)
+			ARRAY_FOR_EACH (line, placer->listing->steps.items[i].lines)
+				if ((*line)->section == line_of(claim)->section &&
+				    is_in_control(claim.statement, (*line)->number))
+					return true;
+	}
+	return false;
+}
+
+/* Such as an array expression's. Only under a directive does one statement make two levels of loops. */
+static bool has_no_statement(const struct placer *placer, int loop, struct claim body)
+{
+	for (int outer = loop; (outer = placer->nest->loops.items[outer].outer) != NO_LOOP;)
+		if (placer->claims[outer].statement == body.statement)
+			return body.statement->first == body.statement->line &&
+			       is_in_control(body.statement, line_of(placer->claims[outer])->number) &&
+			       !runs_control_of(placer, loop, body);
+	return false;
+}
+
+static struct claim choose_claim(struct placer *placer, int loop, step_list exits, step_list latches)
+{
+	struct claim claim = outermost(placer, exits, claim_of_control);
+
+	if (!claim.test && !exits.count)
+		claim = outermost(placer, latches, claim_of_control);
+	if (claim.test)
+		return claim;
+	claim = outermost(placer, exits, claim_of_body);
+	if (!claim.test)
+		claim = outermost(placer, latches, claim_of_body);
+	if (claim.test && !has_no_statement(placer, loop, claim))
+		return claim;
+	claim = outermost(placer, exits, claim_of_line);
+	return claim.test ? claim : outermost(placer, latches, claim_of_line);
+}
+
+static const struct loop_statement *enclosing_statement(struct placer *placer, struct claim claim)
+{
+	const struct section *section = line_of(claim)->section;
+
+	for (const struct loop_statement *at = claim.statement; at > statements_of(placer, section->file)->items;)
+		if ((--at)->last >= claim.statement->last)
+			return at->line >= section->declared_at ? at : NULL;
+	return NULL;
+}
+
+/* The outer loop's test may have been given the inner statement's line. It then also runs the enclosing one's control.
+ */
+static void widen_outer_claim(struct placer *placer, int inner)
+{
+	int outer = placer->nest->loops.items[inner].outer;
+
+	if (outer == NO_LOOP || !placer->claims[inner].statement ||
+	    placer->claims[outer].statement != placer->claims[inner].statement)
+		return;
+	struct claim wider = placer->claims[outer];
+	wider.statement = enclosing_statement(placer, wider);
+	if (!wider.statement)
+		return;
+	for (int around = outer; (around = placer->nest->loops.items[around].outer) != NO_LOOP;)
+		if (placer->claims[around].statement == wider.statement)
+			return;
+	if (runs_control_of(placer, outer, wider))
+		placer->claims[outer] = wider;
+}
+
+/* A loop that was inlined from the system's headers goes under the line that called for it. */
+static struct listed_loop place_of(struct claim claim)
+{
+	for (size_t level = claim.level + 1; claim.test && level--;) {
+		const struct code_line *line = claim.test->lines.items[level];
+
+		if (!line->section->file->of_system && level < claim.level)
+			return (struct listed_loop){.file = line->section->file, .line = line->number};
+		if (!line->section->file->of_system)
+			break;
+	}
+	return claim.test ? (struct listed_loop){.file = line_of(claim)->section->file, .line = number_of(claim)}
+			  : (struct listed_loop){0};
+}
+
+static void mark_steps(const struct placer *placer, int first_loop)
+{
+	const struct nest *nest = placer->nest;
+
+	for (size_t block = 0; block < nest->graph.blocks.count; block++) {
+		int end = listing_step_from(placer->listing, nest->graph.blocks.items[block].end);
+
+		for (int i = listing_step_from(placer->listing, nest->graph.blocks.items[block].start); i < end; i++)
+			if (nest->loop_of[block] != NO_LOOP)
+				placer->listing->steps.items[i].machine_loop =
+					placer->listing->machine_loops.items[first_loop + nest->loop_of[block]].address;
+	}
+}
+
+static void place_nest(struct placer *placer)
+{
+	const struct nest *nest = placer->nest;
+	int count = (int)nest->loops.count, first_loop = (int)placer->listing->machine_loops.count;
+	AUTO_FREE struct claim *claims = placer->claims = allocate(count * sizeof(*claims));
+	AUTO_FREE step_list *exits = allocate(count * sizeof(*exits));
+	AUTO_FREE step_list *latches = allocate(count * sizeof(*latches));
+
+	find_tests(placer, exits, latches);
+	for (int loop = 0; loop < count; loop++) {
+		claims[loop] = choose_claim(placer, loop, exits[loop], latches[loop]);
+		widen_outer_claim(placer, loop);
+		free(exits[loop].items);
+		free(latches[loop].items);
+	}
+	for (int loop = 0; loop < count; loop++) {
+		int own = nest->loops.items[loop].first_own;
+		struct listed_loop *listed = ARRAY_PUSH(placer->listing->machine_loops);
+
+		*listed = place_of(claims[loop]);
+		listed->address = own == NO_BLOCK ? 0 : nest->graph.blocks.items[own].start;
+	}
+	mark_steps(placer, first_loop);
+}
+
+void loop_places_read(struct listing *listing, const struct module_file *module)
+{
+	struct placer placer = {listing};
+	const struct function_range *done = NULL;
+	struct code_image image;
+
+	if (!code_image_init(&image, module->descriptor, &module->table))
+		return;
+	ARRAY_FOR_EACH (step, listing->steps) {
+		const struct function_range *range = function_table_floor(&module->table, step->address);
+
+		if (!range || range == done || step->address >= range->end)
+			continue;
+		struct nest nest = nest_of(flow_graph_of_function(&image, done = range));
+		placer.nest = &nest;
+		place_nest(&placer);
+		nest_deinit(&nest);
+	}
+	MAP_FOR_EACH (statement_list, statements, &placer.statements)
+		free(statements->items);
+	map_clear(&placer.statements);
+	code_image_deinit(&image);
+}
