@@ -53,10 +53,12 @@ static void read_lines(struct listing *listing, const struct query *query, const
 
 	listing->has_debug_information = dwarf;
 	if (dwarf)
-		places_read(listing, dwarf, bias);
+		places_read(listing, module->elf, dwarf, bias);
 	sources_read(listing, module);
 	loop_places_read(listing, module);
-	if (!listing->rows.count)
+	if (elf_file_problem(module->elf))
+		listing_complain(listing, "%s", elf_file_problem(module->elf));
+	else if (!listing->rows.count)
 		explain_missing_lines(listing, query, dwarf);
 }
 

@@ -28,7 +28,7 @@ struct scope {
 struct reader {
 	struct listing *listing;
 	Dwarf_Addr bias;
-	Dwarf_Die unit;
+	Dwarf_Die unit, full_unit;
 	ARRAY(struct scope) scopes;
 	int *scope_of_step; /* the innermost, or NOWHERE, or UNCLAIMED */
 };
@@ -203,7 +203,7 @@ static struct place place_in_line_table(struct reader *reader, uint64_t address)
 
 static void read_flags(struct reader *reader)
 {
-	AUTO_FREE char *producer = text_clean(text_of(&reader->unit, DW_AT_producer) ?: "");
+	AUTO_FREE char *producer = text_clean(text_of(&reader->full_unit, DW_AT_producer) ?: "");
 	bool recorded = !strncmp(producer, "GNU ", 4) && strstr(producer, " -");
 	const char *level = "-O0", *machine = "", *fast_math = "";
 
@@ -223,7 +223,7 @@ static void read_unit(struct reader *reader)
 {
 	struct listing *listing = reader->listing;
 
-	find_scopes(reader, &reader->unit, NOWHERE, 0);
+	find_scopes(reader, &reader->full_unit, NOWHERE, 0);
 	for (size_t i = 0; i < listing->steps.count; i++) {
 		struct step *step = &listing->steps.items[i];
 
@@ -235,7 +235,7 @@ static void read_unit(struct reader *reader)
 }
 
 /* Every unit is asked, because clang writes no index of addresses. */
-void places_read(struct listing *listing, Dwarf *dwarf, Dwarf_Addr bias)
+void places_read(struct listing *listing, struct elf_file *file, Dwarf *dwarf, Dwarf_Addr bias)
 {
 	AUTO_FREE int *scope_of_step = reallocate(NULL, listing->steps.count, sizeof(int));
 	struct reader reader = {.listing = listing, .bias = bias, .scope_of_step = scope_of_step};
@@ -243,7 +243,9 @@ void places_read(struct listing *listing, Dwarf *dwarf, Dwarf_Addr bias)
 	for (size_t i = 0; i < listing->steps.count; i++)
 		scope_of_step[i] = UNCLAIMED;
 	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &reader.unit, NULL);)
-		if (reader.unit.addr && claim_steps(&reader, &reader.unit, NOWHERE))
+		if (reader.unit.addr && claim_steps(&reader, &reader.unit, NOWHERE)) {
+			reader.full_unit = elf_file_full_unit(file, &reader.unit);
 			read_unit(&reader);
+		}
 	free(reader.scopes.items);
 }

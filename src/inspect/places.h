@@ -2,8 +2,7 @@
 #pragma once
 
 #include "inspect/listing.h"
-
-#include <elfutils/libdw.h>
+#include "symbols/elf_file.h"
 
 /* Fills in the steps' lines, and the listing's files, sections and flags. */
-void places_read(struct listing *listing, Dwarf *dwarf, Dwarf_Addr bias);
+void places_read(struct listing *listing, struct elf_file *file, Dwarf *dwarf, Dwarf_Addr bias);

@@ -1,6 +1,8 @@
 #include "symbols/elf_file.h"
 
 #include "base/memory.h"
+#include "symbols/elf/sections.h"
+#include "symbols/split_dwarf.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -12,14 +14,26 @@
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
+/* Debug information that lies in a file of its own. */
+struct debug_file {
+	char *path;
+	int descriptor;
+	Elf *elf;
+	Dwarf *dwarf;
+};
+
 struct elf_file {
 	Dwfl *session;
 	Dwfl_Module *module;
 	Elf *elf;	/* the session's, once it has asked for it */
 	int descriptor; /* likewise */
-	char *path, *debug_path, *build_id;
+	char *path, *build_id;
 	struct viewpoint viewpoint;
-	bool shared_part_found;
+	bool dwarf_sought;
+	Dwarf *own_dwarf, *dwarf; /* the second is the one to use */
+	struct debug_file separate, shared;
+	struct split_dwarf split;
+	char *problem;
 };
 
 /* A debug file is known by its build ID or, if the binary has none, by its checksum. */
@@ -104,39 +118,21 @@ static int seek(const struct elf_file *file, const char *origin, const char *nam
 	return descriptor;
 }
 
-static int seek_shared_part(struct elf_file *file, Dwarf *dwarf, char **found)
+static int seek_debug_file(const struct elf_file *file, char **found)
 {
-	const char *name;
-	const void *bytes = NULL;
-	ssize_t length = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &bytes);
+	AUTO_FREE char *usual_link = string_format("%s.debug", basename(file->path));
+	GElf_Word checksum = 0;
+	const char *link = dwelf_elf_gnu_debuglink(file->elf, &checksum);
 
-	if (length <= 0)
-		return -1;
-	AUTO_FREE char *build_id = hexadecimal(bytes, length);
-	int descriptor = seek(file, file->debug_path ?: file->path, name, (struct wanted){.build_id = build_id}, found);
-	Dwarf *shared = descriptor < 0 ? NULL : dwarf_begin(descriptor, DWARF_C_READ);
-	file->shared_part_found = shared;
-	dwarf_end(shared);
-	return descriptor;
+	return seek(file, file->path, link ?: usual_link, (struct wanted){file->build_id, checksum}, found);
 }
 
-/* libdwfl calls this for the debug file, and once it has read that, for dwz's shared file. */
+/* libdwfl is asked only for symbols. */
 static int find_debug_file(Dwfl_Module *module, void **context, const char *module_name, Dwarf_Addr base,
 			   const char *file_name, const char *link, GElf_Word checksum, char **found)
 {
-	struct elf_file *file = *context;
-	Dwarf_Addr bias;
-
-	(void)module_name, (void)base, (void)file_name;
-	dwfl_module_info(module, NULL, NULL, NULL, &bias, NULL, NULL, NULL);
-	if (bias != (Dwarf_Addr)-1)
-		return seek_shared_part(file, dwfl_module_getdwarf(module, &bias), found);
-
-	AUTO_FREE char *usual_link = string_format("%s.debug", basename(file->path));
-	int descriptor = seek(file, file->path, link ?: usual_link, (struct wanted){file->build_id, checksum}, found);
-	if (descriptor >= 0 && !file->debug_path)
-		file->debug_path = string_copy(*found);
-	return descriptor;
+	(void)module, (void)module_name, (void)base, (void)file_name, (void)link, (void)checksum;
+	return seek_debug_file(*context, found);
 }
 
 static int hand_over_elf(Dwfl_Module *module, void **context, const char *module_name, Dwarf_Addr base,
@@ -193,13 +189,27 @@ struct elf_file *elf_file_create(int descriptor, const char *path, const struct 
 	return NULL;
 }
 
+static void close_debug_file(struct debug_file *debug)
+{
+	if (!debug->path)
+		return;
+	dwarf_end(debug->dwarf);
+	elf_end(debug->elf);
+	close(debug->descriptor);
+	free(debug->path);
+}
+
 void elf_file_destroy(struct elf_file *file)
 {
 	if (!file)
 		return;
+	split_dwarf_deinit(&file->split);
+	dwarf_end(file->own_dwarf);
+	close_debug_file(&file->separate);
+	close_debug_file(&file->shared);
 	dwfl_end(file->session);
 	free(file->path);
-	free(file->debug_path);
+	free(file->problem);
 	free(file->build_id);
 	free(file);
 }
@@ -209,14 +219,70 @@ Dwfl_Module *elf_file_module(const struct elf_file *file)
 	return file->module;
 }
 
+static Dwarf *read_dwarf(struct elf_file *file, Elf *elf, const char *path)
+{
+	const char *problem = NULL;
+	Dwarf *dwarf = elf ? dwarf_of_elf(elf, &problem) : NULL;
+
+	if (problem && !file->problem)
+		file->problem = string_format("Cannot read the debug information of %s: %s. Build it again, or "
+					      "with -Wl,--compress-debug-sections=zlib.",
+					      path, problem);
+	return dwarf;
+}
+
+static Dwarf *read_debug_file(struct elf_file *file, struct debug_file *debug, int descriptor)
+{
+	debug->descriptor = descriptor;
+	debug->elf = elf_begin(descriptor, ELF_C_READ, NULL);
+	debug->dwarf = read_dwarf(file, debug->elf, debug->path);
+	return debug->dwarf;
+}
+
+/* False if dwz has moved a part to a file that cannot be found. libdw would go on to seek that by itself. */
+static bool join_shared_part(struct elf_file *file, Dwarf *dwarf)
+{
+	const char *name, *origin = file->separate.path ?: file->path;
+	const void *bytes = NULL;
+	ssize_t length = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &bytes);
+
+	if (length <= 0)
+		return true;
+	AUTO_FREE char *build_id = hexadecimal(bytes, length);
+	int descriptor = seek(file, origin, name, (struct wanted){.build_id = build_id}, &file->shared.path);
+	Dwarf *shared = read_debug_file(file, &file->shared, descriptor);
+	dwarf_setalt(dwarf, shared);
+	return shared && dwelf_dwarf_gnu_debugaltlink(shared, &name, &bytes) <= 0;
+}
+
 Dwarf *elf_file_dwarf(struct elf_file *file, Dwarf_Addr *bias)
 {
-	Dwarf *dwarf = dwfl_module_getdwarf(file->module, bias);
-	const char *name;
-	const void *build_id;
+	*bias = 0;
+	if (file->dwarf_sought)
+		return file->dwarf;
+	file->dwarf_sought = true;
+	file->own_dwarf = read_dwarf(file, file->elf, file->path);
+	Dwarf *dwarf =
+		file->own_dwarf ?: read_debug_file(file, &file->separate, seek_debug_file(file, &file->separate.path));
+	file->dwarf = dwarf && join_shared_part(file, dwarf) ? dwarf : NULL;
+	return file->dwarf;
+}
 
-	return dwarf && (file->shared_part_found || dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &build_id) <= 0) ? dwarf
-														: NULL;
+Dwarf_Die elf_file_full_unit(struct elf_file *file, Dwarf_Die *unit)
+{
+	const char *name = split_unit_name(unit);
+	Dwarf_Die full = *unit;
+
+	if (name && !split_dwarf_find(&file->split, file->path, &file->viewpoint, unit, &full) && !file->problem)
+		file->problem = string_format("Inlined functions are not told apart: %s is missing, damaged or of "
+					      "another build. Put it, or %s.dwp, beside the binary.",
+					      name, basename(file->path));
+	return full;
+}
+
+const char *elf_file_problem(const struct elf_file *file)
+{
+	return file->problem;
 }
 
 const char *elf_file_build_id(const struct elf_file *file)

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "symbols/elf/sections.h"
 
 #include <gelf.h>
 #include <stdlib.h>
@@ -88,7 +89,7 @@ static Dwarf_Frame *work_out(struct frame_table *table, uint64_t address)
 	if (!dwarf_cfi_addrframe(table->eh_frame, address, &frame))
 		return frame;
 	if (!table->debug_sought && affords_debug_frame(table->elf))
-		table->debug = dwarf_begin_elf(table->elf, DWARF_C_READ, NULL);
+		table->debug = dwarf_of_elf(table->elf, &(const char *){NULL});
 	table->debug_sought = true;
 	return dwarf_cfi_addrframe(dwarf_getcfi(table->debug), address, &frame) ? NULL : frame;
 }
