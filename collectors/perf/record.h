@@ -20,7 +20,8 @@ struct stack_copy {
 	size_t size;
 	const uint64_t *returns; /* what the kernel found by following frame pointers, which may be anything */
 	size_t return_count;
-	bool only_stack_pointer; /* of the registers is known, as for a thread that was read from outside */
+	bool only_stack_pointer;	   /* of the registers is known, as for a thread that was read from outside */
+	const struct python_stack *python; /* as read at the same moment, and not yet checked; or NULL */
 };
 
 enum record_kind { RECORD_SAMPLE, RECORD_MAP, RECORD_FORK, RECORD_EXEC, RECORD_LOST };

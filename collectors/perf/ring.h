@@ -9,9 +9,10 @@
 struct ring {
 	int owner; /* an event on pftop itself, so that the ring outlives every thread of the target */
 	struct perf_event_mmap_page *control;
-	size_t size;	 /* of the data, which follow the control page */
-	size_t taken;	 /* bytes that have been read, and not yet released */
-	void *unwrapped; /* a copy of the one record among those that runs over the end */
+	size_t size;		  /* of the data, which follow the control page */
+	size_t taken;		  /* bytes that have been read, and not yet released */
+	void *unwrapped;	  /* a copy of the one record among those that runs over the end */
+	struct ring_watch *watch; /* or NULL */
 };
 
 enum ring_status { RING_READY, RING_NO_EVENT, RING_NO_MEMORY };

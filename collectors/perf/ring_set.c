@@ -18,10 +18,15 @@ static size_t stack_record_bytes(size_t ring_bytes)
 	return MIN(LARGEST_RECORD_BYTES, ring_bytes / STACK_SAMPLES_IN_RING);
 }
 
+/* As late as can be, since a wake-up costs the target and pftop more than a sample does. */
+static size_t stacks_to_drain_at(size_t ring_bytes)
+{
+	return MAX(ring_bytes / 2, ring_bytes - 3 * stack_record_bytes(ring_bytes));
+}
+
 static enum ring_status map_ring(struct ring_set *set, struct cpu_rings *cpu, enum ring_kind kind, size_t bytes)
 {
-	/* For stacks as late as can be, since a wake-up costs the target and pftop more than a sample does. */
-	size_t wake_at = kind == RING_OF_STACKS ? MAX(bytes / 2, bytes - 3 * stack_record_bytes(bytes)) : bytes / 4;
+	size_t wake_at = kind != RING_OF_STACKS ? bytes / 4 : set->watcher.look ? 1 : stacks_to_drain_at(bytes);
 	enum ring_status status = ring_init(&cpu->rings[kind], cpu->cpu, bytes / set->limits.page, wake_at);
 
 	if (status == RING_READY)
@@ -38,6 +43,7 @@ void ring_set_unmap(struct ring_set *set, struct cpu_rings *cpu, enum ring_kind 
 	ARRAY_FOR_EACH (listed, set->mapped)
 		if (*listed == ring)
 			*listed = set->mapped.items[--set->mapped.count];
+	ring_watch_stop(ring->watch);
 	ring_deinit(ring);
 	*ring = (struct ring){0};
 	cpu->lasting[kind] = false;
@@ -151,4 +157,15 @@ bool ring_set_map(struct ring_set *set, struct cpu_rings *cpu, enum ring_kind ki
 	while (bytes >= least && map_ring(set, cpu, kind, bytes) == RING_NO_MEMORY)
 		bytes /= 2;
 	return cpu->rings[kind].control;
+}
+
+void ring_set_watch(struct ring_set *set, struct cpu_rings *cpu)
+{
+	struct ring *ring = &cpu->rings[RING_OF_STACKS];
+
+	if (!set->watcher.look || !ring->control || ring->watch || cpu->cannot_be_watched)
+		return;
+	ring->watch = ring_watch_start(ring, cpu->cpu, stacks_to_drain_at(ring->size), set->watcher);
+	cpu->cannot_be_watched = !ring->watch;
+	debug_log("perf", "the stacks of CPU %d %s watched", cpu->cpu, ring->watch ? "are" : "cannot be");
 }

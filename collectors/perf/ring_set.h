@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "collectors/perf/ring.h"
 #include "collectors/perf/ring_plan.h"
+#include "collectors/perf/ring_watch.h"
 #include "procfs/cpu_list.h"
 
 enum ring_kind { RING_OF_RECORDS, RING_OF_STACKS, RING_KIND_COUNT };
@@ -14,6 +15,7 @@ struct cpu_rings {
 	struct ring rings[RING_KIND_COUNT]; /* `control` is NULL where there is none */
 	bool lasting[RING_KIND_COUNT];	    /* mapped at the start, and never given to another CPU */
 	double busy_at;			    /* clock_now(), when the target was last seen here */
+	bool cannot_be_watched;
 	double ran_before; /* with no ring for records: the target's seconds here that are accounted for */
 };
 
@@ -23,6 +25,7 @@ struct ring_set {
 	struct ring_limits limits;
 	struct ring_plan plans[RING_KIND_COUNT]; /* zeroed for a kind that has no rings */
 	ARRAY(struct ring *) mapped;
+	struct sample_watcher watcher; /* of the rings of stacks, which then wake at each record; or zeroed */
 };
 
 /* `root` is put before /proc and /sys. A failure leaves errno set, and the set still to deinit. */
@@ -37,3 +40,5 @@ struct cpu_rings *ring_set_find_idle(const struct ring_set *set, enum ring_kind 
 bool ring_set_map(struct ring_set *set, struct cpu_rings *cpu, enum ring_kind kind);
 /* The events that wrote to it go on counting. */
 void ring_set_unmap(struct ring_set *set, struct cpu_rings *cpu, enum ring_kind kind);
+/* Has the watcher look at the CPU's stacks from now on, if a thread can be started there. */
+void ring_set_watch(struct ring_set *set, struct cpu_rings *cpu);

@@ -220,7 +220,9 @@ size_t stream_ring_count(const struct stream *stream)
 
 int stream_descriptor(const struct stream *stream, size_t ring)
 {
-	return stream->rings.mapped.items[ring]->owner;
+	const struct ring *mapped = stream->rings.mapped.items[ring];
+
+	return mapped->watch ? ring_watch_descriptor(mapped->watch) : mapped->owner;
 }
 
 /* False for the sample of an event that has since been closed. */
@@ -239,9 +241,12 @@ static void take_records(struct stream *stream, struct cpu_rings *cpu, enum ring
 	struct ring *ring = &cpu->rings[kind];
 	struct record record;
 
+	if (ring->watch)
+		ring_watch_note_drain(ring->watch);
 	if (!ring->control || ring_is_empty(ring))
 		return;
 	cpu->busy_at = now;
+	ring_set_watch(&stream->rings, cpu);
 	/* A stack that was dropped costs only precision. */
 	for (const struct perf_event_header *raw; (raw = ring_next(ring));)
 		if (record_decode(raw, &record) && find_channel(stream, &record) &&

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collectors/perf/record.h"
+#include "collectors/perf/ring_watch.h"
 #include "model/profile.h"
 #include "procfs/cpu_list.h"
 
@@ -43,6 +44,8 @@ void stream_destroy(struct stream *stream); /* accepts NULL */
 
 /* Readies CHANNEL_STACK. Returns how many bytes of stack a sample may ask for: 0 if no more memory can be locked. */
 size_t stream_open_stack_rings(struct stream *stream);
+/* Between drains. A zeroed watcher ends the watch. A change loses the stacks of some milliseconds. */
+void stream_watch_stacks(struct stream *stream, struct sample_watcher watcher);
 
 /* Returns false with errno set, and the thread not followed on those channels. */
 bool stream_follow(struct stream *stream, struct stream_request request, pid_t tid);

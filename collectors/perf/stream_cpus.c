@@ -49,6 +49,32 @@ static void give_ring(struct stream *stream, struct cpu_rings *cpu, enum ring_ki
 			ioctl(followed->descriptor, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[kind].owner);
 }
 
+/* How often a ring wakes is fixed when it is mapped. All go first, as the kernel may make the next step wait for each.
+ */
+void stream_watch_stacks(struct stream *stream, struct sample_watcher watcher)
+{
+	struct cpu_list had_ring = {0}, lasting = {0};
+	double now = clock_now();
+
+	if (watcher.look == stream->rings.watcher.look)
+		return;
+	stream->rings.watcher = watcher;
+	ARRAY_FOR_EACH (cpu, stream->rings.cpus) {
+		if (cpu->rings[RING_OF_STACKS].control)
+			cpu_list_add(&had_ring, cpu->cpu);
+		if (cpu->lasting[RING_OF_STACKS])
+			cpu_list_add(&lasting, cpu->cpu);
+		ring_set_unmap(&stream->rings, cpu, RING_OF_STACKS);
+	}
+	ARRAY_FOR_EACH (cpu, stream->rings.cpus) {
+		if (cpu_list_has(&had_ring, cpu->cpu))
+			give_ring(stream, cpu, RING_OF_STACKS, now);
+		cpu->lasting[RING_OF_STACKS] = cpu_list_has(&lasting, cpu->cpu);
+		if (cpu->busy_at > now - IDLE_SECONDS)
+			ring_set_watch(&stream->rings, cpu);
+	}
+}
+
 /* Returns whether the target has run on a CPU that had no ring for records. */
 static bool follow_to_ringless_cpus(struct stream *stream, double now)
 {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collectors/replay/attribution.h"
+#include "collectors/replay/estimate/contexts.h"
 #include "collectors/replay/estimate/estimator.h"
 #include "collectors/replay/estimate/recording.h"
 #include "collectors/replay/helper/helper.h"
@@ -120,12 +121,13 @@ static void take_sample(const struct stop_sample *sample, struct sample_sink sin
 	for (uint64_t left = architecture_here()->sampled_registers; left; left &= left - 1, from++)
 		if (left & -left & register_layout.sampled)
 			registers[to++] = sample->registers[from];
-	sink.add(sink.context, &(struct plain_sample){sample->thread.pid,
-						      sample->thread.tid,
-						      sample->time * 1e9,
-						      sample->period * 1e9,
-						      sample->address,
-						      {registers, sample->stack, sample->stack_size}});
+	sink.add(sink.context,
+		 &(struct plain_sample){sample->thread.pid,
+					sample->thread.tid,
+					sample->time * 1e9,
+					sample->period * 1e9,
+					sample->address,
+					{registers, sample->stack, sample->stack_size, .python = &sample->python}});
 }
 
 static char *explain_end(const struct attempt *last_obstacle)
@@ -176,4 +178,9 @@ bool replay_estimate(struct replay *replay, const struct sampled_time *times, si
 void replay_revise(struct replay *replay, enum revising revising, struct profile *interval)
 {
 	interval->revision = estimator_revise(&replay->estimator, revising);
+}
+
+struct context_rates replay_rates_in_context(void *replay, const struct symbol *symbol, uint64_t context, double share)
+{
+	return estimator_rates_in_context(&((struct replay *)replay)->estimator, symbol, context, share);
 }

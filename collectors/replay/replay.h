@@ -8,6 +8,7 @@
 #include "collectors/replay/schedule/candidates.h"
 #include "collectors/sampler/plain_sample.h"
 #include "collectors/sampler/sampled_time.h"
+#include "model/context_rates.h"
 
 /* What replay adds to an interval. */
 #define REPLAY_QUANTITIES                                                                                              \
@@ -51,5 +52,7 @@ void replay_receive(struct replay *replay, struct locator locator, struct sample
 bool replay_estimate(struct replay *replay, const struct sampled_time *times, size_t count, struct profile *interval);
 /* Call after that. Gives the interval a revision of the run so far, where one is due. */
 void replay_revise(struct replay *replay, enum revising revising, struct profile *interval);
+/* Call after replay_estimate(). `share` is the context's, of the function's time. */
+struct context_rates replay_rates_in_context(void *replay, const struct symbol *symbol, uint64_t context, double share);
 /* Gives this reason for every quantity that replay would have added. */
 void replay_explain_absence(struct profile *interval, const char *reason);

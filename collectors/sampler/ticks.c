@@ -142,8 +142,9 @@ static void take_tick(struct ticks *ticks, struct tick_receiver receiver, const 
 	thread->note = (struct thread_note){.tid = tick.tid};
 	thread->since_scan = true;
 	if (arrival->copy)
-		sample.stack =
-			(struct stack_copy){arrival->copy->registers, arrival->copy->bytes, size_of(arrival->copy)};
+		sample.stack = (struct stack_copy){
+			arrival->copy->registers, arrival->copy->bytes, size_of(arrival->copy),
+			.python = &ticks->segment->python_stacks[arrival->copy - ticks->segment->stacks].stack};
 	map_refresh_note_image(receiver.refresh, receiver.spaces, tick.pid, tick.image);
 	map_refresh_for(receiver.refresh, receiver.spaces, &sample, TICKED_MAPS_SECONDS);
 	receiver.receive(receiver.context, &sample);

@@ -47,11 +47,18 @@ void sampled_stacks_count(struct sampled_stacks *sampled, double seconds)
 
 void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *unwound, double weight)
 {
+	if (unwound->is_put_off)
+		return;
 	if (sampled->from_earlier)
 		sampled->stacks.count = sampled->symbols.count = 0;
 	sampled->from_earlier = false;
 	*ARRAY_PUSH(sampled->stacks) =
-		(struct sampled_stack){sampled->symbols.count, unwound->depth, unwound->complete, .weight = weight,
+		(struct sampled_stack){sampled->symbols.count,
+				       unwound->depth,
+				       unwound->complete,
+				       .weight = weight * (1 + unwound->owed),
+				       .hides_innermost = unwound->hides_innermost,
+				       .context = unwound->context,
 				       .calling_loop = unwound->running.calling ? unwound->running.loop : NULL};
 	for (size_t i = 0; i < unwound->depth; i++)
 		*ARRAY_PUSH(sampled->symbols) = unwound->symbols[i];
@@ -83,6 +90,7 @@ static size_t share_out_seconds(struct sampled_stacks *sampled, const struct pro
 			      (!sampled->from_earlier || has_own_time(interval, sampled->symbols.items[stack->first]));
 
 		stack->seconds = counts ? stack->weight : 0;
+		stack->booked = 0;
 		weights += stack->seconds;
 		count += counts;
 	}
@@ -166,7 +174,7 @@ static void book_stack(struct books *books, struct sampled_stack *stack)
 		return;
 	struct stack_frame *frame = stack->complete ? NULL : stacks_frame(tree, NULL, stack_mark(MARK_CUT_OFF));
 	frames[0]->counted_in = stack;
-	for (size_t i = stack->depth; i--;) {
+	for (size_t i = stack->depth; i-- > stack->hides_innermost;) {
 		frame = stacks_frame(tree, frame, frames[i]->function);
 		if (frames[i]->counted_in == stack)
 			continue;
@@ -179,6 +187,7 @@ static void book_stack(struct books *books, struct sampled_stack *stack)
 	frame->seconds += seconds;
 	frame->samples += !stack->earlier;
 	stack->earlier += seconds;
+	stack->booked = seconds;
 	books->seconds_unfollowed += stack->complete ? 0 : seconds;
 }
 

@@ -11,9 +11,12 @@ struct sampled_stack {
 	size_t first, depth; /* its symbols */
 	bool complete;
 	const struct machine_loop *calling_loop; /* the innermost that was running, if that was in a caller */
+	bool hides_innermost;
+	uint64_t context;
 	double weight;
 	double seconds; /* that it stands for in this interval */
 	double earlier; /* and in those before */
+	double booked;	/* in this interval, once scaled to the timer's figures */
 };
 
 /* Zeroed is empty. */

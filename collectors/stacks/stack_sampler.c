@@ -109,11 +109,24 @@ static struct running_loop find_running_loop(struct loop_finder *finder, struct 
 	return (struct running_loop){0};
 }
 
+static void rewrite(struct stack_rewriter rewriter, struct address_spaces *spaces, const struct record *sample,
+		    const struct stack_copy *copy, struct unwound *unwound)
+{
+	unwound->may_be_put_off = sample->sample.period &&
+				  (sample->sample.channel == CHANNEL_STACK || sample->sample.channel == CHANNEL_TIME);
+	unwound->is_put_off = unwound->hides_innermost = false;
+	unwound->owed = 0;
+	unwound->context = 0;
+	if (rewriter.rewrite)
+		rewriter.rewrite(rewriter.context, spaces, sample, copy, unwound);
+}
+
 bool stack_sampler_unwind(struct stack_sampler *stacks, struct address_spaces *spaces, const struct record *sample,
 			  const struct stack_copy *copy, struct unwound *unwound)
 {
 	unwind(&stacks->unwinder, spaces, sample, copy, unwound);
 	unwound->running = find_running_loop(stacks->loops, spaces, sample->pid, unwound);
+	rewrite(stacks->rewriter, spaces, sample, copy, unwound);
 	return own_code_strip(&stacks->own_code, sample->pid, unwound);
 }
 

@@ -9,6 +9,13 @@
 
 #define NO_SAMPLES "no samples were taken"
 
+/* Puts an interpreted language's frames into each stack. Zeroed leaves them as they are. */
+struct stack_rewriter {
+	void (*rewrite)(void *context, struct address_spaces *spaces, const struct record *sample,
+			const struct stack_copy *copy, struct unwound *unwound);
+	void *context;
+};
+
 struct stack_sampler {
 	struct stream *stream; /* NULL where there are no stacks */
 	const char *why_none;
@@ -20,6 +27,7 @@ struct stack_sampler {
 	struct unwind_budget budget;
 	struct unwinder unwinder;
 	struct loop_finder *loops; /* or NULL */
+	struct stack_rewriter rewriter;
 	struct own_code own_code;
 	struct sampled_stacks sampled;
 };

@@ -86,6 +86,7 @@ static void add_frame(struct unwound *unwound, const struct symbol *symbol, uint
 	if (unwound->depth == STACK_DEPTH_LIMIT || (unwound->depth && symbol == unwound->symbols[unwound->depth - 1]))
 		return;
 	unwound->addresses[unwound->depth] = address;
+	unwound->frame_tops[unwound->depth] = 0;
 	unwound->symbols[unwound->depth++] = symbol;
 }
 
@@ -104,6 +105,8 @@ static enum outcome follow(struct walk *walk, struct unwound *unwound)
 		outcome = leave_frame(walk, address);
 		bool signal = outcome == GOES_ON && walk->cursor.interrupted && unwound->depth;
 		add_frame(unwound, signal ? &signal_symbol : symbol_at(walk, address), address);
+		register_get(&walk->cursor.registers, register_layout.stack_pointer,
+			     &unwound->frame_tops[unwound->depth - 1]);
 	}
 	return outcome;
 }
@@ -223,8 +226,10 @@ static bool complete_from_live_stack(struct unwinder *unwinder, struct walk walk
 	if (kind == CALL_NONE || (kind == CALL_DIRECT && symbol_at(&walk, target) != whole.symbols[known - 1]))
 		return false;
 	add_frame(unwound, &inferred_symbol, 0);
-	for (size_t i = known; i < whole.depth; i++)
+	for (size_t i = known; i < whole.depth; i++) {
 		add_frame(unwound, whole.symbols[i], whole.addresses[i]);
+		unwound->frame_tops[unwound->depth - 1] = whole.frame_tops[i];
+	}
 	return true;
 }
 

@@ -17,10 +17,18 @@ struct running_loop {
 struct unwound {
 	const struct symbol *symbols[STACK_DEPTH_LIMIT]; /* from the innermost; direct recursion is one */
 	uint64_t addresses[STACK_DEPTH_LIMIT];		 /* the sampled one, then in each call; 0 in a made-up frame */
-	size_t depth;					 /* at least 1 */
-	size_t steps;					 /* the work that it took, in frames */
-	bool complete;					 /* it ends where its thread began */
-	struct running_loop running;			 /* set by stack_sampler_unwind() */
+	uint64_t frame_tops[STACK_DEPTH_LIMIT]; /* where each ends on the stack, or 0; only as unwind() leaves them */
+	size_t depth;				/* at least 1 */
+	size_t steps;				/* the work that it took, in frames */
+	bool complete;				/* it ends where its thread began */
+	struct running_loop running;		/* set by stack_sampler_unwind() */
+
+	/* For a stack_rewriter. */
+	bool may_be_put_off; /* it is a sample of time, for which the thread's next can stand */
+	bool is_put_off;
+	unsigned owed;	      /* samples that were put off, for which it stands too */
+	bool hides_innermost; /* that frame is an interpreter's, and its time is shown as its caller's own */
+	uint64_t context;     /* tells apart the interpreted code that it runs for; or 0 */
 };
 
 /* Zeroed is ready. */

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "runtime/shared/python/stack.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -50,6 +52,12 @@ struct copy_slot {
 	unsigned char bytes[TIMER_COPY_BYTES];
 };
 
+/* Goes with a tick's stack. */
+struct python_slot {
+	struct python_stack stack;
+	struct python_memory scratch; /* too large for an alternate stack of the program's */
+};
+
 /* For a tick that found no room for its stack. */
 struct bare_slot {
 	atomic_int state;
@@ -68,4 +76,7 @@ struct timer_segment {
 	atomic_int stack_states[TIMER_STACK_SLOTS], maps_states[TIMER_MAPS_SLOTS];
 	struct copy_slot stacks[TIMER_STACK_SLOTS], maps[TIMER_MAPS_SLOTS];
 	struct bare_slot bare[TIMER_BARE_SLOTS];
+
+	struct python_table pythons; /* pftop writes it */
+	struct python_slot python_stacks[TIMER_STACK_SLOTS];
 };

@@ -81,6 +81,30 @@ static size_t copy_stack(const struct timed_thread *thread, uintptr_t start, uns
 	return MAX(size, 0);
 }
 
+static long read_own_memory(int32_t tid, uint64_t address, void *bytes, size_t size)
+{
+	struct iovec here = {bytes, size}, there = {(void *)address, size};
+
+	return SYSTEM_CALL(process_vm_readv, tid, &here, 1, &there, 1);
+}
+
+static void copy_python_frames(struct timed_thread *thread, struct python_slot *slot)
+{
+	const struct python_interpreter *interpreter = python_table_guess(&process.segment->pythons, process.pid);
+
+	if (thread->python_rest) {
+		thread->python_rest--;
+		slot->stack.outcome = PYTHON_PASSED_OVER;
+	} else if (interpreter->runtime) {
+		thread->python.id = thread->tid;
+		python_memory_begin(&slot->scratch, read_own_memory, thread->tid, interpreter);
+		python_stack_read(&slot->stack, &slot->scratch, &thread->python, PYTHON_FRAME_LIMIT);
+		thread->python_rest = python_rest_after(&slot->scratch);
+	} else if (slot->stack.outcome) {
+		slot->stack.outcome = PYTHON_NOT_READ;
+	}
+}
+
 static void write_bare_tick(struct timer_segment *segment, struct tick tick)
 {
 	struct bare_slot *slot = &segment->bare[segment->bare_ticks++ % TIMER_BARE_SLOTS];
@@ -118,6 +142,7 @@ bool samples_write_tick(struct timed_thread *thread, const ucontext_t *context)
 	slot->tick = tick;
 	context_registers(context, slot->registers);
 	slot->size = copy_stack(thread, context_stack_pointer(context), slot->bytes);
+	copy_python_frames(thread, &segment->python_stacks[index]);
 	segment->stack_states[index] = SLOT_READY;
 	return true;
 }

@@ -17,9 +17,11 @@ struct timed_thread {
 	pid_t tid;
 	unsigned ticks;
 	struct thread_times times;
-	uintptr_t stack_top; /* of the thread's ordinary stack */
-	char *signal_stack;  /* stays for the next thread */
-	void *local_array;   /* that the program has given as an alternate stack */
+	struct python_thread python;
+	unsigned python_rest; /* in ticks */
+	uintptr_t stack_top;  /* of the thread's ordinary stack */
+	char *signal_stack;   /* stays for the next thread */
+	void *local_array;    /* that the program has given as an alternate stack */
 	void *routine, *argument;
 };
 

@@ -11,7 +11,8 @@ all: $(TIMER_FILES)
 install-files: install-timer
 
 # Its handler calls nothing outside it and reads no thread-local canary. Few segments make it quick to load.
-$(TIMER_DIRECTORY)/$(TIMER_LIBRARY): $(call sources_in,runtime/timer) $(wildcard runtime/timer/*.h) runtime/shared/timer_segment.h
+$(TIMER_DIRECTORY)/$(TIMER_LIBRARY): $(call sources_in,runtime/timer) $(wildcard runtime/timer/*.h runtime/shared/python/*) \
+		runtime/shared/timer_segment.h
 	@mkdir -p $(@D)
 	@echo "CC $@"
 	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -O2 -fno-stack-protector -fno-lto \

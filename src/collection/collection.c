@@ -33,6 +33,7 @@ static void start_collectors(struct collectors *all, const struct settings *sett
 	sampler_init(&all->sampler, (struct sampler_options){settings->frequency, all->launched, settings->cgroup,
 							     settings->frequency_chosen,
 							     !why_replay_is_off(settings) && !isa_unsupported()});
+	python_init(&all->python, &all->sampler.stacks);
 	count_sources_init(&all->counts, settings, all->sampler.stream, run_number,
 			   all->memory.state == MEMORY_AMPLE ? NULL : NO_MEMORY_FOR_REPLAY);
 	throttle_init(&all->throttle, "");
@@ -53,6 +54,7 @@ static void end_collectors(struct collectors *all)
 	throttle_deinit(&all->throttle);
 	cpu_time_deinit(&all->cpu_time);
 	sampler_deinit(&all->sampler);
+	python_deinit(&all->python);
 	tasks_deinit(&all->tasks);
 	interval_log_deinit(&all->log);
 }
@@ -105,6 +107,7 @@ void collection_ask_parent(struct collection *collection, struct parent_inquiry 
 void collection_take_timer(struct collection *collection, int segment_id)
 {
 	sampler_take_timer(&collection->all.sampler, segment_id);
+	python_serve_timer(&collection->all.python, collection->all.sampler.fallback.ticks.segment);
 }
 
 bool collection_wait(struct collection *collection, int other, double deadline)

@@ -6,6 +6,7 @@
 #include "collection/memory_guard.h"
 #include "collectors/ftrace/reader.h"
 #include "collectors/mpi/job.h"
+#include "collectors/python/python.h"
 #include "collectors/sampler/cpu_time.h"
 #include "collectors/sampler/sampler.h"
 #include "collectors/target/cgroup_watch.h"
@@ -17,6 +18,7 @@ struct collectors {
 	struct memory_guard memory;
 	struct tasks tasks;
 	struct sampler sampler;
+	struct python python;
 	struct channels channels;
 	struct job job;
 	struct ftrace_reader ftrace;

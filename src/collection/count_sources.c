@@ -2,6 +2,7 @@
 
 #include "base/debug.h"
 #include "base/text.h"
+#include "collectors/python/python.h"
 #include "collectors/replay/capture/pauses.h"
 #include "collectors/sampler/sampler.h"
 #include "collectors/sampler/timer_offer.h"
@@ -95,7 +96,7 @@ static bool heirs_wake_each_other(const struct tasks *tasks)
 }
 
 void count_sources_offer_threads(struct count_sources *sources, const struct tasks *tasks,
-				 const struct sampler *sampler, bool shares_quota)
+				 const struct sampler *sampler, const struct python *python, bool shares_quota)
 {
 	ARRAY(struct replay_candidate) candidates = {0};
 	bool may_spare = sources->settings->source != COUNTS_REPLAY;
@@ -111,7 +112,8 @@ void count_sources_offer_threads(struct count_sources *sources, const struct tas
 		sources->spared_lately |= at_risk;
 		if (!task->ended && task->recent_user_share > 0 && !spared)
 			*ARRAY_PUSH(candidates) = (struct replay_candidate){
-				task->id, task->recent_user_share, !sampler->stream && !sampler_covers(sampler, task)};
+				task->id, task->recent_user_share, !sampler->stream && !sampler_covers(sampler, task),
+				python_interpreter_of(python, task->id.pid)};
 	}
 	bool idle_cpu = sched_getaffinity(0, sizeof(own_cpus), &own_cpus) ||
 			replay_has_a_cpu_left(candidates.items, candidates.count, CPU_COUNT(&own_cpus));

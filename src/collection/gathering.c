@@ -34,6 +34,11 @@ static void drain_rings(struct pass *pass)
 	sampler_drain(&pass->all->sampler, &pass->all->tasks);
 }
 
+static void watch_for_python(struct pass *pass)
+{
+	python_watch(&pass->all->python, pass->all->sampler.stream);
+}
+
 static void name_mpi_callers(struct pass *pass)
 {
 	job_follow(&pass->all->job, &pass->all->channels, &pass->all->tasks, pass->all->sampler.spaces);
@@ -75,6 +80,7 @@ static const struct step receiving[] = {
 	{GATHER, "channels", receive_channels, .gives = CHANNELS},
 	{GATHER, "libftrace", refresh_journals, .needs = CHANNELS, .gives = JOURNALS},
 	{GATHER, "sampler", drain_rings, .needs = JOURNALS, .gives = MAPPINGS},
+	{GATHER, "python", watch_for_python, .needs = MAPPINGS},
 	{GATHER, "mpi", name_mpi_callers, .needs = CHANNELS | MAPPINGS},
 	{GATHER, "replay", receive_windows, .needs = MEMORY | JOURNALS | MAPPINGS},
 };
@@ -145,7 +151,7 @@ static void offer_threads(struct pass *pass)
 	struct collectors *all = pass->all;
 
 	if (all->counts.replay)
-		count_sources_offer_threads(&all->counts, &all->tasks, &all->sampler,
+		count_sources_offer_threads(&all->counts, &all->tasks, &all->sampler, &all->python,
 					    throttle_shared_with_target(&all->throttle));
 }
 

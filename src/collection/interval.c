@@ -8,6 +8,8 @@
 #include "collectors/ftrace/owners.h"
 #include "model/ranks.h"
 
+#include <math.h>
+
 enum {
 	CALLS = 1 << 0,	    /* libftrace's, and with them the threads that no scan saw */
 	READINGS = 1 << 1,  /* of every thread, up to its end */
@@ -117,6 +119,18 @@ static void revise_estimates(struct pass *pass)
 			      pass->interval);
 }
 
+static void add_python(struct pass *pass)
+{
+	struct collectors *all = pass->all;
+	struct rate_source source = {replay_rates_in_context, all->counts.replay, REPLAY_QUANTITIES};
+	bool from_replay = all->counts.replay && !all->counts.estimates_reworked;
+
+	python_counts_book(&all->python.counts, &all->python.symbols, &all->sampler.stacks.sampled,
+			   from_replay ? source : (struct rate_source){0}, pass->ends_run ? INFINITY : clock_now(),
+			   pass->interval);
+	python_report(&all->python, &all->tasks, pass->interval);
+}
+
 static void add_waits(struct pass *pass)
 {
 	throttle_report(&pass->all->throttle, &pass->all->tasks, pass->interval);
@@ -158,6 +172,7 @@ static const struct step making[] = {
 	{CHOOSE, "libftrace or samples", prefer_traced_rows, .needs = OWNERS | STACKS, .gives = ROWS},
 
 	{ATTRIBUTE, "replay, for the run", revise_estimates, .needs = ROWS},
+	{ATTRIBUTE, "python", add_python, .needs = ROWS},
 	{ATTRIBUTE, "throttle", add_waits, .needs = ROWS, .gives = WAITS},
 	{ATTRIBUTE, "limits", describe_limits},
 	{ATTRIBUTE, "mpi", add_messages, .needs = ROWS | WAITS, .gives = MESSAGES},

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/events.h"
 #include "model/loops.h"
+#include "model/python.h"
 #include "model/sites.h"
 
 #include <math.h>
@@ -75,6 +76,7 @@ static void merge_function(struct profile *into, const struct function *from)
 	if (!function->hot_line)
 		text_replace(&function->hot_line, from->hot_line);
 	tally_merge(&function->tally, &from->tally, MERGE_IN_SEQUENCE);
+	python_code_merge(function, from);
 	const struct module *theirs = NULL, *ours = NULL;
 	MAP_FOR_EACH (const struct site, site, &from->sites) {
 		/* Finding a module by its names is slow, and a function's sites nearly always share one. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/loops.h"
+#include "model/python.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -34,6 +35,7 @@ static void remove_function(struct map *functions, struct function *function)
 	free(function->name);
 	free(function->module);
 	free(function->hot_line);
+	python_code_destroy(function->python);
 	tally_deinit(&function->tally);
 	map_clear(&function->sites);
 	map_remove(functions, function);
@@ -248,8 +250,11 @@ void profile_visit_tallies(struct profile *profile, void (*visit)(struct tally *
 			   const void *context)
 {
 	visit(&profile->total, context);
-	MAP_FOR_EACH (struct function, function, &profile->functions)
+	MAP_FOR_EACH (struct function, function, &profile->functions) {
 		visit(&function->tally, context);
+		if (function->python)
+			visit(&function->python->tally, context);
+	}
 	MAP_FOR_EACH (struct function, region, &profile->regions)
 		visit(&region->tally, context);
 	MAP_FOR_EACH (struct loop, loop, &profile->loops)

@@ -57,8 +57,9 @@ struct thread {
 struct function {
 	char *name, *module;
 	struct tally tally;
-	struct map sites; /* struct site */
-	char *hot_line;	  /* as "flux.c:88"; NULL unless it was looked up, for advice */
+	struct map sites;	    /* struct site */
+	char *hot_line;		    /* as "flux.c:88"; NULL unless it was looked up, for advice */
+	struct python_code *python; /* NULL unless it is a Python function or line */
 };
 
 /* One function or region in one thread. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/profile.h"
+#include "model/python.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -191,7 +192,7 @@ bool frame_is_system_code(const char *name, const char *module)
 		"runtime.",  "syscall.",   "__mem",	 "_int_",	"[plt]"};
 
 	return !*module || begins_with_any(module, modules, COUNT_OF(modules)) ||
-	       begins_with_any(name, names, COUNT_OF(names));
+	       begins_with_any(name, names, COUNT_OF(names)) || frame_is_pythons_own(name, module);
 }
 
 const struct function *time_place_owner(const struct time_place *place)

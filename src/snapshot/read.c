@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/events.h"
 #include "model/metrics/metric.h"
+#include "model/python.h"
 #include "snapshot/file.h"
 #include "snapshot/format.h"
 #include "snapshot/links.h"
@@ -193,6 +194,19 @@ static void read_site(const struct node *node, struct loading *loading)
 	loose->site.miss_seconds = node_number_or_zero(node_member(node, "miss_seconds"));
 }
 
+static void read_python_code(struct node node, struct function *function)
+{
+	if (!node.json)
+		return;
+	struct python_code code = {(char *)node_text(node_member(&node, "path"))};
+
+	code.line = (int)node_whole_or(node_member(&node, "line"), INT_MAX, 0);
+	code.in_library = node_truth(node_member(&node, "in_library"));
+	code.user = node_whole_or(node_member(&node, "user"), UINT32_MAX - 1, PYTHON_UNKNOWN_USER);
+	function_make_python(function, &code);
+	read_amounts(&node, &function->python->tally);
+}
+
 static void read_function(const struct node *node, struct loading *loading)
 {
 	struct function *function = profile_function(loading->profile, node_text(node_member(node, "name")),
@@ -201,6 +215,7 @@ static void read_function(const struct node *node, struct loading *loading)
 	*ARRAY_PUSH(loading->links.functions.rows) = function;
 	text_replace(&function->hot_line, node_text_or(node_member(node, "hot_line"), NULL));
 	read_amounts(node, &function->tally);
+	read_python_code(node_member(node, "python"), function);
 }
 
 static const struct function *read_mark(struct node node)

@@ -2,6 +2,7 @@
 
 #include "model/events.h"
 #include "model/metrics/metric.h"
+#include "model/python.h"
 #include "model/ranking.h"
 #include "snapshot/advice.h"
 #include "snapshot/format.h"
@@ -346,6 +347,16 @@ static void write_thread(struct writer *writer, const struct thread *thread)
 	end_row(writer);
 }
 
+static void write_python_code(struct writer *writer, const struct python_code *code)
+{
+	fputs(",\"python\":", writer->stream);
+	begin_row(writer,
+		  json_pack("{ss so* sb sI}", "path", code->path, "line", number_unless_zero(code->line), "in_library",
+			    code->in_library, "user", (json_int_t)code->user),
+		  &code->tally);
+	end_row(writer);
+}
+
 static void write_function(struct writer *writer, const struct function *function)
 {
 	begin_item(writer);
@@ -353,6 +364,8 @@ static void write_function(struct writer *writer, const struct function *functio
 		  json_pack("{ss ss ss*}", "name", function->name, "module", function->module, "hot_line",
 			    function->hot_line),
 		  &function->tally);
+	if (function->python)
+		write_python_code(writer, function->python);
 	fputs(",\"sites\":", writer->stream);
 	write_value(writer, sites_json(writer, function));
 	end_row(writer);

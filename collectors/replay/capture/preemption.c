@@ -1,18 +1,16 @@
 #include "collectors/replay/capture/preemption.h"
 
 #include "base/clock.h"
+#include "base/time_slice.h"
 #include "procfs/schedstat.h"
 
 #include <math.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-/* Slices, in nanoseconds. A thread that wakes preempts one that has a longer slice, unless it is in debt. */
-#define TRACERS_SLICE 100000
+/* Slices, in nanoseconds. The tracer has the shortest. */
 #define CALLERS_SLICE 300000
 #define USUAL_SLICE 0 /* the kernel's choice */
 /* More than a rival can be owed, which is its own slice and a tick. */
@@ -22,21 +20,6 @@
 /* The wait after a nap ends at any other wake-up on the CPU, so it can take many to add up to this. */
 #define NANOSECONDS_TO_WAIT 1000000
 #define MOST_NAPS 64
-
-static void ask_for_slice(uint32_t policy, uint64_t nanoseconds)
-{
-	const struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime, deadline, period;
-	} attributes = {sizeof(attributes), policy, .nice = getpriority(PRIO_PROCESS, 0), .runtime = nanoseconds};
-	int present_policy = sched_getscheduler(0);
-
-	if (present_policy == SCHED_OTHER || present_policy == SCHED_BATCH)
-		syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
 
 void preemption_prepare(void)
 {
@@ -52,7 +35,7 @@ void preemptor_earn_credit(const struct preemptor *preemptor, bool against_rival
 	ask_for_slice(SCHED_BATCH, against_rivals ? SLICE_THAT_COMES_LAST : USUAL_SLICE);
 	for (int naps = 0; naps < MOST_NAPS && schedstat_reread(preemptor->scheduler_statistics).wait < enough; naps++)
 		nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-	ask_for_slice(SCHED_OTHER, TRACERS_SLICE);
+	ask_for_slice(SCHED_OTHER, SHORTEST_SLICE);
 }
 
 static int real_time_priority(pid_t tid)

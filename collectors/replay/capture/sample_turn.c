@@ -6,6 +6,8 @@
 
 struct job {
 	struct sample_turn *turn;
+	struct python_target *python;
+	unsigned python_rest; /* in samples */
 	struct hold hold;
 	struct tick_catcher catcher;
 };
@@ -23,6 +25,13 @@ static void take_sample(const struct hold *hold, const struct machine_state *sta
 	hold->request->architecture->store_sampled(state, sample->registers);
 }
 
+static void take_python_frames(struct job *job, struct python_stack *stack)
+{
+	stack->outcome = PYTHON_PASSED_OVER;
+	job->python_rest =
+		job->python_rest ? job->python_rest - 1 : python_frames_read(job->python, PYTHON_FRAME_LIMIT, stack);
+}
+
 static bool sample_ticks(void *context, const struct preemptor *preemptor)
 {
 	struct job *job = context;
@@ -36,15 +45,17 @@ static bool sample_ticks(void *context, const struct preemptor *preemptor)
 			turn->outcome = outcome;
 			continue;
 		}
+		take_python_frames(job, &turn->samples[turn->count].python);
 		take_sample(&job->hold, &state, &turn->samples[turn->count++]);
 		hold_end(&job->hold);
 	}
 	return hold_end_job(&job->hold);
 }
 
-void sample_turn_run(const struct hold_request *request, double span, struct sample_turn *turn)
+void sample_turn_run(const struct hold_request *request, struct python_target *python, double span,
+		     struct sample_turn *turn)
 {
-	struct job job = {turn};
+	struct job job = {turn, python};
 
 	turn->count = 0;
 	turn->outcome = hold_init(&job.hold, request);

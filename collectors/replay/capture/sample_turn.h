@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/replay/capture/hold.h"
+#include "collectors/replay/capture/python_frames.h"
 #include "collectors/replay/capture/stop_sample.h"
 
 #define TICKS_IN_A_TURN 10
@@ -17,4 +18,5 @@ struct sample_turn {
  * The turn stands for `span` seconds of elapsed time. Each tick has an equal part, and gives a sample only if it finds
  * the thread in user mode. As for probe_run(), SIGCHLD must be blocked.
  */
-void sample_turn_run(const struct hold_request *request, double span, struct sample_turn *turn);
+void sample_turn_run(const struct hold_request *request, struct python_target *python, double span,
+		     struct sample_turn *turn);

@@ -3,6 +3,7 @@
 
 #include "collectors/replay/capture/architecture.h"
 #include "model/profile.h"
+#include "runtime/shared/python/stack.h"
 
 #define STOP_SAMPLE_STACK_BYTES 16384
 
@@ -11,6 +12,7 @@ struct stop_sample {
 	double time, period; /* by clock_now(); the seconds that it stands for */
 	uint64_t address;
 	uint64_t registers[MOST_SAMPLED_REGISTERS]; /* the architecture's sampled ones */
+	struct python_stack python;
 	size_t stack_size;
 	unsigned char stack[STOP_SAMPLE_STACK_BYTES];
 };

@@ -61,6 +61,19 @@ void epoch_adjust(struct epoch *epoch, struct thread_id thread, const struct sym
 	cell->spinning = fmin(cell->spinning, cell->seconds);
 }
 
+double epoch_stalled_share(const struct epoch *epoch, const struct symbol *symbol)
+{
+	double seconds = 0, stalled = 0;
+
+	MAP_FOR_EACH (const struct epoch_thread, thread, &epoch->threads) {
+		const struct epoch_cell *cell = map_find(&thread->cells, &symbol, sizeof(symbol));
+
+		seconds += cell ? cell->seconds : 0;
+		stalled += cell ? cell->stalled : 0;
+	}
+	return seconds > 0 ? stalled / seconds : 1;
+}
+
 bool epoch_is_full(const struct epoch *epoch, const struct evidence *evidence, double now)
 {
 	return now > epoch->began + LONGEST_EPOCH || epoch->cell_count > MOST_CELLS || evidence_is_half_new(evidence);

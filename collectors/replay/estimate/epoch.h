@@ -20,6 +20,8 @@ void epoch_add(struct epoch *epoch, const struct sampled *sample, bool may_be_st
 void epoch_adjust(struct epoch *epoch, struct thread_id thread, const struct symbol *symbol, double seconds,
 		  double stalled);
 /* Whether it is as long, or as large, as one may grow. */
+/* Of the function's time, the share that was sampled just after accesses that miss; 1 if it has none yet. */
+double epoch_stalled_share(const struct epoch *epoch, const struct symbol *symbol);
 bool epoch_is_full(const struct epoch *epoch, const struct evidence *evidence, double now);
 /* Whether it has doubled since its last revision. */
 bool epoch_has_grown(const struct epoch *epoch, double now);

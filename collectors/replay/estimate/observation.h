@@ -41,6 +41,7 @@ struct stretch {
 	double seconds_error; /* of that correction */
 	double clock_hz;
 	uint64_t program; /* the same for all processes of one executable */
+	uint64_t context; /* python_stack_key() at its start */
 	struct counter_move moves[MOST_COUNTERS];
 	uint32_t move_count;
 };

@@ -58,6 +58,9 @@ enum attempt_outcome admit_thread(struct worker *worker, const struct scheduled_
 						.is_filtered = status->seccomp_filtered,
 						.longest_pause = SHORT_PAUSE - TIME_TO_RELEASE,
 						.known_threads = id.tid == id.pid ? status->threads : 0};
+	admission->thread->python =
+		(struct python_target){&scheduled->python, id.tid, admission->thread->python.thread};
+	admission->thread->python.thread.id = status->innermost_id;
 	worker->pause_log->thread = id;
 	return ATTEMPT_VERIFIED;
 }

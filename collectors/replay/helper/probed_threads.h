@@ -1,6 +1,7 @@
 /* What the helper remembers of the threads that it has probed. */
 #pragma once
 
+#include "collectors/replay/capture/python_frames.h"
 #include "collectors/replay/capture/recent.h"
 #include "collectors/replay/capture/siblings.h"
 #include "collectors/replay/helper/code_places.h"
@@ -14,6 +15,7 @@
 
 struct probed_thread {
 	struct thread_id id;
+	struct python_target python;
 	double last_used;
 	struct memory_model *memory;
 	struct code_places places;

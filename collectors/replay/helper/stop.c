@@ -97,6 +97,7 @@ static void gather(struct gathering *gathering, const struct probe *probe)
 
 	gathering->is_traced = true;
 	progress_read(&thread->progress, thread->id.pid, &gathering->at_stop);
+	gathering->stretch.context = python_frames_key(&thread->python);
 	if (gathering->longest_pause <= SHORT_PAUSE && !gathering->is_in_a_loop && !gathering->aim.address)
 		keep_written_pages(gathering);
 	if (gathering->is_pacing)

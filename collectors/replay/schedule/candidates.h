@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/replay/estimate/observation.h"
+#include "runtime/shared/python/interpreter.h"
 
 #define PACKET_CANDIDATES 1024
 
@@ -10,6 +11,7 @@ struct replay_candidate {
 	struct thread_id thread;
 	double user_share;  /* user time per elapsed second since then */
 	bool wants_samples; /* it has no timer of any kind */
+	struct python_interpreter python;
 };
 
 struct candidates_packet {

@@ -58,6 +58,7 @@ void schedule_set_candidates(struct schedule *schedule, const struct candidates_
 		thread->user_share = fmin(candidate->user_share, 1);
 		thread->last_listed = now;
 		thread->wants_samples = candidate->wants_samples;
+		thread->python = candidate->python;
 		schedule->total_share += thread->user_share;
 		schedule->sampled_share += thread->wants_samples ? thread->user_share : 0;
 	}

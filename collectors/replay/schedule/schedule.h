@@ -11,6 +11,7 @@ struct scheduled_thread {
 	double user_share; /* 0 while it is not a candidate */
 	double uncovered;  /* before that, since its last probe that gave evidence */
 	double unprobed;   /* its user time since its last probe */
+	struct python_interpreter python;
 	bool wants_samples;
 	double unsampled; /* the elapsed time for which it has, since its last ones */
 	double first_listed, last_listed, resting_until;

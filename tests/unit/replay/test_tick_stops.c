@@ -193,7 +193,7 @@ static void samples_stand_for_no_more_than_their_turn(void **state)
 	(void)state;
 	turn->outcome = ATTEMPT_MISSED;
 	for (rig_init(&rig, false); !turn->count && goes_on(&rig, turn->outcome);)
-		sample_turn_run(&rig.request.hold, 1, turn);
+		sample_turn_run(&rig.request.hold, &(struct python_target){0}, 1, turn);
 	end_and_check_child(&rig, turn->outcome);
 	assert_true(turn->count > 0);
 	assert_true(turn->samples[0].period * TICKS_IN_A_TURN > 0.999 && turn->samples[0].period * turn->count < 1.001);

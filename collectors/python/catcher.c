@@ -1,0 +1,165 @@
+#include "collectors/python/catcher.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collectors/stacks/registers.h"
+#include "procfs/process_memory.h"
+#include "procfs/thread_status.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+/* The interrupt and the switch take less. If the scheduler lets the thread run on, that lasts until its next tick. */
+#define PROMPT_SECONDS 100e-6
+/* Around an anchor: the interpreter's own variables, and its registers as the functions that it called saved them. */
+#define BYTES_BELOW_ANCHOR 512
+#define BYTES_ABOVE_ANCHOR 256
+#define REMEMBERED_THREADS 61
+
+struct waiting {
+	uint64_t time;
+	struct caught *caught;
+};
+
+struct watch_state {
+	struct python_memory memory;
+	unsigned resting; /* for so many more samples */
+	struct {
+		pid_t tid;
+		struct python_thread thread;
+	} threads[REMEMBERED_THREADS];
+};
+
+void catcher_init(struct catcher *catcher, const struct python_table *table)
+{
+	*catcher = (struct catcher){table, PTHREAD_MUTEX_INITIALIZER};
+}
+
+void catcher_deinit(struct catcher *catcher)
+{
+	catcher_sweep(catcher, clock_now());
+}
+
+int32_t python_thread_id(const struct python_interpreter *interpreter, pid_t tid)
+{
+	struct thread_status status;
+
+	return interpreter->has_own_ids && thread_status_read(&status, tid, tid) ? status.innermost_id : tid;
+}
+
+static uint64_t stack_pointer_of(const struct stack_copy *copy)
+{
+	size_t place = 0;
+
+	while (register_layout.numbers[place] != register_layout.stack_pointer)
+		place++;
+	return copy->registers[place];
+}
+
+static bool is_as_copied(pid_t tid, uint64_t anchor, const struct stack_copy *copy, bool if_beyond_copy)
+{
+	uint64_t bottom = stack_pointer_of(copy);
+	unsigned char now[BYTES_BELOW_ANCHOR + BYTES_ABOVE_ANCHOR];
+
+	if (anchor - bottom >= copy->size)
+		return if_beyond_copy && (!anchor || anchor > bottom);
+	size_t from = MAX(anchor - bottom, BYTES_BELOW_ANCHOR) - BYTES_BELOW_ANCHOR;
+	size_t size = MIN(anchor - bottom + BYTES_ABOVE_ANCHOR, copy->size) - from;
+	return process_memory_read(tid, bottom + from, now, size) == (ssize_t)size &&
+	       !memcmp(now, copy->bytes + from, size);
+}
+
+static void check_unmoved(struct python_stack *stack, pid_t tid, const struct stack_copy *copy, bool prompt)
+{
+	if (stack->outcome == PYTHON_OWN_FRAMES ? !is_as_copied(tid, stack->frames[0].anchor, copy, prompt) : !prompt)
+		stack->outcome = PYTHON_UNSOUND;
+}
+
+void python_read_if_unmoved(struct python_stack *stack, struct python_memory *memory, struct python_thread *thread,
+			    const struct stack_copy *copy)
+{
+	python_stack_read(stack, memory, thread, PYTHON_FRAME_LIMIT);
+	check_unmoved(stack, memory->tid, copy, false);
+}
+
+static long own_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+static void read_frames(struct caught *caught, struct watch_state *state, const struct python_interpreter *interpreter,
+			const struct record *sample, const struct stack_copy *copy)
+{
+	__typeof__(*state->threads) *known = &state->threads[(unsigned)sample->tid % REMEMBERED_THREADS];
+	long switches = own_switches();
+	double delay = clock_now() - sample->time * 1e-9;
+
+	if (known->tid != sample->tid)
+		*known = (__typeof__(*known)){sample->tid, {python_thread_id(interpreter, sample->tid)}};
+	python_memory_begin(&state->memory, process_memory_read, sample->tid, interpreter);
+	python_stack_read(&caught->stack, &state->memory, &known->thread, PYTHON_FRAME_LIMIT);
+	caught->prompt = delay < PROMPT_SECONDS && own_switches() == switches;
+	/* Another CPU that fell idle may have taken the thread meanwhile. */
+	check_unmoved(&caught->stack, sample->tid, copy, caught->prompt);
+	state->resting = python_rest_after(&state->memory);
+}
+
+static void look(void *context, void *own_state, const struct record *sample)
+{
+	struct catcher *catcher = context;
+	struct watch_state *state = own_state;
+	const struct python_interpreter *interpreter = python_table_guess(catcher->table, sample->pid);
+	const uint64_t key[] = {sample->tid, sample->time};
+	struct stack_copy copy;
+
+	if (!interpreter->runtime ||
+	    !record_decode_stack(sample->raw, __builtin_popcountll(register_layout.sampled), &copy) || !copy.registers)
+		return;
+	struct caught *caught = reallocate(NULL, 1, sizeof(*caught));
+	if (state->resting) {
+		state->resting--;
+		caught->prompt = true;
+		caught->stack.outcome = PYTHON_PASSED_OVER;
+	} else {
+		read_frames(caught, state, interpreter, sample, &copy);
+	}
+	pthread_mutex_lock(&catcher->lock);
+	struct waiting *waiting = map_obtain(&catcher->waiting, key, sizeof(key), sizeof(*waiting));
+	free(waiting->caught);
+	*waiting = (struct waiting){sample->time, caught};
+	pthread_mutex_unlock(&catcher->lock);
+}
+
+struct sample_watcher catcher_watcher(struct catcher *catcher)
+{
+	return (struct sample_watcher){look, catcher, sizeof(struct watch_state)};
+}
+
+struct caught *catcher_take(struct catcher *catcher, const struct record *sample)
+{
+	const uint64_t key[] = {sample->tid, sample->time};
+
+	pthread_mutex_lock(&catcher->lock);
+	struct waiting *waiting = map_find(&catcher->waiting, key, sizeof(key));
+	struct caught *caught = waiting ? waiting->caught : NULL;
+	if (waiting)
+		map_remove(&catcher->waiting, waiting);
+	pthread_mutex_unlock(&catcher->lock);
+	return caught;
+}
+
+void catcher_sweep(struct catcher *catcher, double before)
+{
+	pthread_mutex_lock(&catcher->lock);
+	MAP_FOR_EACH (struct waiting, waiting, &catcher->waiting)
+		if (waiting->time * 1e-9 <= before) {
+			free(waiting->caught);
+			map_remove(&catcher->waiting, waiting);
+		}
+	pthread_mutex_unlock(&catcher->lock);
+}

@@ -1,0 +1,262 @@
+#include "collectors/python/python.h"
+
+#include "base/clock.h"
+#include "collectors/python/discovery.h"
+#include "collectors/python/splice.h"
+#include "model/python.h"
+#include "procfs/process_memory.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+/*
+ * Whether a thread is caught at once does not depend on what it runs, so the next catch can stand for a miss. But after
+ * so many in a row, the scheduler or the set of CPUs does not allow it.
+ */
+#define MISSES_TO_BEAR 6
+/* For which a thread that was seen calling on BLAS's threads may still be doing so. */
+#define BLAS_SECONDS 0.5
+#define SECONDS_TO_KEEP_CATCHES 0.5
+
+struct python_process {
+	pid_t pid;
+	const char *module; /* that holds the interpreter */
+	uint64_t base;	    /* where that is mapped */
+	struct python_interpreter interpreter;
+	uid_t user;
+	bool is_refused, gone;
+	pid_t blas_caller;
+	double blas_called_at, blas_shared_until; /* in the time of samples */
+};
+
+struct known_thread {
+	struct thread_note note;
+	struct python_thread thread;
+	unsigned misses; /* in a row */
+	unsigned owed;	 /* samples that the next catch stands for besides its own */
+};
+
+static void publish(struct python *python, const struct python_process *process)
+{
+	python_table_set(&python->own_table, process->pid, &process->interpreter);
+	if (python->timers_table)
+		python_table_set(python->timers_table, process->pid, &process->interpreter);
+}
+
+static struct python_process *find_process(const struct python *python, pid_t pid)
+{
+	return map_find(&python->processes, &pid, sizeof(pid));
+}
+
+/* A fork may have ended before its samples are read. */
+static bool take_after_namesake(const struct python *python, struct python_process *process)
+{
+	MAP_FOR_EACH (const struct python_process, other, &python->processes)
+		if (other != process && other->module == process->module && other->base == process->base &&
+		    other->interpreter.runtime) {
+			process->interpreter = other->interpreter;
+			process->interpreter.blas_caller = 0;
+			process->user = other->user;
+			return true;
+		}
+	return false;
+}
+
+/* The address is in the interpreter's code. */
+static struct python_process *meet_process(struct python *python, const struct record *sample, struct location location,
+					   uint64_t address)
+{
+	struct python_process *process =
+		map_obtain(&python->processes, &sample->pid, sizeof(sample->pid), sizeof(*process));
+	struct viewpoint viewpoint = {0};
+
+	if (process->module == location.symbol->module && process->base == address - location.offset)
+		return process;
+	*process = (struct python_process){sample->pid, location.symbol->module, address - location.offset};
+	char *problem = python_discover(sample->pid, sample->tid, address, &process->interpreter);
+	if (problem) {
+		free(python->problem);
+		python->problem = problem;
+		process->is_refused = true;
+	} else if (!process->interpreter.runtime || !viewpoint_of_thread(&viewpoint, sample->tid)) {
+		process->is_refused = !take_after_namesake(python, process) && !process->interpreter.runtime;
+		process->user = process->user ?: PYTHON_UNKNOWN_USER;
+	} else {
+		process->user = viewpoint.user;
+	}
+	publish(python, process);
+	return process;
+}
+
+/* BLAS's threads work for the one thread that calls on them, which stays in that call until they have done. */
+static void follow_blas_caller(struct python *python, struct python_process *process, const struct record *sample,
+			       int32_t id, bool calls)
+{
+	double now = sample->time * 1e-9;
+
+	if (calls) {
+		if (process->blas_caller != id && now < process->blas_called_at + BLAS_SECONDS)
+			process->blas_shared_until = now + BLAS_SECONDS;
+		process->blas_caller = id;
+		process->blas_called_at = now;
+	}
+	bool is_clear = now < process->blas_called_at + BLAS_SECONDS && now > process->blas_shared_until;
+	int32_t caller = is_clear ? process->blas_caller : 0;
+	if (caller != process->interpreter.blas_caller) {
+		process->interpreter.blas_caller = caller;
+		publish(python, process);
+	}
+}
+
+static struct known_thread *thread_of(struct python *python, const struct python_process *process, pid_t tid)
+{
+	struct known_thread *thread = map_obtain(&python->threads, &tid, sizeof(tid), sizeof(*thread));
+
+	if (!thread->note.tid)
+		*thread = (struct known_thread){{.tid = tid}, {python_thread_id(&process->interpreter, tid)}};
+	return thread;
+}
+
+static const struct python_stack *read_now(struct python *python, const struct python_process *process,
+					   struct known_thread *thread, const struct stack_copy *copy)
+{
+	python_memory_begin(&python->memory, process_memory_read, thread->note.tid, &process->interpreter);
+	python_read_if_unmoved(&python->stack, &python->memory, &thread->thread, copy);
+	return &python->stack;
+}
+
+/* The target may write anything into the timer's segment, at any time. */
+static const struct python_stack *sound_copy(struct python *python, const struct python_stack *from)
+{
+	struct python_stack *stack = memcpy(&python->stack, from, sizeof(*stack));
+	bool has_frames = stack->outcome >= PYTHON_OWN_FRAMES;
+	bool sound = stack->outcome <= PYTHON_CALLERS_FRAMES &&
+		     (!has_frames || (stack->depth && stack->depth <= PYTHON_FRAME_LIMIT));
+
+	for (size_t i = 0; sound && has_frames && i < stack->depth; i++)
+		sound = stack->frames[i].name < PYTHON_TEXT_BYTES && stack->frames[i].file < PYTHON_TEXT_BYTES;
+	stack->text[PYTHON_TEXT_BYTES - 1] = '\0';
+	stack->outcome = sound ? stack->outcome : PYTHON_UNSOUND;
+	return stack;
+}
+
+/* Whether the sample is left to the thread's next. */
+static bool put_off(struct known_thread *thread, const struct python_stack *stack, bool prompt)
+{
+	if (prompt && stack->outcome >= PYTHON_NO_FRAMES) {
+		thread->misses = 0;
+		return false;
+	}
+	if (!(prompt && stack->outcome == PYTHON_PASSED_OVER) && ++thread->misses > MISSES_TO_BEAR)
+		return false;
+	thread->owed++;
+	return true;
+}
+
+static void rewrite(void *context, struct address_spaces *spaces, const struct record *sample,
+		    const struct stack_copy *copy, struct unwound *unwound)
+{
+	struct python *python = context;
+	size_t evaluation = find_evaluation(unwound);
+	bool evaluates = evaluation < unwound->depth;
+	uint64_t address = evaluates ? unwound->addresses[evaluation] : 0;
+	struct python_process *process =
+		address ? meet_process(python, sample, address_spaces_locate(spaces, sample->pid, address), address)
+			: find_process(python, sample->pid);
+
+	if (!process || !copy->registers)
+		return;
+	process->gone = false;
+	mark_wait_for_gil(unwound, process->module);
+	if (process->is_refused)
+		return;
+	struct known_thread *thread = thread_of(python, process, sample->tid);
+	follow_blas_caller(python, process, sample, thread->thread.id, evaluates && calls_blas_threads(unwound));
+	bool for_blas = !evaluates && process->interpreter.blas_caller && works_for_blas_caller(unwound);
+	if (!evaluates && !for_blas && unwound->complete)
+		return;
+
+	AUTO_FREE struct caught *caught = catcher_take(&python->catcher, sample);
+	const struct python_stack *stack = copy->python ? sound_copy(python, copy->python)
+					   : caught	? &caught->stack
+							: NULL;
+	if (unwound->may_be_put_off && (evaluates || for_blas)) {
+		if (put_off(thread, stack, copy->python || (caught && caught->prompt))) {
+			unwound->is_put_off = true;
+			return;
+		}
+		unwound->owed = thread->owed;
+		thread->owed = 0;
+	}
+	if (!stack || stack->outcome <= PYTHON_PASSED_OVER)
+		stack = read_now(python, process, thread, copy);
+	bool found = stack->outcome ==
+		     (for_blas && stack->outcome != PYTHON_OWN_FRAMES ? PYTHON_CALLERS_FRAMES : PYTHON_OWN_FRAMES);
+	if (!found && !evaluates)
+		return;
+	splice_python_frames(unwound, process->module, found ? stack : NULL, &python->symbols, process->user);
+	python->samples += unwound->may_be_put_off * (1.0 + unwound->owed);
+	python->unknown += unwound->may_be_put_off * (1.0 + unwound->owed) * !found;
+}
+
+void python_init(struct python *python, struct stack_sampler *stacks)
+{
+	catcher_init(&python->catcher, &python->own_table);
+	stacks->rewriter = (struct stack_rewriter){rewrite, python};
+}
+
+void python_deinit(struct python *python)
+{
+	catcher_deinit(&python->catcher);
+	map_clear(&python->processes);
+	map_clear(&python->threads);
+	python_counts_deinit(&python->counts);
+	python_symbols_deinit(&python->symbols);
+	free(python->problem);
+}
+
+void python_serve_timer(struct python *python, struct timer_segment *segment)
+{
+	python->timers_table = segment ? &segment->pythons : NULL;
+}
+
+void python_watch(struct python *python, struct stream *stream)
+{
+	bool any = false;
+
+	MAP_FOR_EACH (const struct python_process, process, &python->processes)
+		any |= !process->is_refused;
+	if (stream)
+		stream_watch_stacks(stream, any ? catcher_watcher(&python->catcher) : (struct sample_watcher){0});
+	catcher_sweep(&python->catcher, clock_now() - SECONDS_TO_KEEP_CATCHES);
+}
+
+struct python_interpreter python_interpreter_of(const struct python *python, pid_t pid)
+{
+	const struct python_process *process = find_process(python, pid);
+
+	return process ? process->interpreter : (struct python_interpreter){0};
+}
+
+void python_report(struct python *python, const struct tasks *tasks, struct profile *interval)
+{
+	tasks_sweep_notes(tasks, &python->threads);
+	MAP_FOR_EACH (struct python_process, process, &python->processes) {
+		if (process->gone)
+			map_remove(&python->processes, process);
+		else
+			process->gone = kill(process->pid, 0) && errno == ESRCH;
+	}
+	if (python->problem)
+		profile_note(interval, "python version", true, python->problem);
+	if (!python->samples)
+		return;
+	AUTO_FREE char *note = string_format(
+		"A Python function's figures include the code that it calls. Its frames could be read at %.0f%% of the "
+		"samples%s.",
+		100 * (1 - python->unknown / python->samples),
+		python->unknown ? "; the rest are under " FUNCTION_PYTHON : "");
+	profile_note(interval, "python", false, note);
+}

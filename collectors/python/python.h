@@ -1,0 +1,32 @@
+/* The target's Python processes, and their frames in its stacks. See docs/python.md. */
+#pragma once
+
+#include "collectors/python/catcher.h"
+#include "collectors/python/counts.h"
+#include "collectors/stacks/stack_sampler.h"
+#include "runtime/shared/timer_segment.h"
+
+struct python {
+	struct python_table own_table;
+	struct python_table *timers_table; /* in the preloaded timer's segment; or NULL */
+	struct catcher catcher;
+	struct map processes, threads;
+	struct python_symbols symbols;
+	struct python_memory memory;
+	struct python_stack stack; /* for the sample in hand */
+	struct python_counts counts;
+	double samples, unknown; /* of Python code, over the run; those that lack its frames */
+	char *problem;		 /* with the last interpreter that cannot be read */
+};
+
+/* It must not move afterwards. */
+void python_init(struct python *python, struct stack_sampler *stacks);
+void python_deinit(struct python *python); /* after the stream */
+/* Tells the preloaded timer where to find the frames. The segment may be NULL. */
+void python_serve_timer(struct python *python, struct timer_segment *segment);
+/* Between drains: has the rings of stacks watched for as long as there is a Python process. */
+void python_watch(struct python *python, struct stream *stream);
+/* Zeroed for a process that has none. */
+struct python_interpreter python_interpreter_of(const struct python *python, pid_t pid);
+/* Adds its notes, and forgets what has ended. */
+void python_report(struct python *python, const struct tasks *tasks, struct profile *interval);

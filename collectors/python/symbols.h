@@ -1,0 +1,39 @@
+/* The frames that stand for Python's functions and lines. */
+#pragma once
+
+#include "base/map.h"
+#include "symbols/names.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* A program that compiles code as it goes has no end of them. Any beyond these are FUNCTION_PYTHON. */
+#define PYTHON_SYMBOL_LIMIT 100000
+
+struct python_file {
+	const char *path, *module;
+	bool in_library; /* Python's own, or an installed package */
+	uid_t user;	 /* who ran it */
+};
+
+struct python_symbol {
+	const struct python_file *file;
+	int line; /* 0 for a function */
+};
+
+/* Zeroed is empty. */
+struct python_symbols {
+	struct names names;
+	struct map files;   /* struct python_file, by path */
+	struct map modules; /* the names that files have taken */
+	struct map by_name; /* pointers to symbols, by file and name */
+	struct map known;   /* struct python_symbol, by symbol */
+};
+
+void python_symbols_deinit(struct python_symbols *symbols);
+/* These three give NULL beyond the limit. */
+const struct python_file *python_file(struct python_symbols *symbols, const char *path, uid_t user);
+const struct symbol *python_function_symbol(struct python_symbols *symbols, const struct python_file *file,
+					    const char *name);
+const struct symbol *python_line_symbol(struct python_symbols *symbols, const struct python_file *file, int line);
+const struct python_symbol *python_symbol_find(const struct python_symbols *symbols, const struct symbol *symbol);

@@ -1,0 +1,137 @@
+#include "model/python.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* With less of its time than this as its own, it only calls others. */
+#define LEAST_OWN_SHARE 0.1
+
+void function_make_python(struct function *function, const struct python_code *like)
+{
+	if (function->python)
+		return;
+	function->python = allocate(sizeof(*function->python));
+	*function->python = (struct python_code){text_clean(like->path), like->line, like->in_library, like->user};
+}
+
+void python_code_destroy(struct python_code *code)
+{
+	if (!code)
+		return;
+	free(code->path);
+	tally_deinit(&code->tally);
+	free(code);
+}
+
+void python_code_merge(struct function *into, const struct function *from)
+{
+	if (!from->python)
+		return;
+	function_make_python(into, from->python);
+	tally_merge(&into->python->tally, &from->python->tally, MERGE_IN_SEQUENCE);
+}
+
+static const char *after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+bool module_is_cpython(const char *module)
+{
+	const char *version = after(after(module, "lib") ?: module, "python");
+
+	return version && (!*version || isdigit((unsigned char)*version)) && !strstr(version, ".py");
+}
+
+bool frame_is_pythons_own(const char *name, const char *module)
+{
+	const char *number = after(name, basename(module));
+
+	return module_is_cpython(module) || after(module, PYTHON_STANDARD_LIBRARY) || after(module, "<frozen ") ||
+	       (module[0] == '_' && strstr(module, ".cpython-")) ||
+	       (number && *number == ':' && isdigit((unsigned char)number[1]));
+}
+
+static bool is_python(const struct stack_frame *frame, bool line)
+{
+	return frame && frame->function->python && (frame->function->python->line > 0) == line;
+}
+
+static void credit(struct map *rows, const struct stack_frame *frame, double seconds)
+{
+	struct python_row *row = map_obtain(rows, &frame->function, sizeof(frame->function), sizeof(*row));
+
+	row->row = frame->function;
+	row->function = is_python(frame, true) && frame->caller ? frame->caller->function : frame->function;
+	row->own_seconds += seconds;
+}
+
+static double seconds_of(const struct python_row *row)
+{
+	return tally_sum(&row->row->python->tally, Q_CPU_TIME);
+}
+
+static int heaviest_first(const void *first, const void *second)
+{
+	const struct python_row *a = first, *b = second;
+
+	if (seconds_of(a) != seconds_of(b))
+		return seconds_of(a) < seconds_of(b) ? 1 : -1;
+	return strcmp(a->row->name, b->row->name) ?: strcmp(a->row->module, b->row->module);
+}
+
+static int by_line(const void *first, const void *second)
+{
+	return ((const struct python_row *)first)->row->python->line -
+	       ((const struct python_row *)second)->row->python->line;
+}
+
+/* Releases the map. */
+static python_rows in_order(struct map *found, double least_own_share, int (*compare)(const void *, const void *))
+{
+	python_rows rows = {0};
+
+	MAP_FOR_EACH (const struct python_row, row, found)
+		if (row->own_seconds >= least_own_share * seconds_of(row) && seconds_of(row) > 0)
+			*ARRAY_PUSH(rows) = *row;
+	map_clear(found);
+	if (rows.count)
+		qsort(rows.items, rows.count, sizeof(*rows.items), compare);
+	return rows;
+}
+
+python_rows python_rows_of(const struct profile *profile, bool lines)
+{
+	/* For each frame, the innermost of that kind up to it, and the innermost of the program's own. */
+	struct nearest {
+		const struct stack_frame *any, *own;
+	};
+	AUTO_FREE struct nearest *nearest = allocate(map_count(&profile->stacks.frames) * sizeof(*nearest));
+	struct map found = {0};
+
+	MAP_FOR_EACH (const struct stack_frame, frame, &profile->stacks.frames) {
+		struct nearest here = frame->caller ? nearest[frame->caller->index] : (struct nearest){0};
+
+		if (is_python(frame, lines))
+			here = (struct nearest){frame, frame->function->python->in_library ? here.own : frame};
+		nearest[frame->index] = here;
+		if (here.any)
+			credit(&found, here.any, frame->seconds);
+		if (here.own && here.own != here.any)
+			credit(&found, here.own, frame->seconds);
+	}
+	return in_order(&found, LEAST_OWN_SHARE, heaviest_first);
+}
+
+python_rows python_lines_in(const struct profile *profile, const struct function *function)
+{
+	struct map found = {0};
+
+	MAP_FOR_EACH (const struct stack_frame, frame, &profile->stacks.frames)
+		if (is_python(frame, true) && frame->caller && frame->caller->function == function)
+			credit(&found, frame, 0);
+	return in_order(&found, 0, by_line);
+}
