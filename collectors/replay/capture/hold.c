@@ -74,11 +74,23 @@ static bool stop_in_its_own_time(struct hold *hold)
 	return has_stopped;
 }
 
+/*
+ * Any wake-up can preempt the tracer while it seizes the thread, which must then not come first. It would if the tracer
+ * has lost its credit, as it does whenever it is alone on a CPU. Yielding shows that while it can still do no harm.
+ */
+static bool comes_before_the_thread(const struct hold *hold, struct preempted preempted)
+{
+	double yielded = clock_now();
+
+	sched_yield();
+	return clock_now() < yielded + hold->request->longest_pause / 4 && preempted.is_still_so(preempted.context);
+}
+
 enum attempt_outcome hold_begin(struct hold *hold, struct preempted preempted, struct machine_state *state)
 {
 	const struct architecture *architecture = hold->request->architecture;
 
-	if (has_new_sibling(hold) || !preempted.is_still_so(preempted.context))
+	if (has_new_sibling(hold) || !comes_before_the_thread(hold, preempted))
 		return ATTEMPT_MISSED;
 	if (!tracee_seize(tid_of(hold)))
 		return hold_refusal(hold, ATTEMPT_PTRACE_REFUSED);

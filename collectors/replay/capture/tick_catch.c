@@ -12,7 +12,7 @@
 
 #define LONGEST_SWITCH_NANOSECONDS 10000
 #define SWITCHES_TO_JUDGE 20
-/* Of the tracer's CPU time, what its credit with the scheduler is sure to cover. */
+/* Of the tracer's CPU time, what its credit with the scheduler mostly covers. */
 #define CREDIT_NANOSECONDS 300000
 
 bool tick_catcher_init(struct tick_catcher *catcher, struct hold *hold)
@@ -97,15 +97,21 @@ static enum attempt_outcome try_tick(struct tick_catcher *catcher, const struct 
 	/* A tick that charged the tracer came after the switch. */
 	if (!was_prompt(request->ticks, asleep, awake) || tick_charges_own() != own_charges)
 		return ATTEMPT_MISSED;
-	catcher->ticks++;
 	catcher->switches = schedstat_reread(catcher->statistics).switches;
 	/* A switch stamps both of its threads with one reading of the clock. */
-	if (sched_file_reread_time(catcher->threads_file) != switched_at)
+	if (sched_file_reread_time(catcher->threads_file) != switched_at) {
+		catcher->ticks++;
 		return ATTEMPT_MISSED;
-	return hold_begin(catcher->hold, (struct preempted){tick, is_still_preempted, catcher}, state);
+	}
+	enum attempt_outcome outcome =
+		hold_begin(catcher->hold, (struct preempted){tick, is_still_preempted, catcher}, state);
+
+	catcher->ticks += outcome == ATTEMPT_VERIFIED;
+	if (outcome == ATTEMPT_MISSED)
+		catcher->credit_ends = awake.run;
+	return outcome;
 }
 
-/* A tracer in debt could lose its CPU between seizing the thread and stopping it. */
 static void keep_credit(struct tick_catcher *catcher, const struct preemptor *preemptor)
 {
 	bool is_spent = schedstat_reread(preemptor->scheduler_statistics).run > catcher->credit_ends;
