@@ -15,6 +15,7 @@ static const struct keyword sources[] = {
 	{"auto", COUNTS_AUTO, false}, {"counters", COUNTS_COUNTERS, false}, {"replay", COUNTS_REPLAY, false}, {0}};
 static const struct keyword formats[] = {
 	{"proginf", FORMAT_PROGINF, false}, {"ftrace", FORMAT_FTRACE, false}, {"pipeline", FORMAT_PIPELINE, false},
+	{"loops", FORMAT_LOOPS, false},
 	{"json", FORMAT_JSON, false}, {"csv", FORMAT_CSV, false}, {"folded", FORMAT_FOLDED, false},
 	{"html", FORMAT_HTML, false}, {0}};
 

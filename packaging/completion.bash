@@ -50,7 +50,7 @@ _pftop() {
 	-m | --mode) choices='op mem pipeline' ;;
 	--proginf) choices='detail yes no' ;;
 	--source) choices='auto counters replay' ;;
-	--format) choices='proginf ftrace pipeline json csv folded html' ;;
+	--format) choices='proginf ftrace pipeline loops json csv folded html' ;;
 	-t | --duration | -d | --delay | -F | --freq | -e | --event | --budget | --repeat | -num | --num) ;;
 	--fail-above | --fail-below | --metric | --function) ;;
 	*)

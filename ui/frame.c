@@ -22,6 +22,7 @@ static bool applies(const struct session *session, const struct table *table, en
 	case COMMAND_OPEN:
 	case COMMAND_BACK:
 	case COMMAND_COOLER:
+	case COMMAND_NEXT_LOOP:
 	case COMMAND_ZOOM:
 	case COMMAND_SHOW_CHANGED:
 		return (open->view->offers && open->view->offers(open->state, command)) ||

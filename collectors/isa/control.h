@@ -19,5 +19,5 @@ struct control {
 
 /* `size` is at least 1. */
 struct control isa_control(const unsigned char *code, size_t size, uint64_t address);
-/* NULL, or why no loops can be found on this architecture. */
+/* NULL, or a sentence on why no loops can be found on this architecture. */
 const char *isa_control_unsupported(void);

@@ -1,6 +1,7 @@
 #include "collectors/sampler/sampler.h"
 
 #include "base/debug.h"
+#include "collectors/isa/control.h"
 #include "collectors/perf/event.h"
 #include "collectors/perf/timer_rate.h"
 #include "collectors/sampler/timer_offer.h"
@@ -263,6 +264,8 @@ static void explain_missing_samples(const struct sampler *sampler, struct profil
 
 	for (size_t i = 0; reason && i < COUNT_OF(sampled); i++)
 		profile_gap(interval, sampled[i], reason);
+	if (isa_control_unsupported())
+		profile_note(interval, LOOPS_TOPIC, false, isa_control_unsupported());
 	if (sampler->left_out && !sampler->followed)
 		note = event_explain_refusal(sampler->left_out_because);
 	else if (sampler->left_out)

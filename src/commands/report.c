@@ -40,7 +40,8 @@ bool report_command(const struct settings *settings, struct error *error)
 		return false;
 	enum report_format format =
 		settings->action == ACTION_FTRACE ? FORMAT_FTRACE : output_format(settings->output ?: "", settings);
-	if (format == FORMAT_PROGINF || format == FORMAT_HTML || format == FORMAT_JSON)
+	if (format == FORMAT_PROGINF || format == FORMAT_LOOPS || format == FORMAT_CSV || format == FORMAT_HTML ||
+	    format == FORMAT_JSON)
 		hot_lines_complete(profile);
 	bool delivered = deliver(profile, format, settings, error);
 	profile_destroy(profile);

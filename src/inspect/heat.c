@@ -126,6 +126,20 @@ static void mark_loop_rows(struct heat *heat, const struct listing *listing, str
 		heat->rows[row].in_hot_loop = true;
 }
 
+static void mark_hot_loop(struct heat *heat, const struct listing *listing)
+{
+	heat->loop_seconds = 0;
+	for (size_t row = 0; row < listing->rows.count; row++)
+		heat->rows[row].in_hot_loop = false;
+	if (heat->hot_loop == NOWHERE)
+		return;
+	struct step_span span = listing->loops.items[heat->hot_loop];
+	for (int i = span.first; i <= span.last; i++)
+		heat->loop_seconds += heat->steps[i].seconds;
+	ARRAY_FOR_EACH (line, listing->steps.items[span.last].lines)
+		mark_loop_rows(heat, listing, span, *line);
+}
+
 static void find_hot_loop(struct heat *heat, const struct listing *listing)
 {
 	AUTO_FREE double *own_seconds = allocate((listing->loops.count + 1) * sizeof(*own_seconds));
@@ -147,12 +161,22 @@ static void find_hot_loop(struct heat *heat, const struct listing *listing)
 	struct step_span span = heat->hot_loop == NOWHERE ? (struct step_span){0, (int)listing->steps.count - 1}
 							  : listing->loops.items[heat->hot_loop];
 	heat->focus = hottest_between(heat, span.first, span.last);
-	if (heat->hot_loop == NOWHERE)
+	mark_hot_loop(heat, listing);
+}
+
+void heat_choose_loop(struct heat *heat, const struct listing *listing, uint64_t address)
+{
+	int focus = NOWHERE;
+
+	for (int i = 0; i < (int)listing->steps.count; i++)
+		if (listing->steps.items[i].machine_loop == address &&
+		    (focus == NOWHERE || heat->steps[i].seconds > heat->steps[focus].seconds))
+			focus = i;
+	if (focus == NOWHERE)
 		return;
-	for (int i = span.first; i <= span.last; i++)
-		heat->loop_seconds += heat->steps[i].seconds;
-	ARRAY_FOR_EACH (line, listing->steps.items[span.last].lines)
-		mark_loop_rows(heat, listing, span, *line);
+	heat->focus = focus;
+	heat->hot_loop = listing->steps.items[focus].loop;
+	mark_hot_loop(heat, listing);
 }
 
 /* Of two that are equally hot, as most cold ones are, the wider says more about how the line was compiled. */

@@ -30,6 +30,8 @@ struct heat {
 /* The function is NULL if it has not run in this profile. */
 void heat_measure(struct heat *heat, const struct listing *listing, const struct profile *profile,
 		  const struct function *function);
+/* Makes the machine loop at that address the hot one, if the listing has it. */
+void heat_choose_loop(struct heat *heat, const struct listing *listing, uint64_t address);
 void heat_deinit(struct heat *heat);
 /* The line with most time, outside the system's headers; NULL if no sample has a line. */
 const struct code_line *heat_hottest_line(const struct heat *heat, const struct listing *listing);

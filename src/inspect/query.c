@@ -76,12 +76,24 @@ static struct query *query_in_file(const struct profile *profile, const struct f
 	return query;
 }
 
+/* A loop whose time is all in its callees may have no sample of its own. */
+static void add_offsets_of_loops(struct query *query, const struct profile *profile, const struct module *module)
+{
+	MAP_FOR_EACH (const struct loop, loop, &profile->loops)
+		if (loop->file == module && !strcmp(loop->function, query->function))
+			*ARRAY_PUSH(query->offsets) = loop->offset;
+}
+
 struct query *query_create(const struct profile *profile, const struct function *function, bool live)
 {
 	const struct module *module = hottest_module(function);
-	struct query *query = query_in_file(profile, function, module, live);
 
+	MAP_FOR_EACH (const struct loop, loop, &profile->loops)
+		if (!module && !strcmp(loop->function, function->name) && !strcmp(loop->module, function->module))
+			module = loop->file;
+	struct query *query = query_in_file(profile, function, module, live);
 	copy_offsets(query, function, module);
+	add_offsets_of_loops(query, profile, module);
 	return query;
 }
 
@@ -92,9 +104,7 @@ struct query *query_of_loop(const struct profile *profile, const struct loop *lo
 	struct query *query = query_in_file(profile, function, loop->file, live);
 
 	*ARRAY_PUSH(query->offsets) = loop->offset;
-	MAP_FOR_EACH (const struct loop, other, &profile->loops)
-		if (other->file == loop->file && !strcmp(other->function, loop->function))
-			*ARRAY_PUSH(query->offsets) = other->offset;
+	add_offsets_of_loops(query, profile, loop->file);
 	return query;
 }
 

@@ -6,6 +6,7 @@
 
 #include "model/profile.h"
 
+#define LOOPS_TOPIC "loops" /* of the note which says why none can be found */
 #define LOOP_ROW_LIMIT 4000 /* beyond this, a run drops the lighter half */
 #define STRIDE_LIMIT 4
 #define STRIDE_NONE INT64_MIN /* for accesses that keep to no stride */

@@ -7,7 +7,7 @@
 /* Keys of a row, of one of its metrics, and again of the row. A new column goes at the end. */
 static const char *const row_columns[] = {"name", "module", "pid", "tid", "universe", "rank", "host"};
 static const char *const metric_columns[] = {"value", "source", "error", "reason"};
-static const char *const last_columns[] = {"thread_universe", "thread_rank"};
+static const char *const last_columns[] = {"thread_universe", "thread_rank", "line", "address", "cause"};
 
 /* A spreadsheet would run it as a formula, or turn it into a number or a date. */
 static bool needs_apostrophe(const char *text)
@@ -49,9 +49,11 @@ static void write_fields(FILE *stream, const json_t *object, const char *const *
 
 static void write_row(enum row_scope scope, json_t *row, void *stream)
 {
-	static const char *const scopes[ROW_SCOPE_COUNT] = {"total", "thread", "function", "region", "rank"};
+	static const char *const scopes[ROW_SCOPE_COUNT] = {"total", "thread", "function", "region", "rank", "loop"};
 	json_t *metrics = json_object_get(row, "metrics");
 
+	if (scope == ROW_LOOP)
+		json_object_set(row, "name", json_object_get(row, "function"));
 	for (void *at = json_object_iter(metrics); at; at = json_object_iter_next(metrics, at)) {
 		fputs(scopes[scope], stream);
 		write_fields(stream, row, row_columns, COUNT_OF(row_columns));

@@ -4,6 +4,7 @@
 #include "report/folded.h"
 #include "report/ftrace/list.h"
 #include "report/html/html.h"
+#include "report/proginf/loops.h"
 #include "report/proginf/pipeline.h"
 #include "snapshot/snapshot.h"
 
@@ -54,6 +55,8 @@ bool format_write(FILE *stream, const struct profile *profile, enum report_forma
 		return write_page(stream, profile, settings);
 	case FORMAT_PIPELINE:
 		return write_text(stream, pipeline_text(profile, settings->full_names));
+	case FORMAT_LOOPS:
+		return write_text(stream, loops_text(profile, settings->full_names));
 	case FORMAT_FOLDED:
 		return write_text(stream, folded_text(profile));
 	case FORMAT_FTRACE:

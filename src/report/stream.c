@@ -26,7 +26,7 @@ struct line_stream {
 	size_t lines;
 };
 
-static const char *const scope_keys[ROW_SCOPE_COUNT] = {"total", "threads", "functions", "regions", "ranks"};
+static const char *const scope_keys[ROW_SCOPE_COUNT] = {"total", "threads", "functions", "regions", "ranks", "loops"};
 
 struct line_stream *line_stream_open(const char *pattern, pid_t pid, double refresh_seconds, struct error *error)
 {

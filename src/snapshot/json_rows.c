@@ -2,6 +2,7 @@
 
 #include "model/ranking.h"
 #include "snapshot/format.h"
+#include "snapshot/loops.h"
 
 struct visitor {
 	const struct profile *profile;
@@ -26,6 +27,15 @@ static json_t *thread_row(const struct thread *thread)
 			 rank ? json_integer(rank->id.number) : NULL);
 }
 
+static void offer_loops(const struct visitor *visitor)
+{
+	struct advised_loops loops = advised_loops_of(visitor->profile, visitor->profile);
+
+	ARRAY_FOR_EACH (loop, loops.all)
+		offer(visitor, ROW_LOOP, &loop->loop->tally, source_loop_json(loop));
+	advised_loops_deinit(&loops);
+}
+
 void visit_json_rows(const struct profile *profile, void (*visit)(enum row_scope scope, json_t *row, void *context),
 		     void *context)
 {
@@ -47,4 +57,5 @@ void visit_json_rows(const struct profile *profile, void (*visit)(enum row_scope
 		offer(&visitor, ROW_RANK, &(*at)->tally,
 		      json_pack("{si si ss?}", "universe", (*at)->id.universe, "rank", (*at)->id.number, "host",
 				(*at)->host));
+	offer_loops(&visitor);
 }

@@ -373,17 +373,17 @@ static void write_function(struct writer *writer, const struct function *functio
 
 static void write_loops(struct writer *writer)
 {
-	struct source_loops loops = source_loops_of(writer->profile);
+	struct advised_loops loops = advised_loops_of(writer->profile, writer->profile);
 
 	begin_list(writer, "loops");
-	ARRAY_FOR_EACH (loop, loops) {
-		json_t *row = source_loop_json(writer->profile, loop);
+	ARRAY_FOR_EACH (loop, loops.all) {
+		json_t *row = source_loop_json(loop);
 
-		json_object_set_new(row, "metrics", metrics_json(writer->profile, &loop->tally));
+		json_object_set_new(row, "metrics", metrics_json(writer->profile, &loop->loop->tally));
 		write_item(writer, row);
 	}
 	end_list(writer);
-	source_loops_deinit(&loops);
+	advised_loops_deinit(&loops);
 	begin_list(writer, "machine_loops");
 	MAP_FOR_EACH (const struct loop, loop, &writer->profile->loops) {
 		begin_item(writer);

@@ -10,8 +10,8 @@
 /* clang-format off */
 static const struct binding bindings[COMMAND_NONE] = {
 	[COMMAND_HELP] = {{'?', 'h', PRESS_F1}, "? h F1", "This help", "?", "Help", 1},
-	[COMMAND_VIEW] = {{'1', '2', '3', '4', '5', '6', '7', 't', 'f'},
-		"1..7 t f", "Go to a view; t is Threads and f is Functions"},
+	[COMMAND_VIEW] = {{'1', '2', '3', '4', '5', '6', '7', '8', 't', 'f'},
+		"1..8 t f", "Go to a view; t is Threads and f is Functions"},
 	[COMMAND_NEXT_VIEW] = {{'\t'}, "Tab Shift-Tab", "Next or previous view", "Tab", "View", 7},
 	[COMMAND_PREVIOUS_VIEW] = {{PRESS_BACK_TAB}},
 	[COMMAND_MODE] = {{'m'}, "m", "Next mode: OP, MEM, PIPELINE", "m", "Mode", 2},
@@ -35,6 +35,7 @@ static const struct binding bindings[COMMAND_NONE] = {
 		"Esc Left", "Clear the filter, or go back", "Esc", "Back", 1},
 	[COMMAND_COOLER] = {{'n'}, "n N", "Go to the next cooler or hotter line", "n", "Next", 3},
 	[COMMAND_HOTTER] = {{'N'}},
+	[COMMAND_NEXT_LOOP] = {{'l'}, "l", "Go to the function's next loop", "l", "Loop", 3},
 	[COMMAND_ZOOM] = {{'a'}, "a", "Show source or assembly alone, or both; Enter changes sides", "a", "Alone", 3},
 	[COMMAND_SHOW_CHANGED] = {{'v'}, "v", "Show source that has changed since the build", "v", "Show", 2},
 	[COMMAND_SCOPE] = {{'c'}, "c", "Recent or whole-run figures; after z, also those since then", "c", "Total", 4},
@@ -74,6 +75,7 @@ static const struct exception {
 	{ACTION_PICK, .command = COMMAND_PREVIOUS_VIEW},
 	{ACTION_PICK, .command = COMMAND_MODE},
 	{ACTION_PICK, .command = COMMAND_COOLER},
+	{ACTION_PICK, .command = COMMAND_NEXT_LOOP},
 	{ACTION_PICK, .command = COMMAND_ZOOM},
 	{ACTION_PICK, .command = COMMAND_SHOW_CHANGED},
 	{ACTION_PICK, .command = COMMAND_SCOPE},

@@ -29,6 +29,7 @@ enum command {
 	COMMAND_BACK,
 	COMMAND_COOLER,
 	COMMAND_HOTTER,
+	COMMAND_NEXT_LOOP,
 	COMMAND_ZOOM,
 	COMMAND_SHOW_CHANGED,
 	COMMAND_SCOPE,
@@ -44,7 +45,7 @@ enum command {
 };
 
 struct binding {
-	uint32_t keys[10];
+	uint32_t keys[12];
 	const char *names, *help;	/* NULL where the line of the command before covers this one */
 	const char *short_name, *label; /* in the bar; NULL if it is not there */
 	int rank;			/* the bar drops the highest first */

@@ -19,6 +19,12 @@ void annotation_open(struct annotation *annotation, const struct scene *scene, c
 	annotation->inspection = inspection_begin(scene->adviser->inspector, scene->whole, in_whole ?: function);
 }
 
+void annotation_open_loop(struct annotation *annotation, const struct scene *scene, const struct loop *loop)
+{
+	annotation_close(annotation);
+	annotation->inspection = inspection_of_loop(scene->adviser->inspector, scene->whole, loop);
+}
+
 int annotation_length(const struct annotation *annotation, enum side side)
 {
 	const struct listing *listing = annotation->listing;
@@ -99,6 +105,17 @@ static void measure(struct annotation *annotation, const struct profile *profile
 {
 	heat_measure(&annotation->heat, annotation->listing, profile,
 		     inspection_function(annotation->inspection, profile));
+	if (annotation->chosen_loop)
+		heat_choose_loop(&annotation->heat, annotation->listing, annotation->chosen_loop);
+}
+
+void annotation_go_to_loop(struct annotation *annotation, const struct scene *scene, uint64_t address)
+{
+	if (!annotation->listing->steps.count)
+		return;
+	annotation->chosen_loop = address;
+	measure(annotation, scene->shown);
+	begin_at_hot_loop(annotation);
 }
 
 void annotation_refresh(struct annotation *annotation, const struct scene *scene)
@@ -196,13 +213,11 @@ const char *annotation_label(const struct annotation *annotation, enum command c
 
 static void obey_offer(struct annotation *annotation, enum command command)
 {
-	if (command == COMMAND_BACK) {
-		annotation_close(annotation);
-	} else if (command == COMMAND_COOLER || command == COMMAND_HOTTER) {
+	if (command == COMMAND_COOLER || command == COMMAND_HOTTER) {
 		move_by_heat(annotation, command == COMMAND_COOLER);
 	} else if (command == COMMAND_OPEN) {
 		annotation->side = !annotation->side;
-	} else {
+	} else if (command != COMMAND_BACK) {
 		annotation->shows_changed_source ^= command == COMMAND_SHOW_CHANGED;
 		annotation->zoomed = command == COMMAND_ZOOM && !annotation->zoomed;
 		annotation->panes[SIDE_SOURCE].recentre = annotation->panes[SIDE_ASSEMBLY].recentre = true;

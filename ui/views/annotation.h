@@ -19,6 +19,7 @@ struct annotation {
 	struct inspection *inspection;
 	const struct listing *listing; /* NULL while it is being read */
 	struct heat heat;
+	uint64_t chosen_loop;  /* its address, or 0 for the hottest */
 	unsigned long version; /* of the figures behind the heat */
 	struct pane panes[SIDE_COUNT];
 	enum side side; /* that the keys move */
@@ -28,6 +29,9 @@ struct annotation {
 };
 
 void annotation_open(struct annotation *annotation, const struct scene *scene, const struct function *function);
+void annotation_open_loop(struct annotation *annotation, const struct scene *scene, const struct loop *loop);
+/* Once there is a listing. It marks the machine loop at that address from then on. */
+void annotation_go_to_loop(struct annotation *annotation, const struct scene *scene, uint64_t address);
 void annotation_close(struct annotation *annotation);
 /* Takes up a finished listing and new figures. It must precede any other use in a scene. */
 void annotation_refresh(struct annotation *annotation, const struct scene *scene);

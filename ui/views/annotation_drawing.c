@@ -1,6 +1,5 @@
 #include "ui/views/annotation_drawing.h"
 
-#include "model/advice/advice.h"
 #include "report/text/prose.h"
 #include "ui/views/annotation_panes.h"
 #include "ui/widgets/format.h"
@@ -14,7 +13,7 @@
 #define WAITING_SHARE 0.2 /* of its own time, from which a line is said to wait for memory */
 #define FEW_SAMPLES 100
 
-static void draw_title(const struct annotation *annotation, const struct scene *scene, struct pen pen)
+void annotation_draw_title(const struct annotation *annotation, const struct scene *scene, struct pen pen)
 {
 	const struct heat *heat = &annotation->heat;
 	const char *module = inspection_module(annotation->inspection);
@@ -65,11 +64,13 @@ static void compose_warnings(const struct annotation *annotation, struct page *p
 	}
 }
 
-static void compose_advice(const struct annotation *annotation, const struct scene *scene, struct page *page)
+static void compose_advice(const struct annotation *annotation, const struct scene *scene, const struct advice *of_loop,
+			   struct page *page)
 {
 	const struct function *function = inspection_function(annotation->inspection, scene->shown);
-	struct advice advice =
-		function ? advice_for_function(scene->shown, function, &function->tally) : (struct advice){0};
+	struct advice advice = of_loop	  ? *of_loop
+			       : function ? advice_for_function(scene->shown, function, &function->tally)
+					  : (struct advice){0};
 	AUTO_FREE char *text = advice.kind ? advice_text(&advice, (struct advice_wording){0}) : NULL;
 
 	if (text)
@@ -162,11 +163,11 @@ static void draw_panes(struct annotation *annotation, struct area area, int sour
 	}
 }
 
-void annotation_draw(struct annotation *annotation, const struct scene *scene, struct area area)
+void annotation_draw(struct annotation *annotation, const struct scene *scene, struct area area,
+		     const struct advice *of_loop)
 {
 	struct page warnings = {.width = area.width}, advice = {.width = area.width};
 
-	draw_title(annotation, scene, area_pen(area_take_top(&area, area.height > 1), 0));
 	if (annotation->listing)
 		compose_warnings(annotation, &warnings);
 	else
@@ -176,7 +177,7 @@ void annotation_draw(struct annotation *annotation, const struct scene *scene, s
 		/* Advice comes and goes with the figures, and must not move the line between the panes. */
 		int source_lines = (area.height - 1) / 2;
 
-		compose_advice(annotation, scene, &advice);
+		compose_advice(annotation, scene, of_loop, &advice);
 		if (area.height > page_length(&advice) + 2 * LEAST_PANE_LINES)
 			page_draw(&advice, area_take_bottom(&area, page_length(&advice)));
 		draw_selection(annotation, area_pen(area_take_bottom(&area, area.height > LEAST_PANE_LINES), 0));
@@ -196,7 +197,7 @@ void annotation_explain(const struct annotation *annotation, struct page *help)
 			  "It is the function's figure, divided among its accesses. Source: estimated"},
 		{"KIND", "vec256 is a vector instruction of 256 bits, scal64 scalar floating-point arithmetic on 64, "
 			 "and load or store any other access. A source line has the kind that is typical of its time"},
-		{glyph("┌ │ └", "/ | \\"), "The hottest loop"},
+		{glyph("┌ │ └", "/ | \\"), "The hottest loop, or the chosen one"},
 		{glyph("▸", ">"), "Belongs to the selected line of the other side"},
 	};
 

@@ -66,7 +66,7 @@ static void deinit(void *state)
 	struct functions_state *view = state;
 
 	table_deinit(&view->table);
-	annotation_close(&view->annotation);
+	function_code_close(&view->code);
 }
 
 void functions_choose_thread(struct functions_state *view, struct thread_id thread)
@@ -81,8 +81,8 @@ static struct table *current_table(void *state, const struct scene *scene)
 {
 	struct functions_state *view = state;
 
-	if (annotation_is_open(&view->annotation)) {
-		annotation_refresh(&view->annotation, scene);
+	if (function_code_is_open(&view->code)) {
+		function_code_refresh(&view->code, scene);
 		return NULL;
 	}
 	table_list(&view->table, scene, &functions, view->of_one_thread ? &view->thread : NULL);
@@ -97,7 +97,7 @@ static void draw(void *state, const struct scene *scene, struct area area)
 	if (table)
 		table_draw_with_detail(table, scene, area);
 	else
-		annotation_draw(&view->annotation, scene, area);
+		function_code_draw(&view->code, scene, area);
 }
 
 static void obey(void *state, const struct scene *scene, enum command command, struct input input)
@@ -106,11 +106,11 @@ static void obey(void *state, const struct scene *scene, enum command command, s
 	struct table *table = current_table(view, scene);
 
 	if (!table) {
-		annotation_obey(&view->annotation, command, input);
+		function_code_obey(&view->code, command, input);
 	} else if (command == COMMAND_OPEN && table_selection(table)) {
 		table_select(table, table->selected);
-		annotation_open(&view->annotation, scene, table_selection(table)->item);
-		view->annotation.from_thread = view->of_one_thread;
+		function_code_open(&view->code, scene, table_selection(table)->item);
+		view->code.annotation.from_thread = view->of_one_thread;
 	} else {
 		table_obey(table, command, input);
 	}
@@ -122,28 +122,26 @@ static bool is_empty(const struct scene *scene)
 	return !map_count(&scene->whole->functions) && tally_find(&scene->whole->total, Q_REAL_TIME);
 }
 
-static const struct annotation *annotation_of(const void *state)
+static const struct function_code *code_of(const void *state)
 {
-	return &((const struct functions_state *)state)->annotation;
+	return &((const struct functions_state *)state)->code;
 }
 
 static bool offers(const void *state, enum command command)
 {
-	return annotation_is_open(annotation_of(state)) ? annotation_offers(annotation_of(state), command)
-							: command == COMMAND_OPEN;
+	return function_code_is_open(code_of(state)) ? function_code_offers(code_of(state), command)
+						     : command == COMMAND_OPEN;
 }
 
 static const char *label(const void *state, enum command command)
 {
-	if (annotation_is_open(annotation_of(state)))
-		return annotation_label(annotation_of(state), command);
-	return command == COMMAND_OPEN ? "Inspect" : NULL;
+	return function_code_label(code_of(state), command);
 }
 
 static void explain(void *state, const struct scene *scene, struct page *help)
 {
 	(void)scene;
-	annotation_explain(annotation_of(state), help);
+	annotation_explain(&code_of(state)->annotation, help);
 }
 
 const struct view functions_view = {

@@ -1,14 +1,14 @@
 /* Functions, and inside one, its code. The threads' view has one of these too, for a single thread. */
 #pragma once
 
-#include "ui/views/annotation.h"
+#include "ui/views/function_code.h"
 #include "ui/views/view.h"
 #include "ui/widgets/table.h"
 
 /* The state of functions_view. Zeroed, it sums over all threads. */
 struct functions_state {
 	struct table table;
-	struct annotation annotation;
+	struct function_code code;
 	bool of_one_thread;
 	struct thread_id thread;
 };

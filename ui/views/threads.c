@@ -59,7 +59,7 @@ static void draw_preview(struct functions_state *functions, const struct scene *
 
 static bool shows_code(const struct threads_state *view)
 {
-	return annotation_is_open(&view->functions.annotation);
+	return function_code_is_open(&view->functions.code);
 }
 
 static void draw(void *state, const struct scene *scene, struct area area)

@@ -25,4 +25,5 @@ struct view {
 	void (*explain)(void *state, const struct scene *scene, struct page *help);
 };
 
-extern const struct view threads_view, functions_view, callers_view, regions_view, ranks_view, output_view, report_view;
+extern const struct view threads_view, functions_view, callers_view, regions_view, ranks_view, output_view, report_view,
+	loops_view;

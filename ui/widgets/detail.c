@@ -54,16 +54,22 @@ static void draw_reasons(struct pen pen, const struct legend *legend)
 	}
 }
 
-void detail_draw(struct area area, const struct layout *layout, const struct profile *profile, const struct row *row)
+void detail_draw_trust(struct area area, const struct layout *layout, const struct profile *profile,
+		       const struct row *row)
 {
 	struct legend legend = {0};
 
 	for (const struct placed_column *placed = layout->columns; placed < layout->columns + layout->count; placed++)
 		if (placed->column->kind == COLUMN_METRIC)
 			legend_note(&legend, placed->heading, column_value(placed->column, profile, row));
-	split_draw_words(area_pen(area_take_top(&area, 1), 0), profile, row->tally, row->thread);
 	if (map_count(&legend.absences))
 		draw_reasons(area_pen(area_take_top(&area, 1), 0), &legend);
 	draw_errors(area_pen(area, 0), layout, profile, row);
 	legend_deinit(&legend);
+}
+
+void detail_draw(struct area area, const struct layout *layout, const struct profile *profile, const struct row *row)
+{
+	split_draw_words(area_pen(area_take_top(&area, 1), 0), profile, row->tally, row->thread);
+	detail_draw_trust(area, layout, profile, row);
 }

@@ -5,3 +5,6 @@
 
 char *detail_title(const struct row *row); /* to free */
 void detail_draw(struct area area, const struct layout *layout, const struct profile *profile, const struct row *row);
+/* Only the last two. */
+void detail_draw_trust(struct area area, const struct layout *layout, const struct profile *profile,
+		       const struct row *row);

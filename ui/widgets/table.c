@@ -97,8 +97,12 @@ bool table_filter_passes(const struct table *table, const char *name, const char
 
 static bool passes(const struct table *table, const struct row *row)
 {
+	const struct column_set *set = &table->kind->set;
 	char id[16];
 
+	for (const struct column *column = set->columns; column < set->columns + set->count; column++)
+		if (column->text && table_filter_passes(table, column->text(row), ""))
+			return true;
 	if (table_filter_passes(table, row->name, row->thread ? "" : row->aside))
 		return true;
 	snprintf(id, sizeof(id), "%d", row->id);
@@ -127,6 +131,8 @@ const char *row_text(const struct row *row, const struct column *column)
 {
 	if (!column_is_text(column))
 		return NULL;
+	if (column->text)
+		return column->text(row);
 	return column->kind == COLUMN_NAME ? row->name : row->aside;
 }
 

@@ -7,6 +7,7 @@
 #include "ui/widgets/rule.h"
 #include "ui/widgets/time_split.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,10 +55,11 @@ static enum style style_of_figure(const struct column *column, struct value valu
 	return value.number < ALARM_FACTOR * notice ? STYLE_NOTICE : STYLE_ALARM;
 }
 
-/* The functions of a stripped module differ only in their last part. */
+/* The functions of a stripped module differ only in their last part, as the lines of a file do. */
 static void put_name(struct pen pen, enum style style, const char *name)
 {
-	const char *offset = strstr(name, "+0x");
+	const char *colon = strrchr(name, ':');
+	const char *offset = colon && isdigit((unsigned char)colon[1]) ? colon : strstr(name, "+0x");
 
 	if (offset && text_width(name) > pen_room(&pen) && text_width(offset) < pen_room(&pen)) {
 		struct pen module = pen_take(&pen, pen_room(&pen) - text_width(offset));

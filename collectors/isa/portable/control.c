@@ -8,5 +8,5 @@ struct control isa_control(const unsigned char *code, size_t size, uint64_t addr
 
 const char *isa_control_unsupported(void)
 {
-	return "loops are found only in x86-64 code";
+	return "There are no loops, since pftop can follow the jumps of x86-64 code only.";
 }

@@ -25,7 +25,7 @@ struct column_list common_columns(void)
 
 bool column_is_text(const struct column *column)
 {
-	return column->kind == COLUMN_NAME || column->kind == COLUMN_ASIDE;
+	return column->kind == COLUMN_NAME || column->kind == COLUMN_ASIDE || column->kind == COLUMN_TEXT;
 }
 
 bool column_is_bar(const struct column *column)

@@ -29,6 +29,7 @@ enum column_kind {
 	COLUMN_FIGURE, /* one that is no metric: from `value`, unless its table supplies the values */
 	COLUMN_NAME,
 	COLUMN_ASIDE,
+	COLUMN_TEXT, /* from `text` */
 
 	/* Only on the screen. */
 	COLUMN_ID,     /* a figure that is sorted upwards and never shortened */
@@ -44,6 +45,7 @@ struct column {
 	enum column_kind kind;
 	enum metric_id metric;
 	struct value (*value)(const struct profile *profile, const struct row *row);
+	const char *(*text)(const struct row *row);
 	enum unit unit;		/* of one that is no metric */
 	enum notation notation; /* 0 for its table's */
 

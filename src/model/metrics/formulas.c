@@ -193,6 +193,27 @@ static struct value formula_inclusive_time(struct metric_input in)
 	return value_sum(of(in, Q_CALLEE_TIME), of(in, Q_CPU_TIME));
 }
 
+static struct value absence_of_loop_evidence(struct metric_input in, const char *reason)
+{
+	if (in.row == &in.profile->total)
+		return value_missing("known only for loops");
+	return value_missing(tally_find(&in.profile->total, Q_REPLAYED_TIME) ? reason : "only replay can tell");
+}
+
+static struct value formula_trip_count(struct metric_input in)
+{
+	if (!tally_find(in.row, Q_LOOP_ENTRIES))
+		return absence_of_loop_evidence(in, "too little evidence: replay has not seen it begin or end");
+	return value_ratio(of(in, Q_LOOP_ITERATIONS), of(in, Q_LOOP_ENTRIES), "it was not seen to begin or end");
+}
+
+static struct value formula_line_use_percent(struct metric_input in)
+{
+	if (!tally_find(in.row, Q_LINE_BYTES_FETCHED))
+		return absence_of_loop_evidence(in, "replay has not seen it fetch a line");
+	return value_percent(of(in, Q_LINE_BYTES_USED), of(in, Q_LINE_BYTES_FETCHED), "it fetches no lines");
+}
+
 static struct value formula_calls(struct metric_input in)
 {
 	struct value calls = of(in, tally_find(in.row, Q_COUNTED_CALLS) ? Q_COUNTED_CALLS : Q_CALLS);

@@ -353,6 +353,14 @@ METRIC(METRIC_SCALAR_FLOAT_TIME, .key = "scalar_float_time",
 METRIC(METRIC_DIVIDE_TIME, .key = "divide_time",
 	.unit = UNIT_SECONDS, .quantity = Q_DIVIDE_TIME,
 	.help = "Time spent in divides and square roots")
+METRIC(METRIC_TRIP_COUNT, .key = "trip_count",
+	.unit = UNIT_RATIO, .formula = formula_trip_count,
+	.help = "Mean iterations of the machine loop each time it is entered; one may do several of the source's",
+	.column = {.heading = "TRIPS", .width = 6})
+METRIC(METRIC_LINE_USE_PERCENT, .key = "line_use_percent",
+	.unit = UNIT_PERCENT, .formula = formula_line_use_percent,
+	.help = "Share of each fetched cache line that the loop uses",
+	.column = {.heading = "USE%", .width = 4})
 METRIC(METRIC_ICACHE_MISS_IMPACT, .key = "icache_miss_impact",
 	.unit = UNIT_PERCENT, .shown = IN_PIPELINE, .formula = formula_icache_miss_impact,
 	.help = "Share of cycles lost to instruction-cache misses")

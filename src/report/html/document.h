@@ -38,6 +38,7 @@ double axis_end(double number);
 void put_summary(struct document *document);
 void put_timeline(struct document *document);
 void put_functions(struct document *document);
+void put_loops(struct document *document);
 void put_source_lines(struct document *document);
 void put_flame_graph(struct document *document);
 void put_threads(struct document *document);

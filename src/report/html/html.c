@@ -84,6 +84,7 @@ static void put_body(struct document *document)
 		{"summary", "Summary", put_summary, false},
 		{"timeline", "Timeline", put_timeline, false},
 		{"functions", "Functions", put_functions, !map_count(&profile->functions)},
+		{"loops", "Loops", put_loops, !map_count(&profile->loops)},
 		{"lines", "Source lines", put_source_lines, !document->lines->all.count},
 		{"flame-graph", "Flame graph", put_flame_graph, !map_count(&profile->functions)},
 		{"threads", "Threads", put_threads, !map_count(&profile->threads)},

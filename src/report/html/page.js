@@ -12,7 +12,7 @@ function matches(text, input) {
 
 // A missing figure sorts last in either direction.
 function compareCells(a, b, direction) {
-	if (a.tagName === "TH")
+	if (a.tagName === "TH" || a.className === "text")
 		return direction * byName.compare(a.textContent, b.textContent);
 	if (!a.dataset.value || !b.dataset.value)
 		return !a.dataset.value - !b.dataset.value;
@@ -50,7 +50,7 @@ function setUpTable(table) {
 		button.addEventListener("click", () => showMode(section, button));
 	for (const name of all(table, "tbody th"))
 		name.title ||= name.textContent;
-	for (const cell of all(table, "td:not([title])"))
+	for (const cell of all(table, "td:not([title], .text)"))
 		cell.title = table.rows[0].cells[cell.cellIndex].dataset.reason;
 	filter.addEventListener("input", () => {
 		for (const row of table.tBodies[0].rows)

@@ -1,5 +1,6 @@
 #include "report/html/document.h"
 
+#include "model/advice/advised_loops.h"
 #include "model/events.h"
 #include "model/metrics/legend.h"
 #include "model/ranking.h"
@@ -18,8 +19,10 @@
 
 struct table {
 	const char *noun;
-	const struct column *own_columns; /* up to one with no modes */
-	bool rows_overlap;		  /* so that their sum means nothing */
+	const struct column *own_columns;		 /* up to one with no modes */
+	const struct column *columns_alone;		 /* likewise; in place of those and the common ones */
+	const char *(*full_name)(const struct row *row); /* may be NULL */
+	bool rows_overlap;				 /* so that their sum means nothing */
 	ARRAY(struct row) rows;
 	ARRAY(struct column) columns;
 };
@@ -66,6 +69,10 @@ static void choose_columns(const struct profile *profile, struct table *table)
 {
 	struct column_list common = common_columns();
 
+	for (const struct column *column = table->columns_alone; column && column->modes; column++)
+		*ARRAY_PUSH(table->columns) = column_in_full(column);
+	if (table->columns_alone)
+		return;
 	for (size_t i = 0; i < COUNT_OF(first_columns); i++)
 		*ARRAY_PUSH(table->columns) = column_in_full(&first_columns[i]);
 	for (const struct column *column = table->own_columns; column->modes; column++)
@@ -108,19 +115,21 @@ static void put_headings(struct document *document, const struct table *table)
 static void put_row(struct document *document, const struct table *table, struct row row)
 {
 	const struct profile *profile = document->profile;
-	const struct function *function = row.item;
-	struct value share = row_share_of_cpu_time(profile, &row);
+	const char *full_name = row.item && table->full_name ? table->full_name(&row) : row.name;
+	struct value share = column_value(&table->columns.items[0], profile, &row);
 
 	put(document, "<tr style=\"--share:%.1f%%\"><th", value_known(share) ? share.number : 0);
-	if (function && strcmp(function->name, row.name) != 0)
+	if (strcmp(full_name, row.name) != 0)
 		put(document, " title=\"%s\"",
-		    escaped(document, keep(document, prose_clipped(function->name, TITLE_COLUMNS))));
+		    escaped(document, keep(document, prose_clipped(full_name, TITLE_COLUMNS))));
 	put(document, "><span>%s</span> <small>%s</small></th>", escaped_name(document, row.name),
 	    escaped_name(document, row.aside));
 	ARRAY_FOR_EACH (column, table->columns) {
 		struct value value = column_value(column, profile, &row);
 
-		if (value.reason && !strcmp(value.reason, common_reason(profile, column)))
+		if (column->text)
+			put(document, "<td class=\"text\">%s</td>", escaped(document, column->text(&row)));
+		else if (value.reason && !strcmp(value.reason, common_reason(profile, column)))
 			put(document, "<td class=\"missing\">n/a</td>");
 		else
 			put_figure_cell(document, value, column->unit, heading_of(document, column));
@@ -161,7 +170,8 @@ static void put_glossary(struct document *document, const struct table *table)
 		      "<dl class=\"glossary\">\n");
 	ARRAY_FOR_EACH (column, table->columns) {
 		put(document, "<dt>%s</dt><dd>%s", heading_of(document, column), help_of(document, column));
-		put_reasons(document, table, column);
+		if (!column->text)
+			put_reasons(document, table, column);
 		put(document, "</dd>\n");
 	}
 	put(document, "</dl></details>\n");
@@ -195,6 +205,11 @@ static struct row row_of(const struct function *function, const char *name)
 	return (struct row){&function->tally, name, module_to_print(function), .item = function};
 }
 
+static const char *name_of_function(const struct row *row)
+{
+	return ((const struct function *)row->item)->name;
+}
+
 static bool is_notable_caller(const struct profile *profile, const struct function *function)
 {
 	struct value inclusive = metric_value(METRIC_INCLUSIVE_TIME, profile, &function->tally);
@@ -212,13 +227,52 @@ void put_functions(struct document *document)
 		{0},
 	};
 	AUTO_FREE const struct function **functions = functions_by_cpu_time(document->profile);
-	struct table table = {.noun = "functions", .own_columns = columns};
+	struct table table = {.noun = "functions", .own_columns = columns, .full_name = name_of_function};
 
 	for (int pass = 0; pass < 2; pass++)
 		for (size_t i = 0; functions[i]; i++)
 			if ((i < HOTTEST_ROWS || is_notable_caller(document->profile, functions[i])) == (pass == 0))
 				*ARRAY_PUSH(table.rows) = row_of(functions[i], name_of(document, functions[i]));
 	put_table(document, &table);
+}
+
+static const char *name_of_loop(const struct row *row)
+{
+	return ((const struct advised_loop *)row->item)->loop->hottest->function;
+}
+
+void put_loops(struct document *document)
+{
+	static const struct column columns[] = {
+		{COLUMN_FIGURE, .value = loop_share, .unit = UNIT_PERCENT, .heading = "SHARE%", .help = LOOP_SHARE_HELP,
+		 .modes = IN_ALL_MODES},
+		{COLUMN_FIGURE, .value = loop_time, .unit = UNIT_SECONDS, .heading = "TIME", .help = LOOP_TIME_HELP,
+		 .modes = IN_ALL_MODES},
+		{.metric = METRIC_CPU_TIME, .heading = "SELF", .modes = IN_OP},
+		{.metric = METRIC_CPI, .modes = IN_ALL_MODES},
+		{.metric = METRIC_VECTOR_OP_RATIO, .modes = IN_OP},
+		{.metric = METRIC_MISS_PERCENT, .modes = IN_ALL_MODES},
+		{.metric = METRIC_BRANCH_MISS_TIME, .modes = IN_PIPELINE},
+		{.metric = METRIC_GB_PER_SECOND, .modes = IN_MEM},
+		{.metric = METRIC_TRIP_COUNT, .value = loop_trip_count, .modes = IN_ALL_MODES},
+		{.metric = METRIC_LINE_USE_PERCENT, .value = loop_line_use, .modes = IN_OP | IN_MEM},
+		{COLUMN_TEXT, .text = loop_strides_text, .heading = "STRIDES", .help = LOOP_STRIDES_HELP,
+		 .modes = IN_OP | IN_MEM},
+		{COLUMN_TEXT, .text = loop_cause_text, .heading = "CAUSE", .help = LOOP_CAUSE_HELP,
+		 .modes = IN_ALL_MODES},
+		{COLUMN_FIGURE, .value = loop_gain, .unit = UNIT_SECONDS, .heading = "GAIN", .help = LOOP_GAIN_HELP,
+		 .modes = IN_ALL_MODES},
+		{0},
+	};
+	struct advised_loops loops = advised_loops_of(document->profile, document->profile);
+	struct table table = {.noun = "loops", .columns_alone = columns, .full_name = name_of_loop};
+
+	ARRAY_FOR_EACH (loop, loops.all)
+		*ARRAY_PUSH(table.rows) =
+			(struct row){&loop->loop->tally, loop->place,
+				     short_name(&document->names, loop->loop->hottest->function), .item = loop};
+	put_table(document, &table);
+	advised_loops_deinit(&loops);
 }
 
 void put_regions(struct document *document)
