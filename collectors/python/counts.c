@@ -18,6 +18,9 @@
 /* What follows from which instructions ran, and when. */
 #define OF_THE_CODE (QUANTITY_BIT(QUANTITY_COUNT) - QUANTITY_BIT(Q_CYCLES))
 #define OF_THE_SAMPLES ((QUANTITY_BIT(Q_VECTOR_BIT_TIME + 1) - QUANTITY_BIT(Q_SPIN_TIME)) | QUANTITY_BIT(Q_SAMPLES))
+#define OF_THE_THREAD                                                                                                  \
+	(QUANTITY_BIT(Q_THREAD_TIME) | QUANTITY_BIT(Q_WAIT_TIME) | QUANTITY_BIT(Q_STEAL_TIME) |                        \
+	 QUANTITY_BIT(Q_THROTTLED_TIME))
 
 /* Some time in one native function, under one set of Python functions and lines. */
 struct portion {
@@ -50,7 +53,8 @@ static struct function *row_of(struct books *books, const struct symbol *symbol)
 	if (!*row) {
 		*row = profile_function(books->interval, symbol->name, symbol->module);
 		function_make_python(*row, &(struct python_code){(char *)meaning->file->path, meaning->line,
-								 meaning->file->in_library, meaning->file->user});
+								 meaning->file->in_library, meaning->file->origin.user,
+								 meaning->file->origin.start});
 	}
 	return *row;
 }
@@ -207,7 +211,7 @@ void python_counts_book(struct python_counts *counts, const struct python_symbol
 		if (stack->booked > 0)
 			take_stack(&books, stack, sampled->symbols.items + stack->first, &portions, now);
 	MAP_FOR_EACH (const struct portion, portion, &portions) {
-		share_out_row(&books, portion, (OF_THE_SAMPLES | OF_THE_CODE) & ~source.quantities);
+		share_out_row(&books, portion, (OF_THE_THREAD | OF_THE_SAMPLES | OF_THE_CODE) & ~source.quantities);
 		if (source.estimate)
 			add_portion(&counts->held, portion);
 	}

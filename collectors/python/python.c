@@ -5,6 +5,7 @@
 #include "collectors/python/splice.h"
 #include "model/python.h"
 #include "procfs/process_memory.h"
+#include "procfs/thread_stat.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -25,7 +26,7 @@ struct python_process {
 	const char *module; /* that holds the interpreter */
 	uint64_t base;	    /* where that is mapped */
 	struct python_interpreter interpreter;
-	uid_t user;
+	struct python_origin origin;
 	bool is_refused, gone;
 	pid_t blas_caller;
 	double blas_called_at, blas_shared_until; /* in the time of samples */
@@ -58,10 +59,20 @@ static bool take_after_namesake(const struct python *python, struct python_proce
 		    other->interpreter.runtime) {
 			process->interpreter = other->interpreter;
 			process->interpreter.blas_caller = 0;
-			process->user = other->user;
+			process->origin = other->origin;
 			return true;
 		}
 	return false;
+}
+
+static struct python_origin origin_of(const struct record *sample)
+{
+	struct viewpoint viewpoint = {.user = PYTHON_UNKNOWN_USER};
+	struct thread_stat stat;
+	double age = thread_read_stat(sample->pid, sample->pid, &stat) ? thread_age(&stat) : 0;
+
+	viewpoint_of_thread(&viewpoint, sample->tid);
+	return (struct python_origin){viewpoint.user, clock_seconds(CLOCK_REALTIME) - age};
 }
 
 /* The address is in the interpreter's code. */
@@ -70,21 +81,18 @@ static struct python_process *meet_process(struct python *python, const struct r
 {
 	struct python_process *process =
 		map_obtain(&python->processes, &sample->pid, sizeof(sample->pid), sizeof(*process));
-	struct viewpoint viewpoint = {0};
 
 	if (process->module == location.symbol->module && process->base == address - location.offset)
 		return process;
-	*process = (struct python_process){sample->pid, location.symbol->module, address - location.offset};
+	*process = (struct python_process){sample->pid, location.symbol->module, address - location.offset,
+					   .origin = origin_of(sample)};
 	char *problem = python_discover(sample->pid, sample->tid, address, &process->interpreter);
 	if (problem) {
 		free(python->problem);
 		python->problem = problem;
 		process->is_refused = true;
-	} else if (!process->interpreter.runtime || !viewpoint_of_thread(&viewpoint, sample->tid)) {
-		process->is_refused = !take_after_namesake(python, process) && !process->interpreter.runtime;
-		process->user = process->user ?: PYTHON_UNKNOWN_USER;
-	} else {
-		process->user = viewpoint.user;
+	} else if (!process->interpreter.runtime) {
+		process->is_refused = !take_after_namesake(python, process);
 	}
 	publish(python, process);
 	return process;
@@ -196,7 +204,7 @@ static void rewrite(void *context, struct address_spaces *spaces, const struct r
 		     (for_blas && stack->outcome != PYTHON_OWN_FRAMES ? PYTHON_CALLERS_FRAMES : PYTHON_OWN_FRAMES);
 	if (!found && !evaluates)
 		return;
-	splice_python_frames(unwound, process->module, found ? stack : NULL, &python->symbols, process->user);
+	splice_python_frames(unwound, process->module, found ? stack : NULL, &python->symbols, process->origin);
 	python->samples += unwound->may_be_put_off * (1.0 + unwound->owed);
 	python->unknown += unwound->may_be_put_off * (1.0 + unwound->owed) * !found;
 }

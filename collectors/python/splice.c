@@ -70,7 +70,7 @@ struct splicing {
 	const char *interpreter;
 	const struct python_stack *stack;
 	struct python_symbols *symbols;
-	uid_t user;
+	struct python_origin origin;
 
 	size_t next;	      /* of the Python frames */
 	bool is_inferred;     /* a mark is owed to the next native frame */
@@ -94,7 +94,7 @@ static void add_python_frame(struct splicing *splicing, const struct python_fram
 {
 	const struct unwound *result = splicing->result;
 	const char *text = splicing->stack->text;
-	const struct python_file *file = python_file(splicing->symbols, text + frame->file, splicing->user);
+	const struct python_file *file = python_file(splicing->symbols, text + frame->file, splicing->origin);
 	const struct symbol *function =
 		file ? python_function_symbol(splicing->symbols, file, text + frame->name) : NULL;
 	bool recurs = function == result->symbols[result->depth - 1];
@@ -158,11 +158,11 @@ static void add_workers_frames(struct splicing *splicing)
 }
 
 void splice_python_frames(struct unwound *unwound, const char *interpreter, const struct python_stack *stack,
-			  struct python_symbols *symbols, uid_t user)
+			  struct python_symbols *symbols, struct python_origin origin)
 {
 	const struct unwound native = *unwound;
 	const struct symbol *leaf = native.symbols[0];
-	struct splicing splicing = {&native, interpreter, stack, symbols, user, .result = unwound};
+	struct splicing splicing = {&native, interpreter, stack, symbols, origin, .result = unwound};
 	size_t evaluation = find_evaluation(&native);
 
 	unwound->depth = 1;

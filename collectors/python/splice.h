@@ -16,4 +16,4 @@ bool works_for_blas_caller(const struct unwound *unwound);
 void mark_wait_for_gil(struct unwound *unwound, const char *interpreter);
 /* With no `stack`, FUNCTION_PYTHON stands for its frames. */
 void splice_python_frames(struct unwound *unwound, const char *interpreter, const struct python_stack *stack,
-			  struct python_symbols *symbols, uid_t user);
+			  struct python_symbols *symbols, struct python_origin origin);

@@ -44,7 +44,7 @@ static char *module_name(const struct python_symbols *symbols, const char *path,
 	return name;
 }
 
-const struct python_file *python_file(struct python_symbols *symbols, const char *path, uid_t user)
+const struct python_file *python_file(struct python_symbols *symbols, const char *path, struct python_origin origin)
 {
 	path = *path ? path : "<no file>";
 	struct python_file *file = map_find(&symbols->files, path, strlen(path));
@@ -56,7 +56,7 @@ const struct python_file *python_file(struct python_symbols *symbols, const char
 	map_obtain(&symbols->modules, module, strlen(module), 1);
 	file->path = names_string(&symbols->names, path);
 	file->module = names_string(&symbols->names, module);
-	file->user = user;
+	file->origin = origin;
 	return file;
 }
 

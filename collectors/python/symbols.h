@@ -10,10 +10,16 @@
 /* A program that compiles code as it goes has no end of them. Any beyond these are FUNCTION_PYTHON. */
 #define PYTHON_SYMBOL_LIMIT 100000
 
+/* Of the process that ran some code. */
+struct python_origin {
+	uid_t user;
+	double start; /* since the epoch */
+};
+
 struct python_file {
 	const char *path, *module;
 	bool in_library; /* Python's own, or an installed package */
-	uid_t user;	 /* who ran it */
+	struct python_origin origin;
 };
 
 struct python_symbol {
@@ -32,7 +38,7 @@ struct python_symbols {
 
 void python_symbols_deinit(struct python_symbols *symbols);
 /* These three give NULL beyond the limit. */
-const struct python_file *python_file(struct python_symbols *symbols, const char *path, uid_t user);
+const struct python_file *python_file(struct python_symbols *symbols, const char *path, struct python_origin origin);
 const struct symbol *python_function_symbol(struct python_symbols *symbols, const struct python_file *file,
 					    const char *name);
 const struct symbol *python_line_symbol(struct python_symbols *symbols, const struct python_file *file, int line);

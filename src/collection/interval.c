@@ -172,8 +172,8 @@ static const struct step making[] = {
 	{CHOOSE, "libftrace or samples", prefer_traced_rows, .needs = OWNERS | STACKS, .gives = ROWS},
 
 	{ATTRIBUTE, "replay, for the run", revise_estimates, .needs = ROWS},
-	{ATTRIBUTE, "python", add_python, .needs = ROWS},
 	{ATTRIBUTE, "throttle", add_waits, .needs = ROWS, .gives = WAITS},
+	{ATTRIBUTE, "python", add_python, .needs = ROWS | WAITS},
 	{ATTRIBUTE, "limits", describe_limits},
 	{ATTRIBUTE, "mpi", add_messages, .needs = ROWS | WAITS, .gives = MESSAGES},
 	{ATTRIBUTE, "ranks", add_up_ranks, .needs = ROWS | WAITS | MESSAGES},

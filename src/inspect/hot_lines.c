@@ -137,7 +137,7 @@ struct line_tables line_tables_of(const struct profile *profile, bool with_text)
 	struct inspector *inspector = inspector_create(false);
 	double deadline = clock_now() + PATIENCE_FOR_TABLES_SECONDS;
 	double least = NOTABLE_SHARE * tally_sum(&profile->total, Q_CPU_TIME);
-	struct line_tables tables = {0};
+	struct line_tables tables = {.with_text = with_text};
 
 	for (const struct function **at = functions; *at && tables.all.count < TABLE_LIMIT; at++) {
 		if (!map_count(&(*at)->sites) || tally_sum(&(*at)->tally, Q_CPU_TIME) < least)

@@ -25,6 +25,7 @@ struct line_table {
 /* Zeroed is empty. */
 struct line_tables {
 	ARRAY(struct line_table) all;
+	bool with_text;
 };
 
 /* For the profile's hottest functions, as far as five seconds allow. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +15,8 @@ void function_make_python(struct function *function, const struct python_code *l
 	if (function->python)
 		return;
 	function->python = allocate(sizeof(*function->python));
-	*function->python = (struct python_code){text_clean(like->path), like->line, like->in_library, like->user};
+	*function->python = (struct python_code){text_clean(like->path), like->line, like->in_library, like->user,
+						 like->process_start};
 }
 
 void python_code_destroy(struct python_code *code)
@@ -32,6 +34,14 @@ void python_code_merge(struct function *into, const struct function *from)
 		return;
 	function_make_python(into, from->python);
 	tally_merge(&into->python->tally, &from->python->tally, MERGE_IN_SEQUENCE);
+}
+
+bool profile_has_python(const struct profile *profile)
+{
+	MAP_FOR_EACH (const struct function, function, &profile->functions)
+		if (function->python)
+			return true;
+	return false;
 }
 
 static const char *after(const char *text, const char *prefix)
@@ -60,13 +70,14 @@ static bool is_python(const struct stack_frame *frame, bool line)
 	return frame && frame->function->python && (frame->function->python->line > 0) == line;
 }
 
-static void credit(struct map *rows, const struct stack_frame *frame, double seconds)
+static struct python_row *credit(struct map *rows, const struct stack_frame *frame, double seconds)
 {
 	struct python_row *row = map_obtain(rows, &frame->function, sizeof(frame->function), sizeof(*row));
 
 	row->row = frame->function;
 	row->function = is_python(frame, true) && frame->caller ? frame->caller->function : frame->function;
 	row->own_seconds += seconds;
+	return row;
 }
 
 static double seconds_of(const struct python_row *row)
@@ -89,13 +100,23 @@ static int by_line(const void *first, const void *second)
 	       ((const struct python_row *)second)->row->python->line;
 }
 
+/* Of a library's many functions, some are bound to be hit by a sample or two. */
+static bool answers_for_time(const struct python_row *row)
+{
+	const struct python_code *code = row->row->python;
+	const struct amount *time = tally_find(&code->tally, Q_CPU_TIME);
+
+	return row->own_seconds >= LEAST_OWN_SHARE * time->sum &&
+	       (!code->in_library || time->sum > Z_95 * sqrt(time->variance));
+}
+
 /* Releases the map. */
-static python_rows in_order(struct map *found, double least_own_share, int (*compare)(const void *, const void *))
+static python_rows in_order(struct map *found, bool all, int (*compare)(const void *, const void *))
 {
 	python_rows rows = {0};
 
 	MAP_FOR_EACH (const struct python_row, row, found)
-		if (row->own_seconds >= least_own_share * seconds_of(row) && seconds_of(row) > 0)
+		if (seconds_of(row) > 0 && (all || answers_for_time(row)))
 			*ARRAY_PUSH(rows) = *row;
 	map_clear(found);
 	if (rows.count)
@@ -118,20 +139,35 @@ python_rows python_rows_of(const struct profile *profile, bool lines)
 		if (is_python(frame, lines))
 			here = (struct nearest){frame, frame->function->python->in_library ? here.own : frame};
 		nearest[frame->index] = here;
+		bool interprets = frame->function->python || module_is_cpython(frame->function->module);
 		if (here.any)
-			credit(&found, here.any, frame->seconds);
+			credit(&found, here.any, frame->seconds)->interpreted_seconds += interprets * frame->seconds;
 		if (here.own && here.own != here.any)
 			credit(&found, here.own, frame->seconds);
 	}
-	return in_order(&found, LEAST_OWN_SHARE, heaviest_first);
+	return in_order(&found, false, heaviest_first);
 }
 
-python_rows python_lines_in(const struct profile *profile, const struct function *function)
+python_rows python_lines_of_module(const struct profile *profile, const char *module)
+{
+	struct map found = {0};
+
+	MAP_FOR_EACH (const struct function, row, &profile->functions)
+		if (row->python && row->python->line && !strcmp(row->module, module))
+			*(struct python_row *)map_obtain(&found, &row, sizeof(row), sizeof(struct python_row)) =
+				(struct python_row){row, row};
+	return in_order(&found, true, by_line);
+}
+
+const struct function *python_hottest_line(const struct profile *profile, const struct function *function)
 {
 	struct map found = {0};
 
 	MAP_FOR_EACH (const struct stack_frame, frame, &profile->stacks.frames)
 		if (is_python(frame, true) && frame->caller && frame->caller->function == function)
 			credit(&found, frame, 0);
-	return in_order(&found, 0, by_line);
+	python_rows lines = in_order(&found, true, heaviest_first);
+	const struct function *hottest = lines.count ? lines.items->row : NULL;
+	free(lines.items);
+	return hottest;
 }

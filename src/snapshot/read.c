@@ -203,6 +203,7 @@ static void read_python_code(struct node node, struct function *function)
 	code.line = (int)node_whole_or(node_member(&node, "line"), INT_MAX, 0);
 	code.in_library = node_truth(node_member(&node, "in_library"));
 	code.user = node_whole_or(node_member(&node, "user"), UINT32_MAX - 1, PYTHON_UNKNOWN_USER);
+	code.process_start = node_positive_or_zero(node_member(&node, "process_start"), LATEST_DATE);
 	function_make_python(function, &code);
 	read_amounts(&node, &function->python->tally);
 }

@@ -351,8 +351,9 @@ static void write_python_code(struct writer *writer, const struct python_code *c
 {
 	fputs(",\"python\":", writer->stream);
 	begin_row(writer,
-		  json_pack("{ss so* sb sI}", "path", code->path, "line", number_unless_zero(code->line), "in_library",
-			    code->in_library, "user", (json_int_t)code->user),
+		  json_pack("{ss so* sb sI sf}", "path", code->path, "line", number_unless_zero(code->line),
+			    "in_library", code->in_library, "user", (json_int_t)code->user, "process_start",
+			    code->process_start),
 		  &code->tally);
 	end_row(writer);
 }

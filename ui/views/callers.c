@@ -1,5 +1,6 @@
 /* The call tree from the top down, and inside it, the callers of one function. */
 #include "base/text.h"
+#include "model/python.h"
 #include "ui/views/view.h"
 #include "ui/widgets/format.h"
 #include "ui/widgets/outline.h"
@@ -24,6 +25,7 @@ static const char *const meanings[][2] = {
 			    "cannot be unwound")},
 	{FUNCTION_NO_STACK, "Time in which no stack was sampled, so the functions are known but not their callers"},
 	{FUNCTION_MINOR_CALLS, "Calls that took too little time to keep apart"},
+	{FUNCTION_PYTHON, "Python code whose frames could not be read at the moment of the sample"},
 	{FUNCTION_SIGNAL, "A signal interrupted the caller, and its handler ran"},
 	{FUNCTION_INFERRED,
 	 "The sample alone did not show the callers beyond this; the nearest may be missing or wrong"},

@@ -1,8 +1,12 @@
 #include "ui/views/functions.h"
 
+#include "model/advice/python.h"
 #include "ui/views/annotation_drawing.h"
+#include "ui/widgets/detail.h"
+#include "ui/widgets/page.h"
 #include "ui/widgets/table_drawing.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define NAME_WIDTH 20
@@ -40,11 +44,21 @@ static void add_function(struct table *table, const struct function *function, c
 				  .tally = tally, .item = function, .name = function->name, .aside = function->module});
 }
 
+static void add_python_functions(struct table *table, const struct profile *profile)
+{
+	python_rows rows = python_rows_of(profile, false);
+
+	ARRAY_FOR_EACH (found, rows)
+		add_function(table, found->row, &found->row->python->tally);
+	free(rows.items);
+}
+
 static void add_functions(struct table *table, const struct scene *scene, const void *thread_id)
 {
 	if (!thread_id) {
 		MAP_FOR_EACH (const struct function, function, &scene->shown->functions)
 			add_function(table, function, &function->tally);
+		add_python_functions(table, scene->shown);
 		return;
 	}
 	const struct thread *thread = profile_find_thread(scene->shown, *(const struct thread_id *)thread_id);
@@ -55,11 +69,25 @@ static void add_functions(struct table *table, const struct scene *scene, const 
 
 static struct advice advise(const struct profile *profile, const struct row *row)
 {
-	return advice_for_function(profile, row->item, row->tally);
+	const struct function *function = row->item;
+
+	return function->python ? advice_for_python(profile, function)
+				: advice_for_function(profile, function, row->tally);
 }
 
-static const struct table_kind functions = {
-	{columns, COUNT_OF(columns), RANKED_AS_FUNCTIONS}, NAME_WIDTH, .add_rows = add_functions, .advise = advise};
+static char *title(const struct row *row)
+{
+	AUTO_FREE char *usual = detail_title(row);
+
+	return string_format("%s%s", usual,
+			     ((const struct function *)row->item)->python ? ", with all that it calls" : "");
+}
+
+static const struct table_kind functions = {{columns, COUNT_OF(columns), RANKED_AS_FUNCTIONS},
+					    NAME_WIDTH,
+					    .add_rows = add_functions,
+					    .advise = advise,
+					    .title = title};
 
 static void deinit(void *state)
 {
@@ -67,6 +95,7 @@ static void deinit(void *state)
 
 	table_deinit(&view->table);
 	function_code_close(&view->code);
+	python_lines_close(&view->python);
 }
 
 void functions_choose_thread(struct functions_state *view, struct thread_id thread)
@@ -81,6 +110,8 @@ static struct table *current_table(void *state, const struct scene *scene)
 {
 	struct functions_state *view = state;
 
+	if (python_lines_are_open(&view->python))
+		return python_lines_table(&view->python, scene);
 	if (function_code_is_open(&view->code)) {
 		function_code_refresh(&view->code, scene);
 		return NULL;
@@ -94,10 +125,22 @@ static void draw(void *state, const struct scene *scene, struct area area)
 	struct functions_state *view = state;
 	struct table *table = current_table(view, scene);
 
-	if (table)
+	if (python_lines_are_open(&view->python))
+		python_lines_draw(&view->python, scene, area);
+	else if (table)
 		table_draw_with_detail(table, scene, area);
 	else
 		function_code_draw(&view->code, scene, area);
+}
+
+static void open_function(struct functions_state *view, const struct scene *scene, const struct function *function)
+{
+	if (function->python) {
+		python_lines_open(&view->python, scene, function);
+		return;
+	}
+	function_code_open(&view->code, scene, function);
+	view->code.annotation.from_thread = view->of_one_thread;
 }
 
 static void obey(void *state, const struct scene *scene, enum command command, struct input input)
@@ -105,12 +148,13 @@ static void obey(void *state, const struct scene *scene, enum command command, s
 	struct functions_state *view = state;
 	struct table *table = current_table(view, scene);
 
-	if (!table) {
+	if (python_lines_are_open(&view->python)) {
+		python_lines_obey(&view->python, scene, command, input);
+	} else if (!table) {
 		function_code_obey(&view->code, command, input);
 	} else if (command == COMMAND_OPEN && table_selection(table)) {
 		table_select(table, table->selected);
-		function_code_open(&view->code, scene, table_selection(table)->item);
-		view->code.annotation.from_thread = view->of_one_thread;
+		open_function(view, scene, table_selection(table)->item);
 	} else {
 		table_obey(table, command, input);
 	}
@@ -129,6 +173,10 @@ static const struct function_code *code_of(const void *state)
 
 static bool offers(const void *state, enum command command)
 {
+	const struct python_lines *python = &((const struct functions_state *)state)->python;
+
+	if (python_lines_are_open(python))
+		return python_lines_offers(python, command);
 	return function_code_is_open(code_of(state)) ? function_code_offers(code_of(state), command)
 						     : command == COMMAND_OPEN;
 }
@@ -140,8 +188,14 @@ static const char *label(const void *state, enum command command)
 
 static void explain(void *state, const struct scene *scene, struct page *help)
 {
-	(void)scene;
 	annotation_explain(&code_of(state)->annotation, help);
+	if (!profile_has_python(scene->whole))
+		return;
+	page_add_title(help, "Python");
+	page_add(
+		help, STYLE_PLAIN,
+		"A Python function has the figures of all that it calls, so its row overlaps those of native "
+		"functions. Enter shows its lines. One that only calls other Python functions is in the Callers view.");
 }
 
 const struct view functions_view = {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ui/views/function_code.h"
+#include "ui/views/python_lines.h"
 #include "ui/views/view.h"
 #include "ui/widgets/table.h"
 
@@ -9,6 +10,7 @@
 struct functions_state {
 	struct table table;
 	struct function_code code;
+	struct python_lines python;
 	bool of_one_thread;
 	struct thread_id thread;
 };

@@ -77,6 +77,8 @@ static void draw_cell(struct pen pen, const struct column *column, const struct 
 	bool ended = row->thread && row->thread->ended && scene_is_live(scene);
 	enum style forced = selected ? STYLE_SELECTED : STYLE_FAINT;
 
+	if (row->is_blank && !column_is_text(column) && column->kind != COLUMN_ID)
+		return;
 	if (column->kind == COLUMN_SPLIT) {
 		split_draw_bar(pen, profile, row->tally, selected);
 	} else if (column->kind == COLUMN_SHARE) {
@@ -175,7 +177,7 @@ void table_draw_with_detail(struct table *table, const struct scene *scene, stru
 
 	table_draw(table, scene, area, true);
 	draw_rule(area_pen(area_take_top(&detail, 1), 0), title, place);
-	if (!row)
+	if (!row || row->is_blank)
 		return;
 	if (pipeline)
 		stack_draw(&detail, scene->shown, row->tally);

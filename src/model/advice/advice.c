@@ -1,5 +1,6 @@
 #include "model/advice/advice.h"
 
+#include "model/advice/python.h"
 #include "model/advice/rule.h"
 #include "model/metrics/metric.h"
 
@@ -324,6 +325,7 @@ struct advice_list advice_of_run(const struct profile *profile)
 	if (total_sum(profile, Q_REAL_TIME) >= LEAST_SECONDS)
 		add_program_advice(&list, profile);
 	add_function_advice(&list, profile);
+	add_python_advice(&list, profile);
 	sort_by_gain(&list);
 	return list;
 }

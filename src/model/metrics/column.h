@@ -22,6 +22,7 @@ struct row {
 	const void *item;	     /* what it stands for, such as a function, for its table's own use */
 	pid_t id;		     /* a tid or pid that the screen's filter matches, or 0 */
 	uint64_t key;		     /* if not 0, it tells the row from others with the same name */
+	bool is_blank;		     /* on the screen it has no figures, rather than missing ones */
 };
 
 enum column_kind {

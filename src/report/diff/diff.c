@@ -159,9 +159,12 @@ static void print_tables(struct diff_page *page, const struct settings *settings
 		return;
 	}
 	struct named_pairs functions = match_functions(profiles, families), regions = match_regions(profiles);
+	struct named_pairs python = match_python_functions(profiles);
 	print_pairs(page, "Functions", &functions, &focus->measure);
+	print_pairs(page, "Python functions, with callees", &python, &focus->measure);
 	print_pairs(page, "Regions", &regions, &focus->measure);
 	named_pairs_deinit(&functions);
+	named_pairs_deinit(&python);
 	named_pairs_deinit(&regions);
 }
 

@@ -2,6 +2,7 @@
 
 #include "config/options.h"
 #include "model/events.h"
+#include "model/python.h"
 #include "model/ranking.h"
 #include "report/text/names.h"
 #include "report/text/prose.h"
@@ -80,6 +81,8 @@ struct named_pairs match_functions(const struct profile *const profiles[SIDE_COU
 		MAP_FOR_EACH (const struct function, function, &profiles[side]->functions) {
 			const struct family *family = family_of(families, function);
 
+			if (function->python)
+				continue;
 			tally_merge(&profile_function(sums[side], family->name, function->module)->tally,
 				    &function->tally, MERGE_IN_SEQUENCE);
 			if (family->is_sum)
@@ -91,6 +94,31 @@ struct named_pairs match_functions(const struct profile *const profiles[SIDE_COU
 		pair->is_sum = map_find(&summed, pair->name, strlen(pair->name) + 1);
 	map_clear(&summed);
 	memcpy(pairs.sums, sums, sizeof(sums));
+	return pairs;
+}
+
+/* Whichever run a function answers for time in, it has its figures in both. */
+struct named_pairs match_python_functions(const struct profile *const profiles[SIDE_COUNT])
+{
+	struct profile *chosen[SIDE_COUNT] = {profile_create(), profile_create()};
+
+	for (enum side listing = OLD; listing < SIDE_COUNT; listing++) {
+		python_rows rows = python_rows_of(profiles[listing], false);
+
+		ARRAY_FOR_EACH (listed, rows)
+			for (enum side side = OLD; side < SIDE_COUNT; side++) {
+				const char *name = listed->row->name, *module = listed->row->module;
+				const struct function *row = profile_find_function(profiles[side], name, module);
+
+				if (row && !profile_find_function(chosen[side], name, module))
+					tally_merge(&profile_function(chosen[side], name, module)->tally,
+						    function_figures(row), MERGE_IN_SEQUENCE);
+			}
+		free(rows.items);
+	}
+	struct named_pairs pairs =
+		match(profiles, (const struct map *[]){&chosen[OLD]->functions, &chosen[NEW]->functions});
+	memcpy(pairs.sums, chosen, sizeof(chosen));
 	return pairs;
 }
 
@@ -219,7 +247,7 @@ static bool no_such_function(const char *name, const struct profile *const profi
 
 static void select_row(struct selection *selection, enum side side, const struct function *row)
 {
-	tally_merge(&selection->sums[side], &row->tally, MERGE_IN_SEQUENCE);
+	tally_merge(&selection->sums[side], function_figures(row), MERGE_IN_SEQUENCE);
 	selection->counts[side]++;
 }
 

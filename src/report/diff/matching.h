@@ -17,6 +17,7 @@ struct named_pairs {
 
 /* Every family of either run. One that only moved to another file, as when a program is renamed, is one pair. */
 struct named_pairs match_functions(const struct profile *const profiles[SIDE_COUNT], const struct families *families);
+struct named_pairs match_python_functions(const struct profile *const profiles[SIDE_COUNT]);
 struct named_pairs match_regions(const struct profile *const profiles[SIDE_COUNT]);
 void named_pairs_deinit(struct named_pairs *pairs);
 

@@ -39,6 +39,7 @@ void put_summary(struct document *document);
 void put_timeline(struct document *document);
 void put_functions(struct document *document);
 void put_loops(struct document *document);
+void put_python(struct document *document);
 void put_source_lines(struct document *document);
 void put_flame_graph(struct document *document);
 void put_threads(struct document *document);

@@ -1,5 +1,6 @@
 #include "report/html/html.h"
 
+#include "model/python.h"
 #include "report/html/document.h"
 #include "report/text/names.h"
 #include "report/text/prose.h"
@@ -85,6 +86,7 @@ static void put_body(struct document *document)
 		{"timeline", "Timeline", put_timeline, false},
 		{"functions", "Functions", put_functions, !map_count(&profile->functions)},
 		{"loops", "Loops", put_loops, !map_count(&profile->loops)},
+		{"python", "Python", put_python, !profile_has_python(profile)},
 		{"lines", "Source lines", put_source_lines, !document->lines->all.count},
 		{"flame-graph", "Flame graph", put_flame_graph, !map_count(&profile->functions)},
 		{"threads", "Threads", put_threads, !map_count(&profile->threads)},

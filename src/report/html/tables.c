@@ -1,5 +1,6 @@
 #include "report/html/document.h"
 
+#include "inspect/text/python_source.h"
 #include "model/advice/advised_loops.h"
 #include "model/events.h"
 #include "model/metrics/legend.h"
@@ -231,7 +232,8 @@ void put_functions(struct document *document)
 
 	for (int pass = 0; pass < 2; pass++)
 		for (size_t i = 0; functions[i]; i++)
-			if ((i < HOTTEST_ROWS || is_notable_caller(document->profile, functions[i])) == (pass == 0))
+			if (!functions[i]->python &&
+			    (i < HOTTEST_ROWS || is_notable_caller(document->profile, functions[i])) == (pass == 0))
 				*ARRAY_PUSH(table.rows) = row_of(functions[i], name_of(document, functions[i]));
 	put_table(document, &table);
 }
@@ -273,6 +275,45 @@ void put_loops(struct document *document)
 				     short_name(&document->names, loop->loop->hottest->function), .item = loop};
 	put_table(document, &table);
 	advised_loops_deinit(&loops);
+}
+
+static const char *place_of_line(struct document *document, const struct python_row *line)
+{
+	const struct python_code *code = line->row->python;
+	struct python_source source = {0};
+
+	if (document->lines->with_text)
+		python_source_read(&source, code);
+	bool quotes = !source.may_differ && (size_t)code->line <= source.lines.count;
+	const char *text = quotes ? source.lines.items[code->line - 1] : "";
+	char *place = string_format("%s%s%s", line->function->name, quotes ? ": " : "", text + strspn(text, " "));
+	python_source_deinit(&source);
+	return keep(document, place);
+}
+
+void put_python(struct document *document)
+{
+	static const struct column no_more = {0};
+
+	put(document,
+	    "<p class=\"about\">Each function and line has the figures of all that it calls, so rows overlap. "
+	    "Those that only call other rows are left out; the flame graph has them.</p>\n");
+	for (int lines = 0; lines < 2; lines++) {
+		struct table table = {
+			.noun = lines ? "lines" : "functions", .own_columns = &no_more, .rows_overlap = true};
+		python_rows rows = python_rows_of(document->profile, lines);
+
+		put(document, "<h3>%s</h3>\n", lines ? "Lines" : "Functions");
+		ARRAY_FOR_EACH (found, rows) {
+			bool is_placed = lines && table.rows.count < ROW_LIMIT;
+
+			*ARRAY_PUSH(table.rows) =
+				(struct row){&found->row->python->tally, found->row->name,
+					     is_placed ? place_of_line(document, found) : found->row->module};
+		}
+		free(rows.items);
+		put_table(document, &table);
+	}
 }
 
 void put_regions(struct document *document)

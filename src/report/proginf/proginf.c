@@ -126,6 +126,7 @@ char *proginf_text(const struct profile *profile, struct proginf_style style)
 	print_rank_table(&page, shown);
 	print_function_table(&page);
 	print_loop_table(&page);
+	print_python_tables(&page);
 	if (had_several_threads(profile))
 		print_thread_table(&page);
 	if (style.mode == MODE_PIPELINE)

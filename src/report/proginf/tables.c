@@ -1,13 +1,16 @@
 #include "report/proginf/parts.h"
 
 #include "model/events.h"
+#include "model/python.h"
 #include "model/ranking.h"
 #include "report/text/names.h"
 #include "report/text/prose.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FUNCTION_ROWS 10
+#define PYTHON_ROWS 10
 #define THREAD_ROWS 8
 #define EVENTS_PER_TABLE 3
 
@@ -160,6 +163,29 @@ void print_function_table(struct page *page)
 {
 	print_functions(page, &(struct table){"Hottest functions", overview, COUNT_OF(overview)});
 	print_function_events(page);
+}
+
+static void print_python_rows(struct page *page, const char *title, const char *names, bool lines)
+{
+	const struct table table = {title, overview, COUNT_OF(overview)};
+	python_rows rows = python_rows_of(page->profile, lines);
+
+	if (rows.count)
+		print_heading(page, &table, names);
+	for (size_t i = 0; i < rows.count && i < PYTHON_ROWS; i++) {
+		const struct function *row = rows.items[i].row;
+
+		print_row(page, &table,
+			  (struct row){&row->python->tally, row->name,
+				       lines ? rows.items[i].function->name : row->module});
+	}
+	free(rows.items);
+}
+
+void print_python_tables(struct page *page)
+{
+	print_python_rows(page, "Python functions, with all that they call", "FUNCTION (FILE)", false);
+	print_python_rows(page, "Python lines, with all that they call", "LINE (FUNCTION)", true);
 }
 
 void print_function_ratios(struct page *page)
