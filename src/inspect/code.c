@@ -187,6 +187,7 @@ static void read_span(struct coder *coder, struct span span)
 
 		step->address = span.start + at;
 		step->offset = span.offset + at;
+		step->loop = NOWHERE;
 		if (coder->disassembles)
 			step->text = isa_disassemble(code + at, size - at, step->address, &step->operation);
 		if (!step->text)

@@ -1,7 +1,6 @@
 #include "inspect/flow.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define SEVERAL (-2)
 
@@ -25,7 +24,6 @@ static void find_targets(struct listing *listing)
 		int index = listing_step_from(listing, step->operation.target);
 		bool jumps = step->operation.flow == FLOW_BRANCH || step->operation.flow == FLOW_JUMP;
 
-		step->loop = NOWHERE;
 		step->target = jumps && index < (int)listing->steps.count &&
 					       listing->steps.items[index].address == step->operation.target
 				       ? index
@@ -33,75 +31,43 @@ static void find_targets(struct listing *listing)
 	}
 }
 
-/* Not every backward jump closes a loop: rare cases are put at the end, and jump back from there. */
-static bool leads_to(const struct listing *listing, int first, int last, bool *reached)
+static void add_step(struct listing *listing, int loop, int step)
 {
-	int furthest = first;
+	listing->steps.items[step].loop = loop;
+	for (; loop != NOWHERE; loop = listing->loops.items[loop].outer) {
+		struct listed_loop *around = &listing->loops.items[loop];
 
-	memset(reached + first, 0, last - first + 1);
-	reached[first] = true;
-	for (int i = first; i < last && i <= furthest; i++) {
-		const struct step *step = &listing->steps.items[i];
-		int next = goes_on(listing, i) ? i + 1 : NOWHERE;
-
-		if (!reached[i])
-			continue;
-		/* A jump through a table may lead anywhere. */
-		if (step->operation.flow == FLOW_JUMP && !step->operation.target && !step->operation.slot)
-			return true;
-		for (int way = 0; way < 2; way++, next = step->target)
-			if (next > i && next <= last) {
-				reached[next] = true;
-				furthest = next > furthest ? next : furthest;
-			}
+		around->first = around->size++ ? around->first : step;
+		around->last = around->test = step;
 	}
-	return reached[last];
 }
 
-/* A function that calls must set up its frame first. Go starts one afresh after it has made the stack larger. */
-static bool restarts_function(const struct listing *listing, int first, int last)
+void flow_add_loops(struct listing *listing, const struct nest *nest)
 {
-	for (int i = 0; first == 0 && i < last; i++)
-		if (listing->steps.items[i].operation.flow == FLOW_CALL)
-			return true;
-	return false;
-}
+	int before = (int)listing->loops.count;
 
-static int longer_first(const void *first, const void *second)
-{
-	const struct step_span *a = first, *b = second;
+	ARRAY_FOR_EACH (loop, nest->loops)
+		*ARRAY_PUSH(listing->loops) = (struct listed_loop){
+			.address = loop->first_own == NO_BLOCK ? 0 : nest->graph.blocks.items[loop->first_own].start,
+			.outer = loop->outer == NO_LOOP ? NOWHERE : before + loop->outer,
+			.first = NOWHERE,
+			.last = NOWHERE,
+			.test = NOWHERE};
+	ARRAY_FOR_EACH (block, nest->graph.blocks) {
+		int loop = nest->loop_of[block - nest->graph.blocks.items],
+		    end = listing_step_from(listing, block->end);
 
-	return (b->last - b->first) - (a->last - a->first) ?: a->first - b->first;
-}
-
-/* Jumps back to one head make one loop. */
-static void find_loops(struct listing *listing)
-{
-	int count = (int)listing->steps.count;
-	AUTO_FREE bool *reached = allocate(count);
-	AUTO_FREE bool *is_head = allocate(count);
-
-	for (int last = count - 1; last >= 0; last--) {
-		int first = listing->steps.items[last].target;
-
-		if (first == NOWHERE || first > last || is_head[first] || restarts_function(listing, first, last) ||
-		    !leads_to(listing, first, last, reached))
-			continue;
-		is_head[first] = true;
-		*ARRAY_PUSH(listing->loops) = (struct step_span){first, last};
+		for (int step = listing_step_from(listing, block->start); loop != NO_LOOP && step < end; step++)
+			if (listing->steps.items[step].loop == NOWHERE)
+				add_step(listing, before + loop, step);
 	}
-	if (listing->loops.count)
-		qsort(listing->loops.items, listing->loops.count, sizeof(struct step_span), longer_first);
-	ARRAY_FOR_EACH (loop, listing->loops)
-		for (int i = loop->first; i <= loop->last; i++)
-			listing->steps.items[i].loop = (int)(loop - listing->loops.items);
 }
 
 static bool enters_a_loop(const struct listing *listing, int jump)
 {
 	int loop = listing->steps.items[listing->steps.items[jump].target].loop;
 
-	return loop != NOWHERE && (jump < listing->loops.items[loop].first || jump > listing->loops.items[loop].last);
+	return loop != NOWHERE && !listing_loop_holds(listing, loop, jump);
 }
 
 /* For each step, the one jump that leads to it, NOWHERE or SEVERAL. Those into a loop are too rare to count. */
@@ -139,8 +105,8 @@ static void find_causes(struct listing *listing)
 		entered_from_above = goes_on(listing, i) && !never_runs;
 	}
 	ARRAY_FOR_EACH (loop, listing->loops)
-		if (jumps[loop->first] == loop->last)
-			steps[loop->first].cause = loop->last;
+		if (loop->size && jumps[loop->first] >= loop->first)
+			steps[loop->first].cause = jumps[loop->first];
 }
 
 void flow_analyse(struct listing *listing)
@@ -148,6 +114,5 @@ void flow_analyse(struct listing *listing)
 	if (!listing->steps.count)
 		return;
 	find_targets(listing);
-	find_loops(listing);
 	find_causes(listing);
 }

@@ -96,32 +96,40 @@ static void add_site(struct heat *heat, const struct listing *listing, const str
 	heat->steps[access].miss_seconds += missed;
 }
 
-static int hottest_between(const struct heat *heat, int first, int last)
+/* Of a loop's own, or of all if that is NOWHERE. */
+static int hottest_step(const struct heat *heat, const struct listing *listing, int loop)
 {
-	int hottest = first;
+	int hottest = NOWHERE;
 
-	for (int i = first; i <= last; i++)
-		if (heat->steps[i].seconds > heat->steps[hottest].seconds)
+	for (int i = 0; i < (int)listing->steps.count; i++)
+		if ((loop == NOWHERE || listing->steps.items[i].loop == loop) &&
+		    (hottest == NOWHERE || heat->steps[i].seconds > heat->steps[hottest].seconds))
 			hottest = i;
 	return hottest;
 }
 
 /* Around a line of the jump that closes the loop. Cold moves do not count, as they often carry some far-off line. */
-static void mark_loop_rows(struct heat *heat, const struct listing *listing, struct step_span loop,
-			   const struct code_line *closing)
+static void mark_loop_rows(struct heat *heat, const struct listing *listing, const struct code_line *closing)
 {
+	const struct listed_loop *loop = &listing->loops.items[heat->hot_loop];
 	int first = closing->row, last = closing->row;
 
-	for (int i = loop.first; i <= loop.last; i++) {
+	for (int i = loop->first; i <= loop->last; i++) {
 		const struct step *step = &listing->steps.items[i];
 		bool counts = heat->steps[i].seconds > 0 || step->operation.flow != FLOW_ON || step->operation.bits;
 
 		ARRAY_FOR_EACH (line, step->lines)
-			if (counts && (*line)->section == closing->section) {
+			if (counts && (*line)->section == closing->section &&
+			    listing_loop_holds(listing, heat->hot_loop, i)) {
 				first = MIN(first, (*line)->row);
 				last = MAX(last, (*line)->row);
 			}
 	}
+	const struct source_row *rows = listing->rows.items;
+	while (closing->section->file == loop->file && first && rows[first - 1].kind == ROW_LINE &&
+	       rows[first - 1].section == closing->section && rows[first - 1].number >= loop->line &&
+	       closing->section->declared_at <= loop->line)
+		first--;
 	for (int row = first; row <= last; row++)
 		heat->rows[row].in_hot_loop = true;
 }
@@ -133,11 +141,11 @@ static void mark_hot_loop(struct heat *heat, const struct listing *listing)
 		heat->rows[row].in_hot_loop = false;
 	if (heat->hot_loop == NOWHERE)
 		return;
-	struct step_span span = listing->loops.items[heat->hot_loop];
-	for (int i = span.first; i <= span.last; i++)
-		heat->loop_seconds += heat->steps[i].seconds;
-	ARRAY_FOR_EACH (line, listing->steps.items[span.last].lines)
-		mark_loop_rows(heat, listing, span, *line);
+	const struct listed_loop *loop = &listing->loops.items[heat->hot_loop];
+	for (int i = loop->first; i <= loop->last; i++)
+		heat->loop_seconds += listing_loop_holds(listing, heat->hot_loop, i) ? heat->steps[i].seconds : 0;
+	ARRAY_FOR_EACH (line, listing->steps.items[loop->test].lines)
+		mark_loop_rows(heat, listing, *line);
 }
 
 static void find_hot_loop(struct heat *heat, const struct listing *listing)
@@ -158,25 +166,21 @@ static void find_hot_loop(struct heat *heat, const struct listing *listing)
 		}
 	}
 	heat->hot_loop = in_loops >= LEAST_LOOP_SHARE * heat->seconds ? hottest : NOWHERE;
-	struct step_span span = heat->hot_loop == NOWHERE ? (struct step_span){0, (int)listing->steps.count - 1}
-							  : listing->loops.items[heat->hot_loop];
-	heat->focus = hottest_between(heat, span.first, span.last);
+	heat->focus = hottest_step(heat, listing, heat->hot_loop);
 	mark_hot_loop(heat, listing);
 }
 
 void heat_choose_loop(struct heat *heat, const struct listing *listing, uint64_t address)
 {
-	int focus = NOWHERE;
+	for (int loop = 0; loop < (int)listing->loops.count; loop++) {
+		int focus = listing->loops.items[loop].address == address ? hottest_step(heat, listing, loop) : NOWHERE;
 
-	for (int i = 0; i < (int)listing->steps.count; i++)
-		if (listing->steps.items[i].machine_loop == address &&
-		    (focus == NOWHERE || heat->steps[i].seconds > heat->steps[focus].seconds))
-			focus = i;
-	if (focus == NOWHERE)
-		return;
-	heat->focus = focus;
-	heat->hot_loop = listing->steps.items[focus].loop;
-	mark_hot_loop(heat, listing);
+		if (focus == NOWHERE)
+			continue;
+		heat->focus = focus;
+		heat->hot_loop = loop;
+		mark_hot_loop(heat, listing);
+	}
 }
 
 /* Of two that are equally hot, as most cold ones are, the wider says more about how the line was compiled. */

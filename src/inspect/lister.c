@@ -55,7 +55,6 @@ static void read_lines(struct listing *listing, const struct query *query, const
 	if (dwarf)
 		places_read(listing, module->elf, dwarf, bias);
 	sources_read(listing, module);
-	loop_places_read(listing, module);
 	if (elf_file_problem(module->elf))
 		listing_complain(listing, "%s", elf_file_problem(module->elf));
 	else if (!listing->rows.count)
@@ -78,10 +77,11 @@ struct listing *lister_read(const struct query *query, struct module_file **modu
 	if (!*module)
 		return listing;
 	code_read(listing, query, *module);
-	flow_analyse(listing);
 	if (listing->steps.count)
 		read_lines(listing, query, *module);
 	else
 		listing_complain(listing, "%s has no code where the samples fell.", query->path);
+	loop_places_read(listing, *module);
+	flow_analyse(listing);
 	return listing;
 }

@@ -36,7 +36,6 @@ void listing_destroy(struct listing *listing)
 	}
 	free(listing->steps.items);
 	free(listing->loops.items);
-	free(listing->machine_loops.items);
 	free(listing->function);
 	free(listing->path);
 	free(listing->build_id);
@@ -89,6 +88,15 @@ int listing_step_at_offset(const struct listing *listing, uint64_t offset)
 	if (index < 0 || offset - listing->steps.items[index].offset >= listing->steps.items[index].operation.size)
 		return NOWHERE;
 	return index;
+}
+
+bool listing_loop_holds(const struct listing *listing, int loop, int step)
+{
+	int around = listing->steps.items[step].loop;
+
+	while (around > loop)
+		around = listing->loops.items[around].outer;
+	return loop != NOWHERE && around == loop;
 }
 
 const struct code_line *step_innermost_line(const struct step *step)

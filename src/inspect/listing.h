@@ -56,20 +56,19 @@ struct step {
 	uint64_t address, offset;
 	char *text;
 	struct operation operation;
-	int target;	       /* the step that it jumps to */
-	int cause;	       /* the step whose time a sample here stands for */
-	int loop;	       /* the innermost span around it */
-	uint64_t machine_loop; /* the address of the innermost one, as in a profile's rows; or 0 */
+	int target; /* the step that it jumps to */
+	int cause;  /* the step whose time a sample here stands for */
+	int loop;   /* the innermost one that it is in, or NOWHERE */
 	/* Its line in the listed function, then in each function inlined there. */
 	ARRAY(const struct code_line *) lines;
 };
 
-struct step_span {
-	int first, last;
-};
-
 struct listed_loop {
-	uint64_t address;
+	uint64_t address; /* as in a profile's row */
+	int outer;	  /* it comes earlier in the list */
+	int first, last;  /* steps; others may lie between them. NOWHERE if the listing has none of them */
+	int size;	  /* in steps, with those of inner loops */
+	int test;	  /* the step that says most about where it is in the source */
 	const struct source_file *file; /* of its statement; NULL if unknown */
 	int line;
 };
@@ -80,8 +79,7 @@ struct listing {
 	char *problem;		  /* what is missing or uncertain, and the remedy; NULL if nothing */
 	char *flags;		  /* the compiler's that bear on speed; NULL if not recorded */
 	ARRAY(struct step) steps; /* by address, and so by offset */
-	ARRAY(struct step_span) loops;
-	ARRAY(struct listed_loop) machine_loops;
+	ARRAY(struct listed_loop) loops;
 	bool has_debug_information; /* its file has, if not for this function */
 	ARRAY(struct source_row) rows;
 	struct map files, sections, lines;
@@ -92,6 +90,7 @@ void listing_destroy(struct listing *listing); /* accepts NULL */
 void listing_complain(struct listing *listing, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int listing_step_from(const struct listing *listing, uint64_t address); /* the first at or after it */
 int listing_step_at_offset(const struct listing *listing, uint64_t offset);
+bool listing_loop_holds(const struct listing *listing, int loop, int step); /* itself, or in an inner loop */
 
 /* These are NULL for a step with no line. The second passes over what was inlined from the system's headers. */
 const struct code_line *step_innermost_line(const struct step *step);

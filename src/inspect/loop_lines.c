@@ -41,7 +41,7 @@ static void take_listing(struct loop_lines *lines, const struct listing *listing
 {
 	if (listing->path && !listing->has_debug_information)
 		note_sought(lines, listing->path, listing->build_id, "", true);
-	ARRAY_FOR_EACH (loop, listing->machine_loops) {
+	ARRAY_FOR_EACH (loop, listing->loops) {
 		if (!loop->file)
 			continue;
 		AUTO_FREE char *key = key_of_loop(listing->path, listing->build_id, loop->address);

@@ -5,8 +5,8 @@
  */
 #include "inspect/loop_places.h"
 
+#include "inspect/flow.h"
 #include "inspect/text/conditionals.h"
-#include "loops/nest.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -241,42 +241,27 @@ static void widen_outer_claim(struct placer *placer, int inner)
 }
 
 /* A loop that was inlined from the system's headers goes under the line that called for it. */
-static struct listed_loop place_of(struct claim claim)
+static void set_place(const struct listing *listing, struct listed_loop *loop, struct claim claim)
 {
-	for (size_t level = claim.level + 1; claim.test && level--;) {
-		const struct code_line *line = claim.test->lines.items[level];
-
-		if (!line->section->file->of_system && level < claim.level)
-			return (struct listed_loop){.file = line->section->file, .line = line->number};
-		if (!line->section->file->of_system)
-			break;
-	}
-	return claim.test ? (struct listed_loop){.file = line_of(claim)->section->file, .line = number_of(claim)}
-			  : (struct listed_loop){0};
-}
-
-static void mark_steps(const struct placer *placer, int first_loop)
-{
-	const struct nest *nest = placer->nest;
-
-	for (size_t block = 0; block < nest->graph.blocks.count; block++) {
-		int end = listing_step_from(placer->listing, nest->graph.blocks.items[block].end);
-
-		for (int i = listing_step_from(placer->listing, nest->graph.blocks.items[block].start); i < end; i++)
-			if (nest->loop_of[block] != NO_LOOP)
-				placer->listing->steps.items[i].machine_loop =
-					placer->listing->machine_loops.items[first_loop + nest->loop_of[block]].address;
-	}
+	loop->test = (int)(claim.test - listing->steps.items);
+	loop->file = line_of(claim)->section->file;
+	loop->line = number_of(claim);
+	while (loop->file->of_system && claim.level--)
+		if (!line_of(claim)->section->file->of_system) {
+			loop->file = line_of(claim)->section->file;
+			loop->line = line_of(claim)->number;
+		}
 }
 
 static void place_nest(struct placer *placer)
 {
 	const struct nest *nest = placer->nest;
-	int count = (int)nest->loops.count, first_loop = (int)placer->listing->machine_loops.count;
+	int count = (int)nest->loops.count, first_loop = (int)placer->listing->loops.count;
 	AUTO_FREE struct claim *claims = placer->claims = allocate(count * sizeof(*claims));
 	AUTO_FREE step_list *exits = allocate(count * sizeof(*exits));
 	AUTO_FREE step_list *latches = allocate(count * sizeof(*latches));
 
+	flow_add_loops(placer->listing, nest);
 	find_tests(placer, exits, latches);
 	for (int loop = 0; loop < count; loop++) {
 		claims[loop] = choose_claim(placer, loop, exits[loop], latches[loop]);
@@ -284,14 +269,9 @@ static void place_nest(struct placer *placer)
 		free(exits[loop].items);
 		free(latches[loop].items);
 	}
-	for (int loop = 0; loop < count; loop++) {
-		int own = nest->loops.items[loop].first_own;
-		struct listed_loop *listed = ARRAY_PUSH(placer->listing->machine_loops);
-
-		*listed = place_of(claims[loop]);
-		listed->address = own == NO_BLOCK ? 0 : nest->graph.blocks.items[own].start;
-	}
-	mark_steps(placer, first_loop);
+	for (int loop = 0; loop < count; loop++)
+		if (claims[loop].test)
+			set_place(placer->listing, &placer->listing->loops.items[first_loop + loop], claims[loop]);
 }
 
 void loop_places_read(struct listing *listing, const struct module_file *module)

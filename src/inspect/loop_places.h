@@ -3,5 +3,5 @@
 
 #include "inspect/module_file.h"
 
-/* Fills in the listing's machine loops, and that of each step. The steps have their lines, and the files their text. */
+/* Fills in the listing's loops. Its steps have their lines by now, and its files their text. */
 void loop_places_read(struct listing *listing, const struct module_file *module);

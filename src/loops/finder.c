@@ -101,9 +101,11 @@ static struct flow_graph graph_in_memory(struct subject *subject)
 	AUTO_FREE unsigned char *code = allocate(subject->size);
 	size_t size = address_spaces_read_code(subject->spaces, subject->pid, subject->entry, 0, subject->size, code,
 					       &(size_t){0});
+	control_list list = {0};
 
 	subject->entry_in_nest = subject->entry;
-	return flow_graph_of_code(code, size, subject->entry);
+	code_decode(code, size, subject->entry, &list);
+	return flow_graph_of_code(list);
 }
 
 static struct flow_graph graph_of(struct loop_finder *finder, struct subject *subject, uint64_t entry_offset)

@@ -131,6 +131,19 @@ static void add_edge(struct flow_graph *graph, struct flow_block *from, int to)
 	*ARRAY_PUSH(graph->edges) = to;
 }
 
+/* A function that calls must set up its frame first. Go starts one afresh after it has made the stack larger. */
+static bool restarts_function(const struct builder *builder, size_t jump, int target)
+{
+	int block = builder->marks[jump].block;
+
+	if (builder->marks[target].block != builder->graph.entry)
+		return false;
+	while (jump-- && builder->marks[jump].block == block)
+		if (builder->list.items[jump].flow == FLOW_CALL)
+			return true;
+	return false;
+}
+
 static void join_blocks(struct builder *builder)
 {
 	struct flow_graph *graph = &builder->graph;
@@ -145,7 +158,7 @@ static void join_blocks(struct builder *builder)
 			continue;
 		if (builder->marks[i].goes_on)
 			add_edge(graph, block, builder->marks[i + 1].block);
-		if (target != NO_INSTRUCTION)
+		if (target != NO_INSTRUCTION && !restarts_function(builder, i, target))
 			add_edge(graph, block, builder->marks[target].block);
 		block->leaves = control->flow == FLOW_BRANCH && target == NO_INSTRUCTION;
 		for (; next_jump < builder->table_jumps.count && builder->table_jumps.items[next_jump].from == (int)i;
@@ -197,12 +210,11 @@ struct flow_graph flow_graph_of_function(struct code_image *image, const struct 
 	return build(&builder, range->start);
 }
 
-struct flow_graph flow_graph_of_code(const unsigned char *code, size_t size, uint64_t address)
+struct flow_graph flow_graph_of_code(control_list list)
 {
-	struct builder builder = {0};
+	struct builder builder = {.list = list};
 
-	code_decode(code, size, address, &builder.list);
-	return build(&builder, address);
+	return build(&builder, list.count ? list.items[0].address : 0);
 }
 
 void flow_graph_deinit(struct flow_graph *graph)

@@ -22,7 +22,8 @@ struct flow_graph {
 
 /* With the cold parts that the compiler moved away. The range is one of the image's. */
 struct flow_graph flow_graph_of_function(struct code_image *image, const struct function_range *range);
-struct flow_graph flow_graph_of_code(const unsigned char *code, size_t size, uint64_t address);
+/* For code in no file. It takes the list, which starts at the entry. */
+struct flow_graph flow_graph_of_code(control_list list);
 void flow_graph_deinit(struct flow_graph *graph);
 
 int flow_graph_block_at(const struct flow_graph *graph, uint64_t address);

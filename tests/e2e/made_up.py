@@ -23,6 +23,12 @@ def function(name, seconds, error=0, module="solver", **counts):
     return {"name": name, "module": module, "amounts": amounts(seconds, error, **counts)}
 
 
+def loop(name, address, seconds, line=None, module="solver", **counts):
+    """A machine loop in the function of that name."""
+    return {"function": name, "module": module, "path": f"/gone/{module}", "offset": hex(address),
+            "address": hex(address), "depth": 1, "innermost": True, "line": line, "amounts": amounts(seconds, **counts)}
+
+
 def stacks(*frames):
     """From (position of the caller or None, position of the function, own seconds)."""
     return [{"function": callee, "seconds": seconds, "samples": 100 * seconds,

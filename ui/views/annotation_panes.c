@@ -201,15 +201,14 @@ static void draw_step(struct painter *painter, int index)
 {
 	const struct annotation *annotation = painter->annotation;
 	const struct step *step = &painter->listing->steps.items[index];
-	struct step_span loop = painter->heat->hot_loop == NOWHERE
-					? (struct step_span){NOWHERE, NOWHERE}
-					: painter->listing->loops.items[painter->heat->hot_loop];
+	bool in_loop = listing_loop_holds(painter->listing, painter->heat->hot_loop, index);
+	const struct listed_loop *loop = in_loop ? &painter->listing->loops.items[painter->heat->hot_loop] : NULL;
 	bool related = annotation->side == SIDE_SOURCE && step_has_row(step, annotation->panes[SIDE_SOURCE].cursor);
 	AUTO_FREE char *address = string_format("%" PRIx64, step->address);
 
 	put_warmth(painter, painter->heat->steps[index]);
 	put_kind(painter, index);
-	put_loop_mark(painter, index > loop.first, index >= loop.first && index <= loop.last, index < loop.last);
+	put_loop_mark(painter, loop && index > loop->first, in_loop, loop && index < loop->last);
 	put_number(painter, address, related);
 	put_origin(painter, step);
 	pen_put(&painter->pen,
@@ -234,9 +233,10 @@ static char *pane_title(const struct painter *painter, enum side side)
 		return title_of(painter->listing->rows.items[painter->annotation->panes[side].cursor].section, false);
 	if (heat->hot_loop == NOWHERE)
 		return string_copy("Assembly");
-	const struct step_span *loop = &painter->listing->loops.items[heat->hot_loop];
-	return string_format("Assembly; hottest loop: %d instructions, %.0f%%", loop->last - loop->first + 1,
-			     100 * heat->loop_seconds / heat->seconds);
+	const struct listed_loop *loop = &painter->listing->loops.items[heat->hot_loop];
+	return string_format("Assembly; %s loop: %d instructions, %.0f%%",
+			     painter->annotation->chosen_loop ? "this" : "hottest", loop->size,
+			     heat->seconds > 0 ? 100 * heat->loop_seconds / heat->seconds : 0);
 }
 
 static void draw_headings(const struct painter *painter, struct pen pen, enum side side)
@@ -269,10 +269,14 @@ static void measure_columns(struct painter *painter, enum side side, int width)
 	}
 }
 
+struct span {
+	int first, last;
+};
+
 /* The hottest loop, if the cursor is in it; otherwise just the cursor. */
-static struct step_span span_to_show(const struct painter *painter, enum side side, int cursor)
+static struct span span_to_show(const struct painter *painter, enum side side, int cursor)
 {
-	struct step_span span = {cursor, cursor};
+	struct span span = {cursor, cursor};
 
 	if (side == SIDE_SOURCE) {
 		while (row_in_hot_loop(painter, span.first - 1))
@@ -280,9 +284,9 @@ static struct step_span span_to_show(const struct painter *painter, enum side si
 		while (row_in_hot_loop(painter, span.last + 1))
 			span.last++;
 	} else if (painter->heat->hot_loop != NOWHERE) {
-		const struct step_span *loop = &painter->listing->loops.items[painter->heat->hot_loop];
+		const struct listed_loop *loop = &painter->listing->loops.items[painter->heat->hot_loop];
 
-		span = cursor >= loop->first && cursor <= loop->last ? *loop : span;
+		span = cursor >= loop->first && cursor <= loop->last ? (struct span){loop->first, loop->last} : span;
 	}
 	return span;
 }
@@ -290,7 +294,7 @@ static struct step_span span_to_show(const struct painter *painter, enum side si
 static void scroll(const struct painter *painter, struct pane *pane, enum side side)
 {
 	if (pane->recentre) {
-		struct step_span span = span_to_show(painter, side, pane->cursor);
+		struct span span = span_to_show(painter, side, pane->cursor);
 		int spare = pane->height - (span.last - span.first + 1);
 
 		pane->top = spare >= 0

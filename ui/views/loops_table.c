@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define NAME_WIDTH 14
+#define NAME_WIDTH 12
 
 /* clang-format off */
 #define FIGURE_COLUMNS \
@@ -27,7 +27,7 @@
 
 static const struct column columns[] = {
 	FIGURE_COLUMNS,
-	{COLUMN_TEXT, .text = loop_place_text, .width = 17, .growth = 2, .rank = 1, .heading = "LOOP",
+	{COLUMN_TEXT, .text = loop_place_text, .width = 19, .growth = 2, .rank = 1, .heading = "LOOP",
 	 .help = "The line of its statement; without debug information, its address"},
 	{COLUMN_NAME, .growth = 3, .rank = 1, .heading = "FUNCTION", .help = "The function whose code holds the loop"},
 	{COLUMN_ASIDE, .width = 10, .growth = 1, .rank = 12, .heading = "MODULE",

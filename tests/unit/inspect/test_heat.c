@@ -43,6 +43,8 @@ static int teardown(void **state)
 /* Each word is an instruction: add, call, load, nop, ret, or a branch (b) or jump (j) with the number of its target. */
 static void assemble(struct bench *bench, const char *code)
 {
+	control_list controls = {0};
+
 	for (uint64_t at = 0; *code; at++, code = strchrnul(code, ' '), code += *code == ' ') {
 		struct operation operation = {.size = 1, .load_bytes = *code == 'l' ? 8 : 0, .padding = *code == 'n'};
 
@@ -54,8 +56,13 @@ static void assemble(struct bench *bench, const char *code)
 			operation.flow = FLOW_CALL;
 		operation.target = isdigit(code[1]) ? BASE + strtoul(code + 1, NULL, 10) : 0;
 		*ARRAY_PUSH(bench->listing->steps) =
-			(struct step){.address = BASE + at, .offset = at, .operation = operation};
+			(struct step){.address = BASE + at, .offset = at, .operation = operation, .loop = NOWHERE};
+		*ARRAY_PUSH(controls) = (struct control){BASE + at, operation.target, .size = 1,
+							 .padding = operation.padding, .flow = operation.flow};
 	}
+	struct nest nest = nest_of(flow_graph_of_code(controls));
+	flow_add_loops(bench->listing, &nest);
+	nest_deinit(&nest);
 	flow_analyse(bench->listing);
 }
 
@@ -119,7 +126,7 @@ static void the_hottest_loop_is_not_that_of_the_hottest_instruction(void **state
 	sample(bench, "ab", 5, 4);
 	sample(bench, "ab", 1, 1);
 	measure(bench);
-	const struct step_span *loop = &bench->listing->loops.items[bench->heat.hot_loop];
+	const struct listed_loop *loop = &bench->listing->loops.items[bench->heat.hot_loop];
 	assert_int_equal(loop->first, 1);
 	assert_int_equal(loop->last, 3);
 	assert_int_equal(bench->heat.focus, 2);
