@@ -35,7 +35,13 @@ all: $(BUILD)/pftop
 $(BUILD)/pftop: $(BUILD)/src/commands/main.o $(BUILD)/libpftop.a
 	$(LINK) $^ $(LIBRARIES) -o $@
 
-$(BUILD)/libpftop.a: $(OBJECTS)
+# These add to GENERATED.
+include collectors/waits/waits.mk
+
+$(GENERATED:.c=.o): %.o: %.c
+	@$(COMPILE) -c $< -o $@
+
+$(BUILD)/libpftop.a: $(OBJECTS) $(GENERATED:.c=.o)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 

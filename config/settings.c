@@ -322,6 +322,22 @@ static bool settle_reruns(struct settings *settings, struct error *error)
 	return true;
 }
 
+static bool settle_folded_time(struct settings *settings, struct error *error)
+{
+	static const enum quantity times[] = {Q_CPU_TIME, Q_BLOCKED_TIME, Q_SYSTEM_TIME};
+
+	settings->folded_time = Q_CPU_TIME;
+	if (settings->action != ACTION_REPORT || !settings->metric)
+		return true;
+	for (size_t i = 0; i < COUNT_OF(times); i++)
+		if (!strcasecmp(settings->metric, quantity_info(times[i])->key)) {
+			settings->folded_time = times[i];
+			return true;
+		}
+	return fail(error, STATUS_USAGE, "--metric: stacks have no '%s'; use cpu_time, blocked_time or system_time",
+		    settings->metric);
+}
+
 static bool same_name(const char *a, const char *b)
 {
 	return a && b && !strcmp(a, b);
@@ -346,7 +362,8 @@ static bool apply_all(struct settings *settings, const struct command_line *line
 	return config_file_apply(settings, config ? config->value : NULL, error) &&
 	       apply_environment(settings, error) && apply_flags(settings, line, error) &&
 	       settle_replay(settings, line, error) && choose_action(settings, line, error) &&
-	       settle_reruns(settings, error) && check_debug_file(settings, error);
+	       settle_reruns(settings, error) && settle_folded_time(settings, error) &&
+	       check_debug_file(settings, error);
 }
 
 bool settings_init(struct settings *settings, int argc, char **argv, struct error *error)

@@ -26,7 +26,8 @@ enum report_format {
 	FORMAT_CSV,
 	FORMAT_LOOPS,
 	FORMAT_FOLDED,
-	FORMAT_HTML
+	FORMAT_HTML,
+	FORMAT_PPROF
 };
 
 struct settings {
@@ -53,6 +54,7 @@ struct settings {
 	enum proginf_level proginf;
 	enum count_source source;
 	enum report_format format;
+	enum quantity folded_time;	    /* by --metric */
 	bool mode_chosen, frequency_chosen; /* rather than the default */
 	bool format_flag;		    /* --format was given, and so beats the ending of a name */
 	bool batch;

@@ -63,7 +63,7 @@ static struct followed *open_event(struct stream *stream, struct followed wanted
 	uint64_t id;
 
 	attributes.disabled = leader < 0; /* until the whole group has its ring */
-	attributes.inherit = 1;
+	attributes.inherit = wanted.channel != CHANNEL_FAULTS;
 	attributes.sample_type |= RECORD_SAMPLE_TYPE;
 	attributes.sample_id_all = 1;
 	attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;

@@ -18,6 +18,9 @@
 /* Gives the samples of time where it must be able to stop while CHANNEL_TIME goes on with totals and other records. */
 #define CHANNEL_QUICK_TIMER (UINT_MAX - 1)
 
+/* Page faults in user mode. New threads do not inherit it. */
+#define CHANNEL_FAULTS (UINT_MAX - 2)
+
 #define NO_PERF_EVENTS "perf events are not available"
 
 /* A group of events, on channels that follow one another. */

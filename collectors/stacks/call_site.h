@@ -8,5 +8,5 @@
 /* Always CALL_NONE on a CPU whose calls do not push their return address. */
 enum call_kind { CALL_NONE, CALL_DIRECT, CALL_INDIRECT };
 
-/* A direct call also gives its target's distance from the end of the code. */
+/* Also gives the distance from the end of the code to a direct call's target, or to the slot that holds another's. */
 enum call_kind call_ending(const unsigned char code[CALL_SITE_BYTES], int64_t *distance);

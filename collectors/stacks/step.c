@@ -41,6 +41,27 @@ static struct registers recover_registers(Dwarf_Frame *rules, uint32_t wanted, c
 	return outer;
 }
 
+bool rules_give_frame_size(Dwarf_Frame *rules, uint64_t *bytes)
+{
+	Dwarf_Op *operations;
+	size_t count;
+
+	if (dwarf_frame_cfa(rules, &operations, &count) || count != 1 || operations->atom != DW_OP_bregx ||
+	    operations->number != register_layout.stack_pointer)
+		return false;
+	*bytes = operations->number2;
+	return true;
+}
+
+bool rules_end_the_stack(Dwarf_Frame *rules)
+{
+	Dwarf_Op room[3], *operations;
+	size_t count;
+
+	return !dwarf_frame_register(rules, dwarf_frame_info(rules, NULL, NULL, NULL), room, &operations, &count) &&
+	       !count && operations;
+}
+
 enum step step_by_frame_pointer(struct cursor *cursor, const struct stack_memory *memory)
 {
 	const struct register_layout *layout = &register_layout;

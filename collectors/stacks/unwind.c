@@ -1,16 +1,19 @@
 #include "collectors/stacks/unwind.h"
 
 #include "collectors/stacks/call_site.h"
+#include "collectors/stacks/code_facts.h"
 #include "collectors/stacks/step.h"
 #include "symbols/frame_table.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define STEP_LIMIT 4096
 /* What a search costs, in steps. */
 #define WORDS_IN_A_STEP 64
 #define STEPS_FOR_A_READ 8
 #define LONG_STACK_LIMIT 256
+#define FRAME_GROWTH_LIMIT (64 << 10)
 #define HIGHEST_CODE_ADDRESS (UINT64_C(1) << 47)
 
 static const struct symbol signal_symbol = {FUNCTION_SIGNAL, ""}, inferred_symbol = {FUNCTION_INFERRED, ""};
@@ -60,6 +63,8 @@ static enum outcome outcome_of(struct walk *walk, enum step step)
 	return address_spaces_is_code(walk->spaces, walk->pid, walk->cursor.address) ? GOES_ON : LOST;
 }
 
+static void find_frame_pointer(struct walk *walk, Dwarf_Frame *rules, uint64_t address);
+
 /* Moves on from the frame that is at this address to its caller. */
 static enum outcome leave_frame(struct walk *walk, uint64_t address)
 {
@@ -67,6 +72,8 @@ static enum outcome leave_frame(struct walk *walk, uint64_t address)
 	struct frame_table *table = address_spaces_frame_table(walk->spaces, walk->pid, address, &in_file);
 	Dwarf_Frame *rules = table ? frame_table_find(table, in_file) : NULL;
 
+	if (rules && walk->memory.copy->only_stack_pointer)
+		find_frame_pointer(walk, rules, address);
 	if (rules)
 		return outcome_of(walk, step_by_rules(&walk->cursor, &walk->memory, rules));
 	if (at_signal_return(walk))
@@ -145,6 +152,50 @@ static enum call_kind call_before(const struct walk *walk, uint64_t address, uin
 	return kind == CALL_DIRECT && !strcmp(symbol_at(walk, *target)->name, "[plt]") ? CALL_INDIRECT : kind;
 }
 
+static uint64_t least_below_frame_pointer(const struct walk *walk, uint64_t address)
+{
+	uint64_t into = address_spaces_locate(walk->spaces, walk->pid, address).into_function;
+	unsigned char code[PROLOGUE_BYTES];
+	size_t at;
+
+	if (into == UINT64_MAX)
+		return 0;
+	size_t size = address_spaces_read_code(walk->spaces, walk->pid, address - into, 0, MIN(into, sizeof(code)),
+					       code, &at);
+	return code_prologue(code, size).below_frame_pointer;
+}
+
+/*
+ * Unless a callee has saved it, the frame pointer of a thread that is read from outside is not known. The prologue
+ * tells how far above the stack pointer it is. Where the frame has grown since, it is below the nearest return address
+ * from a call of this very function, or failing that, from any indirect call.
+ */
+static void find_frame_pointer(struct walk *walk, Dwarf_Frame *rules, uint64_t address)
+{
+	struct registers *registers = &walk->cursor.registers;
+	uint64_t least, word, target, found = 0;
+
+	if (!register_layout.frame_record_on_top || register_get(registers, register_layout.frame_pointer, &word) ||
+	    rules_give_frame_size(rules, &word) || !register_get(registers, register_layout.stack_pointer, &least))
+		return;
+	least += least_below_frame_pointer(walk, address);
+	for (uint64_t slot = least;
+	     slot - least < FRAME_GROWTH_LIMIT && stack_memory_read(&walk->memory, slot + WORD_BYTES, &word);
+	     slot += WORD_BYTES) {
+		enum call_kind kind =
+			word && word < HIGHEST_CODE_ADDRESS ? call_before(walk, word, &target) : CALL_NONE;
+		bool sure =
+			kind != CALL_NONE &&
+			(slot == least || (kind == CALL_DIRECT && symbol_at(walk, target) == symbol_at(walk, address)));
+
+		found = sure || (kind == CALL_INDIRECT && !found) ? slot : found;
+		if (sure)
+			break;
+	}
+	if (found)
+		register_set(registers, register_layout.frame_pointer, found);
+}
+
 /* The stack also holds what earlier calls left there, but most of those went straight to code that has rules. */
 static bool may_return_from_code_without_rules(const struct walk *walk, uint64_t address, struct unwound *unwound)
 {
@@ -202,6 +253,8 @@ static struct walk begin_walk(struct address_spaces *spaces, pid_t pid, uint64_t
 
 	for (int i = 0; i < __builtin_popcountll(layout->sampled); i++)
 		register_set(&walk.cursor.registers, layout->numbers[i], copy->registers[i]);
+	if (copy->only_stack_pointer)
+		walk.cursor.registers.known = 1U << layout->stack_pointer;
 	walk.memory = stack_memory_of(copy, value[layout->stack_pointer], value[layout->frame_pointer]);
 	return walk;
 }
@@ -271,6 +324,9 @@ void unwind(struct unwinder *unwinder, struct address_spaces *spaces, const stru
 	}
 	struct walk start = begin_walk(spaces, sample->pid, sample->sample.address, copy), walk = start;
 	enum outcome outcome = follow(&walk, unwound);
+	/* A frame that is larger than the copy hides its frame pointer as well. */
+	if (outcome == LOST && copy->only_stack_pointer && copy->size == OUTSIDE_COPY_BYTES)
+		outcome = LEFT_THE_COPY;
 	if (outcome == LACKS_RULES)
 		unwound->complete = infer_callers(&walk, unwound);
 	else if (outcome == LEFT_THE_COPY && register_layout.frame_record_on_top)

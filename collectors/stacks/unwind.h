@@ -14,6 +14,8 @@ struct running_loop {
 	bool calling;			 /* the sample fell in a callee */
 };
 
+#define OUTSIDE_COPY_BYTES (64 << 10) /* the most that is copied of a blocked thread's stack */
+
 struct unwound {
 	const struct symbol *symbols[STACK_DEPTH_LIMIT]; /* from the innermost; direct recursion is one */
 	uint64_t addresses[STACK_DEPTH_LIMIT];		 /* the sampled one, then in each call; 0 in a made-up frame */

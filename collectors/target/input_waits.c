@@ -100,7 +100,7 @@ static bool waits_for_terminal(struct search *search, pid_t tid, struct system_c
 #endif
 	case SYS_epoll_pwait:
 	case SYS_epoll_pwait2:
-		return epoll_waits_to_read(tid, first, is_early_terminal, search);
+		return epoll_waits_for(tid, first, POLLIN, is_early_terminal, search);
 	default:
 		return false;
 	}

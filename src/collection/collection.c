@@ -37,6 +37,7 @@ static void start_collectors(struct collectors *all, const struct settings *sett
 	count_sources_init(&all->counts, settings, all->sampler.stream, run_number,
 			   all->memory.state == MEMORY_AMPLE ? NULL : NO_MEMORY_FOR_REPLAY);
 	throttle_init(&all->throttle, "");
+	wait_sampler_init(&all->waits, all->sampler.spaces);
 	channels_init(&all->channels);
 	job_init(&all->job, all->launched || settings->companion);
 	ftrace_reader_init(&all->ftrace);
@@ -52,6 +53,7 @@ static void end_collectors(struct collectors *all)
 	cgroup_watch_destroy(all->cgroup);
 	memory_guard_deinit(&all->memory);
 	throttle_deinit(&all->throttle);
+	wait_sampler_deinit(&all->waits);
 	cpu_time_deinit(&all->cpu_time);
 	sampler_deinit(&all->sampler);
 	python_deinit(&all->python);
@@ -114,7 +116,7 @@ bool collection_wait(struct collection *collection, int other, double deadline)
 {
 	const struct stream *stream = collection->all.sampler.stream;
 	size_t rings = stream_ring_count(stream), count = 0;
-	AUTO_FREE struct pollfd *waits = allocate((collection->roots.count + rings + 3) * sizeof(*waits));
+	AUTO_FREE struct pollfd *waits = allocate((collection->roots.count + rings + 4) * sizeof(*waits));
 
 	ARRAY_FOR_EACH (root, collection->roots)
 		waits[count++].fd = root->exit_notice;
@@ -122,6 +124,7 @@ bool collection_wait(struct collection *collection, int other, double deadline)
 		waits[count++].fd = stream_descriptor(stream, ring);
 	waits[count++].fd = count_sources_descriptor(&collection->all.counts);
 	waits[count++].fd = collection->all.channels.poller;
+	waits[count++].fd = collection->all.waits.pace.timer;
 	waits[count++].fd = other;
 	for (size_t i = 0; i < count; i++)
 		waits[i].events = POLLIN;

@@ -11,6 +11,7 @@
 #include "collectors/sampler/sampler.h"
 #include "collectors/target/cgroup_watch.h"
 #include "collectors/throttle/throttle.h"
+#include "collectors/waits/wait_sampler.h"
 
 struct collectors {
 	bool launched;
@@ -25,6 +26,7 @@ struct collectors {
 	struct count_sources counts;
 	struct cpu_time cpu_time;
 	struct throttle throttle;
+	struct wait_sampler waits;
 	struct interval_log log;
 	double reported_up_to; /* clock_now() */
 };

@@ -10,7 +10,23 @@ enum {
 	JOURNALS = 1 << 4, /* libftrace's, which place samples; and which processes are its own */
 	MAPPINGS = 1 << 5, /* as the rings tell of them */
 	QUOTAS = 1 << 6,
+	LOOKS = 1 << 7, /* at threads, which are best taken on time */
 };
+
+static void look_at_threads(struct pass *pass)
+{
+	wait_sampler_look(&pass->all->waits);
+}
+
+static void identify_waits(struct pass *pass)
+{
+	wait_sampler_identify(&pass->all->waits, &pass->all->sampler);
+}
+
+static void choose_threads_to_watch(struct pass *pass)
+{
+	wait_sampler_scan(&pass->all->waits, &pass->all->tasks, &pass->all->sampler);
+}
 
 static void look_at_memory(struct pass *pass)
 {
@@ -76,11 +92,13 @@ static void receive_windows(struct pass *pass)
 }
 
 static const struct step receiving[] = {
-	{GATHER, "memory", look_at_memory, .gives = MEMORY},
+	{GATHER, "waits", look_at_threads, .gives = LOOKS},
+	{GATHER, "memory", look_at_memory, .needs = LOOKS, .gives = MEMORY},
 	{GATHER, "channels", receive_channels, .gives = CHANNELS},
 	{GATHER, "libftrace", refresh_journals, .needs = CHANNELS, .gives = JOURNALS},
 	{GATHER, "sampler", drain_rings, .needs = JOURNALS, .gives = MAPPINGS},
 	{GATHER, "python", watch_for_python, .needs = MAPPINGS},
+	{GATHER, "waits", identify_waits, .needs = LOOKS | MAPPINGS},
 	{GATHER, "mpi", name_mpi_callers, .needs = CHANNELS | MAPPINGS},
 	{GATHER, "replay", receive_windows, .needs = MEMORY | JOURNALS | MAPPINGS},
 };
@@ -163,6 +181,7 @@ static const struct step scanning[] = {
 	{GATHER, "mpi", find_ranks, .needs = THREADS},
 	{GATHER, "libftrace", find_traced_threads, .needs = THREADS | CHANNELS, .gives = JOURNALS},
 	{GATHER, "sampler", follow_threads, .needs = THREADS | JOURNALS},
+	{GATHER, "waits", choose_threads_to_watch, .needs = THREADS | JOURNALS},
 	{GATHER, "counters", weigh_counters, .needs = THREADS | JOURNALS},
 	{GATHER, "throttle", read_quotas, .needs = THREADS | JOURNALS, .gives = QUOTAS},
 	{GATHER, "replay", offer_threads, .needs = THREADS | JOURNALS | QUOTAS},

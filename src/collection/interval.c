@@ -136,6 +136,11 @@ static void add_waits(struct pass *pass)
 	throttle_report(&pass->all->throttle, &pass->all->tasks, pass->interval);
 }
 
+static void place_waits(struct pass *pass)
+{
+	wait_sampler_report(&pass->all->waits, &pass->all->tasks, &pass->all->sampler, pass->interval);
+}
+
 static void describe_limits(struct pass *pass)
 {
 	memory_guard_report(&pass->all->memory, pass->interval);
@@ -174,6 +179,7 @@ static const struct step making[] = {
 	{ATTRIBUTE, "replay, for the run", revise_estimates, .needs = ROWS},
 	{ATTRIBUTE, "throttle", add_waits, .needs = ROWS, .gives = WAITS},
 	{ATTRIBUTE, "python", add_python, .needs = ROWS | WAITS},
+	{ATTRIBUTE, "waits", place_waits, .needs = ROWS | WAITS},
 	{ATTRIBUTE, "limits", describe_limits},
 	{ATTRIBUTE, "mpi", add_messages, .needs = ROWS | WAITS, .gives = MESSAGES},
 	{ATTRIBUTE, "ranks", add_up_ranks, .needs = ROWS | WAITS | MESSAGES},

@@ -34,12 +34,14 @@ static bool deliver(const struct profile *profile, enum report_format format, co
 bool report_command(const struct settings *settings, struct error *error)
 {
 	static char *const usual_file[] = {"ftrace.out", NULL};
-	struct profile *profile = snapshots_read_merged(*settings->operands ? settings->operands : usual_file, error);
-
-	if (!profile)
-		return false;
 	enum report_format format =
 		settings->action == ACTION_FTRACE ? FORMAT_FTRACE : output_format(settings->output ?: "", settings);
+
+	if (settings->metric && format != FORMAT_FOLDED && format != FORMAT_PPROF)
+		return fail(error, STATUS_USAGE, "--metric chooses the time in stacks; add --format folded or pprof");
+	struct profile *profile = snapshots_read_merged(*settings->operands ? settings->operands : usual_file, error);
+	if (!profile)
+		return false;
 	if (format == FORMAT_PROGINF || format == FORMAT_LOOPS || format == FORMAT_CSV || format == FORMAT_HTML ||
 	    format == FORMAT_JSON)
 		hot_lines_complete(profile);

@@ -1,5 +1,6 @@
 #include "model/call_tree.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Less than this is rounding, and not worth a row. */
@@ -84,7 +85,7 @@ static void add_other_time(struct stacks *stacks, const struct profile *profile,
 		stacks_frame(stacks, NULL, stack_mark(MARK_NO_STACK))->seconds += rest;
 }
 
-struct call_tree call_tree_top_down(const struct profile *profile)
+static struct stacks all_cpu_time(const struct profile *profile)
 {
 	AUTO_FREE struct stack_frame **copies = allocate(map_count(&profile->stacks.frames) * sizeof(*copies));
 	struct stacks stacks = {0};
@@ -100,7 +101,108 @@ struct call_tree call_tree_top_down(const struct profile *profile)
 		seconds += frame->seconds;
 	}
 	add_other_time(&stacks, profile, seconds);
+	return stacks;
+}
+
+struct call_tree call_tree_top_down(const struct profile *profile)
+{
+	struct stacks stacks = all_cpu_time(profile);
+
 	return put_in_order(&stacks);
+}
+
+/* With the profile's own rows where it has them, and with room for one more frame. */
+static struct stack_frame *add_place(struct stacks *stacks, const struct profile *profile,
+				     const struct time_place *place)
+{
+	struct stack_frame *frame = NULL;
+
+	for (size_t i = 0; i < place->depth && i < STACK_DEPTH_LIMIT; i++) {
+		const struct function *function = place->frames[i];
+
+		frame = stacks_frame(stacks, frame,
+				     stack_is_mark(function) ? function
+							     : profile_find_function(profile, function->name, function->module) ?: function);
+	}
+	return frame;
+}
+
+/* libftrace's functions have their system time already, and it is then not in [kernel] to be moved. */
+static void move_kernel_time(struct stacks *stacks, const struct profile *profile)
+{
+	const struct function *kernel = profile_find_function(profile, FUNCTION_KERNEL, "");
+	double placed = stack_times_seconds(&profile->kernel);
+
+	if (!kernel || !(placed > 0) || !(tally_sum(&kernel->tally, Q_CPU_TIME) > NEGLIGIBLE_SECONDS))
+		return;
+	struct stack_frame *unplaced = stacks_frame(stacks, NULL, kernel);
+	double elsewhere = fmax(0, tally_sum(&profile->total, Q_SYSTEM_TIME) - unplaced->seconds);
+	double moved = fmin(unplaced->seconds, fmax(0, placed - elsewhere));
+
+	unplaced->seconds -= moved;
+	MAP_FOR_EACH (const struct stack_time, row, &profile->kernel.rows) {
+		if (!moved)
+			break;
+		struct stack_frame *frame = stacks_frame(stacks, add_place(stacks, profile, &row->place), kernel);
+
+		frame->seconds += row->amount.seconds * moved / placed;
+		frame->samples += row->amount.samples;
+	}
+}
+
+static struct call_tree labelled_tree(const struct profile *profile, enum quantity time)
+{
+	struct stack_times labels = {0};
+	struct stacks stacks = {0};
+	double unplaced = unplaced_seconds(profile, time);
+
+	MAP_FOR_EACH (const struct stack_time, row,
+		      time == Q_BLOCKED_TIME ? &profile->waits.rows : &profile->kernel.rows) {
+		AUTO_FREE char *label = time_place_label(&row->place);
+		struct stack_frame *frame = stacks_frame(&stacks, add_place(&stacks, profile, &row->place),
+							 stack_times_function(&labels, label, ""));
+
+		frame->seconds += row->amount.seconds;
+		frame->samples += row->amount.samples;
+	}
+	if (unplaced > NEGLIGIBLE_SECONDS)
+		stacks_frame(&stacks, NULL,
+			     time == Q_BLOCKED_TIME ? stack_mark(MARK_NO_STACK)
+						    : stack_times_function(&labels, FUNCTION_KERNEL, ""))
+			->seconds += unplaced;
+	struct call_tree tree = put_in_order(&stacks);
+	tree.labels = labels;
+	return tree;
+}
+
+struct call_tree call_tree_of_time(const struct profile *profile, enum quantity time)
+{
+	if (time != Q_CPU_TIME)
+		return labelled_tree(profile, time);
+	struct stacks stacks = all_cpu_time(profile);
+
+	move_kernel_time(&stacks, profile);
+	return put_in_order(&stacks);
+}
+
+static void add_inverted(struct stacks *stacks, struct stack_frame *frame, const struct stack_time *row)
+{
+	for (size_t i = row->place.depth; i-- && (!frame || frame->depth < STACK_DEPTH_LIMIT);)
+		frame = stacks_frame(stacks, frame, row->place.frames[i]);
+	if (frame) {
+		frame->seconds += row->amount.seconds;
+		frame->samples += row->amount.samples;
+	}
+}
+
+struct call_tree call_tree_of_group(const struct stack_times *times, const struct time_group *group)
+{
+	struct stacks inverted = {0};
+
+	MAP_FOR_EACH (const struct stack_time, row, &times->rows)
+		if (time_group_holds(group, row))
+			add_inverted(&inverted, NULL, row);
+	return put_in_order(&inverted);
 }
 
 struct call_tree call_tree_callers(const struct profile *profile, const struct function *function)
@@ -151,5 +253,6 @@ struct call_tree call_tree_from(const struct call_tree *whole,
 void call_tree_deinit(struct call_tree *tree)
 {
 	free(tree->calls.items);
+	stack_times_deinit(&tree->labels);
 	*tree = (struct call_tree){0};
 }

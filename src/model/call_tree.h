@@ -1,7 +1,7 @@
 /* A profile's stacks, added up and put in order for drawing. A tree points into its profile. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/time_groups.h"
 
 struct call {
 	const struct function *function; /* may be a mark: see stacks.h */
@@ -12,8 +12,9 @@ struct call {
 };
 
 struct call_tree {
-	ARRAY(struct call) calls; /* each is followed by those below it, the heaviest first */
-	double seconds;		  /* of the calls at depth 0 */
+	ARRAY(struct call) calls;  /* each is followed by those below it, the heaviest first */
+	double seconds;		   /* of the calls at depth 0 */
+	struct stack_times labels; /* holds the names of the frames that say what kind of time it is */
 };
 
 /*
@@ -21,6 +22,13 @@ struct call_tree {
  * [unsampled] are at depth 0, as is every function of a profile that has no stacks.
  */
 struct call_tree call_tree_top_down(const struct profile *profile);
+/*
+ * All of Q_CPU_TIME, Q_BLOCKED_TIME or Q_SYSTEM_TIME. The first has [kernel] below the calls that caused it, as far as
+ * they are known. The others end in a frame such as "[lock: queue_lock]".
+ */
+struct call_tree call_tree_of_time(const struct profile *profile, enum quantity time);
+/* The stacks of a group, from the innermost function outwards. */
+struct call_tree call_tree_of_group(const struct stack_times *times, const struct time_group *group);
 /* One function at depth 0, with its callers below it, and theirs below them. Empty if it is in no stack. */
 struct call_tree call_tree_callers(const struct profile *profile, const struct function *function);
 /* Starts each path of a top-down tree at its first chosen function, and leaves out those with none. */

@@ -33,6 +33,7 @@ static const struct quantity_info quantities[QUANTITY_COUNT] = {
 	[Q_SAMPLES] = {.key = "samples"},
 	[Q_CALLEE_TIME] = {.key = "callee_time"},
 	[Q_MATH_TIME] = {.key = "math_time"},
+	[Q_KERNEL_TIME] = {.key = "kernel_time"},
 	[Q_SPIN_TIME] = {.key = "spin_time", ACCUMULATE_SCALED},
 	[Q_VECTOR_TIME] = {.key = "vector_time", ACCUMULATE_SCALED},
 	[Q_VECTOR_ARITH_TIME] = {.key = "vector_arith_time", ACCUMULATE_SCALED},

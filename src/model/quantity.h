@@ -41,6 +41,7 @@ enum quantity {
 	Q_SAMPLES,
 	Q_CALLEE_TIME, /* CPU time in other functions while this one was on the stack */
 	Q_MATH_TIME,   /* the part of a loop's callee time that is in exp(), sin() and the like */
+	Q_KERNEL_TIME, /* the system time that a function caused, which also stays in the row [kernel] */
 	Q_SPIN_TIME,
 	Q_VECTOR_TIME,
 	Q_VECTOR_ARITH_TIME,

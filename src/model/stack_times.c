@@ -10,6 +10,8 @@
 
 static const struct time_kind_info kinds[TIME_KIND_COUNT] = {
 	[WAIT_LOCK] = {"lock", "for a lock", "hold it for less time, never over I/O, or split it", .never_idle = true},
+	[WAIT_GIL] = {"gil", "for the GIL", "use processes in place of threads, or native code that releases it",
+		      .never_idle = true},
 	[WAIT_CONDITION] = {"condition", "on a condition", "look at the threads that it waits for"},
 	[WAIT_DISK] = {"disk", "for the disk", "read, write and sync in larger batches, or beside other work",
 		       .never_idle = true},
@@ -80,7 +82,7 @@ struct value time_amount_value(struct time_amount amount)
 	return (struct value){amount.seconds, Z_95 * sqrt(amount.variance), SOURCE_SAMPLED};
 }
 
-void stack_times_add(struct stack_times *times, struct time_place place, struct time_amount amount)
+struct stack_time *stack_times_add(struct stack_times *times, struct time_place place, struct time_amount amount)
 {
 	enum { BEFORE_FRAMES = 3 };
 	size_t frame_bytes = place.depth * sizeof(*place.frames);
@@ -96,6 +98,7 @@ void stack_times_add(struct stack_times *times, struct time_place place, struct 
 		row->place.frames = memcpy(allocate(frame_bytes), place.frames, frame_bytes);
 	}
 	time_amount_add(&row->amount, amount);
+	return row;
 }
 
 static void add_foreign_row(struct stack_times *into, struct time_place place, struct time_amount amount)
@@ -206,10 +209,17 @@ const struct function *time_place_owner(const struct time_place *place)
 	return place->frames[place->depth - 1];
 }
 
-char *time_place_label(const struct time_place *place)
+char *time_place_subject(const struct time_place *place)
 {
 	bool names_call = *place->call && (!*place->object || strcmp(place->call, "futex") != 0);
 
-	return string_format("[%s%s%s%s%s]", kinds[place->kind].name, *place->call || *place->object ? ": " : "",
-			     names_call ? place->call : "", names_call && *place->object ? " " : "", place->object);
+	return string_format("%s%s%s", names_call ? place->call : "", names_call && *place->object ? " " : "",
+			     place->object);
+}
+
+char *time_place_label(const struct time_place *place)
+{
+	AUTO_FREE char *subject = time_place_subject(place);
+
+	return string_format("[%s%s%s]", kinds[place->kind].name, *subject ? ": " : "", subject);
 }

@@ -7,8 +7,11 @@
 /* Beyond this many rows, the lightest lose their stacks and objects. */
 #define STACK_TIME_LIMIT 3000
 
+#define NOTE_ON_WAITS "waits" /* the topic of the note on why there are none */
+
 enum time_kind {
 	WAIT_LOCK,
+	WAIT_GIL,
 	WAIT_CONDITION,
 	WAIT_DISK,
 	WAIT_NETWORK,
@@ -68,8 +71,8 @@ struct stack_times {
 
 void stack_times_deinit(struct stack_times *times);
 const struct function *stack_times_function(struct stack_times *times, const char *name, const char *module);
-/* Keeps its own copy of the place. */
-void stack_times_add(struct stack_times *times, struct time_place place, struct time_amount amount);
+/* Keeps its own copy of the place, and returns its row. */
+struct stack_time *stack_times_add(struct stack_times *times, struct time_place place, struct time_amount amount);
 /* Keeps to STACK_TIME_LIMIT, and to the same total of each kind. Rows and functions may move. */
 void stack_times_prune(struct stack_times *times);
 void stack_times_merge(struct stack_times *into, const struct stack_times *from);
@@ -84,5 +87,7 @@ struct value time_amount_value(struct time_amount amount);
 bool frame_is_system_code(const char *name, const char *module);
 /* The function that answers for the time: the innermost that is no system code, or else the innermost. */
 const struct function *time_place_owner(const struct time_place *place);
+/* A new string, as "queue_lock", "fsync /var/log/a" or "munmap"; may be empty. */
+char *time_place_subject(const struct time_place *place);
 /* A new string for the innermost frame of a drawn stack, as "[lock: queue_lock]" or "[system call: munmap]". */
 char *time_place_label(const struct time_place *place);

@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -39,25 +38,36 @@ bool thread_read_system_call(pid_t pid, pid_t tid, struct system_call *call)
 	long number = strtol(text, &at, 10);
 	call->number = at == text ? -1 : number;
 	call->runnable = at == text;
+	/* Outside a call, only the two pointers follow. */
+	char *pointers = at;
 	call->first = strtoul(at, &at, 16);
 	call->second = strtoul(at, &at, 16);
-	for (int argument = 3; argument <= 6; argument++)
+	call->third = strtoul(at, &at, 16);
+	for (int argument = 4; argument <= 6; argument++)
 		strtoul(at, &at, 16);
+	at = number < 0 ? pointers : at;
 	call->stack_pointer = strtoul(at, &at, 16);
 	call->address = strtoul(at, &at, 16);
 	return true;
 }
 
-bool epoll_waits_to_read(pid_t tid, unsigned long poller, bool (*test)(const void *context, pid_t tid, long descriptor),
-			 const void *context)
+bool thread_sleeps_in(pid_t pid, pid_t tid, const char *part)
+{
+	char name[128];
+
+	return file_read(name, sizeof(name), "/proc/%d/task/%d/wchan", pid, tid) && strstr(name, part);
+}
+
+bool epoll_waits_for(pid_t tid, unsigned long poller, unsigned events,
+		     bool (*test)(const void *context, pid_t tid, long descriptor), const void *context)
 {
 	AUTO_FREE char *text = file_read_whole("/proc/%d/fdinfo/%lu", tid, poller);
 
 	for (char *line = text; (line = strstr(line, "\ntfd:"));) {
 		long descriptor = strtol(line + strlen("\ntfd:"), &line, 10);
-		bool reads = strtoul(line + strlen(" events:"), NULL, 16) & EPOLLIN;
+		bool waits = strtoul(line + strlen(" events:"), NULL, 16) & events;
 
-		if (reads && test(context, tid, descriptor))
+		if (waits && test(context, tid, descriptor))
 			return true;
 	}
 	return false;

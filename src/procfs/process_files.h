@@ -13,14 +13,16 @@ void thread_list_children(pid_t pid, pid_t tid, void (*visit)(void *context, pid
 struct system_call {
 	long number; /* -1 if the thread is in none */
 	bool runnable;
-	unsigned long first, second, stack_pointer, address;
+	unsigned long first, second, third, stack_pointer, address;
 };
 
 /* The call that it sleeps in. False with errno set. */
 bool thread_read_system_call(pid_t pid, pid_t tid, struct system_call *call);
-/* Whether an epoll descriptor of the thread waits for input from one that passes the test. */
-bool epoll_waits_to_read(pid_t tid, unsigned long poller, bool (*test)(const void *context, pid_t tid, long descriptor),
-			 const void *context);
+/* Whether the kernel function that it sleeps in has this in its name. */
+bool thread_sleeps_in(pid_t pid, pid_t tid, const char *part);
+/* Whether an epoll descriptor of the thread waits for any of the events from one that passes the test. */
+bool epoll_waits_for(pid_t tid, unsigned long poller, unsigned events,
+		     bool (*test)(const void *context, pid_t tid, long descriptor), const void *context);
 
 /* Tells programs apart; 0 if it is unknown. */
 uint64_t process_executable(pid_t pid, pid_t tid);

@@ -54,6 +54,24 @@ struct schedstat schedstat_reread(int descriptor)
 	return pread(descriptor, text, sizeof(text) - 1, 0) > 0 ? parse(text) : (struct schedstat){0};
 }
 
+/* The first line has the thread's name, which may hold anything but is over before the rule of dashes. */
+static double sched_field(const char *text, const char *name)
+{
+	const char *fields = strstr(text, "----------------\n"), *line = fields ? strstr(fields, name) : NULL;
+	const char *colon = line ? strchr(line, ':') : NULL;
+
+	return colon ? strtod(colon + 1, NULL) : NAN;
+}
+
+bool sched_file_read(struct sched_file *file, pid_t pid, pid_t tid)
+{
+	char text[4096];
+
+	file_read(text, sizeof(text), "/proc/%d/task/%d/sched", pid, tid);
+	*file = (struct sched_file){sched_field(text, "\nse.exec_start") * 1e-3, sched_field(text, "\nnr_switches")};
+	return !isnan(file->charged_at + file->departures);
+}
+
 int sched_file_open(pid_t pid, pid_t tid)
 {
 	return open_file(pid, tid, "sched");
@@ -62,8 +80,6 @@ int sched_file_open(pid_t pid, pid_t tid)
 double sched_file_reread_time(int descriptor)
 {
 	char text[4 * TEXT_SIZE] = "";
-	const char *line = pread(descriptor, text, sizeof(text) - 1, 0) > 0 ? strstr(text, "-\nse.exec_start") : NULL;
-	const char *colon = line ? strchr(line, ':') : NULL;
 
-	return colon ? strtod(colon + 1, NULL) : NAN;
+	return pread(descriptor, text, sizeof(text) - 1, 0) > 0 ? sched_field(text, "\nse.exec_start") : NAN;
 }

@@ -16,6 +16,13 @@ int schedstat_open_own(void);
 int schedstat_open(pid_t pid, pid_t tid);
 struct schedstat schedstat_reread(int descriptor); /* zeros if it fails */
 
+struct sched_file {
+	double charged_at; /* as sched_file_reread_time(), but in seconds */
+	double departures; /* from a CPU */
+};
+
+/* False on a kernel that has no such file. */
+bool sched_file_read(struct sched_file *file, pid_t pid, pid_t tid);
 int sched_file_open(pid_t pid, pid_t tid);
 /* When the scheduler last gave the thread a CPU, took that or charged it, by the CPU's own clock; or NaN. */
 double sched_file_reread_time(int descriptor);

@@ -12,7 +12,15 @@
 
 /* As numbered in proc(5). */
 enum { PARENT = 4, MINOR = 10, CHILD_MINOR, MAJOR, CHILD_MAJOR, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM };
-enum { FIRST_NUMBER = PARENT, FOREGROUND_GROUP = 8, THREADS = 20, BEGAN = 22, PROCESSOR = 39 };
+enum {
+	FIRST_NUMBER = PARENT,
+	FOREGROUND_GROUP = 8,
+	THREADS = 20,
+	BEGAN = 22,
+	RESIDENT = 24,
+	STACK_START = 28,
+	PROCESSOR = 39
+};
 
 bool thread_stat_parse(const char *text, struct thread_stat *stat)
 {
@@ -43,7 +51,9 @@ bool thread_stat_parse(const char *text, struct thread_stat *stat)
 				     .parent = (pid_t)field[PARENT],
 				     .foreground_group = (pid_t)field[FOREGROUND_GROUP],
 				     .threads = (int)field[THREADS],
-				     .last_cpu = (int)field[PROCESSOR]};
+				     .last_cpu = (int)field[PROCESSOR],
+				     .resident_pages = (double)field[RESIDENT],
+				     .stack_start = field[STACK_START]};
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
 	return true;
 }

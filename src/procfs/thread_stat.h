@@ -17,6 +17,8 @@ struct thread_stat {
 	unsigned long long began;	/* clock ticks since boot */
 	pid_t parent, foreground_group; /* the latter of its terminal */
 	int threads, last_cpu;
+	double resident_pages;
+	unsigned long long stack_start; /* of the main thread; 0 if that is hidden */
 };
 
 bool thread_stat_parse(const char *text, struct thread_stat *stat);

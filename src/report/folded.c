@@ -17,9 +17,9 @@ static void print_name(FILE *stream, const char *name)
 		fputc(*name == ';' ? ':' : name == before_number ? '_' : *name, stream);
 }
 
-char *folded_text(const struct profile *profile)
+char *folded_text(const struct profile *profile, enum quantity time)
 {
-	struct call_tree tree = call_tree_top_down(profile);
+	struct call_tree tree = call_tree_of_time(profile, time);
 	const char *path[STACK_DEPTH_LIMIT + 1];
 	struct text_buffer buffer;
 	FILE *stream = text_buffer_open(&buffer);

@@ -58,7 +58,7 @@ bool format_write(FILE *stream, const struct profile *profile, enum report_forma
 	case FORMAT_LOOPS:
 		return write_text(stream, loops_text(profile, settings->full_names));
 	case FORMAT_FOLDED:
-		return write_text(stream, folded_text(profile));
+		return write_text(stream, folded_text(profile, settings->folded_time));
 	case FORMAT_FTRACE:
 		ftrace_print(stream, profile, ftrace_style_of(settings, &profile->run));
 		return !ferror(stream);

@@ -9,6 +9,7 @@
 #include "snapshot/links.h"
 #include "snapshot/loops.h"
 #include "snapshot/roofline.h"
+#include "snapshot/stack_times.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@
 struct loading {
 	struct profile *profile;
 	struct links links;
+	struct loose_stack stack;
 };
 
 static bool is_word(const char *text, const char *word)
@@ -241,6 +243,26 @@ static void read_frame(const struct node *node, struct loading *loading)
 	loose->samples = node_positive_or_zero(node_member(node, "samples"), LARGEST_NUMBER);
 }
 
+static void read_wait_frame(const struct node *node, struct loading *loading)
+{
+	stack_time_read_frame(node, read_mark(node_member(node, "mark")), &loading->profile->waits, &loading->stack);
+}
+
+static void read_wait(const struct node *node, struct loading *loading)
+{
+	stack_time_read(node, true, &loading->profile->waits, &loading->stack);
+}
+
+static void read_kernel_frame(const struct node *node, struct loading *loading)
+{
+	stack_time_read_frame(node, read_mark(node_member(node, "mark")), &loading->profile->kernel, &loading->stack);
+}
+
+static void read_kernel_time(const struct node *node, struct loading *loading)
+{
+	stack_time_read(node, false, &loading->profile->kernel, &loading->stack);
+}
+
 static void read_region(const struct node *node, struct loading *loading)
 {
 	struct function *region = profile_region(loading->profile, node_text(node_member(node, "name")));
@@ -318,6 +340,8 @@ static const struct section sections[] = {
 	{"functions", read_function, (const struct section[]){{"sites", read_site}, {0}}},
 	{"machine_loops", read_loop},
 	{"stacks", read_frame},
+	{"waits", read_wait, (const struct section[]){{"stack", read_wait_frame}, {0}}},
+	{"kernel", read_kernel_time, (const struct section[]){{"stack", read_kernel_frame}, {0}}},
 	{"timeline", read_stretch},
 	{0},
 };

@@ -8,6 +8,7 @@
 #include "snapshot/format.h"
 #include "snapshot/loops.h"
 #include "snapshot/roofline.h"
+#include "snapshot/stack_times.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -409,6 +410,14 @@ static void write_timeline(struct writer *writer)
 	end_list(writer);
 }
 
+static void write_stack_times(struct writer *writer, const char *key, const struct stack_times *times)
+{
+	begin_list(writer, key);
+	MAP_FOR_EACH (const struct stack_time, row, &times->rows)
+		write_item(writer, stack_time_json(row));
+	end_list(writer);
+}
+
 static void write_rows(struct writer *writer)
 {
 	AUTO_FREE const struct function **functions = functions_by_cpu_time(writer->profile);
@@ -444,6 +453,8 @@ bool snapshot_write(FILE *stream, const struct profile *profile)
 	end_row(&writer);
 	write_rows(&writer);
 	write_loops(&writer);
+	write_stack_times(&writer, "waits", &profile->waits);
+	write_stack_times(&writer, "kernel", &profile->kernel);
 	write_timeline(&writer);
 	fputs("}\n", stream);
 	map_clear(&writer.positions);

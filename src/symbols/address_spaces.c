@@ -222,6 +222,22 @@ struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, 
 	return location;
 }
 
+/* Only code is on record, and a file's data follows its code. */
+const char *address_spaces_variable(struct address_spaces *spaces, pid_t pid, uint64_t address, uint64_t *into)
+{
+	const struct space *space = find_space(spaces, pid);
+	const struct mapping *below = NULL;
+
+	for (size_t i = 0; space && i < space->mappings.count; i++) {
+		const struct mapping *mapping = &space->mappings.items[i];
+
+		if (mapping->binary && mapping->start <= address && (!below || mapping->start >= below->start))
+			below = mapping;
+	}
+	return below ? binary_variable(&spaces->binaries, below->binary, below->offset, address - below->start, into)
+		     : NULL;
+}
+
 bool address_spaces_is_code(const struct address_spaces *spaces, pid_t pid, uint64_t address)
 {
 	return find_mapping(find_space(spaces, pid), address);

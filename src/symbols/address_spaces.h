@@ -20,6 +20,8 @@ void address_spaces_sweep(struct address_spaces *spaces);
 bool address_spaces_has(const struct address_spaces *spaces, pid_t pid);
 
 struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address);
+/* The name of the global or static variable that holds an address, and how far into it that is; or NULL. */
+const char *address_spaces_variable(struct address_spaces *spaces, pid_t pid, uint64_t address, uint64_t *into);
 bool address_spaces_is_code(const struct address_spaces *spaces, pid_t pid, uint64_t address);
 /* With no table for generated code. */
 struct held_code address_spaces_held_code(struct address_spaces *spaces, pid_t pid, uint64_t address);

@@ -7,6 +7,7 @@
 #include "symbols/loaded_image.h"
 #include "symbols/mapped_file.h"
 #include "symbols/twins.h"
+#include "symbols/variables.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -34,7 +35,8 @@ struct binary {
 	bool loaded;
 	struct function_table table;
 	struct twins twins;
-	struct frame_table *frames; /* made when first asked for */
+	struct frame_table *frames;  /* made when first asked for */
+	struct variables *variables; /* likewise */
 };
 
 /* The kernel gives the lowest free descriptor, so a high one means that few are left. */
@@ -107,6 +109,9 @@ static void forget(struct binaries *binaries, struct binary *binary)
 		function_table_deinit(&binary->table);
 	twins_deinit(&binary->twins);
 	frame_table_destroy(binary->frames);
+	if (binary->variables)
+		variables_deinit(binary->variables);
+	free(binary->variables);
 	if (binary->file >= 0)
 		close(binary->file);
 	free(binary->path);
@@ -221,6 +226,32 @@ struct held_code binary_held_code(struct binaries *binaries, struct binary *bina
 		load(binary);
 	binary->serial = binary->serial ?: ++binaries->loads;
 	return (struct held_code){binary->file, &binary->table, binary->serial};
+}
+
+const char *binary_variable(struct binaries *binaries, struct binary *binary, uint64_t code_offset, uint64_t distance,
+			    uint64_t *into)
+{
+	const struct segment *code = NULL;
+
+	if (!binary->loaded)
+		load(binary);
+	if (!binary->variables) {
+		struct elf_file *file = open_elf(binary);
+
+		variables_init(binary->variables = allocate(sizeof(*binary->variables)), file);
+		elf_file_destroy(file);
+	}
+	/* A mapping begins with a page, which may be before its segment does. */
+	ARRAY_FOR_EACH (segment, binary->table.segments)
+		if (!code && code_offset < segment->offset + segment->size)
+			code = segment;
+	uint64_t address = code ? code->address - code->offset + code_offset + distance : 0;
+	const struct variable *variable = code ? variables_find(binary->variables, address) : NULL;
+	if (!variable)
+		return NULL;
+	AUTO_FREE char *name = demangle(variable->name);
+	*into = address - variable->start;
+	return names_string(binaries->names, name);
 }
 
 ssize_t binary_read(const struct binary *binary, void *bytes, size_t size, uint64_t file_offset)

@@ -30,6 +30,9 @@ void binary_release(struct binaries *binaries, struct binary *binary);
 
 struct location binary_locate(struct binaries *binaries, struct binary *binary, uint64_t file_offset);
 struct held_code binary_held_code(struct binaries *binaries, struct binary *binary);
+/* As address_spaces_variable(), for an address that lies `distance` beyond the code at an offset in the file. */
+const char *binary_variable(struct binaries *binaries, struct binary *binary, uint64_t code_offset, uint64_t distance,
+			    uint64_t *into);
 /* As pread. Fails if the file could not be opened. */
 ssize_t binary_read(const struct binary *binary, void *bytes, size_t size, uint64_t file_offset);
 /* Its unwind rules, with the address that they know the offset by; NULL if the offset is not in its code. */

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 
 #define DIRECT_CALL_BYTES 5
+#define SLOT_CALL_BYTES 6
+#define RM_RELATIVE_TO_RIP 5
 
 static bool decodes_as_call(const unsigned char *end, size_t length, ZydisDecodedInstruction *instruction)
 {
@@ -23,6 +25,9 @@ enum call_kind call_ending(const unsigned char code[CALL_SITE_BYTES], int64_t *d
 		*distance = call.raw.imm[0].value.s;
 		return CALL_DIRECT;
 	}
+	if (decodes_as_call(code + CALL_SITE_BYTES, SLOT_CALL_BYTES, &call) && !call.raw.modrm.mod &&
+	    call.raw.modrm.rm == RM_RELATIVE_TO_RIP)
+		*distance = call.raw.disp.value;
 	for (size_t length = 2; length <= CALL_SITE_BYTES; length++)
 		if (decodes_as_call(code + CALL_SITE_BYTES, length, &call))
 			return CALL_INDIRECT;

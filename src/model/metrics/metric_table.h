@@ -339,6 +339,10 @@ METRIC(METRIC_SPIN_PERCENT, .key = "spin_percent",
 METRIC(METRIC_REPLAYED_PERCENT, .key = "replayed_percent",
 	.unit = UNIT_PERCENT, .formula = formula_replayed_percent,
 	.help = "Share of user time whose speed replay timed")
+METRIC(METRIC_KERNEL_TIME, .key = "kernel_time",
+	.unit = UNIT_SECONDS, .quantity = Q_KERNEL_TIME,
+	.help = "System time of a function's system calls and page faults; it is part of [kernel], not of its CPU time",
+	.column = {.heading = "KERNEL", .width = 7, .decimals = 2})
 METRIC(METRIC_INCLUSIVE_TIME, .key = "inclusive_time",
 	.unit = UNIT_SECONDS, .formula = formula_inclusive_time,
 	.help = "CPU time in a function and in all that it calls; time in the kernel has no callers",

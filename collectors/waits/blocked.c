@@ -1,0 +1,159 @@
+#include "collectors/waits/blocked.h"
+
+#include "procfs/process_memory.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* With so many expected, it is no accident if no look finds the thread blocked. */
+#define SURE_SIGHTINGS 5
+/* A thread that wakes so seldom in an interval has at most checked that there is still nothing to do. */
+#define IDLE_WAKINGS 2
+#define IDLE_SHARE 0.9
+/* Threads that wait for work in one place, on average. */
+#define POOL_SIZE 1.5
+
+bool blocked_confirm(struct blocked_thread *thread, uint64_t switches, double time)
+{
+	if (!thread->current || switches != thread->switches)
+		return false;
+	if (time > thread->seen_until) {
+		thread->current->certain += time - thread->seen_until;
+		thread->seen_until = time;
+	}
+	return true;
+}
+
+void blocked_capture(struct blocked_look *look, struct descriptors *descriptors, struct thread_id id)
+{
+	uint64_t start = look->call.stack_pointer, top = outside_stack_top(id);
+	size_t size = top > start ? MIN(top - start, OUTSIDE_COPY_BYTES) : OUTSIDE_COPY_BYTES;
+	unsigned char *bytes = reallocate(NULL, size, 1);
+	ssize_t size_read = process_memory_read(id.tid, start, bytes, size);
+
+	look->stack = (struct stack_bytes){start, bytes, MAX(0, size_read)};
+	look->wait = wait_of_call(descriptors, id.pid, id.tid, &look->call);
+	look->woke = schedstat_reread(look->schedstat).switches != look->before.switches;
+}
+
+static uint64_t signature_of(const struct system_call *call)
+{
+	const uint64_t parts[] = {call->number, call->first, call->stack_pointer, call->address};
+	uint64_t signature = 0;
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		signature = (signature ^ parts[i]) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+	return signature;
+}
+
+/* The one stack that has been seen with this call, argument and stack pointer; or NULL. */
+static struct sighting *only_match(const struct sightings *sightings, uint64_t signature)
+{
+	struct sighting *match = NULL;
+
+	ARRAY_FOR_EACH (sighting, sightings->all) {
+		if ((*sighting)->signature != signature)
+			continue;
+		if (match)
+			return NULL;
+		match = *sighting;
+	}
+	return match;
+}
+
+/* Only for a lock does it matter which part of a variable it is, or which of those that have no name. */
+static char *name_of_word(struct address_spaces *spaces, pid_t pid, const struct wait *wait)
+{
+	uint64_t offset;
+	const char *name = address_spaces_variable(spaces, pid, wait->word, &offset);
+
+	if (wait->target.kind != WAIT_LOCK)
+		return string_copy(name ?: "");
+	if (!name)
+		return string_format("0x%" PRIx64, wait->word);
+	return offset < sizeof(pthread_mutex_t) ? string_copy(name) : string_format("%s+0x%" PRIx64, name, offset);
+}
+
+struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_look *look, struct sampler *sampler,
+				  struct thread_id id)
+{
+	uint64_t signature = signature_of(&look->call);
+	struct sighting *sighting = look->woke ? only_match(&thread->sightings, signature) : NULL;
+	struct wait *wait = &look->wait;
+	struct unwound unwound;
+
+	if (sighting)
+		return sighting;
+	outside_stack_refresh_maps(sampler, id, look->call.address);
+	outside_stack_unwind(sampler, id, look->call.address, look->woke ? (struct stack_bytes){0} : look->stack,
+			     &unwound);
+	wait_refine(wait, &unwound);
+	AUTO_FREE char *variable = wait->word ? name_of_word(sampler->spaces, id.pid, wait) : NULL;
+	sighting =
+		sightings_obtain(&thread->sightings,
+				 (struct sighted_place){wait->target.kind, wait->call, variable ?: wait->target.object,
+							unwound.symbols, unwound.depth, unwound.complete});
+	sighting->for_work = wait->for_work;
+	if (!look->woke)
+		sighting->signature = signature;
+	return sighting;
+}
+
+void blocked_note(struct blocked_thread *thread, struct sighting *sighting, uint64_t switches, double time)
+{
+	double half = MAX(0, time - thread->seen_until) / 2;
+
+	if (thread->current) {
+		thread->current->weight += half;
+		thread->current->kept = false;
+	}
+	if (sighting) {
+		sighting->weight += half;
+		sighting->samples++;
+		sighting->kept = true;
+	}
+	thread->current = sighting;
+	thread->switches = switches;
+	thread->since = thread->seen_until = time;
+	thread->looks++;
+}
+
+struct booking {
+	struct blocked_figures figures;
+	struct wait_books *books;
+};
+
+static void book_share(void *context, const struct sighting *sighting, struct time_amount amount)
+{
+	const struct booking *booking = context;
+	enum time_kind kind = sighting->place.kind;
+	bool may_idle = !time_kind_info(kind)->never_idle;
+	bool stayed =
+		booking->figures.switches <= IDLE_WAKINGS && amount.seconds >= IDLE_SHARE * booking->figures.elapsed;
+
+	if (may_idle && stayed && (sighting->for_work || kind == WAIT_SLEEP || kind == WAIT_CHILD))
+		amount.idle_seconds = amount.seconds;
+	struct stack_time *row = sighting_write(&booking->books->writer, &sighting->place, amount);
+	if (may_idle && (stayed || sighting->for_work))
+		*(struct stack_time **)map_obtain(&booking->books->pools, &row, sizeof(row), sizeof(row)) = row;
+}
+
+void blocked_book(struct blocked_thread *thread, struct blocked_figures figures, struct wait_books *books)
+{
+	bool by_chance = figures.watched && thread->looks * figures.blocked <= SURE_SIGHTINGS * figures.elapsed;
+
+	sightings_share_out(&thread->sightings, figures.blocked, by_chance,
+			    (struct share_receiver){book_share, &(struct booking){figures, books}});
+	thread->looks = 0;
+}
+
+void wait_books_close(struct wait_books *books, double elapsed)
+{
+	MAP_FOR_EACH (struct stack_time *, row, &books->pools)
+		if ((*row)->amount.seconds >= POOL_SIZE * elapsed)
+			(*row)->amount.idle_seconds = (*row)->amount.seconds;
+	map_clear(&books->pools);
+	sighting_writer_deinit(&books->writer);
+}

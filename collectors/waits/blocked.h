@@ -1,0 +1,51 @@
+/* Where one thread is blocked. Each moment between two looks goes to the nearer one, unless the thread has not run. */
+#pragma once
+
+#include "collectors/waits/kinds.h"
+#include "collectors/waits/outside_stack.h"
+#include "collectors/waits/sightings.h"
+#include "procfs/schedstat.h"
+
+/* Zeroed is ready, but for `seen_until`. */
+struct blocked_thread {
+	struct sightings sightings;
+	struct sighting *current; /* at the last look; NULL if it was not blocked */
+	uint64_t switches;	  /* at that look */
+	double since, seen_until; /* clock_now() */
+	double looks;		  /* in this interval */
+};
+
+/* What was read of a blocked thread. */
+struct blocked_look {
+	double time;
+	int schedstat; /* open, so that little time passes before its second reading */
+	struct schedstat before;
+	struct system_call call;
+	struct wait wait;
+	struct stack_bytes stack; /* to free */
+	bool woke;		  /* meanwhile, so that its stack is worth nothing */
+};
+
+/* Whether it is still in the wait where it was last seen, going by its count of switches at a clock_now() time. */
+bool blocked_confirm(struct blocked_thread *thread, uint64_t switches, double time);
+/* Completes a look whose call has been read. */
+void blocked_capture(struct blocked_look *look, struct descriptors *descriptors, struct thread_id id);
+/* Names the place, once the sampler knows the mappings. */
+struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_look *look, struct sampler *sampler,
+				  struct thread_id id);
+/* `sighting` is NULL for a thread that was not blocked. */
+void blocked_note(struct blocked_thread *thread, struct sighting *sighting, uint64_t switches, double time);
+
+/* Adds up an interval's waits. Zeroed is ready, but for the writer's table. */
+struct wait_books {
+	struct sighting_writer writer;
+	struct map pools; /* struct stack_time *: the rows that are idle if several threads share them */
+};
+
+struct blocked_figures {
+	double blocked, elapsed, switches; /* by the kernel */
+	bool watched;
+};
+
+void blocked_book(struct blocked_thread *thread, struct blocked_figures figures, struct wait_books *books);
+void wait_books_close(struct wait_books *books, double elapsed);

@@ -1,0 +1,37 @@
+/*
+ * Where one thread spends its time in the kernel. A look counts if the thread's innermost call is to a function that
+ * makes a system call, or if page faults come thick in that place; and only as far as samples of user time do not
+ * account for it.
+ */
+#pragma once
+
+#include "collectors/waits/running_look.h"
+#include "collectors/waits/sightings.h"
+
+/* What all threads share. Zeroed is ready, but for the sites' spaces. */
+struct kernel_knowledge {
+	struct call_sites sites;
+	struct map fault_rates; /* by process and innermost return address */
+	struct map faulting;	/* by symbol: the faults that perf events have seen in its own code */
+};
+
+/* Zeroed is ready. */
+struct kernel_thread {
+	struct sightings sightings;
+	struct stack_window window;
+	struct map functions;	/* how often each was seen, beside its user time */
+	uint64_t last_return;	/* an address in its code */
+	double looks;		/* in this interval */
+	double found, expected; /* looks in the kernel, lately */
+};
+
+void kernel_knowledge_deinit(struct kernel_knowledge *knowledge);
+/* At the end of each interval. */
+void kernel_knowledge_age(struct kernel_knowledge *knowledge, const struct samples *samples, double now);
+void kernel_thread_deinit(struct kernel_thread *thread);
+
+void kernel_note(struct kernel_thread *thread, const struct running_look *look, struct kernel_knowledge *knowledge,
+		 struct sampler *sampler);
+/* Adds to the writer's table, and to the functions that answer for the time. `row` has its times and faults. */
+void kernel_book(struct kernel_thread *thread, bool watched, struct thread *row, struct profile *interval,
+		 struct sighting_writer *writer);

@@ -1,0 +1,144 @@
+#include "collectors/waits/running_look.h"
+
+#include "base/clock.h"
+#include "procfs/process_memory.h"
+
+#include <math.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define PAGE_BYTES 4096
+#define FIRST_SEARCH_BYTES (32 << 10)
+#define MOST_BYTES (2 << 20)
+#define MARGIN_BYTES (8 << 10)
+/* The window shrinks once so many looks have had no use for its lowest part. */
+#define LOOKS_TO_SHRINK 200
+#define REREAD_BYTES (32 << 10)
+#define SWITCH_SECONDS 20e-6
+#define LONGEST_STAY_SECONDS 400e-6
+/* The resident size is rough, and all threads change it; but a step of this many pages is a huge one. */
+#define HUGE_PAGES 256
+
+struct onlooker onlooker_now(double woke_at)
+{
+	struct sched_file own;
+
+	sched_file_read(&own, getpid(), gettid());
+	return (struct onlooker){woke_at, own.charged_at, clock_now() - woke_at, sched_getcpu()};
+}
+
+/* Passes over a guard page, and over what the stack has yet to grow into. */
+static struct stack_bytes read_up_to(pid_t tid, uint64_t low, uint64_t high)
+{
+	unsigned char *bytes = reallocate(NULL, high - low, 1);
+
+	for (uint64_t step = PAGE_BYTES; low < high; step = MIN(2 * step, roundup((high - low) / 4 + 1, PAGE_BYTES))) {
+		ssize_t size = process_memory_read(tid, low, bytes, high - low);
+
+		if (size == (ssize_t)(high - low))
+			return (struct stack_bytes){low, bytes, size};
+		low += size > 0 ? (uint64_t)size + PAGE_BYTES : step;
+	}
+	return (struct stack_bytes){.bytes = bytes};
+}
+
+static struct stack_bytes read_window(const struct running_look *look, const struct stack_window *window)
+{
+	uint64_t top = look->id.tid == look->id.pid ? look->stat.stack_start : outside_stack_top(look->id);
+	uint64_t high = window->high ?: top & -sizeof(uint64_t);
+	uint64_t size = window->high ? window->high - window->low : MAX(FIRST_SEARCH_BYTES, window->bytes_to_search);
+
+	size = MIN(size, MOST_BYTES);
+	return high > size ? read_up_to(look->id.tid, high - size, high) : (struct stack_bytes){0};
+}
+
+/* It has a CPU if it has come to one more often than it has left one. */
+static bool has_cpu(struct stack_window *window, struct schedstat counts, struct sched_file file)
+{
+	double balance = file.departures - (double)counts.switches;
+
+	if (!window->has_counted || balance > window->uncounted_arrivals)
+		window->uncounted_arrivals = fmax(0, balance);
+	window->has_counted = true;
+	return balance < window->uncounted_arrivals;
+}
+
+bool running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
+		       bool queues)
+{
+	struct thread_id id = look->id;
+	struct sched_file file;
+
+	if (!thread_read_stat(id.pid, id.tid, &look->stat) || look->stat.state != 'R' ||
+	    !schedstat_read(&look->before, id.pid, id.tid))
+		return false;
+	look->time = clock_now();
+	look->displaced = look->stat.last_cpu == onlooker->cpu;
+	if (queues) {
+		if (!sched_file_read(&file, id.pid, id.tid))
+			return false;
+		bool runs = has_cpu(window, look->before, file);
+		if (look->displaced ? !(fabs(onlooker->charged_at - file.charged_at) <=
+					onlooker->awake_seconds + SWITCH_SECONDS)
+				    : !runs)
+			return false;
+	}
+	look->stack = read_window(look, window);
+	return true;
+}
+
+void running_look_again(struct running_look *look)
+{
+	struct thread_id id = look->id;
+	struct thread_stat stat;
+	struct schedstat after;
+
+	if (!look->stack.size || !thread_read_stat(id.pid, id.tid, &stat))
+		return;
+	double elapsed = clock_now() - look->time;
+	uint64_t high = look->stack.start + look->stack.size;
+	look->later = read_up_to(id.tid, high - MIN(look->stack.size, REREAD_BYTES), high);
+	if (!schedstat_read(&after, id.pid, id.tid) || stat.state != 'R')
+		return;
+	double seconds = look->displaced			   ? (double)(after.run - look->before.run) * 1e-9
+			 : after.switches == look->before.switches ? elapsed
+								   : 0;
+	double growth = stat.resident_pages - look->stat.resident_pages;
+	look->seconds = seconds <= LONGEST_STAY_SECONDS ? seconds : 0;
+	look->faults = stat.faults - look->stat.faults;
+	look->pages = look->faults > 0 && growth >= HUGE_PAGES ? growth : look->faults;
+}
+
+bool running_look_stayed(const struct running_look *look, const struct call_chain *chain)
+{
+	if (!look->later.size)
+		return false;
+	for (size_t i = 0; i < chain->depth; i++)
+		if (chain->calls[i].slot >= look->later.start &&
+		    memcmp(look->later.bytes + (chain->calls[i].slot - look->later.start),
+			   &chain->calls[i].return_address, sizeof(uint64_t)) != 0)
+			return false;
+	return true;
+}
+
+void stack_window_fit(struct stack_window *window, const struct call_chain *chain, uint64_t lowest)
+{
+	if (!chain->depth) {
+		window->bytes_to_search = window->bytes_to_search >= MOST_BYTES
+						  ? 0
+						  : 2 * MAX(FIRST_SEARCH_BYTES, window->bytes_to_search);
+		window->low = window->high = window->looks = 0;
+		return;
+	}
+	uint64_t low = (lowest - MARGIN_BYTES) & -sizeof(uint64_t);
+
+	window->low_of_late = window->looks++ ? MIN(window->low_of_late, low) : low;
+	window->low = window->low ? MIN(window->low, low) : low;
+	if (window->looks == LOOKS_TO_SHRINK) {
+		window->low = window->low_of_late;
+		window->looks = 0;
+	}
+	window->high = chain->start_slot + sizeof(uint64_t);
+}

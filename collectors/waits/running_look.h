@@ -1,0 +1,49 @@
+/* Reading a thread that runs: its stack, and whether it is taking page faults. */
+#pragma once
+
+#include "collectors/waits/running_stack.h"
+#include "procfs/schedstat.h"
+#include "procfs/thread_stat.h"
+
+/* What is remembered of a thread from look to look. Zeroed is ready. */
+struct stack_window {
+	uint64_t low, high; /* 0 until a chain has been found */
+	uint64_t low_of_late, bytes_to_search;
+	unsigned looks;
+	double uncounted_arrivals; /* at a CPU, which schedstat now and then misses */
+	bool has_counted;
+};
+
+/* The thread that looks. */
+struct onlooker {
+	double woke_at; /* clock_now() */
+	double charged_at, awake_seconds;
+	int cpu;
+};
+
+struct running_look {
+	struct thread_id id;
+	struct schedstat before;
+	struct thread_stat stat;
+	double time;
+	bool displaced;		  /* by the onlooker, so it goes on only once that sleeps */
+	struct stack_bytes stack; /* to free */
+
+	/* From running_look_again(); the seconds are 0 if it did not run, or for too long to have stayed in one place.
+	 */
+	double seconds, faults, pages;
+	struct stack_bytes later; /* to free */
+};
+
+struct onlooker onlooker_now(double woke_at);
+/*
+ * /proc calls a thread running while it waits for a CPU too, and that is mostly right after a wait. False unless it has
+ * a CPU, or had until the onlooker woke. `queues` is whether it has lately waited for one at all.
+ */
+bool running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
+		       bool queues);
+void running_look_again(struct running_look *look);
+/* Whether the stack held this chain both times, as far as it was read again. */
+bool running_look_stayed(const struct running_look *look, const struct call_chain *chain);
+/* `lowest` is as far as the innermost function may reach. */
+void stack_window_fit(struct stack_window *window, const struct call_chain *chain, uint64_t lowest);

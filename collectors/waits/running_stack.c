@@ -1,0 +1,117 @@
+#include "collectors/waits/running_stack.h"
+
+#include "collectors/stacks/step.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LINK_LIMIT 4096
+/* Among so many links above its least place, a frame of varying size must find its caller. */
+#define CALLERS_TRIED 16
+#define NO_LINK SIZE_MAX
+
+/* A return address from which calls that fit lead to the thread's start. */
+struct link {
+	uint64_t slot, return_address;
+	const struct call_site *site;
+	size_t caller, callee;
+	bool sure; /* of its caller */
+};
+
+struct search {
+	struct call_sites *sites;
+	pid_t pid;
+	ARRAY(struct link) links; /* from the highest slot down */
+};
+
+/* How many links have a slot at this address or above. */
+static size_t links_from(const struct search *search, uint64_t slot)
+{
+	size_t low = 0, high = search->links.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (search->links.items[middle].slot >= slot)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool find_caller(const struct search *search, struct link *link)
+{
+	uint64_t least = link->slot + link->site->frame_bytes;
+	size_t above = links_from(search, least);
+
+	for (size_t tried = 0; above-- && tried < CALLERS_TRIED; tried++) {
+		const struct link *caller = &search->links.items[above];
+
+		if (caller->slot != least && !link->site->frame_varies)
+			break;
+		enum reach reach = call_site_reaches(search->sites, search->pid, caller->site, link->site->symbol);
+		if (reach == REACH_SURELY || (reach == REACH_PERHAPS && !tried)) {
+			link->caller = above;
+			link->sure = reach == REACH_SURELY;
+		}
+		if (reach == REACH_SURELY || caller->slot == least)
+			break;
+	}
+	return link->caller != NO_LINK;
+}
+
+/*
+ * Another function that was called from the same place may have left a return address too. Of two that fit equally, the
+ * higher is taken: a live frame seldom keeps an old word in it, while what lies below it stays.
+ */
+static void offer_callee(struct search *search, size_t index)
+{
+	const struct link *link = &search->links.items[index];
+	struct link *caller = &search->links.items[link->caller];
+
+	if (caller->callee == NO_LINK || (link->sure && !search->links.items[caller->callee].sure))
+		caller->callee = index;
+}
+
+static void find_links(struct search *search, struct stack_bytes stack)
+{
+	for (size_t words = stack.size / WORD_BYTES; words-- && search->links.count < LINK_LIMIT;) {
+		struct link link = {stack.start + words * WORD_BYTES, .caller = NO_LINK, .callee = NO_LINK};
+
+		memcpy(&link.return_address, stack.bytes + words * WORD_BYTES, WORD_BYTES);
+		if (!link.return_address || link.return_address - stack.start < stack.size ||
+		    !(link.site = call_site_at(search->sites, search->pid, link.return_address)))
+			continue;
+		if (link.site->outermost) {
+			*ARRAY_PUSH(search->links) = link;
+		} else if (find_caller(search, &link)) {
+			*ARRAY_PUSH(search->links) = link;
+			offer_callee(search, search->links.count - 1);
+		}
+	}
+}
+
+void running_stack_find(struct call_sites *sites, pid_t pid, struct stack_bytes stack, struct call_chain *chain)
+{
+	struct search search = {sites, pid};
+	size_t innermost = NO_LINK;
+
+	find_links(&search, stack);
+	/* Any other start is that of a thread whose stack lies below. */
+	for (size_t i = 0; i < search.links.count && innermost == NO_LINK; i++) {
+		innermost = search.links.items[i].callee;
+		chain->start_slot = search.links.items[i].slot;
+	}
+	while (innermost != NO_LINK && search.links.items[innermost].callee != NO_LINK)
+		innermost = search.links.items[innermost].callee;
+	for (chain->depth = 0; innermost != NO_LINK && chain->depth < STACK_DEPTH_LIMIT; chain->depth++) {
+		const struct link *link = &search.links.items[innermost];
+
+		chain->calls[chain->depth].slot = link->slot;
+		chain->calls[chain->depth].return_address = link->return_address;
+		chain->calls[chain->depth].site = link->site;
+		innermost = link->caller;
+	}
+	free(search.links.items);
+}

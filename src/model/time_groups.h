@@ -1,0 +1,33 @@
+/* Waits and kernel time as they are shown: added up by the function that answers for them, the important first. */
+#pragma once
+
+#include "model/profile.h"
+
+enum time_grouping {
+	BY_FUNCTION_AND_OBJECT,
+	BY_REMEDY, /* a lock that has a name is one group; all else goes by function and kind */
+};
+
+/* It points into its profile. */
+struct time_group {
+	const struct stack_time *heaviest; /* gives the kind, call and object */
+	const struct function *owner;	   /* of that one */
+	struct time_amount amount;
+	bool several_objects, several_owners;
+	size_t stacks;
+};
+
+struct time_groups {
+	struct time_group *items; /* to free */
+	size_t count, capacity;
+};
+
+/* The longest first, but idle waits after all others. */
+struct time_groups time_groups_of(const struct stack_times *times, enum time_grouping grouping);
+bool time_group_holds(const struct time_group *group, const struct stack_time *row); /* BY_FUNCTION_AND_OBJECT */
+bool time_group_is_idle(const struct time_group *group);
+/* As time_place_subject(), but page faults are counted. */
+char *time_group_subject(const struct time_group *group);
+
+/* The kernel's figure that has no stack: Q_BLOCKED_TIME or Q_SYSTEM_TIME. */
+double unplaced_seconds(const struct profile *profile, enum quantity quantity);
