@@ -34,12 +34,14 @@ static struct stack_bytes read_up_to(pid_t tid, uint64_t low, uint64_t high)
 {
 	unsigned char *bytes = reallocate(NULL, high - low, 1);
 
-	for (uint64_t step = PAGE_BYTES; low < high; step = MIN(2 * step, roundup((high - low) / 4 + 1, PAGE_BYTES))) {
+	for (unsigned failures = 0; low < high; failures++) {
 		ssize_t size = process_memory_read(tid, low, bytes, high - low);
 
 		if (size == (ssize_t)(high - low))
 			return (struct stack_bytes){low, bytes, size};
-		low += size > 0 ? (uint64_t)size + PAGE_BYTES : step;
+		/* The margin is gone through page by page, as the innermost frame lies just above it. */
+		low += MAX(0, size) +
+		       (failures <= MARGIN_BYTES / PAGE_BYTES ? PAGE_BYTES : roundup((high - low) / 4 + 1, PAGE_BYTES));
 	}
 	return (struct stack_bytes){.bytes = bytes};
 }

@@ -1,7 +1,6 @@
 #include "model/stack_times.h"
 
 #include "base/text.h"
-#include "model/profile.h"
 #include "model/python.h"
 
 #include <math.h>
@@ -194,7 +193,7 @@ bool frame_is_system_code(const char *name, const char *module)
 		"__futex_",  "__libc_",	   "_IO_",	 "__syscall_",	"__internal_syscall",
 		"runtime.",  "syscall.",   "__mem",	 "_int_",	"[plt]"};
 
-	return !*module || begins_with_any(module, modules, COUNT_OF(modules)) ||
+	return !*module || frame_is_pythons_own(name, module) || begins_with_any(module, modules, COUNT_OF(modules)) ||
 	       begins_with_any(name, names, COUNT_OF(names)) || frame_is_pythons_own(name, module);
 }
 
