@@ -6,6 +6,8 @@
 #include "collectors/replay/estimate/estimator.h"
 #include "collectors/replay/estimate/recording.h"
 #include "collectors/replay/helper/helper.h"
+#include "collectors/replay/loop_estimates.h"
+#include "collectors/replay/loop_records.h"
 #include "collectors/replay/outcomes.h"
 #include "collectors/stacks/registers.h"
 #include "procfs/process_memory.h"
@@ -27,6 +29,9 @@ struct replay {
 	struct outcomes outcomes;
 	struct map pauses; /* since the last interval */
 	struct estimator estimator;
+	struct loop_estimates loop_estimates;
+	struct loop_records loop_records;
+	struct probe_hints hints;
 	FILE *recording; /* or NULL */
 };
 
@@ -36,6 +41,8 @@ struct replay *replay_create(const struct replay_options *options)
 	const char *recording = getenv(RECORDING_VARIABLE);
 
 	estimator_init(&replay->estimator, 1 / options->sample_frequency, clock_now());
+	loop_estimates_init(&replay->loop_estimates, 1 / options->sample_frequency, clock_now());
+	replay->hints = replay->estimator.hints;
 	replay->why_no_helper = helper_start(options, &replay->helper, &replay->socket);
 	/* A probe would only find no page that it can read. */
 	if (process_memory_is_forbidden())
@@ -57,6 +64,8 @@ void replay_destroy(struct replay *replay)
 {
 	end_helper(replay);
 	estimator_deinit(&replay->estimator);
+	loop_estimates_deinit(&replay->loop_estimates);
+	loop_records_deinit(&replay->loop_records);
 	attribution_deinit(&replay->attribution);
 	map_clear(&replay->pauses);
 	cleanup_fclose(&replay->recording);
@@ -76,7 +85,7 @@ bool replay_has_a_cpu_left(const struct replay_candidate *candidates, size_t cou
 void replay_set_candidates(struct replay *replay, const struct replay_candidate *candidates, size_t count,
 			   bool spare_core)
 {
-	struct candidates_packet packet = {.spare_core = spare_core, .hints = replay->estimator.hints};
+	struct candidates_packet packet = {.spare_core = spare_core, .hints = replay->hints};
 
 	/* More threads than fit take turns. */
 	while (packet.count < count && packet.count < PACKET_CANDIDATES)
@@ -92,18 +101,18 @@ int replay_descriptor(const struct replay *replay)
 	return replay->socket;
 }
 
-static void take_packet(struct replay *replay, const struct report_packet *packet, struct locator locator)
+static void take_attempt(struct replay *replay, const struct attempt *attempt, struct locator locator)
 {
-	const struct attempt *attempt = &packet->attempt;
 	struct attribution *attribution = &replay->attribution;
+	const struct stretch *stretch = attempt->outcome < ATTEMPT_MISSED ? &attempt->stretch : NULL;
 
-	if (packet->kind == REPORT_PIECES) {
-		attribution_add_pieces(attribution, packet->pieces, packet->piece_count);
-		return;
-	}
 	outcomes_add(&replay->outcomes, attempt);
 	pauses_note(&replay->pauses, attempt->stretch.thread, attempt->pauses);
-	attribution_split(attribution, attempt->outcome < ATTEMPT_MISSED ? &attempt->stretch : NULL, locator);
+	loop_records_end_trace(&replay->loop_records, stretch, attempt->sizes, locator);
+	if (stretch)
+		loop_estimates_add(&replay->loop_estimates, stretch, attribution->pieces.items,
+				   attribution->pieces.count, locator);
+	attribution_split(attribution, stretch, locator);
 	if (!attribution->parts.count)
 		return;
 	if (replay->recording)
@@ -111,6 +120,20 @@ static void take_packet(struct replay *replay, const struct report_packet *packe
 			       attribution->parts.count);
 	evidence_add(&replay->estimator.evidence, &attempt->stretch, attribution->parts.items,
 		     attribution->parts.count);
+}
+
+static void take_packet(struct replay *replay, const struct report_packet *packet, struct locator locator)
+{
+	struct findings *arriving = &replay->loop_records.arriving;
+
+	if (packet->kind == REPORT_ATTEMPT)
+		take_attempt(replay, &packet->attempt, locator);
+	else if (packet->kind == REPORT_PIECES)
+		attribution_add_pieces(&replay->attribution, packet->pieces, packet->count);
+	for (size_t i = 0; packet->kind == REPORT_BLOCKS && i < packet->count; i++)
+		*ARRAY_PUSH(arriving->blocks) = packet->blocks[i];
+	for (size_t i = 0; packet->kind == REPORT_ACCESSES && i < packet->count; i++)
+		*ARRAY_PUSH(arriving->accesses) = packet->accesses[i];
 }
 
 static void take_sample(const struct stop_sample *sample, struct sample_sink sink)
@@ -171,6 +194,10 @@ bool replay_estimate(struct replay *replay, const struct sampled_time *times, si
 	if (replay->recording)
 		record_interval(replay->recording, samples, count, replay->estimator.sample_period, now);
 	estimator_report(&replay->estimator, samples, count, now, interval);
+	loop_estimates_report(&replay->loop_estimates, times, samples, count, now, interval);
+	loop_records_report(&replay->loop_records, replay->estimator.sample_period, interval);
+	replay->hints = replay->estimator.hints;
+	loop_estimates_aim(&replay->loop_estimates, times, count, &replay->hints);
 	attribution_share_out_misses(&replay->attribution, times, count, interval);
 	return outcomes_explain(&replay->outcomes, interval);
 }
@@ -178,6 +205,7 @@ bool replay_estimate(struct replay *replay, const struct sampled_time *times, si
 void replay_revise(struct replay *replay, enum revising revising, struct profile *interval)
 {
 	interval->revision = estimator_revise(&replay->estimator, revising);
+	loop_estimates_revise(&replay->loop_estimates, revising, interval);
 }
 
 struct context_rates replay_rates_in_context(void *replay, const struct symbol *symbol, uint64_t context, double share)

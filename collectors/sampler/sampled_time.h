@@ -36,4 +36,6 @@ struct locator {
 	/* The innermost loop around an address that has just been located, or NULL. */
 	const struct machine_loop *(*loop_at)(void *context, pid_t pid, uint64_t address,
 					      const struct location *location);
+	/* As address_spaces_variable(). */
+	char *(*variable_at)(void *context, pid_t pid, uint64_t address);
 };

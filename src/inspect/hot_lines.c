@@ -58,13 +58,15 @@ static void fill_in(struct profile *profile, bool live)
 	double deadline = clock_now() + PATIENCE_SECONDS;
 
 	ARRAY_FOR_EACH (advice, list) {
-		if (!advice->function || advice->function->hot_line)
+		if (!advice->function || advice->function->hot_line || advice->loop)
 			continue;
 		struct function *function = profile_function(profile, advice->function->name, advice->function->module);
 		struct inspection *inspection = inspection_begin(inspector, profile, function);
 
 		wait_for(inspector, inspection, deadline);
 		function->hot_line = hot_line_in(inspection, profile);
+		if (inspection_listing(inspection))
+			build_flags_merge(&function->flags, &inspection_listing(inspection)->flags);
 		inspection_end(inspection);
 	}
 	inspector_destroy(inspector);

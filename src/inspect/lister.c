@@ -1,5 +1,6 @@
 #include "inspect/lister.h"
 
+#include "inspect/build.h"
 #include "inspect/code.h"
 #include "inspect/flow.h"
 #include "inspect/loop_places.h"
@@ -54,6 +55,7 @@ static void read_lines(struct listing *listing, const struct query *query, const
 	listing->has_debug_information = dwarf;
 	if (dwarf)
 		places_read(listing, module->elf, dwarf, bias);
+	build_read(listing, module);
 	sources_read(listing, module);
 	if (elf_file_problem(module->elf))
 		listing_complain(listing, "%s", elf_file_problem(module->elf));

@@ -40,7 +40,7 @@ void listing_destroy(struct listing *listing)
 	free(listing->path);
 	free(listing->build_id);
 	free(listing->problem);
-	free(listing->flags);
+	free(listing->flags.text);
 	free(listing);
 }
 

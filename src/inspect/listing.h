@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "collectors/isa/disassembly.h"
 #include "inspect/text/source_text.h"
+#include "model/build_flags.h"
 
 #define NOWHERE (-1)
 
@@ -75,9 +76,9 @@ struct listed_loop {
 
 struct listing {
 	char *function;
-	char *path, *build_id;	  /* as the profile has them; NULL if it has no samples */
-	char *problem;		  /* what is missing or uncertain, and the remedy; NULL if nothing */
-	char *flags;		  /* the compiler's that bear on speed; NULL if not recorded */
+	char *path, *build_id; /* as the profile has them; NULL if it has no samples */
+	char *problem;	       /* what is missing or uncertain, and the remedy; NULL if nothing */
+	struct build_flags flags;
 	ARRAY(struct step) steps; /* by address, and so by offset */
 	ARRAY(struct listed_loop) loops;
 	bool has_debug_information; /* its file has, if not for this function */

@@ -1,6 +1,7 @@
 #include "inspect/loop_lines.h"
 
 #include "base/text.h"
+#include "model/advice/rule.h"
 #include "model/loops.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@
 
 /* What a loop needs for its function's debug information to be worth reading. */
 #define LEAST_SHARE 0.005
-#define LEAST_SECONDS 0.01
+#define FEWEST_SECONDS 0.01
 #define SOUGHT_LIMIT 2000
 
 void loop_lines_deinit(struct loop_lines *lines)
@@ -18,6 +19,9 @@ void loop_lines_deinit(struct loop_lines *lines)
 	MAP_FOR_EACH (char *, line, &lines->lines)
 		free(*line);
 	map_clear(&lines->lines);
+	MAP_FOR_EACH (struct build_flags, flags, &lines->flags)
+		free(flags->text);
+	map_clear(&lines->flags);
 	map_clear(&lines->sought);
 	free(lines->last_path);
 	*lines = (struct loop_lines){0};
@@ -29,6 +33,13 @@ static char *key_of_loop(const char *path, const char *build_id, uint64_t addres
 	return string_format("%" PRIx64 " %s", address, *build_id ? build_id : path);
 }
 
+static char *key_of_branch(const char *path, const char *build_id, uint64_t offset)
+{
+	AUTO_FREE char *key = key_of_loop(path, build_id, offset);
+
+	return string_format("branch %s", key);
+}
+
 static bool note_sought(struct loop_lines *lines, const char *path, const char *build_id, const char *function,
 			bool add)
 {
@@ -37,8 +48,26 @@ static bool note_sought(struct loop_lines *lines, const char *path, const char *
 	return add ? map_obtain(&lines->sought, key, strlen(key), 1) : map_find(&lines->sought, key, strlen(key));
 }
 
+static void take_branches_and_flags(struct loop_lines *lines, const struct listing *listing)
+{
+	ARRAY_FOR_EACH (loop, listing->machine_loops) {
+		AUTO_FREE char *key = key_of_loop(listing->path, listing->build_id, loop->address);
+
+		build_flags_merge(map_obtain(&lines->flags, key, strlen(key), sizeof(listing->flags)), &listing->flags);
+	}
+	ARRAY_FOR_EACH (step, listing->steps) {
+		if (!step->machine_loop || step->operation.flow == FLOW_ON || !step_own_line(step))
+			continue;
+		AUTO_FREE char *key = key_of_branch(listing->path, listing->build_id, step->offset);
+		AUTO_FREE char *line = code_line_name(step_own_line(step));
+
+		text_replace(map_obtain(&lines->lines, key, strlen(key), sizeof(char *)), line);
+	}
+}
+
 static void take_listing(struct loop_lines *lines, const struct listing *listing)
 {
+	take_branches_and_flags(lines, listing);
 	if (listing->path && !listing->has_debug_information)
 		note_sought(lines, listing->path, listing->build_id, "", true);
 	ARRAY_FOR_EACH (loop, listing->loops) {
@@ -55,9 +84,11 @@ static bool is_worth_seeking(struct loop_lines *lines, const struct loop *loop, 
 {
 	double seconds = loop_seconds(&loop->tally);
 	const struct module *file = loop->file;
+	/* Without debug information there is no line, but the code still shows how it was built. */
+	bool needs_flags = !loop->flags.text && 100 * seconds >= SHARE_WORTH_ADVICE * all_seconds;
 
-	return !loop->line && *file->path != '[' && seconds >= LEAST_SECONDS && seconds >= LEAST_SHARE * all_seconds &&
-	       !note_sought(lines, file->path, file->build_id, "", false) &&
+	return *file->path != '[' && seconds >= FEWEST_SECONDS && seconds >= LEAST_SHARE * all_seconds &&
+	       (needs_flags || (!loop->line && !note_sought(lines, file->path, file->build_id, "", false))) &&
 	       !note_sought(lines, file->path, file->build_id, loop->function, false);
 }
 
@@ -98,9 +129,25 @@ bool loop_lines_seek(struct loop_lines *lines, struct inspector *inspector, cons
 	return true;
 }
 
+static void give_branch_and_flags(const struct loop_lines *lines, struct loop *loop)
+{
+	if (!loop->flags.text && map_count(&lines->flags)) {
+		AUTO_FREE char *key = key_of_loop(loop->file->path, loop->file->build_id, loop->address);
+
+		build_flags_merge(&loop->flags, map_find(&lines->flags, key, strlen(key)) ?: &(struct build_flags){0});
+	}
+	if (loop->evidence.branch && !loop->evidence.branch_line) {
+		AUTO_FREE char *key = key_of_branch(loop->file->path, loop->file->build_id, loop->evidence.branch);
+		char *const *line = map_find(&lines->lines, key, strlen(key));
+
+		text_replace(&loop->evidence.branch_line, line ? *line : NULL);
+	}
+}
+
 void loop_lines_give(const struct loop_lines *lines, struct profile *profile)
 {
 	MAP_FOR_EACH (struct loop, loop, &profile->loops) {
+		give_branch_and_flags(lines, loop);
 		if (loop->line || !map_count(&lines->lines))
 			continue;
 		AUTO_FREE char *key = key_of_loop(loop->file->path, loop->file->build_id, loop->address);

@@ -1,11 +1,13 @@
-/* Gives a profile's hot loops their source lines, which the inspector's thread finds one function at a time. */
+/* Gives a profile's hot loops their source lines and flags, which the inspector's thread finds one function at a time.
+ */
 #pragma once
 
 #include "inspect/inspector.h"
 
 /* Zeroed is ready. */
 struct loop_lines {
-	struct map lines;	       /* char *, by file and address */
+	struct map lines;	       /* char *, by file and the address of a loop or the offset of a branch */
+	struct map flags;	       /* struct build_flags, by file and address */
 	struct map sought;	       /* the functions that were asked for, and the files with no debug information */
 	struct inspection *inspection; /* under way, or NULL */
 	char *last_path;	       /* whose debug information the inspector has at hand */

@@ -201,24 +201,6 @@ static struct place place_in_line_table(struct reader *reader, uint64_t address)
 	return (struct place){obtain_file(reader, dwarf_linesrc(line, NULL, NULL)), number};
 }
 
-static void read_flags(struct reader *reader)
-{
-	AUTO_FREE char *producer = text_clean(text_of(&reader->full_unit, DW_AT_producer) ?: "");
-	bool recorded = !strncmp(producer, "GNU ", 4) && strstr(producer, " -");
-	const char *level = "-O0", *machine = "", *fast_math = "";
-
-	for (char *rest = producer, *word; (word = strsep(&rest, " "));) {
-		if (!strncmp(word, "-O", 2))
-			level = word;
-		else if (!strncmp(word, "-march=", strlen("-march=")))
-			machine = word;
-		else if (!strcmp(word, "-ffast-math"))
-			fast_math = " -ffast-math";
-	}
-	if (recorded && !reader->listing->flags)
-		reader->listing->flags = string_format("%s%s%s%s", level, *machine ? " " : "", machine, fast_math);
-}
-
 static void read_unit(struct reader *reader)
 {
 	struct listing *listing = reader->listing;
@@ -231,7 +213,8 @@ static void read_unit(struct reader *reader)
 			add_lines(reader, step, reader->scope_of_step[i], place_in_line_table(reader, step->address));
 		reader->scope_of_step[i] = UNCLAIMED;
 	}
-	read_flags(reader);
+	if (!listing->flags.text)
+		listing->flags = build_flags_recorded(text_of(&reader->full_unit, DW_AT_producer) ?: "");
 }
 
 /* Every unit is asked, because clang writes no index of addresses. */

@@ -230,19 +230,35 @@ bool machine_loop_holds(const struct machine_loop *outer, const struct machine_l
 	return inner;
 }
 
-struct loop *machine_loop_row(const struct machine_loop *loop, struct profile *profile)
+static struct loop row_like(const struct machine_loop *loop, struct module *file)
 {
 	const struct location *location = &loop->location;
 
-	return profile_loop(profile,
-			    &(struct loop){
-				    .function = (char *)location->symbol->name,
-				    .module = (char *)location->symbol->module,
-				    .file = &(struct module){(char *)location->path, (char *)location->build_id},
-				    .offset = location->offset,
-				    .address = loop->address,
-				    .outer = loop->outer ? loop->outer->location.offset : 0,
-				    .depth = loop->depth,
-				    .innermost = loop->innermost,
-			    });
+	*file = (struct module){(char *)location->path, (char *)location->build_id};
+	return (struct loop){
+		.function = (char *)location->symbol->name,
+		.module = (char *)location->symbol->module,
+		.file = file,
+		.offset = location->offset,
+		.address = loop->address,
+		.outer = loop->outer ? loop->outer->location.offset : 0,
+		.depth = loop->depth,
+		.innermost = loop->innermost,
+	};
+}
+
+struct loop *machine_loop_row(const struct machine_loop *loop, struct profile *profile)
+{
+	struct module file;
+	const struct loop like = row_like(loop, &file);
+
+	return profile_loop(profile, &like);
+}
+
+bool machine_loop_has_row(const struct machine_loop *loop, const struct profile *profile)
+{
+	struct module file;
+	const struct loop like = row_like(loop, &file);
+
+	return profile_find_loop(profile, &like);
 }

@@ -33,5 +33,6 @@ const struct machine_loop *loop_finder_at(struct loop_finder *finder, struct add
 bool machine_loop_holds(const struct machine_loop *outer, const struct machine_loop *inner); /* or is; takes NULL */
 /* Finds its row, or adds an empty one. */
 struct loop *machine_loop_row(const struct machine_loop *loop, struct profile *profile);
+bool machine_loop_has_row(const struct machine_loop *loop, const struct profile *profile);
 /* Whether it is exp(), sin() or the like, whose time belongs to the loop that calls it. */
 bool symbol_is_mathematical(const struct symbol *symbol);

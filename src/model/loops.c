@@ -64,6 +64,8 @@ static void remove_loop(struct profile *profile, struct loop *loop)
 	free(loop->function);
 	free(loop->module);
 	free(loop->line);
+	free(loop->flags.text);
+	loop_evidence_deinit(&loop->evidence);
 	tally_deinit(&loop->tally);
 	map_remove(&profile->loops, loop);
 }
@@ -81,6 +83,8 @@ void loops_merge(struct profile *into, const struct profile *from)
 
 		if (!ours->line)
 			text_replace(&ours->line, theirs->line);
+		build_flags_merge(&ours->flags, &theirs->flags);
+		loop_evidence_merge(&ours->evidence, &theirs->evidence);
 		tally_merge(&ours->tally, &theirs->tally, MERGE_IN_SEQUENCE);
 		for (int i = 0; i < STRIDE_LIMIT; i++)
 			loop_add_stride(ours->strides, theirs->strides[i]);

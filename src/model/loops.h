@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/loop_evidence.h"
 #include "model/profile.h"
 
 #define LOOPS_TOPIC "loops" /* of the note which says why none can be found */
@@ -30,7 +31,9 @@ struct loop {
 	bool innermost;
 
 	char *line; /* of the loop statement, as "flux.c:88"; NULL if it has none, or until it is sought */
+	struct build_flags flags; /* likewise */
 	struct tally tally;
+	struct loop_evidence evidence;
 	struct stride strides[STRIDE_LIMIT]; /* the heaviest first */
 };
 

@@ -73,6 +73,7 @@ static void merge_function(struct profile *into, const struct function *from)
 {
 	struct function *function = profile_function(into, from->name, from->module);
 
+	build_flags_merge(&function->flags, &from->flags);
 	if (!function->hot_line)
 		text_replace(&function->hot_line, from->hot_line);
 	tally_merge(&function->tally, &from->tally, MERGE_IN_SEQUENCE);

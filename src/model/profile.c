@@ -36,6 +36,7 @@ static void remove_function(struct map *functions, struct function *function)
 	free(function->module);
 	free(function->hot_line);
 	python_code_destroy(function->python);
+	free(function->flags.text);
 	tally_deinit(&function->tally);
 	map_clear(&function->sites);
 	map_remove(functions, function);

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "model/build_flags.h"
 #include "model/mode.h"
 #include "model/roofline.h"
 #include "model/stack_times.h"
@@ -60,6 +61,7 @@ struct function {
 	struct map sites;	    /* struct site */
 	char *hot_line;		    /* as "flux.c:88"; NULL unless it was looked up, for advice */
 	struct python_code *python; /* NULL unless it is a Python function or line */
+	struct build_flags flags;   /* looked up with its hottest line */
 };
 
 /* One function or region in one thread. */

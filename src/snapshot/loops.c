@@ -1,6 +1,7 @@
 #include "snapshot/loops.h"
 
 #include "base/text.h"
+#include "snapshot/evidence.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -67,11 +68,12 @@ static void read_strides(struct node weights, struct loop *loop)
 
 json_t *machine_loop_json(const struct loop *loop)
 {
-	return json_pack("{ss ss ss ss so so so* si sb ss* so*}", "function", loop->function, "module", loop->module,
-			 "path", loop->file->path, "build_id", loop->file->build_id, "offset",
+	return json_pack("{ss ss ss ss so so so* si sb ss* so* so* so*}", "function", loop->function, "module",
+			 loop->module, "path", loop->file->path, "build_id", loop->file->build_id, "offset",
 			 hexadecimal(loop->offset), "address", hexadecimal(loop->address), "outer",
 			 loop->outer ? hexadecimal(loop->outer) : NULL, "depth", loop->depth, "innermost",
-			 loop->innermost, "line", loop->line, "strides", weights_of_strides_json(loop));
+			 loop->innermost, "line", loop->line, "strides", weights_of_strides_json(loop), "flags",
+			 build_flags_json(&loop->flags), "evidence", loop_evidence_json(&loop->evidence));
 }
 
 struct loop *machine_loop_read(const struct node *node, struct profile *profile)
@@ -94,5 +96,7 @@ struct loop *machine_loop_read(const struct node *node, struct profile *profile)
 	struct loop *loop = profile_loop(profile, &like);
 	text_replace(&loop->line, node_text_or(node_member(node, "line"), NULL));
 	read_strides(node_member(node, "strides"), loop);
+	build_flags_read(node_member(node, "flags"), &loop->flags);
+	loop_evidence_read(node_member(node, "evidence"), &loop->evidence);
 	return loop;
 }

@@ -4,6 +4,7 @@
 #include "model/events.h"
 #include "model/metrics/metric.h"
 #include "model/python.h"
+#include "snapshot/evidence.h"
 #include "snapshot/file.h"
 #include "snapshot/format.h"
 #include "snapshot/links.h"
@@ -216,6 +217,7 @@ static void read_function(const struct node *node, struct loading *loading)
 						     node_text(node_member(node, "module")));
 
 	*ARRAY_PUSH(loading->links.functions.rows) = function;
+	build_flags_read(node_member(node, "flags"), &function->flags);
 	text_replace(&function->hot_line, node_text_or(node_member(node, "hot_line"), NULL));
 	read_amounts(node, &function->tally);
 	read_python_code(node_member(node, "python"), function);

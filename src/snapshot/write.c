@@ -5,6 +5,7 @@
 #include "model/python.h"
 #include "model/ranking.h"
 #include "snapshot/advice.h"
+#include "snapshot/evidence.h"
 #include "snapshot/format.h"
 #include "snapshot/loops.h"
 #include "snapshot/roofline.h"
@@ -363,8 +364,8 @@ static void write_function(struct writer *writer, const struct function *functio
 {
 	begin_item(writer);
 	begin_row(writer,
-		  json_pack("{ss ss ss*}", "name", function->name, "module", function->module, "hot_line",
-			    function->hot_line),
+		  json_pack("{ss ss ss* so*}", "name", function->name, "module", function->module, "hot_line",
+			    function->hot_line, "flags", build_flags_json(&function->flags)),
 		  &function->tally);
 	if (function->python)
 		write_python_code(writer, function->python);

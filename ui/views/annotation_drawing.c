@@ -17,7 +17,8 @@ void annotation_draw_title(const struct annotation *annotation, const struct sce
 {
 	const struct heat *heat = &annotation->heat;
 	const char *module = inspection_module(annotation->inspection);
-	const char *flags = annotation->listing ? annotation->listing->flags : NULL;
+	const char *flags =
+		annotation->listing && !annotation->listing->flags.from_code ? annotation->listing->flags.text : NULL;
 	AUTO_FREE char *name =
 		prose_clipped(inspection_name(annotation->inspection), larger(pen_room(&pen) / 2, LEAST_NAME_WIDTH));
 	AUTO_FREE char *title =

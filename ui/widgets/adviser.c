@@ -33,7 +33,7 @@ void adviser_draw(struct adviser *adviser, const struct profile *profile, struct
 		  const char *function_name)
 {
 	const struct function *function = advice->function;
-	AUTO_FREE char *hot_line = function ? hot_line_of(adviser, profile, function) : NULL;
+	AUTO_FREE char *hot_line = function && !advice->loop ? hot_line_of(adviser, profile, function) : NULL;
 	AUTO_FREE char *name = function_name ? prose_clipped(function_name, larger(pen_room(&pen) / 4, 8)) : NULL;
 	const struct advice_wording longest_first[] = {
 		{.name = name, .hot_line = hot_line},

@@ -7,6 +7,7 @@
 
 #define MOST_SAMPLED_REGISTERS 32
 
+struct effect;
 struct interpreter;
 struct machine;
 
@@ -40,6 +41,12 @@ struct architecture {
 	double (*crowding)(double clock_hz);
 	/* A lower bound on one run among many, with every access a hit. Code that does not decode is left out. */
 	double (*block_cycles)(const struct machine *machine, uint64_t address, const unsigned char *code, size_t size);
+	/* False if the bytes are no instruction. */
+	bool (*effect)(const unsigned char *code, size_t size, uint64_t address, struct effect *effect);
+	/* The lowest 16 bytes of one, numbered from 0; NULL if they are not at hand. */
+	const unsigned char *(*vector_register)(const struct machine_state *state, unsigned number);
+	/* Whether the thread has ever computed with a subnormal number, and does not take them for zero. */
+	bool (*meets_subnormals)(const struct machine_state *state);
 };
 
 /* NULL where replay has no interpreter. */

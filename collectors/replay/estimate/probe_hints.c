@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* A function is hot if it has this share of the time, or is on the first screen. */
-#define HOT_SHARE 0.02
 /* A relative half-width that counts as narrow. The total must reach what no evidence would remove. */
 #define NARROW_FUNCTION 0.35
 /* More than these would hardly help a function that is too brief to fill a window. */
@@ -63,12 +61,17 @@ static size_t random_probes_since(struct evidence *evidence, double since)
 	return count;
 }
 
+double evenly_spread(double number)
+{
+	const double golden_ratio = (sqrt(5) - 1) / 2;
+
+	return fmod(0.5 + number * golden_ratio, 1);
+}
+
 /* The hottest come first. */
 static void add_aims(struct probe_hints *hints, size_t most, const struct ranked *hot, size_t hot_count,
 		     const struct sampled *samples, size_t count)
 {
-	const double golden_ratio = (sqrt(5) - 1) / 2;
-
 	for (size_t i = 0; i < hot_count && hints->aim_count < MIN(most, MOST_AIMS); i++) {
 		struct known_function *function = hot[i].function;
 
@@ -76,7 +79,7 @@ static void add_aims(struct probe_hints *hints, size_t most, const struct ranked
 		    function->aims > AIMS_PER_FUNCTION - 1)
 			continue;
 		const struct sampled *sample =
-			sample_at(samples, count, function->symbol, fmod(0.5 + function->aims * golden_ratio, 1));
+			sample_at(samples, count, function->symbol, evenly_spread(function->aims));
 		if (!sample)
 			continue;
 		hints->aims[hints->aim_count++] =

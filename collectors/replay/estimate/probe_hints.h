@@ -3,6 +3,11 @@
 
 #include "collectors/replay/estimate/rates.h"
 
+/* A function is hot if it has this share of the time, or is on the first screen. */
+#define HOT_SHARE 0.02
+
+/* From 0 to below 1. Those for one number after another fill that range evenly. */
+double evenly_spread(double number);
 /* The aims are drawn from the samples of the interval that began then, and are counted against their functions. */
 struct probe_hints probe_hints_for(struct evidence *evidence, struct rate_pool *pool, const struct sampled *samples,
 				   size_t count, double since);

@@ -26,13 +26,33 @@ static void when_armed(void *context)
 		progress_read(&gathering->thread->progress, gathering->thread->id.pid, &gathering->when_armed);
 }
 
-static enum attempt_outcome finish(struct gathering *gathering)
+static void survey(const struct gathering *gathering, struct attempt *attempt)
+{
+	struct worker *worker = gathering->worker;
+	const struct machine *machine = &worker->machine;
+	const struct probed_thread *thread = gathering->thread;
+	const struct path_start start = {worker->architecture, gathering->state,
+					 page_copies_looking_ahead(&worker->copies)};
+	double began = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+
+	survey_trace(&worker->survey, machine,
+		     &(struct surveyed_trace){start, thread->memory, thread->id, gathering->stopped_at,
+					      recent_mean(&worker->calibration.crowding)});
+	attempt->sizes = (struct memory_sizes){gathering->resident_bytes, memory_model_footprint(thread->memory),
+					       (double)machine->l2.entries * LINE_SIZE, machine->last_level_bytes};
+	debug_log("replay", "thread %d: surveyed %zu blocks in %.0f us", thread->id.tid,
+		  worker->survey.findings.blocks.count, 1e6 * (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began));
+}
+
+static enum attempt_outcome finish(struct gathering *gathering, struct attempt *attempt)
 {
 	struct worker *worker = gathering->worker;
 
 	watchdog_allow(&worker->watchdog, INTERPRETING_LIMIT);
 	if (gathering->is_traced && !gathering->is_described)
 		trace_describe(gathering);
+	if (gathering->is_sound && (gathering->aim.address || survey_is_due(&worker->survey, gathering->state->rip)))
+		survey(gathering, attempt);
 	watchdog_allow(&worker->watchdog, 0);
 	if (gathering->is_traced)
 		debug_log("replay",
@@ -98,7 +118,7 @@ static enum attempt_outcome probe_thread(struct gathering *gathering, const stru
 	unsigned interrupts = stops * probe.samples.interrupts + (request.hold.ticks ? 0 : probe.samples.early_count);
 	*cost = (struct attempt_cost){worker->pause_log->pauses.total,
 				      interrupts * calibration_interrupt_seconds(&worker->calibration)};
-	return probe.outcome == ATTEMPT_VERIFIED ? finish(gathering) : probe.outcome;
+	return probe.outcome == ATTEMPT_VERIFIED ? finish(gathering, attempt) : probe.outcome;
 }
 
 static enum attempt_outcome try_thread(struct worker *worker, struct assignment assignment, struct attempt *attempt,
@@ -153,10 +173,10 @@ struct attempt_cost attempt_probe(struct worker *worker, struct assignment assig
 	struct attempt attempt = {.stretch.thread = assignment.thread->id};
 	struct attempt_cost cost = {0};
 
-	worker->report.pieces.count = 0;
+	worker->report.pieces.count = worker->survey.findings.blocks.count = worker->survey.findings.accesses.count = 0;
 	attempt.outcome = try_thread(worker, assignment, &attempt, &cost);
 	if (attempt.outcome < ATTEMPT_MISSED)
-		report_send_pieces(worker->socket, &worker->report);
+		report_send_evidence(worker->socket, &worker->report, &worker->survey.findings);
 	else
 		schedule_note_miss(assignment);
 	admission_end(worker, assignment.thread, &attempt);

@@ -35,7 +35,7 @@ struct gathering {
 	struct window_result trace;
 	struct speed speed; /* credible, or zeroed */
 	uint64_t speed_at;  /* how far the trace had got when it gave that */
-	bool is_traced, is_contradicted, is_described;
+	bool is_traced, is_contradicted, is_described, is_sound;
 
 	enum attempt_outcome outcome;
 	struct stretch stretch;

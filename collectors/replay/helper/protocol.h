@@ -6,6 +6,7 @@
 #include "collectors/replay/capture/stop_sample.h"
 #include "collectors/replay/estimate/observation.h"
 #include "collectors/replay/schedule/candidates.h"
+#include "collectors/replay/survey/findings.h"
 
 #define PACKET_PIECES 256
 
@@ -14,14 +15,17 @@ struct attempt {
 	int error_number;	/* of a refusal */
 	struct stretch stretch; /* with no pieces, only its thread */
 	struct pauses pauses;
+	struct memory_sizes sizes; /* with findings */
 };
 
-/* An attempt's pieces come first, in as many packets as they need. */
+/* An attempt's pieces and findings come first, in as many packets as they need. */
 struct report_packet {
-	enum { REPORT_PIECES, REPORT_ATTEMPT, REPORT_SAMPLE } kind;
-	uint32_t piece_count;
+	enum report_kind { REPORT_PIECES, REPORT_BLOCKS, REPORT_ACCESSES, REPORT_ATTEMPT, REPORT_SAMPLE } kind;
+	uint32_t count; /* of the first three */
 	union {
 		struct piece pieces[PACKET_PIECES];
+		struct block_finding blocks[PACKET_PIECES * sizeof(struct piece) / sizeof(struct block_finding)];
+		struct access_finding accesses[PACKET_PIECES * sizeof(struct piece) / sizeof(struct access_finding)];
 		struct attempt attempt;
 		struct stop_sample sample;
 	};

@@ -23,6 +23,7 @@ static struct piece counted_piece(const struct executed_block *block)
 	uint64_t lines = lines_spanned(block->address, block->size);
 
 	return (struct piece){.address = block->address,
+			      .size = block->size,
 			      .measures = {[M_INSTRUCTIONS] = work->instructions,
 					   [M_VECTOR_INSTRUCTIONS] = work->vector_instructions,
 					   [M_VECTOR_ELEMENTS] = work->vector_elements,
@@ -56,17 +57,25 @@ void report_describe(struct report *report, const struct window_result *result, 
 			.address = target->address, .measures[M_CALLS] = target->calls, .jumps = target->jumps};
 }
 
-void report_send_pieces(int socket, const struct report *report)
+static void send_items(int socket, enum report_kind kind, const void *items, size_t count, size_t item_size)
 {
 	struct report_packet packet;
 
-	packet.kind = REPORT_PIECES;
-	for (size_t sent = 0; sent < report->pieces.count; sent += packet.piece_count) {
-		packet.piece_count = MIN(report->pieces.count - sent, PACKET_PIECES);
-		size_t size = packet.piece_count * sizeof(struct piece);
-		memcpy(packet.pieces, report->pieces.items + sent, size);
+	packet.kind = kind;
+	for (size_t sent = 0; sent < count; sent += packet.count) {
+		packet.count = MIN(count - sent, sizeof(packet.pieces) / item_size);
+		size_t size = packet.count * item_size;
+		memcpy(packet.pieces, (const char *)items + sent * item_size, size);
 		send(socket, &packet, offsetof(struct report_packet, pieces) + size, MSG_NOSIGNAL);
 	}
+}
+
+void report_send_evidence(int socket, const struct report *report, const struct findings *findings)
+{
+	send_items(socket, REPORT_PIECES, report->pieces.items, report->pieces.count, sizeof(struct piece));
+	send_items(socket, REPORT_BLOCKS, findings->blocks.items, findings->blocks.count, sizeof(struct block_finding));
+	send_items(socket, REPORT_ACCESSES, findings->accesses.items, findings->accesses.count,
+		   sizeof(struct access_finding));
 }
 
 void report_attempt(int socket, const struct attempt *attempt)

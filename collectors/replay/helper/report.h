@@ -14,6 +14,6 @@ struct report {
 /* Replaces what the report held. */
 void report_describe(struct report *report, const struct window_result *result, const struct memory_model *memory,
 		     const struct architecture *architecture, const struct machine *machine, double crowding);
-void report_send_pieces(int socket, const struct report *report);
+void report_send_evidence(int socket, const struct report *report, const struct findings *findings);
 void report_attempt(int socket, const struct attempt *attempt);
 void report_sample(int socket, const struct stop_sample *sample);

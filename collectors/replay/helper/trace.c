@@ -158,7 +158,8 @@ static void compare_counters(struct gathering *gathering)
 void trace_describe(struct gathering *gathering)
 {
 	gathering->is_described = true;
-	if (is_sound(gathering)) {
+	gathering->is_sound = is_sound(gathering);
+	if (gathering->is_sound) {
 		gathering->outcome =
 			gathering->trace.outcome == WINDOW_UNSUPPORTED ? ATTEMPT_UNSUPPORTED : ATTEMPT_UNTIMED;
 		compare_counters(gathering);

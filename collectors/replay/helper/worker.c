@@ -75,6 +75,7 @@ void worker_run(int socket, const struct replay_options *options, struct pause_l
 			wait_for_work(&worker);
 	}
 	map_clear(&worker.ticks.phases);
+	survey_deinit(&worker.survey);
 	page_copies_deinit(&worker.copies);
 	tracer_deinit(&worker.tracer);
 }

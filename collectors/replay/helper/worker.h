@@ -10,6 +10,7 @@
 #include "collectors/replay/helper/options.h"
 #include "collectors/replay/helper/report.h"
 #include "collectors/replay/schedule/schedule.h"
+#include "collectors/replay/survey/survey.h"
 
 #include <sched.h>
 
@@ -31,6 +32,7 @@ struct worker {
 	struct followed_words words;
 	struct look_back back;
 	struct report report;
+	struct survey survey;
 };
 
 /* Returns when the socket is closed, or the worker cannot start. Its process must then exit. */

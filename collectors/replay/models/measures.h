@@ -44,5 +44,6 @@ struct piece {
 	uint64_t address;
 	float measures[MEASURE_COUNT];
 	uint64_t stall_map;
-	float jumps; /* to this address: tail calls, if a function starts here */
+	uint32_t size; /* of a block */
+	float jumps;   /* to this address: tail calls, if a function starts here */
 };

@@ -231,6 +231,17 @@ bool memory_model_wants_more(const struct memory_model *model)
 	return model->stream.count < STREAM_LIMIT;
 }
 
+const struct memory_access *memory_model_accesses(const struct memory_model *model, size_t *count)
+{
+	*count = model->stream.count;
+	return model->stream.items;
+}
+
+double memory_model_footprint(const struct memory_model *model)
+{
+	return model->footprint.bytes;
+}
+
 bool memory_model_updates_red_zone(const struct memory_model *model, uint64_t stack_pointer)
 {
 	enum { UNUSED, READ, OVERWRITTEN } words[RED_ZONE / sizeof(uint32_t)] = {UNUSED};
@@ -343,8 +354,7 @@ static struct miss_ratios ratios_at(const struct memory_model *model, uint64_t a
 	return ratios;
 }
 
-/* For one run of a block. */
-static double mispredictions_at(const struct memory_model *model, uint64_t address)
+double memory_model_miss_rate(const struct memory_model *model, uint64_t address)
 {
 	const struct access_site *site = site_in(model, find_slot(model, site_key(address, true)));
 
@@ -418,6 +428,6 @@ void memory_model_describe(const struct memory_model *model, const struct execut
 	piece->measures[M_L1I_STALL] = block->runs * fetch.stall;
 	piece->measures[M_LIKELY_STALL] = block->runs * fetch.likely_stall;
 	piece->measures[M_BRANCH_STALL] =
-		block->runs * mispredictions_at(model, block->address) * model->machine.misprediction_cycles;
+		block->runs * memory_model_miss_rate(model, block->address) * model->machine.misprediction_cycles;
 	describe_data(model, block, piece);
 }

@@ -20,3 +20,7 @@ void memory_model_end_window(struct memory_model *model, double resident_bytes);
 
 /* Fills in the measures from M_L1I_MISSES on, for all the block's runs, and the stall map. */
 void memory_model_describe(const struct memory_model *model, const struct executed_block *block, struct piece *piece);
+/* Of the branch that ends the block at this address. */
+double memory_model_miss_rate(const struct memory_model *model, uint64_t address);
+const struct memory_access *memory_model_accesses(const struct memory_model *model, size_t *count); /* of the window */
+double memory_model_footprint(const struct memory_model *model); /* the bytes that the thread keeps coming back to */

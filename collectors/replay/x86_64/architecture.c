@@ -1,5 +1,6 @@
 #include "collectors/replay/capture/architecture.h"
 
+#include "collectors/isa/x86_64/effect.h"
 #include "collectors/replay/x86_64/block_cost.h"
 #include "collectors/replay/x86_64/interpreter/interpreter.h"
 #include "collectors/replay/x86_64/interpreter/sandbox/machine_state.h"
@@ -9,6 +10,7 @@
 #include <asm/perf_regs.h>
 #include <elf.h>
 #include <errno.h>
+#include <pmmintrin.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -88,6 +90,22 @@ static void measure(struct machine *machine)
 	time_the_core(machine);
 }
 
+static const unsigned char *vector_register(const struct machine_state *state, unsigned number)
+{
+	const size_t size = sizeof(__m128), all = sizeof((struct user_fpregs_struct){0}.xmm_space);
+
+	return number * size < all ? state->xstate + offsetof(struct user_fpregs_struct, xmm_space) + number * size
+				   : NULL;
+}
+
+static bool meets_subnormals(const struct machine_state *state)
+{
+	uint32_t status;
+
+	memcpy(&status, state->xstate + offsetof(struct user_fpregs_struct, mxcsr), sizeof(status));
+	return status & _MM_EXCEPT_DENORM && !(status & _MM_DENORMALS_ZERO_ON);
+}
+
 const struct architecture *architecture_here(void)
 {
 	static const struct architecture x86_64 = {
@@ -107,6 +125,9 @@ const struct architecture *architecture_here(void)
 		.clock_hz = measure_clock_hz,
 		.crowding = measure_crowding,
 		.block_cycles = block_least_cycles,
+		.effect = instruction_effect,
+		.vector_register = vector_register,
+		.meets_subnormals = meets_subnormals,
 	};
 
 	return &x86_64;

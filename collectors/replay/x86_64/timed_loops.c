@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -129,6 +130,52 @@ static void load_by_index(uint64_t left)
 	LOAD("(%[cell], %[link], 8)", link);
 }
 
+#define UPDATE(instruction)                                                                                            \
+	__asm__ volatile("1: .rept %c[count];" instruction "; .endr; dec %[left]; jnz 1b"                              \
+			 : [left] "+r"(left), "+m"(cell)                                                               \
+			 : [count] "i"(UNROLLED), [cell] "r"(&cell)                                                    \
+			 : "cc")
+
+static void update_plainly(uint64_t left)
+{
+	uint64_t cell = 0;
+
+	UPDATE("add %[left], (%[cell])");
+}
+
+static void update_atomically(uint64_t left)
+{
+	uint64_t cell = 0;
+
+	left /= UNROLLED;
+	UPDATE("lock add %[left], (%[cell])");
+}
+
+/* Some processors take 150 cycles for each, so there are few. */
+#define ON_NUMBER(name, operation, operand)                                                                            \
+	static void name(uint64_t left)                                                                                \
+	{                                                                                                              \
+		left /= UNROLLED;                                                                                      \
+		__asm__ volatile("movsd %[first], %%xmm1; movsd %[second], %%xmm2; 1: .rept %c[count];"                \
+				 "movapd %%xmm1, %%xmm0;" operation " %%xmm2, %%xmm0; .endr; dec %[left]; jnz 1b"      \
+				 : [left] "+r"(left)                                                                   \
+				 : [count] "i"(UNROLLED), [first] "m"((const double){operand}),                        \
+				   [second] "m"((const double){M_PI})                                                  \
+				 : "xmm0", "xmm1", "xmm2", "cc");                                                      \
+	}
+ON_NUMBER(add_normal, "addsd", M_E)
+ON_NUMBER(add_subnormal, "addsd", DBL_MIN / 1000)
+ON_NUMBER(multiply_normal, "mulsd", M_E)
+ON_NUMBER(multiply_subnormal, "mulsd", DBL_MIN / 1000)
+ON_NUMBER(divide_normal, "divsd", M_E)
+ON_NUMBER(divide_subnormal, "divsd", DBL_MIN / 1000)
+
+/* Less than a cycle is the noise of such brief loops. */
+static double subnormal_cycles(double hz, void (*normal)(uint64_t left), void (*subnormal)(uint64_t left))
+{
+	return fmax(0, floor(hz * (seconds_each(subnormal) - seconds_each(normal)) * UNROLLED));
+}
+
 /* Another thread on the core delays a chain of multiplications much less than one of additions. */
 double measure_clock_hz(const struct machine *machine)
 {
@@ -156,6 +203,11 @@ void time_the_core(struct machine *machine)
 	machine->division_cycles[2] = 2 * machine->division_cycles[1];
 	machine->load_cycles[0] = hz * seconds_each(load_plainly);
 	machine->load_cycles[1] = hz * seconds_each(load_by_index);
+	machine->forwarding_cycles = fmax(0, hz * seconds_each(update_plainly) - 1);
+	machine->locked_cycles = hz * seconds_each(update_atomically) * UNROLLED;
+	machine->subnormal_cycles[ARITHMETIC_ADD] = subnormal_cycles(hz, add_normal, add_subnormal);
+	machine->subnormal_cycles[ARITHMETIC_MULTIPLY] = subnormal_cycles(hz, multiply_normal, multiply_subnormal);
+	machine->subnormal_cycles[ARITHMETIC_DIVIDE] = subnormal_cycles(hz, divide_normal, divide_subnormal);
 	machine->pause_cycles = hz * seconds_each(spin) * UNROLLED;
 	machine->system_call_cycles = hz * seconds_each(call_the_kernel) * UNROLLED * UNROLLED;
 	/* A quarter as many branches ran, and half of those were mispredicted. */

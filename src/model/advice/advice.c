@@ -1,10 +1,13 @@
 #include "model/advice/advice.h"
 
+#include "model/advice/loop_advice.h"
 #include "model/advice/python.h"
 #include "model/advice/rule.h"
+#include "model/advice/sample_rules.h"
 #include "model/metrics/metric.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,12 +18,6 @@
 
 /* Percentages. */
 #define SHARE_WORTH_REPORTING 5 /* of all CPU time */
-#define SPINNING 25		/* of a row's user time */
-#define MISSING 30
-#define MOSTLY_MISSING 50
-#define DIVIDING 25
-#define SCALAR 30
-#define VECTOR 30
 #define PERIODS_RUN_OUT 5
 #define THROTTLED 1 /* of elapsed time */
 #define WAITING 20
@@ -30,117 +27,78 @@
 /* Ratios. */
 #define CROWDED 1.25 /* runnable threads to cores */
 #define UNEVEN 1.3   /* the busiest thread's work to the mean */
-#define NARROW 0.6   /* the mean width of vectors to the widest */
 
 #define REPORTED_FUNCTIONS 5
-
-static const char kind_spinning[] = "spinning";
-
-static struct advice advise_on_share(const char *kind, const char *cause, const char *what, struct value percent,
-				     const char *remedy)
-{
-	return advise(kind, cause, remedy, "%s %s%% of its time", what, figure_rounded(percent).text);
-}
-
-static struct value user_share(struct metric_input in, enum quantity part)
-{
-	return value_percent(input_value(in, part), input_value(in, Q_USER_TIME), "no user time");
-}
 
 static double total_sum(const struct profile *profile, enum quantity quantity)
 {
 	return tally_sum(&profile->total, quantity);
 }
 
-static struct advice judge_spinning(struct metric_input in)
-{
-	struct value spin = user_share(in, Q_SPIN_TIME);
+/* What is known of a profile's hot loops. */
+struct judged_loops {
+	struct source_loops all;
+	struct advice_list advice;
+};
 
-	if (tally_sum(in.row, Q_SAMPLES) < LEAST_SAMPLES || !clearly_reaches(spin, SPINNING))
+static struct judged_loops judge_loops(const struct profile *profile)
+{
+	struct judged_loops loops = {source_loops_of(profile)};
+
+	ARRAY_FOR_EACH (loop, loops.all)
+		add_advice(&loops.advice, advice_for_loop(profile, loop));
+	return loops;
+}
+
+static void judged_loops_deinit(struct judged_loops *loops)
+{
+	source_loops_deinit(&loops->all);
+	free(loops->advice.items);
+}
+
+/* Loops that were judged, healthy or not, speak for their function, and for the maths library that they call. */
+static bool is_spoken_for(const struct profile *profile, const struct judged_loops *loops,
+			  const struct function *function)
+{
+	double seconds = 0;
+
+	ARRAY_FOR_EACH (advice, loops->advice)
+		if (advice->function == function ||
+		    (is_in_library(function->module, "libm") && advice->cause && !strcmp(advice->cause, "math_calls")))
+			return true;
+	ARRAY_FOR_EACH (loop, loops->all)
+		if (loop->hottest->evidence.weight > 0 && !strcmp(loop->hottest->function, function->name) &&
+		    !strcmp(loop->hottest->module, function->module) && loop_is_worth_advice(profile, loop))
+			seconds += tally_sum(&loop->tally, Q_CPU_TIME);
+	return 2 * seconds > tally_sum(&function->tally, Q_CPU_TIME);
+}
+
+static struct advice judge_function(const struct profile *profile, const struct judged_loops *loops,
+				    const struct function *function, const struct tally *row)
+{
+	struct metric_input in = {.profile = profile, .row = row};
+
+	if (!has_cpu_share(profile, &function->tally, SHARE_WORTH_ADVICE))
 		return (struct advice){0};
-	return advise_on_share(kind_spinning, "spinning", "spinning takes", spin,
-			       "even out the work that it waits for, or let it sleep instead");
-}
-
-/* A divide that waits for its operand is both, so the larger figure decides. Scalar code hides some misses. */
-static struct advice judge_stalls(struct metric_input in)
-{
-	struct value miss = user_share(in, Q_L1D_MISS_TIME), divide = user_share(in, Q_DIVIDE_TIME);
-	bool missing = clearly_reaches(miss, user_share(in, Q_SCALAR_FLOAT_TIME).number > miss.number ? MOSTLY_MISSING
-												      : MISSING);
-
-	if (clearly_reaches(divide, DIVIDING) && !(missing && miss.number > divide.number))
-		return advise_on_share("divides", "divides", "divides and square roots take", divide,
-				       "move them out of the loop, or multiply by a reciprocal");
-	if (missing)
-		return advise_on_share(
-			"memory", NULL, "waiting for memory takes", miss,
-			"visit the data in the order in which it is stored, or in blocks that fit the cache");
-	return (struct advice){0};
-}
-
-static bool is_library(const struct function *function, const char *stem)
-{
-	size_t length = strlen(stem);
-
-	return !strncmp(function->module, stem, length) && strspn(function->module + length, ".-");
-}
-
-/* No compiler flag reaches it. */
-static bool is_generated(const struct function *function)
-{
-	return *function->module == '[';
-}
-
-static struct advice judge_scalar(struct metric_input in, const struct function *function)
-{
-	struct value scalar = user_share(in, Q_SCALAR_FLOAT_TIME);
-	const char *remedy = "if the loop's steps are independent, try -O3 -march=native, and -ffast-math for a sum";
-
-	if (!clearly_reaches(scalar, SCALAR) ||
-	    tally_sum(in.row, Q_VECTOR_TIME) > tally_sum(in.row, Q_SCALAR_FLOAT_TIME))
-		return (struct advice){0};
-	if (is_library(function, "libm"))
-		remedy = "call it less often, or build its caller with -O3 -ffast-math to get its vector form";
-	else if (is_generated(function))
-		remedy = "a simpler loop over arrays may let the runtime use vectors";
-	return advise_on_share("scalar_float", NULL, "scalar floating point takes", scalar, remedy);
-}
-
-/* The C library chooses its own width for each CPU. */
-static struct advice judge_width(struct metric_input in, const struct function *function)
-{
-	struct value vector = user_share(in, Q_VECTOR_TIME);
-	int widest = in.profile->run.vector_bits;
-
-	if (!clearly_reaches(vector, VECTOR) || is_library(function, "libc") || is_generated(function))
-		return (struct advice){0};
-	double mean_bits = tally_sum(in.row, Q_VECTOR_BIT_TIME) / tally_sum(in.row, Q_VECTOR_TIME);
-	if (!(mean_bits > 0 && mean_bits <= NARROW * widest))
-		return (struct advice){0};
-
-	double bits = exp2(round(log2(mean_bits)));
-	AUTO_FREE char *what = string_format("%.0f-bit vectors, on a CPU with %d, take", bits, widest);
-	return advise_on_share("narrow_vectors", "narrow_vectors", what, vector,
-			       bits < 256 ? "try -march=native" : "try -march=native -mprefer-vector-width=512");
+	struct advice advice = is_spoken_for(profile, loops, function)
+				       ? judge_spinning(in)
+				       : judge_samples(in, function->module, &function->flags);
+	advice.function = advice.kind ? function : NULL;
+	return advice;
 }
 
 struct advice advice_for_function(const struct profile *profile, const struct function *function,
 				  const struct tally *row)
 {
-	struct metric_input in = {.profile = profile, .row = row};
+	struct judged_loops loops = judge_loops(profile);
+	struct advice best = judge_function(profile, &loops, function, row);
 
-	if (tally_sum(row, Q_SAMPLES) < LEAST_SAMPLES || !has_cpu_share(profile, &function->tally, SHARE_WORTH_ADVICE))
-		return (struct advice){0};
-	struct advice advice = judge_spinning(in);
-	if (!advice.kind)
-		advice = judge_stalls(in);
-	if (!advice.kind)
-		advice = judge_scalar(in, function);
-	if (!advice.kind)
-		advice = judge_width(in, function);
-	advice.function = advice.kind ? function : NULL;
-	return advice;
+	ARRAY_FOR_EACH (advice, loops.advice)
+		if (advice->function == function &&
+		    (!best.kind || (best.loop && advice_gain(advice) > advice_gain(&best))))
+			best = *advice;
+	judged_loops_deinit(&loops);
+	return best;
 }
 
 static struct advice judge_quota(const struct profile *profile, const struct tally *row)
@@ -271,38 +229,64 @@ static void add_program_advice(struct advice_list *list, const struct profile *p
 	add_advice(list, judge_blocking(&profile->total, total_sum(profile, Q_REAL_TIME)));
 }
 
-static int hotter_first(const void *first, const void *second)
+static double seconds_of(const struct advice *advice)
 {
-	const struct function *a = ((const struct advice *)first)->function;
-	const struct function *b = ((const struct advice *)second)->function;
-	double lead = tally_sum(&b->tally, Q_CPU_TIME) - tally_sum(&a->tally, Q_CPU_TIME);
-
-	return (lead > 0) - (lead < 0) ?: strcmp(a->name, b->name) ?: strcmp(a->module, b->module);
+	return advice->loop ? loop_seconds(&advice->loop->tally) : tally_sum(&advice->function->tally, Q_CPU_TIME);
 }
 
-/* A runtime spins in several functions, for one reason. */
-static void add_function_advice(struct advice_list *list, const struct profile *profile)
+static const char *name_of(const struct advice *advice)
 {
+	return advice->function ? advice->function->name : advice->loop ? advice->loop->function : NULL;
+}
+
+static int hotter_first(const void *first, const void *second)
+{
+	const struct advice *a = first, *b = second;
+	double lead = seconds_of(b) - seconds_of(a);
+
+	return (lead > 0) - (lead < 0) ?: strcmp(name_of(a), name_of(b)) ?: strcmp(a->finding, b->finding);
+}
+
+/* A runtime spins in several functions, for one reason. Advice with no cause is too general to repeat often. */
+static void add_code_advice(struct advice_list *list, const struct profile *profile)
+{
+	struct judged_loops loops = judge_loops(profile);
 	struct advice_list found = {0};
-	size_t limit = list->count + REPORTED_FUNCTIONS;
+	size_t general = 0;
 	bool told_of_spinning = false;
 
+	ARRAY_FOR_EACH (advice, loops.advice)
+		add_advice(&found, *advice);
 	MAP_FOR_EACH (const struct function, function, &profile->functions)
-		if (has_cpu_share(profile, &function->tally, SHARE_WORTH_REPORTING))
-			add_advice(&found, advice_for_function(profile, function, &function->tally));
+		add_advice(&found, judge_function(profile, &loops, function, &function->tally));
 	if (found.count)
 		qsort(found.items, found.count, sizeof(*found.items), hotter_first);
 	ARRAY_FOR_EACH (advice, found) {
-		if (list->count < limit && !(told_of_spinning && advice->kind == kind_spinning))
+		bool is_spinning = !strcmp(advice->kind, "spinning");
+		bool is_notable = 100 * seconds_of(advice) >= SHARE_WORTH_REPORTING * total_sum(profile, Q_CPU_TIME);
+
+		if (is_spinning ? is_notable && !told_of_spinning
+				: advice->cause || (is_notable && general++ < REPORTED_FUNCTIONS))
 			add_advice(list, *advice);
-		told_of_spinning |= advice->kind == kind_spinning;
+		told_of_spinning |= is_spinning;
 	}
 	free(found.items);
+	judged_loops_deinit(&loops);
 }
 
-static double gain_of(const struct advice *advice)
+double advice_gain(const struct advice *advice)
 {
 	return value_known(advice->gain) ? advice->gain.number : 0;
+}
+
+bool advice_gain_is_elapsed(const struct advice *advice)
+{
+	static const char *const of_waits[] = {"serial", "imbalance", "lock_contention", "blocked"};
+
+	for (size_t i = 0; i < COUNT_OF(of_waits); i++)
+		if (advice->cause && !strcmp(advice->cause, of_waits[i]))
+			return true;
+	return false;
 }
 
 /* By insertion, since advice with no gain keeps its order. */
@@ -312,7 +296,7 @@ static void sort_by_gain(struct advice_list *list)
 		struct advice advice = list->items[next];
 		size_t place = next;
 
-		for (; place && gain_of(&list->items[place - 1]) < gain_of(&advice); place--)
+		for (; place && advice_gain(&list->items[place - 1]) < advice_gain(&advice); place--)
 			list->items[place] = list->items[place - 1];
 		list->items[place] = advice;
 	}
@@ -324,7 +308,7 @@ struct advice_list advice_of_run(const struct profile *profile)
 
 	if (total_sum(profile, Q_REAL_TIME) >= LEAST_SECONDS)
 		add_program_advice(&list, profile);
-	add_function_advice(&list, profile);
+	add_code_advice(&list, profile);
 	add_python_advice(&list, profile);
 	sort_by_gain(&list);
 	return list;
@@ -341,6 +325,8 @@ char *advice_text(const struct advice *advice, struct advice_wording wording)
 		fprintf(stream, "%c%s", toupper((unsigned char)*advice->finding), advice->finding + 1);
 	if (advice->line)
 		fprintf(stream, " (%s)", advice->line);
+	else if (advice->loop)
+		fprintf(stream, " (loop at 0x%" PRIx64 ")", advice->loop->address);
 	else if (wording.hot_line)
 		fprintf(stream, " (%s%s)", wording.terse ? "" : "hottest line ", wording.hot_line);
 	if (!wording.brief)
@@ -354,6 +340,6 @@ char *advice_sentence(const struct advice *advice)
 {
 	const struct function *function = advice->function;
 
-	return advice_text(advice, (struct advice_wording){.name = function ? function->name : NULL,
+	return advice_text(advice, (struct advice_wording){.name = name_of(advice),
 							   .hot_line = function ? function->hot_line : NULL});
 }

@@ -1,12 +1,18 @@
 #include "model/advice/verdict.h"
 
+#include "base/text.h"
+#include "model/advice/advice.h"
 #include "model/metrics/metric.h"
 
+#include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* Percentages from which a cause is worth naming. */
 #define NOTABLE_THROTTLING 1
 #define NOTABLE_WAIT 10
+#define NOTABLE_GAIN 5
 #define NOTABLE_SLOWNESS 30
 #define MOSTLY_IDLE_CPU 20
 
@@ -70,7 +76,63 @@ static struct verdict blame_quota(const struct profile *profile, struct value sh
 		   figure_rounded(share).text);
 }
 
-static struct verdict judge_program_itself(const struct profile *profile)
+/* What remedies would save, in percent of the run. */
+struct losses {
+	struct advice largest;
+	double of_largest, of_all;
+};
+
+/* Saving CPU time shortens a run only as far as that wants a CPU. */
+static double percent_of_run(const struct profile *profile, const struct advice *advice)
+{
+	const struct tally *all = &profile->total;
+	double elapsed = tally_sum(all, Q_REAL_TIME), gain = advice_gain(advice);
+
+	if (!(gain > 0 && elapsed > 0))
+		return 0;
+	if (!advice_gain_is_elapsed(advice))
+		gain *= fmin(elapsed, tally_runnable_time(all)) / tally_sum(all, Q_CPU_TIME);
+	return fmin(100, 100 * gain / elapsed);
+}
+
+static struct losses losses_of(const struct profile *profile)
+{
+	struct advice_list list = advice_of_run(profile);
+	struct losses losses = {0};
+
+	ARRAY_FOR_EACH (advice, list) {
+		double percent = percent_of_run(profile, advice);
+
+		losses.of_all += percent;
+		if (percent >= NOTABLE_GAIN && percent > losses.of_largest)
+			losses = (struct losses){*advice, percent, losses.of_all};
+	}
+	free(list.items);
+	return losses;
+}
+
+static struct verdict blame_largest(const struct losses *losses)
+{
+	const struct advice *advice = &losses->largest;
+	const char *function = advice->loop ? advice->loop->function : advice->function ? advice->function->name : NULL;
+	const char *place = advice->line ?: function;
+	AUTO_FREE char *clipped = string_format("%s%.60s", advice->line ? " at " : place ? " in " : "", place ?: "");
+	AUTO_FREE char *where = text_clean(clipped);
+	AUTO_FREE char *cause = string_copy(advice->cause ?: advice->kind);
+
+	for (char *gap; (gap = strchr(cause, '_'));)
+		*gap = ' ';
+	return say(false, "Largest loss: %s%s, about %.0f%% of the run", cause, where, losses->of_largest);
+}
+
+/* A share of the whole program says less than advice does, so it counts only with what no advice explains. */
+static bool outweighs(struct value percent, const struct losses *losses)
+{
+	return reaches(percent, NOTABLE_SLOWNESS) &&
+	       (!losses->largest.kind || percent.number - losses->of_all > losses->of_largest);
+}
+
+static struct verdict judge_program_itself(const struct profile *profile, const struct losses *losses)
 {
 	struct value cpu = total(profile, METRIC_CPU_PERCENT);
 	struct value spin = total(profile, METRIC_SPIN_PERCENT), miss = total(profile, METRIC_MISS_PERCENT);
@@ -79,14 +141,16 @@ static struct verdict judge_program_itself(const struct profile *profile)
 
 	if (!value_known(cpu))
 		return say(false, "Nothing measured yet");
-	if (cpu.number < MOSTLY_IDLE_CPU)
+	if (cpu.number < MOSTLY_IDLE_CPU && outweighs((struct value){100 - cpu.number}, losses))
 		return say(false, "Mostly blocked (asleep or in I/O): using %.1f%% of one core", cpu.number);
-	if (reaches(kernel, NOTABLE_SLOWNESS))
+	if (outweighs(kernel, losses))
 		return say(false, "Busy in the kernel for %.0f%% of its CPU time", kernel.number);
-	if (reaches(spin, NOTABLE_SLOWNESS))
+	if (outweighs(spin, losses))
 		return say(false, "Spinning instead of working for %s%% of its user time", figure_rounded(spin).text);
-	if (reaches(miss, NOTABLE_SLOWNESS))
+	if (outweighs(miss, losses))
 		return say(false, "Waiting on cache misses for %s%% of its user time", figure_rounded(miss).text);
+	if (losses->largest.kind)
+		return blame_largest(losses);
 	if (!value_known(total(profile, METRIC_WAIT_TIME)))
 		return say(false, "Running; whether it waits for a CPU is not known");
 	return say(false, "Running freely: no notable throttling or wait for a CPU");
@@ -94,9 +158,11 @@ static struct verdict judge_program_itself(const struct profile *profile)
 
 struct verdict verdict_of(const struct profile *profile)
 {
+	const struct losses losses = losses_of(profile);
 	struct value share;
+	enum cause outside = largest_outside_cause(profile, &share);
 
-	switch (largest_outside_cause(profile, &share)) {
+	switch (share.number >= losses.of_largest ? outside : CAUSE_NONE) {
 	case CAUSE_QUOTA:
 		return blame_quota(profile, share);
 	case CAUSE_HEAT:
@@ -112,7 +178,7 @@ struct verdict verdict_of(const struct profile *profile)
 		break;
 	}
 	double power_limits = tally_sum(&profile->total, Q_POWER_LIMIT_EVENTS);
-	if (power_limits > 0)
+	if (power_limits > 0 && !losses.largest.kind)
 		return say(true, "Held back by a power limit, which its CPUs reached %.0f times", power_limits);
-	return judge_program_itself(profile);
+	return judge_program_itself(profile, &losses);
 }

@@ -1,0 +1,95 @@
+#include "collectors/replay/estimate/footprint.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { MOST_EXTENTS = 64, KEPT_SIGHTINGS = 8, PATIENCE = 1000 };
+
+struct extent {
+	uint64_t lowest, highest;
+};
+
+/* Of one instruction. */
+struct extents {
+	struct extent all, latest[KEPT_SIGHTINGS];
+	unsigned sightings;
+};
+
+void footprint_deinit(struct footprint_evidence *evidence)
+{
+	map_clear(&evidence->extents);
+}
+
+static double size_of(struct extent extent)
+{
+	return (double)(extent.highest - extent.lowest);
+}
+
+/* Addresses that lie further apart than the process has memory are those of different arrays. */
+void footprint_add(struct footprint_evidence *evidence, pid_t pid, const struct access_finding *access,
+		   double resident_bytes)
+{
+	const uint64_t *key = &access->instruction;
+
+	if (pid != evidence->pid && evidence->pid && evidence->of_others++ < PATIENCE)
+		return;
+	if (pid != evidence->pid)
+		map_clear(&evidence->extents);
+	evidence->pid = pid;
+	evidence->of_others = 0;
+	if (map_count(&evidence->extents) == MOST_EXTENTS && !map_find(&evidence->extents, key, sizeof(*key)))
+		return;
+	struct extents *extents = map_obtain(&evidence->extents, key, sizeof(*key), sizeof(*extents));
+	struct extent *all = &extents->all, seen = {access->lowest, access->highest};
+	struct extent both = {MIN(all->lowest, seen.lowest), MAX(all->highest, seen.highest)};
+	extents->latest[extents->sightings++ % KEPT_SIGHTINGS] = seen;
+	if (all->highest && size_of(both) <= resident_bytes)
+		*all = both;
+	else if (size_of(seen) > size_of(*all))
+		*all = seen;
+}
+
+static int lowest_first(const void *first, const void *second)
+{
+	const struct extent *a = first, *b = second;
+
+	return (a->lowest > b->lowest) - (a->lowest < b->lowest);
+}
+
+static double size_of_union(struct extent *extents, size_t count)
+{
+	uint64_t reached = 0;
+	double bytes = 0;
+
+	qsort(extents, count, sizeof(*extents), lowest_first);
+	for (const struct extent *extent = extents; extent < extents + count; extent++) {
+		bytes += (double)(MAX(reached, extent->highest) - MAX(reached, extent->lowest));
+		reached = MAX(reached, extent->highest);
+	}
+	return bytes;
+}
+
+/* Where traces keep meeting the same addresses, the gaps between those are not used. */
+static double bytes_in_use(struct extents extents)
+{
+	size_t count = MIN(extents.sightings, KEPT_SIGHTINGS);
+	double seen = 0, distinct = size_of_union(extents.latest, count);
+
+	for (size_t i = 0; i < count; i++)
+		seen += size_of(extents.latest[i]);
+	return seen > distinct ? MIN(size_of(extents.all), distinct / (1 - distinct / seen)) : size_of(extents.all);
+}
+
+double footprint_bytes(const struct footprint_evidence *evidence)
+{
+	struct extent all[MOST_EXTENTS];
+	double spanned = 0, used = 0;
+	size_t count = 0;
+
+	MAP_FOR_EACH (const struct extents, extents, &evidence->extents) {
+		all[count++] = extents->all;
+		spanned += size_of(extents->all);
+		used += bytes_in_use(*extents);
+	}
+	return spanned > 0 ? size_of_union(all, count) * used / spanned : 0;
+}

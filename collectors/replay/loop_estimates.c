@@ -1,0 +1,229 @@
+#include "collectors/replay/loop_estimates.h"
+
+#include "collectors/replay/estimate/probe_hints.h"
+#include "loops/finder.h"
+
+#include <stdlib.h>
+
+enum {
+	TRACES_WANTED = 4, /* and twice as many while none has a speed */
+	/* An aim waits only briefly for its address, and a loop may come round only ten times a second. */
+	AIMS_PER_LOOP = 32,
+	/* A loop with less than one in so many of a stretch's instructions is left with the rest. */
+	SMALLEST_PART = 200,
+};
+
+struct loop_unit {
+	struct symbol symbol;
+	const struct machine_loop *loop; /* NULL for the rest */
+	pid_t traced_last;		 /* the thread */
+	char name[sizeof("0x") + 2 * sizeof(void *)];
+};
+
+/* A loop has one row, whichever thread runs it. */
+static const struct thread_id any_thread = {.pid = 1, .tid = 1};
+
+void loop_estimates_init(struct loop_estimates *estimates, double sample_period, double now)
+{
+	estimator_init(&estimates->estimator, sample_period, now);
+	estimates->units = (struct map){0};
+}
+
+void loop_estimates_deinit(struct loop_estimates *estimates)
+{
+	estimator_deinit(&estimates->estimator);
+	map_clear(&estimates->units);
+}
+
+const struct machine_loop *locate_loop(struct locator locator, pid_t pid, uint64_t address)
+{
+	struct location location = locator.locate(locator.context, pid, address);
+
+	return locator.loop_at ? locator.loop_at(locator.context, pid, address, &location) : NULL;
+}
+
+/* Its name is its key, so that a row leads back to it. */
+static struct loop_unit *unit_for(struct loop_estimates *estimates, const struct machine_loop *loop)
+{
+	struct loop_unit *unit = map_obtain(&estimates->units, &loop, sizeof(loop), sizeof(*unit));
+
+	if (!unit->symbol.name) {
+		*unit = (struct loop_unit){{unit->name, ""}, loop};
+		snprintf(unit->name, sizeof(unit->name), "%p", (const void *)loop);
+	}
+	return unit;
+}
+
+struct loop_part {
+	const struct machine_loop *loop;
+	struct part part;
+};
+
+static void add_measures(struct map *parts, const struct machine_loop *loop, const float *measures, float share)
+{
+	struct loop_part *sum = map_obtain(parts, &loop, sizeof(loop), sizeof(*sum));
+
+	sum->loop = loop;
+	for (enum measure m = 0; m < MEASURE_COUNT; m++)
+		sum->part.measures[m] += share * measures[m];
+}
+
+/* A block that falls into a loop runs on to the end of its first iteration. */
+static void add_piece(struct map *parts, const struct piece *piece, pid_t pid, struct locator locator)
+{
+	const struct machine_loop *first = locate_loop(locator, pid, piece->address);
+	const struct machine_loop *last = locate_loop(locator, pid, piece->address + piece->size - 1);
+	uint32_t in_first = 0, in_last = piece->size - 1;
+
+	while (first != last && in_last - in_first > 1) {
+		uint32_t middle = (in_first + in_last) / 2;
+
+		*(locate_loop(locator, pid, piece->address + middle) == last ? &in_last : &in_first) = middle;
+	}
+	float share = first == last ? 1 : (float)in_last / piece->size;
+	add_measures(parts, first, piece->measures, share);
+	if (first != last)
+		add_measures(parts, last, piece->measures, 1 - share);
+}
+
+void loop_estimates_add(struct loop_estimates *estimates, const struct stretch *stretch, const struct piece *pieces,
+			size_t count, struct locator locator)
+{
+	ARRAY(struct part) kept = {0};
+	struct stretch of_any_thread = *stretch;
+	struct map parts = {0};
+	double instructions = 0;
+
+	add_measures(&parts, NULL, (const float[MEASURE_COUNT]){0}, 0);
+	for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+		instructions += piece->measures[M_INSTRUCTIONS];
+		if (piece->size)
+			add_piece(&parts, piece, stretch->thread.pid, locator);
+	}
+	MAP_FOR_EACH (struct loop_part, sum, &parts)
+		if (sum->loop && SMALLEST_PART * sum->part.measures[M_INSTRUCTIONS] < instructions) {
+			add_measures(&parts, NULL, sum->part.measures, 1);
+			map_remove(&parts, sum);
+		}
+	MAP_FOR_EACH (struct loop_part, sum, &parts) {
+		struct loop_unit *unit = unit_for(estimates, sum->loop);
+
+		unit->traced_last = stretch->thread.tid;
+		sum->part.symbol = &unit->symbol;
+		*ARRAY_PUSH(kept) = sum->part;
+	}
+	of_any_thread.thread = any_thread;
+	evidence_add(&estimates->estimator.evidence, &of_any_thread, kept.items, kept.count);
+	map_clear(&parts);
+	free(kept.items);
+}
+
+static void give_to_loops(struct profile *estimated, struct profile *profile)
+{
+	MAP_FOR_EACH (const struct function, row, &estimated->functions) {
+		void *loop = NULL;
+
+		if (sscanf(row->name, "%p", &loop) == 1 && loop)
+			tally_merge(&machine_loop_row(loop, profile)->tally, &row->tally, MERGE_IN_SEQUENCE);
+	}
+	profile_destroy(estimated);
+}
+
+void loop_estimates_report(struct loop_estimates *estimates, const struct sampled_time *times,
+			   const struct sampled *samples, size_t count, double now, struct profile *interval)
+{
+	AUTO_FREE struct sampled *by_loop = reallocate(NULL, count, sizeof(*by_loop));
+	struct profile *estimated = profile_create();
+
+	for (size_t i = 0; i < count; i++) {
+		by_loop[i] = samples[i];
+		by_loop[i].thread = any_thread;
+		by_loop[i].symbol = &unit_for(estimates, times[i].loop)->symbol;
+	}
+	profile_thread(estimated, any_thread);
+	estimator_report(&estimates->estimator, by_loop, count, now, estimated);
+	give_to_loops(estimated, interval);
+}
+
+static int traces_lacking(const struct evidence *evidence, const struct known_function *loop)
+{
+	bool is_hot = loop && 2 * loop->sampled > HOT_SHARE * evidence->whole.sampled;
+
+	if (!is_hot || loop->spins || loop->is_in_paced_code)
+		return 0;
+	return (loop->is_timed ? 1 : 2) * TRACES_WANTED - (int)loop->part_count;
+}
+
+struct loop_aims {
+	struct known_function *known;
+	ARRAY(const struct sampled_time *) samples;
+	int given;
+};
+
+static struct loop_aims *neediest(const struct evidence *evidence, const struct map *candidates)
+{
+	struct loop_aims *best = NULL;
+	double most = 0;
+
+	MAP_FOR_EACH (struct loop_aims, aims, candidates) {
+		const struct known_function *known = aims->known;
+		double need = known->sampled / (1 + known->part_count + aims->given) / (1 + known->aims);
+
+		if (known->aims < AIMS_PER_LOOP && traces_lacking(evidence, known) > aims->given && need > most) {
+			most = need;
+			best = aims;
+		}
+	}
+	return best;
+}
+
+/* Only traces of several threads can show that those share a line. */
+static const struct sampled_time *choose_sample(const struct loop_aims *aims, struct loop_estimates *estimates)
+{
+	size_t first = (size_t)(evenly_spread(aims->known->aims) * aims->samples.count);
+	const struct sampled_time *sample = aims->samples.items[first];
+	pid_t traced_last = unit_for(estimates, sample->loop)->traced_last;
+
+	for (size_t i = 1; i < aims->samples.count && sample->thread.tid == traced_last; i++)
+		sample = aims->samples.items[(first + i) % aims->samples.count];
+	return sample;
+}
+
+void loop_estimates_aim(struct loop_estimates *estimates, const struct sampled_time *times, size_t count,
+			struct probe_hints *hints)
+{
+	struct evidence *evidence = &estimates->estimator.evidence;
+	struct map candidates = {0};
+
+	for (const struct sampled_time *time = times; time < times + count; time++) {
+		struct known_function *known =
+			time->loop ? evidence_function(evidence, &unit_for(estimates, time->loop)->symbol) : NULL;
+
+		if (traces_lacking(evidence, known) <= 0)
+			continue;
+		struct loop_aims *aims = map_obtain(&candidates, &known, sizeof(known), sizeof(*aims));
+		aims->known = known;
+		*ARRAY_PUSH(aims->samples) = time;
+	}
+	for (struct loop_aims *aims; hints->aim_count < MOST_AIMS && (aims = neediest(evidence, &candidates));) {
+		const struct sampled_time *sample = choose_sample(aims, estimates);
+
+		hints->aims[hints->aim_count++] = (struct aim){sample->thread, sample->address, true};
+		hints->need = 1;
+		aims->known->aims++;
+		aims->given++;
+	}
+	MAP_FOR_EACH (struct loop_aims, aims, &candidates)
+		free(aims->samples.items);
+	map_clear(&candidates);
+}
+
+void loop_estimates_revise(struct loop_estimates *estimates, enum revising revising, struct profile *interval)
+{
+	struct profile *revision = estimator_revise(&estimates->estimator, revising);
+
+	if (!revision)
+		return;
+	interval->revision = interval->revision ?: profile_create();
+	give_to_loops(revision, interval->revision);
+}

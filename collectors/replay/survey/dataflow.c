@@ -1,0 +1,218 @@
+#include "collectors/replay/survey/dataflow.h"
+
+#include "collectors/replay/survey/operands.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+	INSTRUCTIONS_FOLLOWED = 4000,
+	WINDOW = 256, /* instructions that a core has in flight */
+	STORE_SLOT_BITS = 9,
+};
+
+/* The cycle in which a value is there, and how the longest way to it was spent: the facts from FACT_CHAIN_CYCLES on. */
+struct chain {
+	float cycles[FACT_RECURRENCE_CYCLES - FACT_CHAIN_CYCLES + 1];
+};
+
+#define SPENT(chain, fact) ((chain).cycles[(fact)-FACT_CHAIN_CYCLES])
+#define READY(chain) SPENT(chain, FACT_CHAIN_CYCLES)
+
+struct value_in_flight {
+	struct chain chain;
+	uint64_t identity; /* the same for copies of one value */
+	unsigned began;	   /* the instruction at which its chain waited only for room in the core */
+};
+
+struct store {
+	uint64_t address;
+	const struct step *step;
+	unsigned number; /* of the instruction on the path */
+	struct value_in_flight value;
+};
+
+struct core {
+	const struct machine *machine;
+	unsigned number;
+	struct value_in_flight registers[NO_REGISTER];
+	struct chain frontier, retired[WINDOW];
+	struct store stores[1 << STORE_SLOT_BITS];
+	struct operands operands;
+};
+
+static void spend(struct chain *chain, enum loop_fact fact, float cycles)
+{
+	READY(*chain) += cycles;
+	SPENT(*chain, fact) += fact == FACT_CHAIN_CYCLES ? 0 : cycles;
+}
+
+/* NO_REGISTER if the set is empty. */
+static unsigned latest_of(const struct core *core, uint64_t set)
+{
+	unsigned latest = NO_REGISTER;
+
+	for (; set; set &= set - 1) {
+		unsigned number = __builtin_ctzll(set);
+
+		if (latest == NO_REGISTER ||
+		    READY(core->registers[number].chain) > READY(core->registers[latest].chain))
+			latest = number;
+	}
+	return latest;
+}
+
+/* Independent iterations wait for each other too, for room in the core, but no chain of theirs lasts so long. */
+static bool is_carried(const struct core *core, const struct step *step, const struct value_in_flight *value)
+{
+	return core->number - value->began > WINDOW + core->number - step->notes.flow.number;
+}
+
+static bool is_from_an_earlier_iteration(const struct store *store, const struct step *load)
+{
+	return store->step->notes.flow.address != store->address || store->step->address >= load->address;
+}
+
+/* Leaves the value in MEMORY_OPERAND. */
+static void load(struct core *core, const struct step *step, uint64_t address, float *facts)
+{
+	const struct store *store = &core->stores[slot_of(address, STORE_SLOT_BITS)];
+	struct value_in_flight *value = &core->registers[MEMORY_OPERAND];
+	unsigned pointer = latest_of(core, step->effect.address_reads);
+
+	*value = pointer == NO_REGISTER ? (struct value_in_flight){.began = core->number} : core->registers[pointer];
+	value->identity = address;
+	spend(&value->chain, is_carried(core, step, value) ? FACT_POINTER_CHAIN_CYCLES : FACT_CHAIN_CYCLES,
+	      core->machine->load_cycles[0]);
+	if (!store->step || store->address != address)
+		return;
+	struct chain forwarded = store->value.chain;
+	spend(&forwarded, FACT_CHAIN_CYCLES,
+	      step->effect.has_vector_register ? 2 * core->machine->load_cycles[0] : core->machine->forwarding_cycles);
+	value->identity = store->value.identity;
+	if (READY(forwarded) > READY(value->chain))
+		*value = (struct value_in_flight){forwarded, value->identity, store->value.began};
+	facts[FACT_OVERLAPS] += store->step->notes.flow.moves && core->number - store->number < WINDOW &&
+				is_from_an_earlier_iteration(store, step);
+}
+
+static enum loop_fact kind_of_link(const struct effect *effect, unsigned input)
+{
+	if (effect->elements > 1)
+		return FACT_VECTOR_CHAIN_CYCLES;
+	return input != NO_REGISTER && effect->addends >> input & 1 ? FACT_SUM_CYCLES : FACT_RECURRENCE_CYCLES;
+}
+
+static struct value_in_flight compute(const struct core *core, const struct step *step)
+{
+	const struct effect *effect = &step->effect;
+	unsigned input = latest_of(core, effect->reads | (uint64_t)effect->loads << MEMORY_OPERAND);
+	struct value_in_flight result = {core->retired[core->number % WINDOW], .began = core->number};
+
+	if (input != NO_REGISTER && READY(core->registers[input].chain) > READY(result.chain))
+		result = core->registers[input];
+	result.identity =
+		input != NO_REGISTER && effect->only_moves ? core->registers[input].identity : ~(uint64_t)core->number;
+	spend(&result.chain, is_carried(core, step, &result) ? kind_of_link(effect, input) : FACT_CHAIN_CYCLES,
+	      effect->latency);
+	return result;
+}
+
+/* A running sum that goes into an array is a recurrence, since each of its values is needed. */
+static void store(struct core *core, struct step *step, uint64_t address, struct value_in_flight value, float *facts)
+{
+	core->stores[slot_of(address, STORE_SLOT_BITS)] = (struct store){address, step, core->number, value};
+	facts[FACT_STORED_LINKS] += step->notes.flow.moves && is_carried(core, step, &value) &&
+				    SPENT(value.chain, FACT_SUM_CYCLES) > step->notes.flow.summed;
+	step->notes.flow.summed = SPENT(value.chain, FACT_SUM_CYCLES);
+}
+
+static void note_divisor(const struct core *core, struct step *step, float *facts)
+{
+	uint64_t divisor = core->registers[__builtin_ctzll(step->effect.divisor)].identity;
+
+	if (divisor == step->notes.flow.divisor)
+		facts[FACT_SAME_DIVISOR_CYCLES] += divider_cycles(core->machine, &step->effect);
+	step->notes.flow.divisor = divisor;
+}
+
+static void retire(struct core *core, struct chain chain, float *facts)
+{
+	if (READY(chain) > READY(core->frontier)) {
+		for (size_t i = 0; i < COUNT_OF(chain.cycles); i++)
+			facts[FACT_CHAIN_CYCLES + i] += chain.cycles[i] - core->frontier.cycles[i];
+		core->frontier = chain;
+	}
+	core->retired[core->number++ % WINDOW] = core->frontier;
+}
+
+static void run_step(struct core *core, struct path_block *block, struct step *step, const struct memory_access *access)
+{
+	const struct effect *effect = &step->effect;
+	float *facts = block->finding.facts;
+
+	if (effect->loads)
+		load(core, step, access ? access->address : 0, facts);
+	if (effect->divisor)
+		note_divisor(core, step, facts);
+	if (operands_follow(&core->operands, effect, access, block->simulated_runs < FEWEST_RUNS)) {
+		facts[FACT_SUBNORMALS]++;
+		facts[FACT_SUBNORMAL_CYCLES] += core->machine->subnormal_cycles[effect->arithmetic];
+	}
+	struct value_in_flight result = compute(core, step);
+	for (uint64_t set = effect->writes; set; set &= set - 1)
+		core->registers[__builtin_ctzll(set)] = result;
+	if (access) {
+		step->notes.flow.moves = step->notes.flow.address && step->notes.flow.address != access->address;
+		step->notes.flow.address = access->address;
+	}
+	if (access && effect->stores)
+		store(core, step, access->address, result, facts);
+	step->notes.flow.number = core->number;
+	retire(core, result.chain, facts);
+}
+
+static void forget_registers(struct core *core)
+{
+	for (size_t i = 0; i < COUNT_OF(core->registers); i++)
+		core->registers[i] = (struct value_in_flight){.identity = ~(core->number + ((i + 1) << 32))};
+}
+
+static void scale_up(struct path_block *block)
+{
+	float *facts = block->finding.facts, runs = block->finding.runs;
+
+	if (!block->simulated_runs)
+		return;
+	facts[FACT_SAME_DIVISOR_CYCLES] *= runs / block->simulated_runs;
+	for (enum loop_fact fact = FACT_CHAIN_CYCLES; fact <= FACT_OVERLAPS; fact++)
+		facts[fact] *= runs / block->simulated_runs;
+	facts[FACT_SUBNORMALS] *= runs / fminf(block->simulated_runs, FEWEST_RUNS);
+	facts[FACT_SUBNORMAL_CYCLES] *= runs / fminf(block->simulated_runs, FEWEST_RUNS);
+}
+
+void dataflow_survey(struct path *path, const struct machine *machine, const struct path_start *start)
+{
+	AUTO_FREE struct core *core = allocate(sizeof(*core));
+
+	core->machine = machine;
+	forget_registers(core);
+	operands_begin(&core->operands, start);
+	ARRAY_FOR_EACH (run, path->runs) {
+		const struct memory_access *cursor = run->fetch;
+
+		if (core->number >= INSTRUCTIONS_FOLLOWED)
+			break;
+		if (!run->block && (run == path->runs.items || run[-1].block)) {
+			forget_registers(core);
+			operands_forget(&core->operands);
+		}
+		if (!run->block)
+			continue;
+		for (struct step *step = run->block->steps; step < run->block->steps + run->block->step_count; step++)
+			run_step(core, run->block, step, next_access(run, step, &cursor));
+		run->block->simulated_runs++;
+	}
+	ARRAY_FOR_EACH (block, path->blocks)
+		scale_up(*block);
+}

@@ -1,0 +1,196 @@
+#include "collectors/replay/survey/patterns.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { SLOT_BITS = 11, MOST_UNROLLED = 16, NEIGHBOURS = 64 };
+
+/* A line from its fetch into L1 until the next. */
+struct stay {
+	uint64_t line, used;
+	struct step *fetcher;
+};
+
+struct lines {
+	struct cache l1;
+	struct stay stays[1 << SLOT_BITS];
+};
+
+typedef ARRAY(struct step *) step_list;
+
+static void end_stay(const struct stay *stay)
+{
+	if (!stay->fetcher)
+		return;
+	stay->fetcher->notes.memory.lines++;
+	stay->fetcher->notes.memory.used_bytes += __builtin_popcountll(stay->used);
+}
+
+/* A line that loses its slot while it is in L1 counts with what it has shown so far. */
+static void use_lines(struct lines *lines, struct step *step, const struct memory_access *access)
+{
+	uint64_t first = access->address / LINE_SIZE;
+
+	for (uint64_t line = first; line < first + lines_spanned(access->address, access->size); line++) {
+		struct stay *stay = &lines->stays[slot_of(line, SLOT_BITS)];
+
+		if (!cache_access(&lines->l1, line, false).hit) {
+			end_stay(stay);
+			*stay = (struct stay){line, .fetcher = step};
+		}
+		if (stay->line == line)
+			stay->used |= bytes_in_line(access, line);
+	}
+}
+
+/* The candidate wins a vote by majority, so it is the stride if there is one. */
+static void note_access(struct step *step, const struct memory_access *access)
+{
+	__auto_type memory = &step->notes.memory;
+	int64_t move = (int64_t)(access->address - memory->latest);
+
+	memory->latest = access->address;
+	if (!memory->count++) {
+		memory->first = memory->lowest = memory->highest = access->address;
+		memory->size = access->size;
+		return;
+	}
+	memory->lowest = MIN(memory->lowest, access->address);
+	memory->highest = MAX(memory->highest, access->address);
+	memory->near += move >= -LINE_SIZE && move <= LINE_SIZE;
+	if (!memory->votes && move != memory->candidate) {
+		memory->candidate = move;
+		memory->repeats = 0;
+	}
+	memory->repeats += move == memory->candidate;
+	memory->votes += move == memory->candidate ? 1 : -1;
+}
+
+static void follow_accesses(const struct path *path, struct cache_shape l1)
+{
+	AUTO_FREE struct lines *lines = allocate(sizeof(*lines));
+
+	cache_init(&lines->l1, l1);
+	ARRAY_FOR_EACH (run, path->runs) {
+		struct step *step = run->block ? run->block->steps : NULL;
+
+		for (const struct memory_access *access = run->fetch + 1; step && access < run->end; access++) {
+			while (step->address < access->instruction && step->address < run->block->finding.last)
+				step++;
+			if (access->flags & ACCESS_PREFETCH || !access->size)
+				continue;
+			note_access(step, access);
+			use_lines(lines, step, access);
+		}
+	}
+	for (size_t i = 0; i < COUNT_OF(lines->stays); i++)
+		end_stay(&lines->stays[i]);
+	cache_deinit(&lines->l1);
+}
+
+static bool has_a_stride(const struct step *step)
+{
+	__auto_type memory = &step->notes.memory;
+
+	return 2 * memory->repeats >= memory->count && memory->candidate > INT32_MIN && memory->candidate < INT32_MAX;
+}
+
+/* The trace may have begun between the two, so that one is an iteration ahead. */
+static bool has_a_copy_at(const step_list *steps, size_t index, int64_t distance)
+{
+	const struct step *step = steps->items[index];
+	int64_t stride = step->notes.memory.candidate;
+
+	for (size_t i = index - MIN(index, NEIGHBOURS); i < MIN(steps->count, index + NEIGHBOURS); i++) {
+		const struct step *other = steps->items[i];
+		int64_t apart = (int64_t)(other->notes.memory.first - step->notes.memory.first);
+
+		if (other->notes.memory.candidate == stride && other->effect.stores == step->effect.stores &&
+		    apart / stride >= -2 && apart / stride <= 2 && (apart - distance) % stride == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Copies of an access in an unrolled loop divide its stride evenly among them. */
+static int64_t stride_before_unrolling(const step_list *steps, size_t index)
+{
+	__auto_type memory = &steps->items[index]->notes.memory;
+
+	for (int copies = MIN(MOST_UNROLLED, llabs(memory->candidate) / memory->size); copies > 1; copies--) {
+		int64_t stride = memory->candidate / copies;
+		int found = 1;
+
+		while (memory->candidate % copies == 0 && found < copies && has_a_copy_at(steps, index, found * stride))
+			found++;
+		if (found == copies)
+			return stride;
+	}
+	return memory->candidate;
+}
+
+static struct access_finding classify(const step_list *steps, size_t index)
+{
+	const struct step *step = steps->items[index];
+	__auto_type memory = &step->notes.memory;
+	struct access_finding finding = {step->address, memory->lowest, memory->highest + memory->size,
+					 .accesses = memory->count};
+
+	if (!has_a_stride(step)) {
+		finding.pattern = 2 * memory->near >= memory->count ? PATTERN_NEAR : PATTERN_RANDOM;
+	} else if (memory->candidate) {
+		finding.stride = (int32_t)stride_before_unrolling(steps, index);
+		finding.pattern = (unsigned)abs(finding.stride) <= memory->size ? PATTERN_UNIT : PATTERN_REGULAR;
+		if (finding.pattern == PATTERN_UNIT && step->effect.elements > 1 &&
+		    (unsigned)abs(finding.stride) > step->effect.element_bytes)
+			finding.stride = finding.stride < 0 ? -step->effect.element_bytes : step->effect.element_bytes;
+	}
+	return finding;
+}
+
+/* A wide stride wastes nothing if other accesses, or the next pass, use the rest of each line in time. */
+static void add_facts(float *facts, const struct step *step, struct access_finding *finding)
+{
+	__auto_type memory = &step->notes.memory;
+	bool is_wasteful = 4 * memory->used_bytes < 3 * memory->lines * LINE_SIZE;
+
+	if (finding->pattern == PATTERN_UNIT) {
+		facts[FACT_UNIT_ACCESSES] += memory->count;
+		facts[FACT_UNIT_BYTES] += memory->count * memory->size;
+		facts[FACT_UNIT_STORES] += step->effect.stores * memory->count;
+	} else if (finding->pattern != PATTERN_FIXED) {
+		facts[FACT_SCATTERED_ACCESSES] += memory->count;
+	} else if (memory->lines <= 2) { /* only because the model began empty */
+		return;
+	}
+	facts[FACT_USED_BYTES] += memory->used_bytes;
+	if (finding->pattern == PATTERN_REGULAR && is_wasteful) {
+		facts[FACT_STRIDED_LINES] += finding->strided_lines = memory->lines;
+		facts[FACT_STRIDED_USED_BYTES] += memory->used_bytes;
+	} else {
+		facts[finding->pattern == PATTERN_RANDOM ? FACT_RANDOM_LINES : FACT_STREAMED_LINES] += memory->lines;
+	}
+}
+
+void patterns_survey(struct path *path, struct cache_shape l1, struct findings *findings)
+{
+	ARRAY(float *) facts = {0};
+	step_list steps = {0};
+
+	follow_accesses(path, l1);
+	ARRAY_FOR_EACH (item, path->blocks)
+		for (struct step *step = (*item)->steps; step < (*item)->steps + (*item)->step_count; step++)
+			if (step->notes.memory.count >= FEWEST_RUNS) {
+				*ARRAY_PUSH(steps) = step;
+				*ARRAY_PUSH(facts) = (*item)->finding.facts;
+			}
+	for (size_t i = 0; i < steps.count; i++) {
+		struct access_finding finding = classify(&steps, i);
+
+		add_facts(facts.items[i], steps.items[i], &finding);
+		if (finding.pattern != PATTERN_FIXED)
+			*ARRAY_PUSH(findings->accesses) = finding;
+	}
+	free(steps.items);
+	free(facts.items);
+}

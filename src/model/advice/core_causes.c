@@ -1,0 +1,227 @@
+/* Why a loop's instructions take longer than they need, with its data at hand. */
+#include "model/advice/iteration.h"
+#include "model/advice/remedies.h"
+#include "model/advice/rule.h"
+
+#include <math.h>
+
+/* What compilers choose where they may, and how much of that width a vectorised loop gains. */
+#define USUAL_VECTOR_BITS 256
+#define VECTOR_EFFICIENCY 0.8
+#define MOST_LANES 8
+/* Fewer iterations would all be left to a vector loop's remainder. */
+#define FEWEST_TRIPS 16
+/* So few of something in an iteration is a rare path. */
+#define NEGLIGIBLE 0.1
+/* Another thread on the core can make every instruction so much slower. More is some other cause's. */
+#define MOST_SLOWNESS 2
+/* A chain no longer than this is a counter's. */
+#define COUNTER_CYCLES 1.5
+
+static double lanes_of(const struct iteration *it)
+{
+	double accesses = it->facts[FACT_UNIT_ACCESSES];
+	double bytes = accesses > 0 ? fmin(sizeof(double), it->facts[FACT_UNIT_BYTES] / accesses) : sizeof(double);
+
+	return fmax(1, VECTOR_EFFICIENCY * fmin(MOST_LANES, fmin(it->widest_bits, USUAL_VECTOR_BITS) / (8 * bytes)));
+}
+
+/* For a loop whose instructions would then need so many cycles. It must still fetch its data. */
+static struct suspect saving_in_core(const struct iteration *it, struct advice advice, double repaired)
+{
+	const double *facts = it->facts;
+	double running = it->cycles - it->branches, slowness = fmin(MOST_SLOWNESS, running / it->core);
+	double bytes = facts[FACT_SCATTERED_ACCESSES] > NEGLIGIBLE
+			       ? it->lines * LINE_BYTES
+			       : fmin(it->lines * LINE_BYTES, facts[FACT_UNIT_BYTES]);
+
+	return suspect_saving(
+		it, advice,
+		fmin((it->core - repaired) * slowness, running - transfer_cycles(it, bytes, facts[FACT_FOOTPRINT])));
+}
+
+static bool is_scalar(const struct iteration *it)
+{
+	return it->facts[FACT_VECTOR_INSTRUCTIONS] < NEGLIGIBLE * it->facts[FACT_INSTRUCTIONS] &&
+	       it->facts[FACT_VECTOR_FLOATS] < NEGLIGIBLE;
+}
+
+static double recurrence_cycles(const struct iteration *it)
+{
+	const double *facts = it->facts;
+	bool needs_each_sum = facts[FACT_STORED_LINKS] + facts[FACT_OVERLAPS] > NEGLIGIBLE;
+	double other = facts[FACT_RECURRENCE_CYCLES] + facts[FACT_POINTER_CHAIN_CYCLES];
+
+	return needs_each_sum || other > facts[FACT_SUM_CYCLES] / 2 ? other + facts[FACT_SUM_CYCLES] : 0;
+}
+
+/* Apart from any sum, and from how it branches. */
+static bool suits_vectors(const struct iteration *it)
+{
+	const double *facts = it->facts;
+
+	return it->loop->innermost && it->trips >= FEWEST_TRIPS && facts[FACT_UNIT_ACCESSES] > NEGLIGIBLE &&
+	       facts[FACT_SCATTERED_ACCESSES] + facts[FACT_CALLS] + facts[FACT_OVERLAPS] < NEGLIGIBLE &&
+	       recurrence_cycles(it) < COUNTER_CYCLES && facts[FACT_INTEGER_DIVIDER_CYCLES] < NEGLIGIBLE;
+}
+
+static struct suspect blame_branches(const struct iteration *it)
+{
+	const struct loop_evidence *evidence = &it->loop->evidence;
+	bool is_exit = it->facts[FACT_WORST_IS_EXIT] > 0.5;
+	AUTO_FREE char *where =
+		evidence->branch_line ? string_format(" at %s", evidence->branch_line) : string_copy("");
+	struct advice advice = advise("branches", "branch_misses",
+				      is_exit ? "give its passes one length, or sort them by length"
+					      : "select without a branch, or sort the data",
+				      "%s%s is mispredicted ~%.0f%% of the time",
+				      is_exit		      ? "the branch that ends it"
+				      : evidence->branch_line ? "the branch"
+							      : "a branch",
+				      where, 100 * it->facts[FACT_WORST_MISS_RATE]);
+
+	return evidence->branch ? suspect_saving(it, advice, it->branches) : (struct suspect){0};
+}
+
+static struct suspect blame_subnormals(const struct iteration *it)
+{
+	struct advice advice =
+		advise("denormals", "denormals", "flush them to zero, by setting FTZ and DAZ in each thread's MXCSR",
+		       "~%.2g operations an iteration have a subnormal operand, which costs this CPU ~%.0f cycles each",
+		       it->facts[FACT_SUBNORMALS], it->facts[FACT_SUBNORMAL_CYCLES] / it->facts[FACT_SUBNORMALS]);
+
+	suggest_flags(&advice, " or linking with ", &it->loop->flags, "-ffast-math");
+	return suspect_saving(it, advice, fmin(it->unexplained, MOST_SLOWNESS * it->facts[FACT_SUBNORMAL_CYCLES]));
+}
+
+/* Each access to a variable brings about one more instruction with it. */
+static struct suspect blame_build(const struct iteration *it)
+{
+	const double *facts = it->facts;
+	double needed = 1 - fmin(1 - NEGLIGIBLE, 2 * facts[FACT_FRAME_ACCESSES] / facts[FACT_INSTRUCTIONS]);
+	double chain = facts[FACT_SUM_CYCLES] + facts[FACT_RECURRENCE_CYCLES] + facts[FACT_VECTOR_CHAIN_CYCLES];
+	struct suspect suspect =
+		saving_in_core(it, advise_optimising(&it->loop->flags),
+			       fmax(fmax(needed * facts[FACT_ISSUE_CYCLES], chain), facts[FACT_DIVIDER_CYCLES]));
+
+	/* Nothing else about such code is worth knowing yet. */
+	if (suspect.cycles < LEAST_LOSS * it->cycles)
+		return (struct suspect){advise_optimising(&it->loop->flags), LEAST_LOSS * it->cycles};
+	return suspect;
+}
+
+static struct suspect blame_divider(const struct iteration *it)
+{
+	const double *facts = it->facts;
+	double divider = facts[FACT_DIVIDER_CYCLES], same = facts[FACT_SAME_DIVISOR_CYCLES];
+	bool can_hoist = 2 * same >= divider, can_vectorise = is_scalar(it) && suits_vectors(it);
+	bool is_integer = 2 * facts[FACT_INTEGER_DIVIDER_CYCLES] > divider;
+	struct advice advice = advise(
+		"divides", "divides",
+		can_hoist && is_integer ? "make the divisor a constant or a power of two, or multiply by its reciprocal"
+		: can_hoist		? "hoist the reciprocal out of the loop, and multiply by it"
+		: can_vectorise		? "divide less often, or vectorise it with `omp simd`"
+					: "divide less often, or in lower precision",
+		"%s take ~%.0f%% of its time%s", is_integer ? "integer divides" : "divides and square roots",
+		100 * fmin(1, divider / it->core * fmin(1, MOST_SLOWNESS * it->core / it->cycles)),
+		can_hoist ? ", and the divisor does not change" : "");
+
+	if (can_hoist)
+		return saving_in_core(it, advice,
+				      fmax(fmax(facts[FACT_ISSUE_CYCLES], divider - same),
+					   facts[FACT_SUM_CYCLES] + facts[FACT_POINTER_CHAIN_CYCLES]));
+	if (!can_vectorise)
+		return (struct suspect){advice, fmin(divider, it->core) - facts[FACT_ISSUE_CYCLES]};
+	suggest_flags(&advice, " and ", &it->loop->flags, "-O3 -march=native -fopenmp-simd -fno-math-errno");
+	/* Many dividers are only half as wide as the registers. */
+	return saving_in_core(it, advice, it->core / fmax(1, lanes_of(it) * VECTOR_EFFICIENCY));
+}
+
+static struct suspect blame_recurrence(const struct iteration *it)
+{
+	double chain = fmin(it->core, it->facts[FACT_CHAIN_CYCLES]);
+	double otherwise = fmax(it->facts[FACT_ISSUE_CYCLES], it->facts[FACT_DIVIDER_CYCLES]);
+
+	if (2 * otherwise > chain || 2 * chain < it->cycles)
+		return (struct suspect){0};
+	return (struct suspect){
+		advise(it->facts[FACT_SCALAR_FLOATS] > NEGLIGIBLE ? "scalar_float" : "dependencies", "dependency_chain",
+		       "shorten the chain, or work on several independent ones side by side",
+		       "each iteration waits ~%.0f cycles for the one before, in a true recurrence", chain),
+		chain - otherwise};
+}
+
+static struct suspect blame_sum(const struct iteration *it)
+{
+	const double *facts = it->facts;
+	double others = fmax(facts[FACT_ISSUE_CYCLES], facts[FACT_DIVIDER_CYCLES]), lanes = lanes_of(it);
+	bool vectorises = is_scalar(it) && suits_vectors(it) && facts[FACT_BRANCHES] < 1 + NEGLIGIBLE;
+	struct advice advice =
+		advise("scalar_float", "dependency_chain", "let it be reordered, with `omp simd reduction`",
+		       "a sum makes each iteration wait ~%.0f cycles for the one before",
+		       fmin(it->core, facts[FACT_CHAIN_CYCLES]));
+
+	suggest_flags(&advice, " and ", &it->loop->flags, "-O3 -march=native -fopenmp-simd");
+	return saving_in_core(it, advice, fmax(it->core / lanes, vectorises ? 0 : others));
+}
+
+static struct suspect blame_scalar_code(const struct iteration *it)
+{
+	const double *facts = it->facts;
+	const struct build_flags *flags = &it->loop->flags;
+	struct advice advice =
+		advise("scalar_float", "aliasing", "declare its pointers `restrict`, or mark it `omp simd`",
+		       "it is scalar, though its strides are unit and its arrays were not seen to overlap");
+
+	if (!suits_vectors(it) || facts[FACT_BRANCHES] > 1 + NEGLIGIBLE || facts[FACT_UNIT_STORES] < NEGLIGIBLE ||
+	    *it->loop->module == '[')
+		return (struct suspect){0};
+	if (facts[FACT_SCALAR_FLOATS] < NEGLIGIBLE)
+		advice.kind = "scalar_integer";
+	suggest_flags(&advice, ", and build it with ", flags, "-O3 -march=native -fopenmp-simd");
+	return saving_in_core(it, build_optimisation(flags) == OPTIMISATION_LIGHT ? advise_optimising(flags) : advice,
+			      it->core / lanes_of(it));
+}
+
+/* The widest vectors of all pay only where arithmetic is what holds the loop. */
+static struct suspect blame_width(const struct iteration *it)
+{
+	const double *facts = it->facts;
+	double bits = exp2(round(log2(facts[FACT_VECTOR_BITS] / facts[FACT_VECTOR_INSTRUCTIONS])));
+	double wider = bits < USUAL_VECTOR_BITS ? fmin(it->widest_bits, USUAL_VECTOR_BITS) : it->widest_bits;
+	AUTO_FREE char *finding = string_format("it has %.0f-bit vectors, on a CPU with %d", bits, it->widest_bits);
+
+	if (wider <= bits || !suits_vectors(it) || facts[FACT_SCALAR_FLOATS] > facts[FACT_VECTOR_FLOATS] ||
+	    (wider > USUAL_VECTOR_BITS && facts[FACT_MULTIPLIER_CYCLES] < VECTOR_EFFICIENCY * it->cycles))
+		return (struct suspect){0};
+	return saving_in_core(it, advise_wider_vectors(&it->loop->flags, bits, it->widest_bits, finding),
+			      it->core * bits / wider);
+}
+
+/* Of what its instructions wait for, only the longest counts. */
+static struct suspect blame_instructions(const struct iteration *it)
+{
+	const double *facts = it->facts;
+
+	if (build_optimisation(&it->loop->flags) == OPTIMISATION_NONE)
+		return blame_build(it);
+	if (facts[FACT_DIVIDER_CYCLES] > VECTOR_EFFICIENCY * it->core)
+		return blame_divider(it);
+	if (recurrence_cycles(it) >= COUNTER_CYCLES)
+		return blame_recurrence(it);
+	if (facts[FACT_SUM_CYCLES] >= COUNTER_CYCLES)
+		return blame_sum(it);
+	return is_scalar(it) ? blame_scalar_code(it) : blame_width(it);
+}
+
+static struct suspect costlier(struct suspect a, struct suspect b)
+{
+	return b.advice.kind && (!a.advice.kind || b.cycles > a.cycles) ? b : a;
+}
+
+struct suspect judge_core(const struct iteration *it)
+{
+	struct suspect suspect = costlier(blame_instructions(it), blame_branches(it));
+
+	return it->facts[FACT_SUBNORMAL_CYCLES] > 0 ? costlier(suspect, blame_subnormals(it)) : suspect;
+}

@@ -1,0 +1,74 @@
+#include "model/advice/iteration.h"
+
+#include "model/metrics/metric.h"
+
+#include <math.h>
+
+/* What one core of a server usually sustains, in bytes a cycle. */
+#define L2_RATE 24
+#define LAST_LEVEL_RATE 12
+#define MEMORY_RATE 6
+/* Relative: how far the model of a repaired loop may be off. */
+#define REPAIR_ERROR 0.5
+
+double transfer_cycles(const struct iteration *iteration, double bytes, double footprint)
+{
+	return bytes / (footprint <= iteration->facts[FACT_L2_BYTES]	       ? L2_RATE
+			: footprint <= iteration->facts[FACT_LAST_LEVEL_BYTES] ? LAST_LEVEL_RATE
+									       : MEMORY_RATE);
+}
+
+static double known_or(struct value value, double otherwise)
+{
+	return value_known(value) ? value.number : otherwise;
+}
+
+struct iteration iteration_of(const struct profile *profile, const struct loop *loop)
+{
+	const struct tally *row = &loop->tally;
+	const double *facts = loop->evidence.facts;
+	struct iteration it = {
+		.loop = loop,
+		.facts = facts,
+		.seconds = profile_value(profile, row, Q_USER_TIME),
+		.measured = value_scale(metric_value(METRIC_CPI, profile, row), facts[FACT_INSTRUCTIONS]),
+		.core = fmax(fmax(facts[FACT_ISSUE_CYCLES], facts[FACT_DIVIDER_CYCLES]), facts[FACT_CHAIN_CYCLES]),
+		.branches = facts[FACT_MISPREDICTION_CYCLES],
+		.lines = facts[FACT_STREAMED_LINES] + facts[FACT_STRIDED_LINES] + facts[FACT_RANDOM_LINES],
+		.trips = known_or(metric_value(METRIC_TRIP_COUNT, profile, row), INFINITY),
+		.widest_bits = profile->run.vector_bits,
+	};
+	struct value mispredicting = profile_value(profile, row, Q_BRANCH_MISS_TIME);
+
+	if (value_known(it.measured) && it.measured.number > 0 && it.seconds.number > 0) {
+		it.cycles = it.measured.number;
+		it.clock_hz = known_or(profile_value(profile, row, Q_CYCLES), 0) / it.seconds.number;
+		if (value_known(mispredicting))
+			it.branches = it.cycles * mispredicting.number / it.seconds.number;
+	} else {
+		it.measured = value_missing("its speed was not measured");
+		it.cycles = fmax(it.core, transfer_cycles(&it, it.lines * LINE_BYTES, facts[FACT_FOOTPRINT])) +
+			    it.branches + facts[FACT_SUBNORMAL_CYCLES];
+	}
+	it.core = fmin(it.core, it.cycles);
+	it.branches = fmin(it.branches, it.cycles - it.core);
+	it.unexplained = it.cycles - it.core - it.branches;
+	return it;
+}
+
+struct suspect suspect_saving(const struct iteration *iteration, struct advice advice, double cycles)
+{
+	struct value measured = iteration->measured;
+
+	if (value_known(measured)) {
+		double saved = cycles / measured.number, left = 1 - saved;
+
+		advice.gain = value_scale(iteration->seconds, saved);
+		advice.gain.source = SOURCE_ESTIMATED;
+		advice.gain.error =
+			hypot(advice.gain.error,
+			      iteration->seconds.number * left * hypot(measured.error / measured.number, REPAIR_ERROR));
+		advice.gain.error = fmin(advice.gain.error, advice.gain.number);
+	}
+	return (struct suspect){advice, cycles};
+}

@@ -1,0 +1,117 @@
+#include "model/advice/loop_advice.h"
+
+#include "model/advice/iteration.h"
+#include "model/advice/remedies.h"
+#include "model/advice/rule.h"
+#include "model/advice/sample_rules.h"
+#include "model/python.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Traces tell what kind of loop it is, so the samples need only tell its time. */
+#define LEAST_SAMPLES_WITH_TRACES 15
+/* A vector routine of four doubles takes about one and a half times as long as a scalar one. */
+#define LEFT_BY_VECTOR_MATHS 0.375
+
+static bool has_traces(const struct loop *loop)
+{
+	return loop->evidence.weight > 0 && loop->evidence.facts[FACT_INSTRUCTIONS] > 0 &&
+	       loop->evidence.facts[FACT_ISSUE_CYCLES] > 0;
+}
+
+/* Lines that threads fight over also look like misses. */
+static struct advice judge_traces(const struct profile *profile, const struct loop *loop)
+{
+	const struct iteration iteration = iteration_of(profile, loop);
+	double least = LEAST_LOSS * iteration.cycles;
+	struct suspect best = judge_core(&iteration), memory = judge_sharing(&iteration);
+
+	if (memory.cycles < least)
+		memory = judge_memory(&iteration);
+	if (memory.advice.kind && (!best.advice.kind || memory.cycles > best.cycles))
+		best = memory;
+	return best.cycles >= least ? best.advice : (struct advice){0};
+}
+
+static struct advice judge_maths(const struct profile *profile, const struct source_loop *loop)
+{
+	const struct loop *hottest = loop->hottest;
+	const struct tally *row = &loop->tally;
+	struct value maths = profile_value(profile, row, Q_MATH_TIME);
+	struct value share = value_percent(maths, (struct value){loop_seconds(row)}, "no time");
+	bool calls_vector_routines = has_traces(hottest)
+					     ? !hottest->evidence.callee
+					     : tally_sum(row, Q_VECTOR_TIME) > tally_sum(row, Q_SCALAR_FLOAT_TIME);
+
+	if (!clearly_reaches(share, 100 * LEAST_LOSS) || calls_vector_routines)
+		return (struct advice){0};
+	const char *callee = hottest->evidence.callee;
+	bool is_named = callee && !strchr(callee, '+');
+	struct advice advice = advise("scalar_float", "math_calls",
+				      "call them less often, or use a vector maths library such as libmvec or SLEEF",
+				      "calls to %s%s take %s%% of its time", is_named ? "maths functions such as " : "",
+				      is_named ? callee : "maths functions", figure_rounded(share).text);
+	suggest_flags(&advice, ", which the compiler calls with ", &hottest->flags, "-O3 -march=native -ffast-math");
+	if (hottest->innermost) {
+		advice.gain = value_scale(maths, 1 - LEFT_BY_VECTOR_MATHS);
+		advice.gain.error = hypot(advice.gain.error, LEFT_BY_VECTOR_MATHS * maths.number);
+		advice.gain.source = SOURCE_ESTIMATED;
+	}
+	return advice;
+}
+
+/* A remedy in the source reaches every copy that the compiler made. */
+static struct advice judge_parts(const struct profile *profile, const struct source_loop *loop)
+{
+	struct advice advice = judge_traces(profile, loop->hottest);
+
+	for (size_t i = 1; advice.kind && value_known(advice.gain) && i < loop->parts.count; i++) {
+		const struct loop *part = loop->parts.items[i];
+		struct advice more = has_traces(part) ? judge_traces(profile, part) : (struct advice){0};
+
+		if (more.kind && !strcmp(more.cause, advice.cause) && value_known(more.gain))
+			advice.gain = value_sum(advice.gain, more.gain);
+	}
+	return advice;
+}
+
+static struct advice judge_own_code(const struct profile *profile, const struct source_loop *loop)
+{
+	const struct metric_input in = {.profile = profile, .row = &loop->tally};
+	const struct loop *hottest = loop->hottest;
+	double samples = tally_sum(in.row, Q_SAMPLES), seconds = tally_sum(in.row, Q_CPU_TIME);
+	/* What its own instructions suffer from says little of a loop that mostly calls. */
+	bool is_own = seconds >= LEAST_LOSS * loop_seconds(in.row);
+
+	if (!is_own && build_optimisation(&hottest->flags) == OPTIMISATION_NONE)
+		return advise_optimising(&hottest->flags);
+	if (!is_own || 2 * tally_sum(in.row, Q_SPIN_TIME) > seconds)
+		return (struct advice){0};
+	if (!has_traces(hottest))
+		return judge_spinning(in).kind ? (struct advice){0}
+					       : judge_samples(in, hottest->module, &hottest->flags);
+	return samples < LEAST_SAMPLES_WITH_TRACES ? (struct advice){0} : judge_parts(profile, loop);
+}
+
+bool loop_is_worth_advice(const struct profile *profile, const struct source_loop *loop)
+{
+	return 100 * loop_seconds(&loop->tally) >= SHARE_WORTH_ADVICE * tally_sum(&profile->total, Q_CPU_TIME);
+}
+
+struct advice advice_for_loop(const struct profile *profile, const struct source_loop *loop)
+{
+	const struct loop *hottest = loop->hottest;
+
+	if (!loop_is_worth_advice(profile, loop) || module_is_cpython(hottest->module))
+		return (struct advice){0};
+	struct advice advice = judge_own_code(profile, loop), maths = judge_maths(profile, loop);
+	if (maths.kind && (!advice.kind || advice_gain(&maths) >= advice_gain(&advice)))
+		advice = maths;
+	if (!advice.kind)
+		return advice;
+	advice.loop = hottest;
+	advice.function = profile_find_function(profile, hottest->function, hottest->module);
+	advice.line = hottest->line;
+	return advice;
+}

@@ -1,0 +1,146 @@
+/* Why a loop waits for its data. */
+#include "model/advice/iteration.h"
+#include "model/advice/rule.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* The most cycles that a line can cost: from L2, from further off, and from another core that wants it back. */
+#define L2_LATENCY 14
+#define MEMORY_LATENCY 1000
+#define CONTENDED_LATENCY 500
+/* A line that no prefetcher foresees costs at least so many that stream in. */
+#define SCATTERED_COST 2
+/* Data can be larger than a cache and still be found there often. */
+#define BEYOND 2
+
+struct size_text {
+	char text[32];
+};
+
+static struct size_text size_of(double bytes)
+{
+	struct size_text size;
+
+	snprintf(size.text, sizeof(size.text),
+		 bytes < 1e6   ? "%.0f kB"
+		 : bytes < 1e7 ? "%.1f MB"
+			       : "%.0f MB",
+		 bytes < 1e6 ? bytes / 1e3 : bytes / 1e6);
+	return size;
+}
+
+/* No remedy saves more than its misses can cost, or takes the loop below what the repaired one needs. */
+static double saving(const struct iteration *it, double lines, double repaired_transfer)
+{
+	double latency = it->facts[FACT_FOOTPRINT] <= it->facts[FACT_L2_BYTES] ? L2_LATENCY : MEMORY_LATENCY;
+
+	return fmin(lines * latency, it->cycles - it->branches - fmax(it->core, repaired_transfer));
+}
+
+static struct suspect blame_stride(const struct iteration *it)
+{
+	const double *facts = it->facts;
+	double lines = facts[FACT_STRIDED_LINES], wasted = lines * LINE_BYTES - facts[FACT_STRIDED_USED_BYTES];
+	double bytes = it->lines * LINE_BYTES, packed = facts[FACT_FOOTPRINT] * (1 - wasted / bytes);
+	int64_t stride = it->loop->evidence.stride;
+	/* Structures are seldom so large, nor rows so short. */
+	bool is_a_row = llabs(stride) >= 8 * LINE_BYTES;
+	struct advice advice =
+		advise("memory", "strided_access",
+		       is_a_row ? "swap the loops, so that the inner one goes along the data"
+				: "split the structure into an array for each member, or swap the loops",
+		       "a stride of %" PRId64 " bytes uses ~%.0f%% of each cache line that it fetches, over ~%s",
+		       stride, 100 * (1 - wasted / (lines * LINE_BYTES)), size_of(facts[FACT_FOOTPRINT]).text);
+
+	return suspect_saving(
+		it, advice,
+		saving(it, lines, transfer_cycles(it, bytes - wasted, is_a_row ? facts[FACT_FOOTPRINT] : packed)));
+}
+
+static struct suspect blame_scatter(const struct iteration *it)
+{
+	const double *facts = it->facts;
+	bool chases = 2 * facts[FACT_POINTER_CHAIN_CYCLES] > it->core;
+
+	if (facts[FACT_FOOTPRINT] < BEYOND * facts[FACT_L2_BYTES])
+		return (struct suspect){0};
+	struct advice advice = advise("memory", "random_access",
+				      chases ? "compact the nodes, or sort them into the order in which it visits them"
+					     : "sort the indices, compact the data, or prefetch it",
+				      "it %s with no stride over ~%s, and misses the cache ~%.2g times an iteration",
+				      chases ? "follows pointers" : "goes", size_of(facts[FACT_FOOTPRINT]).text,
+				      facts[FACT_RANDOM_LINES]);
+	return suspect_saving(it, advice,
+			      saving(it, facts[FACT_RANDOM_LINES],
+				     transfer_cycles(it, facts[FACT_USED_BYTES], facts[FACT_FOOTPRINT])));
+}
+
+/* Other loops may push out what would fit the last level by itself. */
+static bool comes_from_memory(const double *facts)
+{
+	return facts[FACT_FOOTPRINT] > facts[FACT_LAST_LEVEL_BYTES] ||
+	       (facts[FACT_FOOTPRINT] > facts[FACT_LAST_LEVEL_BYTES] / BEYOND &&
+		facts[FACT_THREAD_FOOTPRINT] > 2 * BEYOND * facts[FACT_LAST_LEVEL_BYTES]);
+}
+
+/* Whether the data is used again, no trace can see. The gain is that of finding it in the last level. */
+static struct suspect blame_bandwidth(const struct iteration *it)
+{
+	const double *facts = it->facts;
+	double bytes = it->lines * LINE_BYTES;
+	AUTO_FREE char *rate =
+		it->clock_hz ? string_format(", at ~%.1f GB/s a thread", bytes / it->cycles * it->clock_hz / 1e9)
+			     : string_copy("");
+
+	if (!comes_from_memory(facts) || 4 * facts[FACT_USED_BYTES] < 3 * bytes ||
+	    2 * transfer_cycles(it, bytes, INFINITY) < it->core)
+		return (struct suspect){0};
+	struct suspect suspect = suspect_saving(
+		it,
+		advise("memory", "bandwidth", "work in blocks that fit the cache, or fuse its passes over the data",
+		       "it streams whole lines of ~%s from memory with unit stride%s",
+		       size_of(facts[FACT_FOOTPRINT]).text, rate),
+		saving(it, it->lines, transfer_cycles(it, bytes, 0)));
+	suspect.advice.gain.error = fmax(suspect.advice.gain.error, suspect.advice.gain.number / 2);
+	return suspect;
+}
+
+struct suspect judge_memory(const struct iteration *it)
+{
+	double strided = it->facts[FACT_STRIDED_LINES], random = it->facts[FACT_RANDOM_LINES];
+
+	if (!(it->lines > 0))
+		return (struct suspect){0};
+	if (SCATTERED_COST * (strided + random) < it->facts[FACT_STREAMED_LINES] / 2)
+		return blame_bandwidth(it);
+	return strided > random ? blame_stride(it) : blame_scatter(it);
+}
+
+/* Threads may write one line at different times, so only the loop's speed can show that they fight over it. */
+struct suspect judge_sharing(const struct iteration *it)
+{
+	double falsely = it->facts[FACT_FALSELY_SHARED_STORES], truly = it->facts[FACT_TRULY_SHARED_STORES];
+	double streaming = transfer_cycles(it, it->lines * LINE_BYTES, it->facts[FACT_FOOTPRINT]);
+	const char *variable = it->loop->evidence.variable;
+	AUTO_FREE char *line = variable ? string_format("a cache line of %s", variable) : string_copy("one cache line");
+	/* Stores that miss in one thread's cache already lose little more to another thread. */
+	bool is_in_cache = it->facts[FACT_STRIDED_LINES] + it->facts[FACT_RANDOM_LINES] < 2 * (falsely + truly) ||
+			   it->facts[FACT_FOOTPRINT] < it->facts[FACT_L2_BYTES];
+
+	if (!(falsely + truly > 0) || !is_in_cache)
+		return (struct suspect){0};
+	struct advice advice =
+		falsely > truly
+			? advise("memory", "false_sharing",
+				 "pad each thread's data to a line of its own, or keep a local copy",
+				 "threads write different bytes of %s", line)
+			: advise("memory", "true_sharing", "keep a copy for each thread, and combine them afterwards",
+				 "threads write the same bytes of %s", line);
+	if (!value_known(it->measured))
+		return (struct suspect){advice, fmin(1, falsely + truly) * it->cycles};
+	return suspect_saving(
+		it, advice,
+		fmin((falsely + truly) * CONTENDED_LATENCY, it->cycles - it->branches - fmax(it->core, streaming)));
+}

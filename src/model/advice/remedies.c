@@ -1,0 +1,55 @@
+#include "model/advice/remedies.h"
+
+#include "model/advice/rule.h"
+
+#include <string.h>
+
+#define AVX_BITS 256
+
+static void append(char *text, size_t size, const char *first, const char *second)
+{
+	size_t length = strlen(text);
+
+	snprintf(text + length, size - length, "%s%s", first, second);
+}
+
+void suggest_flags(struct advice *advice, const char *lead, const struct build_flags *flags, const char *wanted)
+{
+	AUTO_FREE char *words = string_copy(wanted);
+
+	for (char *rest = words, *flag; (flag = strsep(&rest, " "));)
+		if (build_lacks(flags, flag)) {
+			append(advice->remedy, sizeof(advice->remedy), lead, flag);
+			lead = " ";
+		}
+}
+
+void tell_flags(struct advice *advice, const struct build_flags *flags)
+{
+	if (flags->text && !flags->from_code)
+		append(advice->finding, sizeof(advice->finding), ", built with ", flags->text);
+}
+
+struct advice advise_wider_vectors(const struct build_flags *flags, double bits, int widest, const char *finding)
+{
+	struct advice advice = advise("narrow_vectors", "narrow_vectors", "", "%s", finding);
+
+	if (bits < AVX_BITS)
+		suggest_flags(&advice, "build it with ", flags, "-march=native");
+	else if (widest > AVX_BITS && (flags->from_code || build_lacks(flags, "-mprefer-vector-width=512")))
+		snprintf(advice.remedy, sizeof(advice.remedy), "build it for AVX-512, with -mprefer-vector-width=512");
+	tell_flags(&advice, flags);
+	return *advice.remedy ? advice : (struct advice){0};
+}
+
+struct advice advise_optimising(const struct build_flags *flags)
+{
+	struct advice advice = advise("unoptimised", "unoptimised", "", "%s",
+				      build_optimisation(flags) == OPTIMISATION_NONE
+					      ? "its code is not optimised, and keeps every variable in memory"
+					      : "its code is scalar, and too lightly optimised to be vectorised");
+
+	tell_flags(&advice, flags);
+	suggest_flags(&advice, "build it with ", flags, "-O3 -march=native");
+	return advice;
+}

@@ -1,0 +1,112 @@
+#include "model/build_flags.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Patterns are those of the shell's extglob. GCC records -march=native as a name and a hundred other flags. */
+static const char bearing_on_speed[] =
+	"-@(O*|march=*|mavx?(2|512f)|mprefer-vector-width=*|f?(no-)@(fast-math|math-errno|"
+	"associative-math|unsafe-math-optimizations|?(tree-)?(loop-)vectorize)|fopenmp?(-simd|=*)|fveclib=*)";
+static const char without_avx[] = "-march=@(x86-64?(-v2)|k8*|opteron*|nocona|core2|corei7|nehalem|westmere|amdfam10)";
+
+static bool matches(const char *pattern, const char *flag)
+{
+	return !fnmatch(pattern, flag, FNM_EXTMATCH);
+}
+
+struct build_flags build_flags_recorded(const char *command_line)
+{
+	AUTO_FREE char *words = string_copy(command_line);
+	struct text_buffer text;
+	FILE *stream = text_buffer_open(&text);
+	bool has_flags = false, has_level = false, has_avx = false;
+
+	for (char *rest = words, *word; (word = strsep(&rest, " "));) {
+		has_flags |= *word == '-';
+		has_level |= matches("-O*", word);
+		has_avx |= matches("-march=*", word) && !matches(without_avx, word);
+		if (matches(bearing_on_speed, word) && !(has_avx && matches("-mavx*", word)))
+			fprintf(stream, " %s", word);
+	}
+	AUTO_FREE char *kept = text_buffer_close(&text);
+	AUTO_FREE char *all = string_format("-O0%s", kept);
+	return (struct build_flags){has_flags ? text_clean(has_level ? kept + 1 : all) : NULL};
+}
+
+struct build_flags build_flags_from_code(bool is_optimised, bool may_have_avx)
+{
+	return (struct build_flags){string_copy(!is_optimised  ? (may_have_avx ? "-O0 -mavx" : "-O0")
+						: may_have_avx ? "-mavx"
+							       : ""),
+				    true};
+}
+
+void build_flags_merge(struct build_flags *into, const struct build_flags *from)
+{
+	if (into->text || !from->text)
+		return;
+	*into = (struct build_flags){string_copy(from->text), from->from_code};
+}
+
+/* The last flag that matches, since that is the one that counts. To free; NULL if there is none. */
+static char *last_of(const struct build_flags *flags, const char *pattern)
+{
+	AUTO_FREE char *words = string_copy(flags->text ?: "");
+	const char *last = NULL;
+
+	for (char *rest = words, *word; (word = strsep(&rest, " "));)
+		last = matches(pattern, word) ? word : last;
+	return last ? string_copy(last) : NULL;
+}
+
+static bool has(const struct build_flags *flags, const char *pattern)
+{
+	AUTO_FREE char *flag = last_of(flags, pattern);
+
+	return flag;
+}
+
+enum optimisation build_optimisation(const struct build_flags *flags)
+{
+	AUTO_FREE char *level = last_of(flags, "-O*");
+
+	return !level			       ? OPTIMISATION_UNKNOWN
+	       : matches("-O0", level)	       ? OPTIMISATION_NONE
+	       : matches("-O?([1gsz])", level) ? OPTIMISATION_LIGHT
+	       : matches("-O2", level)	       ? OPTIMISATION_USUAL
+					       : OPTIMISATION_FULL;
+}
+
+static bool lacks_avx(const struct build_flags *flags)
+{
+	AUTO_FREE char *processor = last_of(flags, "-march=*");
+
+	return !has(flags, "-mavx*") && (!processor || matches(without_avx, processor));
+}
+
+bool build_lacks(const struct build_flags *flags, const char *flag)
+{
+	static const struct {
+		const char *flag, *implied_by;
+	} implications[] = {
+		{"-ffast-math", "-@(Ofast|ffast-math)"},
+		{"-fno-math-errno", "-@(Ofast|ffast-math|fno-math-errno)"},
+		{"-fopenmp-simd", "-fopenmp*"},
+	};
+	enum optimisation level = build_optimisation(flags);
+
+	if (!flags->text)
+		return false;
+	if (!strcmp(flag, "-march=native"))
+		return lacks_avx(flags);
+	if (!strcmp(flag, "-O3"))
+		return level != OPTIMISATION_UNKNOWN && level != OPTIMISATION_FULL;
+	for (size_t i = 0; i < COUNT_OF(implications); i++)
+		if (!strcmp(flag, implications[i].flag))
+			flag = implications[i].implied_by;
+	return !flags->from_code && !has(flags, flag);
+}
