@@ -58,7 +58,7 @@ static void fill_in(struct profile *profile, bool live)
 	double deadline = clock_now() + PATIENCE_SECONDS;
 
 	ARRAY_FOR_EACH (advice, list) {
-		if (!advice->function || advice->function->hot_line || advice->loop)
+		if (!advice->function || advice->function->hot_line)
 			continue;
 		struct function *function = profile_function(profile, advice->function->name, advice->function->module);
 		struct inspection *inspection = inspection_begin(inspector, profile, function);

@@ -21,7 +21,7 @@ json_t *advice_json(const struct profile *profile)
 		json_array_append_new(items, json_pack("{ss ss* ss ss* ss* ss* ss* so*}", "kind", advice->kind, "cause",
 						       advice->cause, "text", text, "function", function->name,
 						       "module", function->module, "line", advice->line, "hot_line",
-						       advice->loop ? advice->line : function->hot_line, "gain", gain));
+						       function->hot_line, "gain", gain));
 	}
 	free(list.items);
 	return items;

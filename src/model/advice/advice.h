@@ -7,7 +7,6 @@
 struct advice {
 	const char *kind, *cause;	 /* keys in JSON; the cause is finer, and NULL where it is not known */
 	const struct function *function; /* NULL unless it is about one function's code */
-	const struct loop *loop;	 /* NULL unless it is about one, of whose parts this is the hottest */
 	const char *line;		 /* of its loop or parallel region, as "flux.c:88"; else NULL */
 	const struct loop *loop;	 /* the hottest part of the one that it is about, or NULL */
 	struct value gain;		 /* the seconds that the remedy would save */

@@ -15,6 +15,8 @@
 #define NEGLIGIBLE 0.1
 /* Another thread on the core can make every instruction so much slower. More is some other cause's. */
 #define MOST_SLOWNESS 2
+/* A result takes so many times as long as the divider needs to take the next operands. */
+#define DIVIDE_LATENCY 3
 /* A chain no longer than this is a counter's. */
 #define COUNTER_CYCLES 1.5
 
@@ -110,6 +112,12 @@ static struct suspect blame_build(const struct iteration *it)
 	return suspect;
 }
 
+/* The cycles of a recurrence that go to dividing by the same number. */
+static double hoistable_chain(const struct iteration *it)
+{
+	return fmin(it->facts[FACT_RECURRENCE_CYCLES], DIVIDE_LATENCY * it->facts[FACT_SAME_DIVISOR_CYCLES]);
+}
+
 static struct suspect blame_divider(const struct iteration *it)
 {
 	const double *facts = it->facts;
@@ -123,13 +131,15 @@ static struct suspect blame_divider(const struct iteration *it)
 		: can_vectorise		? "divide less often, or vectorise it with `omp simd`"
 					: "divide less often, or in lower precision",
 		"%s take ~%.0f%% of its time%s", is_integer ? "integer divides" : "divides and square roots",
-		100 * fmin(1, divider / it->core * fmin(1, MOST_SLOWNESS * it->core / it->cycles)),
+		100 * fmin(1, fmax(divider, hoistable_chain(it)) / it->core *
+				      fmin(1, MOST_SLOWNESS * it->core / it->cycles)),
 		can_hoist ? ", and the divisor does not change" : "");
 
 	if (can_hoist)
-		return saving_in_core(it, advice,
-				      fmax(fmax(facts[FACT_ISSUE_CYCLES], divider - same),
-					   facts[FACT_SUM_CYCLES] + facts[FACT_POINTER_CHAIN_CYCLES]));
+		return saving_in_core(
+			it, advice,
+			fmax(fmax(facts[FACT_ISSUE_CYCLES], divider - same),
+			     facts[FACT_CHAIN_CYCLES] - hoistable_chain(it) * (1 - 1.0 / DIVIDE_LATENCY)));
 	if (!can_vectorise)
 		return (struct suspect){advice, fmin(divider, it->core) - facts[FACT_ISSUE_CYCLES]};
 	suggest_flags(&advice, " and ", &it->loop->flags, "-O3 -march=native -fopenmp-simd -fno-math-errno");
@@ -142,7 +152,7 @@ static struct suspect blame_recurrence(const struct iteration *it)
 	double chain = fmin(it->core, it->facts[FACT_CHAIN_CYCLES]);
 	double otherwise = fmax(it->facts[FACT_ISSUE_CYCLES], it->facts[FACT_DIVIDER_CYCLES]);
 
-	if (2 * otherwise > chain || 2 * chain < it->cycles)
+	if (2 * fmax(otherwise, COUNTER_CYCLES) > chain || 2 * chain < it->cycles)
 		return (struct suspect){0};
 	return (struct suspect){
 		advise(it->facts[FACT_SCALAR_FLOATS] > NEGLIGIBLE ? "scalar_float" : "dependencies", "dependency_chain",
@@ -205,7 +215,7 @@ static struct suspect blame_instructions(const struct iteration *it)
 
 	if (build_optimisation(&it->loop->flags) == OPTIMISATION_NONE)
 		return blame_build(it);
-	if (facts[FACT_DIVIDER_CYCLES] > VECTOR_EFFICIENCY * it->core)
+	if (facts[FACT_DIVIDER_CYCLES] > VECTOR_EFFICIENCY * it->core || 2 * hoistable_chain(it) > it->core)
 		return blame_divider(it);
 	if (recurrence_cycles(it) >= COUNTER_CYCLES)
 		return blame_recurrence(it);

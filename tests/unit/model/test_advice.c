@@ -89,13 +89,15 @@ static void scalar_code_is_blamed_unless_it_mostly_waits(void **state)
 			"|scalar floating point takes 90% of its time|waiting for memory takes 60% of its time");
 }
 
-static void a_minor_function_is_left_out_of_the_report(void **state)
+static void a_minor_function_is_reported_only_with_a_cause(void **state)
 {
-	struct cell *minor = spend(run(*state, 1, "minor", "program", 0.4), Q_DIVIDE_TIME, 1, 0);
+	struct cell *minor = spend(run(*state, 1, "minor", "program", 0.4), Q_SCALAR_FLOAT_TIME, 1, 0);
 
 	run(*state, 1, "major", "program", 9.6);
 	assert_findings(*state, "");
-	assert_string_equal(advice_for_function(*state, minor->function, &minor->tally).kind, "divides");
+	assert_string_equal(advice_for_function(*state, minor->function, &minor->tally).kind, "scalar_float");
+	spend(minor, Q_DIVIDE_TIME, 1, 0);
+	assert_findings(*state, "|divides and square roots take 100% of its time");
 }
 
 static void width_goes_by_the_recorded_machine_and_spares_the_c_library(void **state)
@@ -167,7 +169,7 @@ int main(void)
 		profile_test(an_estimate_is_marked_and_a_vague_one_is_silent),
 		profile_test(a_stall_comes_before_the_arithmetic_that_it_holds_up),
 		profile_test(scalar_code_is_blamed_unless_it_mostly_waits),
-		profile_test(a_minor_function_is_left_out_of_the_report),
+		profile_test(a_minor_function_is_reported_only_with_a_cause),
 		profile_test(width_goes_by_the_recorded_machine_and_spares_the_c_library),
 		profile_test(only_threads_with_the_same_job_are_compared),
 		profile_test(threads_that_may_have_taken_turns_are_not_imbalanced),
