@@ -50,13 +50,13 @@ static bool note_sought(struct loop_lines *lines, const char *path, const char *
 
 static void take_branches_and_flags(struct loop_lines *lines, const struct listing *listing)
 {
-	ARRAY_FOR_EACH (loop, listing->machine_loops) {
+	ARRAY_FOR_EACH (loop, listing->loops) {
 		AUTO_FREE char *key = key_of_loop(listing->path, listing->build_id, loop->address);
 
 		build_flags_merge(map_obtain(&lines->flags, key, strlen(key), sizeof(listing->flags)), &listing->flags);
 	}
 	ARRAY_FOR_EACH (step, listing->steps) {
-		if (!step->machine_loop || step->operation.flow == FLOW_ON || !step_own_line(step))
+		if (step->loop == NOWHERE || step->operation.flow == FLOW_ON || !step_own_line(step))
 			continue;
 		AUTO_FREE char *key = key_of_branch(listing->path, listing->build_id, step->offset);
 		AUTO_FREE char *line = code_line_name(step_own_line(step));
