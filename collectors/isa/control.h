@@ -17,6 +17,11 @@ struct control {
 	enum flow flow;
 };
 
+static inline bool control_jumps(const struct control *control)
+{
+	return control->flow == FLOW_JUMP || control->flow == FLOW_BRANCH;
+}
+
 /* `size` is at least 1. */
 struct control isa_control(const unsigned char *code, size_t size, uint64_t address);
 /* NULL, or a sentence on why no loops can be found on this architecture. */

@@ -24,10 +24,14 @@ struct placer {
 	const struct nest *nest;
 	struct map statements; /* statement_list, by file */
 	struct claim *claims;  /* for each loop of the nest */
+	int first_loop;	       /* its place in the listing */
 };
 
-/* The tests of one loop. */
+/* In the order in which they are trusted. */
+enum test_kind { EXITS, WAYS_BACK, OTHER_JUMPS, TEST_KIND_COUNT };
+
 typedef ARRAY(const struct step *) step_list;
+typedef struct claim claim_maker(struct placer *placer, const struct step *test);
 
 static statement_list read_statements(const struct listing *listing, const struct source_file *file)
 {
@@ -120,8 +124,7 @@ static struct claim claim_of_line(struct placer *placer, const struct step *test
 }
 
 /* A loop also holds the tests of whatever was unrolled into it, so the outermost claim is the true one. */
-static struct claim outermost(struct placer *placer, step_list tests,
-			      struct claim (*claim_of)(struct placer *placer, const struct step *test))
+static struct claim outermost(struct placer *placer, step_list tests, claim_maker *claim_of)
 {
 	struct claim best = {0};
 
@@ -144,70 +147,83 @@ static const struct step *step_at(const struct listing *listing, uint64_t addres
 		       : NULL;
 }
 
-static void find_tests(const struct placer *placer, step_list *exits, step_list *latches)
+static void find_tests(const struct placer *placer, step_list (*tests)[TEST_KIND_COUNT])
 {
 	const struct nest *nest = placer->nest;
 
 	for (int block = 0; block < (int)nest->graph.blocks.count; block++) {
 		const struct step *step = step_at(placer->listing, nest->graph.blocks.items[block].last);
 		int loop = nest->loop_of[block];
+		enum test_kind kind = OTHER_JUMPS;
 
-		if (loop == NO_LOOP || !step || step->operation.flow == FLOW_CALL)
+		if (loop == NO_LOOP || !step)
 			continue;
 		FOR_EACH_EDGE (edge, &nest->graph, block) {
 			int to = nest->graph.edges.items[edge];
 
 			if (!nest_holds(nest, loop, to) && step->operation.flow == FLOW_BRANCH)
-				*ARRAY_PUSH(exits[loop]) = step;
+				kind = EXITS;
 			else if (to == nest->loops.items[loop].head)
-				*ARRAY_PUSH(latches[loop]) = step;
+				kind = MIN(kind, WAYS_BACK);
 		}
+		*ARRAY_PUSH(tests[loop][kind]) = step;
 	}
 }
 
-static bool runs_control_of(const struct placer *placer, int loop, struct claim claim)
+/* Whether any of the loop's own instructions has a line, in the claim's function, of which that is true. */
+static bool has_line(const struct placer *placer, int loop, struct claim claim,
+		     bool (*counts)(struct claim claim, int line))
 {
-	const struct flow_graph *graph = &placer->nest->graph;
+	const struct listing *listing = placer->listing;
+	const struct listed_loop *listed = &listing->loops.items[placer->first_loop + loop];
 
-	for (size_t block = 0; block < graph->blocks.count; block++) {
-		if (placer->nest->loop_of[block] != loop)
-			continue;
-		int end = listing_step_from(placer->listing, graph->blocks.items[block].end);
-		for (int i = listing_step_from(placer->listing, graph->blocks.items[block].start); i < end; i++)
-			ARRAY_FOR_EACH (line, placer->listing->steps.items[i].lines)
-				if ((*line)->section == line_of(claim)->section &&
-				    is_in_control(claim.statement, (*line)->number))
-					return true;
-	}
+	for (int i = listed->first; listed->size && i <= listed->last; i++)
+		ARRAY_FOR_EACH (line, listing->steps.items[i].lines)
+			if (listing->steps.items[i].loop == placer->first_loop + loop &&
+			    (*line)->section == line_of(claim)->section && counts(claim, (*line)->number))
+				return true;
 	return false;
 }
 
-/* Such as an array expression's. Only under a directive does one statement make two levels of loops. */
+static bool is_of_its_control(struct claim claim, int line)
+{
+	return is_in_control(claim.statement, line);
+}
+
+static bool is_elsewhere_in_it(struct claim claim, int line)
+{
+	return line != line_of(claim)->number && line >= claim.statement->first && line <= claim.statement->last;
+}
+
+/* Such as that of an array expression or a macro, on one line of a body. Only under a directive does one statement make
+ * two levels of loops. */
 static bool has_no_statement(const struct placer *placer, int loop, struct claim body)
 {
 	for (int outer = loop; (outer = placer->nest->loops.items[outer].outer) != NO_LOOP;)
 		if (placer->claims[outer].statement == body.statement)
 			return body.statement->first == body.statement->line &&
 			       is_in_control(body.statement, line_of(placer->claims[outer])->number) &&
-			       !runs_control_of(placer, loop, body);
+			       !has_line(placer, loop, body, is_elsewhere_in_it);
 	return false;
 }
 
-static struct claim choose_claim(struct placer *placer, int loop, step_list exits, step_list latches)
+static struct claim first_claim(struct placer *placer, const step_list *tests, claim_maker *claim_of)
 {
-	struct claim claim = outermost(placer, exits, claim_of_control);
+	struct claim claim = {0};
 
-	if (!claim.test && !exits.count)
-		claim = outermost(placer, latches, claim_of_control);
+	for (enum test_kind kind = 0; kind < TEST_KIND_COUNT && !claim.test; kind++)
+		claim = outermost(placer, tests[kind], claim_of);
+	return claim;
+}
+
+static struct claim choose_claim(struct placer *placer, int loop, const step_list *tests)
+{
+	struct claim claim = outermost(placer, tests[EXITS], claim_of_control);
+
 	if (claim.test)
 		return claim;
-	claim = outermost(placer, exits, claim_of_body);
-	if (!claim.test)
-		claim = outermost(placer, latches, claim_of_body);
-	if (claim.test && !has_no_statement(placer, loop, claim))
-		return claim;
-	claim = outermost(placer, exits, claim_of_line);
-	return claim.test ? claim : outermost(placer, latches, claim_of_line);
+	claim = first_claim(placer, tests, claim_of_body);
+	return claim.test && !has_no_statement(placer, loop, claim) ? claim : first_claim(placer, tests, claim_of_line);
 }
 
 static const struct loop_statement *enclosing_statement(struct placer *placer, struct claim claim)
@@ -220,7 +236,8 @@ static const struct loop_statement *enclosing_statement(struct placer *placer, s
 	return NULL;
 }
 
-/* The outer loop's test may have been given the inner statement's line. It then also runs the enclosing one's control.
+/* The outer loop's test may have been given the inner statement's line. It then also runs the enclosing one's control,
+ * unless that is OpenMP's to run.
  */
 static void widen_outer_claim(struct placer *placer, int inner)
 {
@@ -236,8 +253,20 @@ static void widen_outer_claim(struct placer *placer, int inner)
 	for (int around = outer; (around = placer->nest->loops.items[around].outer) != NO_LOOP;)
 		if (placer->claims[around].statement == wider.statement)
 			return;
-	if (runs_control_of(placer, outer, wider))
+	bool is_shared_out =
+		wider.statement->first < wider.statement->line && placer->nest->loops.items[outer].depth == 1;
+	if (is_shared_out || has_line(placer, outer, wider, is_of_its_control))
 		placer->claims[outer] = wider;
+}
+
+static void keep_outer_claim_outside(struct placer *placer, int inner)
+{
+	int outer = placer->nest->loops.items[inner].outer;
+	struct claim claim = placer->claims[inner], *around = outer == NO_LOOP ? NULL : &placer->claims[outer];
+
+	if (around && around->statement && claim.statement && line_of(*around)->section == line_of(claim)->section &&
+	    claim.statement->line < around->statement->line && claim.statement->last >= around->statement->last)
+		*around = claim;
 }
 
 /* A loop that was inlined from the system's headers goes under the line that called for it. */
@@ -256,22 +285,25 @@ static void set_place(const struct listing *listing, struct listed_loop *loop, s
 static void place_nest(struct placer *placer)
 {
 	const struct nest *nest = placer->nest;
-	int count = (int)nest->loops.count, first_loop = (int)placer->listing->loops.count;
+	int count = (int)nest->loops.count;
 	AUTO_FREE struct claim *claims = placer->claims = allocate(count * sizeof(*claims));
-	AUTO_FREE step_list *exits = allocate(count * sizeof(*exits));
-	AUTO_FREE step_list *latches = allocate(count * sizeof(*latches));
+	AUTO_FREE step_list(*tests)[TEST_KIND_COUNT] = allocate(count * sizeof(*tests));
 
+	placer->first_loop = (int)placer->listing->loops.count;
 	flow_add_loops(placer->listing, nest);
-	find_tests(placer, exits, latches);
+	find_tests(placer, tests);
 	for (int loop = 0; loop < count; loop++) {
-		claims[loop] = choose_claim(placer, loop, exits[loop], latches[loop]);
+		claims[loop] = choose_claim(placer, loop, tests[loop]);
 		widen_outer_claim(placer, loop);
-		free(exits[loop].items);
-		free(latches[loop].items);
+		for (enum test_kind kind = 0; kind < TEST_KIND_COUNT; kind++)
+			free(tests[loop][kind].items);
 	}
+	for (int loop = count; loop--;)
+		keep_outer_claim_outside(placer, loop);
 	for (int loop = 0; loop < count; loop++)
 		if (claims[loop].test)
-			set_place(placer->listing, &placer->listing->loops.items[first_loop + loop], claims[loop]);
+			set_place(placer->listing, &placer->listing->loops.items[placer->first_loop + loop],
+				  claims[loop]);
 }
 
 void loop_places_read(struct listing *listing, const struct module_file *module)

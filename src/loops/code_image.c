@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #define STUB_SIZE 16
-#define FATAL_FUNCTION_LIMIT 2048 /* bytes; a longer function is taken to return */
+#define FATAL_IMPORT UINT64_MAX
+#define FATAL_FUNCTION_LIMIT 8192 /* bytes; a longer function is taken to return */
 
 /* Only what the C, C++ and Fortran runtimes declare so. */
 static bool is_fatal(const char *name)
@@ -42,7 +43,7 @@ static bool is_fatal(const char *name)
 	return false;
 }
 
-static void read_fatal_slots(struct code_image *image, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+static void read_slots(struct code_image *image, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Scn *symbols = elf_getscn(elf, header->sh_link);
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -55,10 +56,13 @@ static void read_fatal_slots(struct code_image *image, Elf *elf, Elf_Scn *sectio
 	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
 		unsigned type = GELF_R_TYPE(relocation.r_info);
 
-		if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-		    gelf_getsym(elf_getdata(symbols, NULL), GELF_R_SYM(relocation.r_info), &symbol) &&
-		    is_fatal(elf_strptr(elf, symbols_header.sh_link, symbol.st_name)))
-			map_obtain(&image->fatal_slots, &relocation.r_offset, sizeof(uint64_t), 1);
+		if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+		    !gelf_getsym(elf_getdata(symbols, NULL), GELF_R_SYM(relocation.r_info), &symbol))
+			continue;
+		bool fatal = is_fatal(elf_strptr(elf, symbols_header.sh_link, symbol.st_name));
+		if (fatal || (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC))
+			*(uint64_t *)map_obtain(&image->slots, &relocation.r_offset, sizeof(uint64_t),
+						sizeof(uint64_t)) = fatal ? FATAL_IMPORT : symbol.st_value;
 	}
 }
 
@@ -79,7 +83,7 @@ bool code_image_init(struct code_image *image, int file, const struct function_t
 	for (Elf_Scn *section = NULL; usable && (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &section_header) && section_header.sh_type == SHT_RELA &&
 		    section_header.sh_flags & SHF_ALLOC)
-			read_fatal_slots(image, elf, section, &section_header);
+			read_slots(image, elf, section, &section_header);
 	elf_end(elf);
 	return usable;
 }
@@ -87,7 +91,7 @@ bool code_image_init(struct code_image *image, int file, const struct function_t
 void code_image_deinit(struct code_image *image)
 {
 	free(image->segments.items);
-	map_clear(&image->fatal_slots);
+	map_clear(&image->slots);
 	map_clear(&image->verdicts);
 }
 
@@ -118,51 +122,66 @@ void code_image_decode(const struct code_image *image, uint64_t start, uint64_t 
 	code_decode(code, code_image_read(image, start, code, end - start), start, list);
 }
 
-static bool is_fatal_slot(const struct code_image *image, uint64_t slot)
+/* The address of a function of this file, FATAL_IMPORT, or 0 for any other. */
+static uint64_t content_of(const struct code_image *image, uint64_t slot)
 {
-	return map_find(&image->fatal_slots, &slot, sizeof(slot));
+	const uint64_t *content = map_find(&image->slots, &slot, sizeof(slot));
+
+	return content ? *content : 0;
 }
 
-/* A stub's first jump says where it leads. Any other function returns if it has a way out. */
-static bool has_no_way_out(const struct code_image *image, uint64_t start, uint64_t end, bool is_stub)
+/* The first instruction that may leave the code other than by a call; FLOW_STOP if there is none. */
+static struct control way_out(const struct code_image *image, uint64_t start, uint64_t end)
 {
-	control_list list = {0};
-	bool fatal = !is_stub;
+	AUTO_FREE unsigned char *code = allocate(end - start);
+	size_t size = code_image_read(image, start, code, end - start);
 
-	code_image_decode(image, start, end, &list);
-	ARRAY_FOR_EACH (control, list) {
-		bool jumps = control->flow == FLOW_JUMP || control->flow == FLOW_BRANCH;
+	for (size_t at = 0; at < size;) {
+		struct control control = isa_control(code + at, size - at, start + at);
 
-		if (control->flow == FLOW_RETURN || control->flow == FLOW_UNKNOWN ||
-		    (jumps && (is_stub || control->target - start >= end - start))) {
-			fatal = is_fatal_slot(image, control->slot);
-			break;
-		}
+		if (control.flow == FLOW_RETURN || control.flow == FLOW_UNKNOWN ||
+		    (control_jumps(&control) && control.target - start >= size))
+			return control;
+		at += control.size;
 	}
-	free(list.items);
-	return fatal && list.count;
+	return (struct control){.flow = size ? FLOW_STOP : FLOW_UNKNOWN};
 }
 
-static bool judge_callee(const struct code_image *image, uint64_t address)
+static const struct function_range *range_at(const struct code_image *image, uint64_t address)
 {
 	const struct function_range *range = function_table_floor(image->table, address);
 
-	if (!range || address >= range->end)
-		return false;
-	if (range->name && !strcmp(range->name, "[plt]"))
-		return has_no_way_out(image, address, address + STUB_SIZE, true);
-	return is_fatal(range->name) || (address == range->start && range->end - address <= FATAL_FUNCTION_LIMIT &&
-					 has_no_way_out(image, address, range->end, false));
+	return range && address < range->end ? range : NULL;
+}
+
+/* A library calls even its own functions through stubs. */
+static bool judge_callee(const struct code_image *image, uint64_t address)
+{
+	const struct function_range *range = range_at(image, address);
+
+	if (range && range->name && !strcmp(range->name, "[plt]")) {
+		address = content_of(image, way_out(image, address, address + STUB_SIZE).slot);
+		range = range_at(image, address);
+	}
+	if (!range || address != range->start)
+		return address == FATAL_IMPORT;
+	return is_fatal(range->name) ||
+	       (range->end - address <= FATAL_FUNCTION_LIMIT && way_out(image, address, range->end).flow == FLOW_STOP);
+}
+
+static uint64_t callee_of(const struct code_image *image, const struct control *call)
+{
+	return call->target ?: content_of(image, call->slot);
 }
 
 bool code_image_never_returns(struct code_image *image, const struct control *call)
 {
-	if (!call->target)
-		return is_fatal_slot(image, call->slot);
-	bool *verdict = map_find(&image->verdicts, &call->target, sizeof(call->target));
+	uint64_t callee = callee_of(image, call);
+	bool *verdict = map_find(&image->verdicts, &callee, sizeof(callee));
+
 	if (!verdict) {
-		verdict = map_obtain(&image->verdicts, &call->target, sizeof(call->target), sizeof(*verdict));
-		*verdict = judge_callee(image, call->target);
+		verdict = map_obtain(&image->verdicts, &callee, sizeof(callee), sizeof(*verdict));
+		*verdict = judge_callee(image, callee);
 	}
 	return *verdict;
 }

@@ -10,7 +10,7 @@ struct code_image {
 	int file;			    /* borrowed */
 	const struct function_table *table; /* likewise */
 	ARRAY(struct segment) segments;	    /* with those of data */
-	struct map fatal_slots;		    /* through which the likes of abort() are called */
+	struct map slots;		    /* uint64_t by address: what is called through it */
 	struct map verdicts;		    /* bool by address: whether the function there never returns */
 };
 

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Decoding a byte takes about 20 ns, and a question stands for a sample, so this keeps to about 1% of a core. */
+/* Decoding a byte takes under 100 ns, and a question stands for a sample of 2 ms, so this keeps to about 1% of a core.
+ */
 #define BYTES_AT_FIRST ((uint64_t)2 << 20)
 #define BYTES_FOR_A_QUESTION 256
 #define FUNCTION_LIMIT 20000

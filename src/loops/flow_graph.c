@@ -21,15 +21,10 @@ struct builder {
 	bool has_unknown_jumps;
 };
 
-static bool jumps(const struct control *control)
-{
-	return control->flow == FLOW_JUMP || control->flow == FLOW_BRANCH;
-}
-
 static bool jumps_into(const control_list *list, size_t first, const struct function_range *range)
 {
 	for (size_t i = first; i < list->count; i++)
-		if (jumps(&list->items[i]) && list->items[i].target > range->start &&
+		if (control_jumps(&list->items[i]) && list->items[i].target > range->start &&
 		    list->items[i].target < range->end)
 			return true;
 	return false;
@@ -50,7 +45,7 @@ static void add_cold_parts(struct builder *builder, const struct function_range 
 	struct map seen = {0};
 
 	for (size_t i = 0; i < own_count && map_count(&seen) < PART_LIMIT; i++) {
-		uint64_t target = jumps(&list->items[i]) ? list->items[i].target : 0;
+		uint64_t target = control_jumps(&list->items[i]) ? list->items[i].target : 0;
 		const struct function_range *range = function_table_floor(builder->image->table, target);
 		size_t before = list->count;
 
@@ -69,7 +64,7 @@ static void add_cold_parts(struct builder *builder, const struct function_range 
 
 static int target_of(const struct builder *builder, const struct control *control)
 {
-	return jumps(control) && control->target ? control_at(&builder->list, control->target) : NO_INSTRUCTION;
+	return control_jumps(control) && control->target ? control_at(&builder->list, control->target) : NO_INSTRUCTION;
 }
 
 /* Code that nothing else leads to shows that the call before it returns, which spares a look at most callees. */
@@ -114,7 +109,7 @@ static void cut_blocks(struct builder *builder, uint64_t entry)
 	for (size_t i = 0; i < builder->list.count; i++) {
 		const struct control *control = &builder->list.items[i];
 
-		if (!follows_on(builder, i) || builder->marks[i].jumped_to || jumps(control - 1) ||
+		if (!follows_on(builder, i) || builder->marks[i].jumped_to || control_jumps(control - 1) ||
 		    control->address == entry)
 			ARRAY_PUSH(graph->blocks)->start = control->address;
 		builder->marks[i].block = (int)graph->blocks.count - 1;

@@ -163,7 +163,8 @@ static bool leads_back(const struct search *search, int from, int edge)
 {
 	int to = search->graph->edges.items[edge];
 
-	return search->nodes[to].is_entry && search->nest->loop_of[to] == search->nest->loop_of[from];
+	return !search->cut[edge] && search->nodes[to].is_entry &&
+	       search->nest->loop_of[to] == search->nest->loop_of[from];
 }
 
 /*
