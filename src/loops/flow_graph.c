@@ -195,12 +195,45 @@ static struct flow_graph build(struct builder *builder, uint64_t entry)
 	return builder->graph;
 }
 
-struct flow_graph flow_graph_of_function(struct code_image *image, const struct function_range *range)
+static struct builder read_function(struct code_image *image, const struct function_range *range)
 {
 	struct builder builder = {image};
 
 	if (range->end - range->start <= FUNCTION_SIZE_LIMIT)
 		code_image_decode(image, range->start, range->end, &builder.list);
+	return builder;
+}
+
+/* The larger function into whose middle it jumps, or NULL. */
+static const struct function_range *owner_of_cold_part(const struct builder *builder, const struct function_range *part)
+{
+	ARRAY_FOR_EACH (control, builder->list) {
+		const struct function_range *range =
+			control_jumps(control) ? function_table_floor(builder->image->table, control->target) : NULL;
+
+		if (range && control->target > range->start && control->target < range->end &&
+		    range->end - range->start > part->end - part->start && !(range->name && *range->name == '['))
+			return range;
+	}
+	return NULL;
+}
+
+struct flow_graph flow_graph_of_function(struct code_image *image, const struct function_range *range)
+{
+	struct builder builder = read_function(image, range);
+	const struct function_range *owner = owner_of_cold_part(&builder, range);
+
+	/* A loop must be the same one from whichever part it is seen. */
+	if (owner) {
+		struct builder whole = read_function(image, owner);
+
+		add_cold_parts(&whole, owner);
+		if (control_at(&whole.list, range->start) != NO_INSTRUCTION) {
+			free(builder.list.items);
+			return build(&whole, owner->start);
+		}
+		free(whole.list.items);
+	}
 	add_cold_parts(&builder, range);
 	return build(&builder, range->start);
 }

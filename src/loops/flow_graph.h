@@ -20,7 +20,8 @@ struct flow_graph {
 	int entry;
 };
 
-/* With the cold parts that the compiler moved away. The range is one of the image's. */
+/* With the cold parts that the compiler moved away; or, for such a part, with the rest. The range is one of the
+ * image's. */
 struct flow_graph flow_graph_of_function(struct code_image *image, const struct function_range *range);
 /* For code in no file. It takes the list, which starts at the entry. */
 struct flow_graph flow_graph_of_code(control_list list);

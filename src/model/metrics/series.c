@@ -1,5 +1,6 @@
 #include "model/metrics/series.h"
 
+#include "model/loops.h"
 #include "model/merge.h"
 #include "model/metrics/metric.h"
 
@@ -198,6 +199,8 @@ void series_add(struct series *series, struct profile *run)
 	add_row(series, &mean->total, run, &run->total);
 	MAP_FOR_EACH (const struct function, function, &run->functions)
 		add_row(series, &same_function(mean, function)->tally, run, &function->tally);
+	MAP_FOR_EACH (const struct loop, loop, &run->loops)
+		add_row(series, &profile_loop(mean, loop)->tally, run, &loop->tally);
 	MAP_FOR_EACH (const struct function, region, &run->regions)
 		add_row(series, &profile_region(mean, region->name)->tally, run, &region->tally);
 	MAP_FOR_EACH (const struct rank, rank, &run->ranks)
@@ -316,6 +319,8 @@ struct profile *series_finish(struct series *series)
 			site->miss_seconds /= series->runs;
 		}
 	}
+	MAP_FOR_EACH (struct loop, loop, &mean->loops)
+		finish_row(series, &loop->tally);
 	MAP_FOR_EACH (struct function, region, &mean->regions)
 		finish_row(series, &region->tally);
 	MAP_FOR_EACH (struct rank, rank, &mean->ranks)

@@ -12,6 +12,17 @@ void add_counted(struct tally *row, enum quantity quantity, double sum)
 		  (struct amount){.sum = sum, .covered = tally_sum(row, Q_USER_TIME), .source = SOURCE_COUNTED});
 }
 
+struct loop *add_loop(struct profile *profile, const char *function, uint64_t address, const char *line, double seconds)
+{
+	struct loop *loop =
+		profile_loop(profile, &(struct loop){(char *)function, "app", &(struct module){"/gone/app", ""},
+						     address, address, .depth = 1, .innermost = true});
+
+	text_replace(&loop->line, line);
+	tally_add(&loop->tally, Q_CPU_TIME, (struct amount){.sum = seconds, .source = SOURCE_SAMPLED});
+	return loop;
+}
+
 struct value total_of(const struct profile *profile, enum metric_id metric)
 {
 	return metric_value(metric, profile, &profile->total);
@@ -109,6 +120,17 @@ static void add_random_thread(unsigned *seed, struct profile *profile)
 	}
 }
 
+/* A loop's place decides its line, as it does in a build. */
+static void add_random_loop(unsigned *seed, struct profile *profile)
+{
+	unsigned place = below(seed, 6), line_seed = place / 2;
+	struct loop *loop =
+		add_loop(profile, random_name(seed), UINT64_MAX - place, place ? random_name(&line_seed) : NULL, 0);
+
+	fill_tally(seed, &loop->tally);
+	loop_add_stride(loop->strides, (struct stride){below(seed, 2) ? STRIDE_NONE : -8, random_number(seed)});
+}
+
 struct profile *random_profile(unsigned seed)
 {
 	struct profile *profile = profile_create();
@@ -142,6 +164,8 @@ struct profile *random_profile(unsigned seed)
 		profile_note(profile, random_name(&seed), left % 2, "A note. CPI is a word in it.");
 		fill_tally(&seed, ARRAY_PUSH(profile->timeline));
 	}
+	for (unsigned left = below(&seed, 8); left; left--)
+		add_random_loop(&seed, profile);
 	return profile;
 }
 
@@ -203,11 +227,36 @@ static void assert_threads_equal(const struct thread *a, const struct thread *b)
 	assert_int_equal(matches, map_count(&b->cells));
 }
 
+static double weight_of_stride(const struct loop *loop, int64_t bytes)
+{
+	for (int i = 0; i < STRIDE_LIMIT; i++)
+		if (loop->strides[i].bytes == bytes)
+			return loop->strides[i].weight;
+	return 0;
+}
+
+static void assert_loops_equal(const struct profile *a, const struct profile *b)
+{
+	assert_int_equal(map_count(&a->loops), map_count(&b->loops));
+	MAP_FOR_EACH (const struct loop, first, &a->loops) {
+		const struct loop *second = profile_find_loop(b, first);
+
+		assert_non_null(second);
+		assert_tallies_equal(&first->tally, &second->tally);
+		assert_string_equal(first->line ?: "none", second->line ?: "none");
+		assert_true(first->address == second->address && first->outer == second->outer &&
+			    first->depth == second->depth && first->innermost == second->innermost);
+		for (int i = 0; i < STRIDE_LIMIT; i++)
+			assert_near(weight_of_stride(second, first->strides[i].bytes), first->strides[i].weight, 0);
+	}
+}
+
 void assert_rows_equal(const struct profile *a, const struct profile *b)
 {
 	size_t matches = 0;
 
 	assert_tallies_equal(&a->total, &b->total);
+	assert_loops_equal(a, b);
 	assert_int_equal(map_count(&a->threads), map_count(&b->threads));
 	MAP_FOR_EACH (const struct thread, thread, &a->threads) {
 		assert_non_null(profile_find_thread(b, thread->id));

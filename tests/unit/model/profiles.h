@@ -1,10 +1,14 @@
 /* Profiles for the tests of the model and the reports. */
 #pragma once
 
+#include "model/loops.h"
 #include "model/metrics/metric.h"
 
 /* Adds to a row what hardware counters would, over all the user time that it has so far. */
 void add_counted(struct tally *row, enum quantity quantity, double sum);
+/* In the module "app". The line may be NULL. */
+struct loop *add_loop(struct profile *profile, const char *function, uint64_t address, const char *line,
+		      double seconds);
 struct value total_of(const struct profile *profile, enum metric_id metric);
 
 /* One of the two PROGINF samples in NEC's PROGINF/FTRACE User's Guide, with the results printed there. */
