@@ -146,9 +146,13 @@ static void take_sample(struct sampler *sampler, struct tasks *tasks, struct rec
 			return;
 		sample.sample.channel = CHANNEL_TIME;
 	}
-	samples_add(&sampler->samples, sampler->spaces, &sampler->stacks.own_code, &sample);
-	if (sample.sample.channel == CHANNEL_TIME)
-		threads_note_sample(tasks, sample.tid, sample.time * 1e-9, sample.sample.period * 1e-9);
+	const struct hit *hit = samples_add(&sampler->samples, sampler->spaces, &sampler->stacks.own_code, &sample);
+	const struct sample_observer *observer = &sampler->stacks.observer;
+	if (!hit)
+		return;
+	threads_note_sample(tasks, sample.tid, sample.time * 1e-9, sample.sample.period * 1e-9);
+	if (observer->take_sample)
+		observer->take_sample(observer->context, &sample, hit->location.symbol, hit->class.spinning);
 }
 
 struct drain {

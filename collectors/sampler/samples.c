@@ -89,8 +89,8 @@ static void add_overflow(struct samples *samples, const struct record *record, c
 	channel->events += record->sample.period;
 }
 
-void samples_add(struct samples *samples, struct address_spaces *spaces, struct own_code *own,
-		 const struct record *record)
+const struct hit *samples_add(struct samples *samples, struct address_spaces *spaces, struct own_code *own,
+			      const struct record *record)
 {
 	uint64_t address = record->sample.address;
 	struct location location = address_spaces_locate(spaces, record->pid, address);
@@ -103,7 +103,7 @@ void samples_add(struct samples *samples, struct address_spaces *spaces, struct 
 		location.symbol = samples->filter.place_sample(samples->filter.context, record, location.symbol);
 	if (record->sample.channel != CHANNEL_TIME) {
 		add_overflow(samples, record, location.symbol, loop);
-		return;
+		return NULL;
 	}
 	struct thread_samples *thread = obtain_thread(samples, record->tid);
 	struct hit *hit = obtain_hit(thread, address, &location);
@@ -111,6 +111,40 @@ void samples_add(struct samples *samples, struct address_spaces *spaces, struct 
 		hit->class = recall_class(samples, spaces, record->pid, address, &location);
 	hit->loop = loop;
 	count(thread, hit, 1, record->sample.period * 1e-9);
+	return hit;
+}
+
+void samples_move_to_wait(struct samples *samples, pid_t tid, uint64_t address, const struct symbol *from,
+			  const struct symbol *to, double number)
+{
+	const uint64_t key[] = {address, (uintptr_t)from};
+	struct thread_samples *thread = map_find(&samples->by_tid, &tid, sizeof(tid)) ?: obtain_thread(samples, 0);
+	struct hit *source = map_find(&thread->hits, key, sizeof(key));
+
+	if (!source)
+		return;
+	double moved = MIN(number, source->samples), seconds = source->seconds * moved / source->samples;
+	struct location location = source->location;
+	location.symbol = to;
+	struct hit *hit = obtain_hit(thread, address, &location);
+	hit->class = (struct sample_class){.known = source->class.known, .spinning = true};
+	count(thread, hit, moved, seconds);
+	count(thread, source, -moved, -seconds);
+	if (!source->samples)
+		map_remove(&thread->hits, source);
+}
+
+void samples_rename_overflows(struct samples *samples,
+			      const struct symbol *(*rename)(const void *context, const struct symbol *symbol),
+			      const void *context)
+{
+	MAP_FOR_EACH (struct channel_samples, channel, &samples->by_channel)
+		MAP_FOR_EACH (struct overflow, overflow, &channel->overflows) {
+			const struct symbol *symbol = rename(context, overflow->symbol);
+
+			overflow->loop = symbol == overflow->symbol ? overflow->loop : NULL;
+			overflow->symbol = symbol;
+		}
 }
 
 static void forget(struct samples *samples, struct thread_samples *thread)

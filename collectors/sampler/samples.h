@@ -45,8 +45,15 @@ struct samples {
 };
 
 void samples_deinit(struct samples *samples);
-void samples_add(struct samples *samples, struct address_spaces *spaces, struct own_code *own,
-		 const struct record *record);
+/* Gives the hit of a timer sample, and NULL for a counter's. */
+const struct hit *samples_add(struct samples *samples, struct address_spaces *spaces, struct own_code *own,
+			      const struct record *record);
+/* Books so many of a thread's samples at an address as spinning, under another symbol. */
+void samples_move_to_wait(struct samples *samples, pid_t tid, uint64_t address, const struct symbol *from,
+			  const struct symbol *to, double number);
+void samples_rename_overflows(struct samples *samples,
+			      const struct symbol *(*rename)(const void *context, const struct symbol *symbol),
+			      const void *context);
 /* Moves a thread's timer samples to tid 0, which stands for the threads that have no row of their own. */
 void samples_disown(struct samples *samples, struct thread_samples *thread);
 const struct thread_samples *samples_of(const struct samples *samples, pid_t tid);		   /* never NULL */

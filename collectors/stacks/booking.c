@@ -64,6 +64,17 @@ void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *un
 		*ARRAY_PUSH(sampled->symbols) = unwound->symbols[i];
 }
 
+void sampled_stacks_replace(struct sampled_stacks *sampled, size_t index, const struct unwound *unwound)
+{
+	struct sampled_stack *stack = &sampled->stacks.items[index];
+
+	stack->first = sampled->symbols.count;
+	stack->depth = unwound->depth;
+	stack->complete = unwound->complete;
+	for (size_t i = 0; i < unwound->depth; i++)
+		*ARRAY_PUSH(sampled->symbols) = unwound->symbols[i];
+}
+
 static struct account *account_of(struct books *books, struct function *function)
 {
 	struct account *account = map_obtain(&books->accounts, &function, sizeof(function), sizeof(*account));

@@ -31,5 +31,7 @@ void sampled_stacks_deinit(struct sampled_stacks *sampled);
 /* Tells of every sample. Those that are then unwound share its time by their weights. */
 void sampled_stacks_count(struct sampled_stacks *sampled, double seconds);
 void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *unwound, double weight);
+/* Gives one of this interval's other frames. */
+void sampled_stacks_replace(struct sampled_stacks *sampled, size_t index, const struct unwound *unwound);
 /* The interval's functions must have their CPU time. If all its samples were passed over, the last stacks stand in. */
 void sampled_stacks_book(struct sampled_stacks *sampled, struct profile *interval);

@@ -46,6 +46,7 @@ void stack_sampler_deinit(struct stack_sampler *stacks)
 	map_clear(&stacks->found);
 	unwinder_deinit(&stacks->unwinder);
 	own_code_deinit(&stacks->own_code);
+	openmp_frames_deinit(&stacks->openmp);
 	sampled_stacks_deinit(&stacks->sampled);
 }
 
@@ -89,6 +90,8 @@ static void take_fork(struct stack_sampler *stacks, const struct record *record)
 	struct found_thread *namesake = found_thread(stacks, record->tid);
 	struct found_thread *parent = found_thread(stacks, record->parent_tid);
 
+	if (stacks->observer.take_fork)
+		stacks->observer.take_fork(stacks->observer.context, record);
 	follow(stacks, parent);
 	if (parent && record->time < parent->tried_at)
 		stack_sampler_find(stacks, record->tid, false);
@@ -127,7 +130,19 @@ bool stack_sampler_unwind(struct stack_sampler *stacks, struct address_spaces *s
 	unwind(&stacks->unwinder, spaces, sample, copy, unwound);
 	unwound->running = find_running_loop(stacks->loops, spaces, sample->pid, unwound);
 	rewrite(stacks->rewriter, spaces, sample, copy, unwound);
-	return own_code_strip(&stacks->own_code, sample->pid, unwound);
+	if (!own_code_strip(&stacks->own_code, sample->pid, unwound))
+		return false;
+	openmp_frames_rewrite(&stacks->openmp, &stacks->unwinder, spaces, sample->pid, unwound);
+	return true;
+}
+
+static void keep_stack(struct stack_sampler *stacks, const struct record *record, const struct unwound *unwound,
+		       double weight)
+{
+	sampled_stacks_add(&stacks->sampled, unwound, weight);
+	if (stacks->observer.take_stack && !unwound->is_put_off)
+		stacks->observer.take_stack(stacks->observer.context, record, unwound,
+					    stacks->sampled.stacks.count - 1);
 }
 
 /* `copy` is NULL if the sample has none. */
@@ -142,7 +157,7 @@ static void take_stack(struct stack_sampler *stacks, struct address_spaces *spac
 	if (!weight)
 		return;
 	if (stack_sampler_unwind(stacks, spaces, record, copy, &unwound))
-		sampled_stacks_add(&stacks->sampled, &unwound, weight * seconds);
+		keep_stack(stacks, record, &unwound, weight * seconds);
 	else
 		sampled_stacks_count(&stacks->sampled, -weight * seconds);
 	unwind_budget_spend(&stacks->budget, SAMPLE_WORK + (double)unwound.steps);

@@ -3,6 +3,7 @@
 
 #include "collectors/perf/stream.h"
 #include "collectors/stacks/booking.h"
+#include "collectors/stacks/openmp_frames.h"
 #include "collectors/stacks/own_code.h"
 #include "collectors/stacks/unwind_budget.h"
 #include "collectors/tasks/tasks.h"
@@ -13,6 +14,17 @@
 struct stack_rewriter {
 	void (*rewrite)(void *context, struct address_spaces *spaces, const struct record *sample,
 			const struct stack_copy *copy, struct unwound *unwound);
+	void *context;
+};
+
+#define NOT_BOOKED SIZE_MAX
+
+/* Is told of each as it comes. Zeroed is nobody. */
+struct sample_observer {
+	void (*take_sample)(void *context, const struct record *record, const struct symbol *symbol, bool spinning);
+	/* `index` is among the sampled stacks; NOT_BOOKED for a blocked thread's. */
+	void (*take_stack)(void *context, const struct record *record, const struct unwound *unwound, size_t index);
+	void (*take_fork)(void *context, const struct record *record);
 	void *context;
 };
 
@@ -29,7 +41,9 @@ struct stack_sampler {
 	struct loop_finder *loops; /* or NULL */
 	struct stack_rewriter rewriter;
 	struct own_code own_code;
+	struct openmp_frames openmp;
 	struct sampled_stacks sampled;
+	struct sample_observer observer;
 };
 
 /* `stream` may be NULL. */

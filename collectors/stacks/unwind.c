@@ -23,6 +23,7 @@ struct walk {
 	pid_t pid;
 	struct stack_memory memory;
 	struct cursor cursor;
+	struct unwinder *unwinder; /* for the trail */
 	size_t watched_depth;
 	uint64_t watched_address; /* to which the frame below that depth returns */
 	bool inferring; /* it has met code in a file that has no rules, and need not have kept a frame pointer */
@@ -107,6 +108,8 @@ static enum outcome follow(struct walk *walk, struct unwound *unwound)
 
 		if (++unwound->steps > STEP_LIMIT || unwound->depth == STACK_DEPTH_LIMIT)
 			return LOST;
+		walk->unwinder->trail[unwound->depth] = (struct frame_registers){address, walk->cursor.registers};
+		walk->unwinder->trail_length = unwound->depth + 1;
 		if (unwound->depth == walk->watched_depth)
 			walk->watched_address = walk->cursor.address;
 		outcome = leave_frame(walk, address);
@@ -245,10 +248,11 @@ static bool infer_callers(struct walk *walk, struct unwound *unwound)
 	return follow_frame_pointer(*walk, unwound, depth, by_pointer == REACHED_START) == REACHED_START;
 }
 
-static struct walk begin_walk(struct address_spaces *spaces, pid_t pid, uint64_t address, const struct stack_copy *copy)
+static struct walk begin_walk(struct unwinder *unwinder, struct address_spaces *spaces, pid_t pid, uint64_t address,
+			      const struct stack_copy *copy)
 {
 	const struct register_layout *layout = &register_layout;
-	struct walk walk = {spaces, pid, .cursor = {.address = address, .interrupted = true}};
+	struct walk walk = {spaces, pid, .cursor = {.address = address, .interrupted = true}, unwinder};
 	const uint64_t *value = walk.cursor.registers.value;
 
 	for (int i = 0; i < __builtin_popcountll(layout->sampled); i++)
@@ -315,14 +319,14 @@ void unwinder_deinit(struct unwinder *unwinder)
 void unwind(struct unwinder *unwinder, struct address_spaces *spaces, const struct record *sample,
 	    const struct stack_copy *copy, struct unwound *unwound)
 {
-	unwound->depth = unwound->steps = 0;
+	unwound->depth = unwound->steps = unwinder->trail_length = 0;
 	unwound->complete = false;
 	if (!copy->registers) {
 		add_frame(unwound, address_spaces_locate(spaces, sample->pid, sample->sample.address).symbol,
 			  sample->sample.address);
 		return;
 	}
-	struct walk start = begin_walk(spaces, sample->pid, sample->sample.address, copy), walk = start;
+	struct walk start = begin_walk(unwinder, spaces, sample->pid, sample->sample.address, copy), walk = start;
 	enum outcome outcome = follow(&walk, unwound);
 	/* A frame that is larger than the copy hides its frame pointer as well. */
 	if (outcome == LOST && copy->only_stack_pointer && copy->size == OUTSIDE_COPY_BYTES)

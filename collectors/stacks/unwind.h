@@ -5,6 +5,8 @@
 #pragma once
 
 #include "collectors/perf/record.h"
+#include "collectors/stacks/openmp_position.h"
+#include "collectors/stacks/registers.h"
 #include "loops/finder.h"
 #include "model/stacks.h"
 
@@ -24,6 +26,7 @@ struct unwound {
 	size_t steps;				/* the work that it took, in frames */
 	bool complete;				/* it ends where its thread began */
 	struct running_loop running;		/* set by stack_sampler_unwind() */
+	struct openmp_position openmp;		/* likewise */
 
 	/* For a stack_rewriter. */
 	bool may_be_put_off; /* it is a sample of time, for which the thread's next can stand */
@@ -33,10 +36,18 @@ struct unwound {
 	uint64_t context;     /* tells apart the interpreted code that it runs for; or 0 */
 };
 
+struct frame_registers {
+	uint64_t address; /* as in `addresses` */
+	struct registers registers;
+};
+
 /* Zeroed is ready. */
 struct unwinder {
 	bool live_stacks_refused; /* and not asked for again, since Yama logs each refusal */
 	struct map long_stacks;	  /* struct unwound: those that were last completed from the live process */
+	/* The registers in each frame of the latest stack, as far as it was followed. */
+	struct frame_registers trail[STACK_DEPTH_LIMIT];
+	size_t trail_length;
 };
 
 void unwinder_deinit(struct unwinder *unwinder);

@@ -41,6 +41,7 @@ static void start_collectors(struct collectors *all, const struct settings *sett
 	channels_init(&all->channels);
 	job_init(&all->job, all->launched || settings->companion);
 	ftrace_reader_init(&all->ftrace);
+	openmp_observe(&all->openmp, &all->sampler);
 	all->sampler.samples.filter = ftrace_reader_filter(&all->ftrace);
 }
 
@@ -55,6 +56,7 @@ static void end_collectors(struct collectors *all)
 	throttle_deinit(&all->throttle);
 	wait_sampler_deinit(&all->waits);
 	cpu_time_deinit(&all->cpu_time);
+	openmp_deinit(&all->openmp);
 	sampler_deinit(&all->sampler);
 	python_deinit(&all->python);
 	tasks_deinit(&all->tasks);

@@ -6,6 +6,7 @@
 #include "collection/memory_guard.h"
 #include "collectors/ftrace/reader.h"
 #include "collectors/mpi/job.h"
+#include "collectors/openmp/openmp.h"
 #include "collectors/python/python.h"
 #include "collectors/sampler/cpu_time.h"
 #include "collectors/sampler/sampler.h"
@@ -20,6 +21,7 @@ struct collectors {
 	struct tasks tasks;
 	struct sampler sampler;
 	struct python python;
+	struct openmp openmp;
 	struct channels channels;
 	struct job job;
 	struct ftrace_reader ftrace;

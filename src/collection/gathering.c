@@ -62,16 +62,17 @@ static void name_mpi_callers(struct pass *pass)
 
 static const struct machine_loop *loop_at(void *context, pid_t pid, uint64_t address, const struct location *location)
 {
-	struct sampler *sampler = context;
+	struct sampler *sampler = &((struct collectors *)context)->sampler;
 
 	return loop_finder_at(&sampler->samples.loops, sampler->spaces, pid, address, location);
 }
 
-static struct location locate(void *sampler, pid_t pid, uint64_t address)
+static struct location locate(void *context, pid_t pid, uint64_t address)
 {
-	struct location location = address_spaces_locate(((struct sampler *)sampler)->spaces, pid, address);
+	struct collectors *all = context;
+	struct location location = address_spaces_locate(all->sampler.spaces, pid, address);
 
-	location.symbol = own_code_rename(location.symbol);
+	location.symbol = openmp_rename(&all->openmp, own_code_rename(location.symbol));
 	return location;
 }
 
@@ -86,8 +87,7 @@ static void receive_windows(struct pass *pass)
 {
 	struct collectors *all = pass->all;
 
-	count_sources_receive(&all->counts,
-			      (struct locator){locate, &all->sampler, ftrace_reader_filter(&all->ftrace), loop_at},
+	count_sources_receive(&all->counts, (struct locator){locate, all, ftrace_reader_filter(&all->ftrace), loop_at},
 			      (struct sample_sink){add_stop_sample, all});
 }
 

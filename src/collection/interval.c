@@ -25,6 +25,7 @@ enum {
 	ROWS = 1 << 11,	    /* each thread's functions and regions, for good */
 	WAITS = 1 << 12,    /* time off the CPU */
 	MESSAGES = 1 << 13, /* MPI's figures, and each thread's rank */
+	TEAMS = 1 << 20,    /* OpenMP's rows; its waits are named, and its workers have callers */
 };
 
 static void read_calls(struct pass *pass)
@@ -58,6 +59,11 @@ static void add_threads(struct pass *pass)
 static void describe_sampling(struct pass *pass)
 {
 	sampler_report(&pass->all->sampler, &pass->all->tasks, pass->interval);
+}
+
+static void add_teams(struct pass *pass)
+{
+	openmp_report(&pass->all->openmp, &pass->all->sampler, &pass->all->tasks, pass->interval);
 }
 
 static void add_cpu_time(struct pass *pass)
@@ -166,7 +172,8 @@ static const struct step making[] = {
 
 	{ATTRIBUTE, "threads", add_threads, .needs = READINGS, .gives = THREADS},
 	{ATTRIBUTE, "sampler", describe_sampling, .needs = SAMPLES, .gives = THREADS},
-	{ATTRIBUTE, "cpu time", add_cpu_time, .needs = READINGS | SAMPLES | THREADS, .gives = TIMES},
+	{ATTRIBUTE, "openmp", add_teams, .needs = READINGS | SAMPLES | THREADS, .gives = TEAMS},
+	{ATTRIBUTE, "cpu time", add_cpu_time, .needs = READINGS | SAMPLES | THREADS | TEAMS, .gives = TIMES},
 	{ATTRIBUTE, "replay", add_estimates, .needs = TIMES, .gives = ESTIMATES},
 	{ATTRIBUTE, "counters", share_out_counters, .needs = TIMES | ESTIMATES, .gives = COUNTED},
 	{CHOOSE, "counters or replay", prefer_counters, .needs = ESTIMATES | COUNTED, .gives = COUNTS},

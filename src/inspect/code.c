@@ -1,6 +1,7 @@
 #include "inspect/code.h"
 
 #include "base/text.h"
+#include "symbols/imports.h"
 #include "symbols/names.h"
 
 #include <inttypes.h>
@@ -90,33 +91,10 @@ static void find_spans(struct coder *coder, const struct query *query)
 		qsort(coder->spans.items, coder->spans.count, sizeof(struct span), by_start);
 }
 
-static void read_relocations(struct coder *coder, Elf_Scn *section, const GElf_Shdr *header)
+static void note_import(void *imports, uint64_t slot, const char *name, const GElf_Sym *symbol)
 {
-	Elf_Scn *symbols = elf_getscn(coder->elf, header->sh_link);
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Shdr symbols_header;
-	GElf_Rela relocation;
-	GElf_Sym symbol;
-
-	if (!gelf_getshdr(symbols, &symbols_header))
-		return;
-	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-		int index = GELF_R_SYM(relocation.r_info);
-
-		if (index && gelf_getsym(elf_getdata(symbols, NULL), index, &symbol))
-			*(const char **)map_obtain(&coder->imports, &relocation.r_offset, sizeof(uint64_t),
-						   sizeof(char *)) =
-				elf_strptr(coder->elf, symbols_header.sh_link, symbol.st_name);
-	}
-}
-
-static void read_imports(struct coder *coder)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = elf_nextscn(coder->elf, NULL); section; section = elf_nextscn(coder->elf, section))
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
-			read_relocations(coder, section, &header);
+	(void)symbol;
+	*(const char **)map_obtain(imports, &slot, sizeof(slot), sizeof(name)) = name;
 }
 
 /* The slot through which the linker's stub at this address jumps, or 0. */
@@ -207,7 +185,7 @@ void code_read(struct listing *listing, const struct query *query, const struct 
 
 	coder.disassembles = gelf_getehdr(coder.elf, &header) && isa_disassembles(header.e_machine);
 	if (coder.disassembles)
-		read_imports(&coder);
+		imports_visit(coder.elf, note_import, &coder.imports);
 	else
 		listing_complain(listing, "No assembly: only an x86-64 pftop disassembles, and only x86-64 code.");
 	find_spans(&coder, query);

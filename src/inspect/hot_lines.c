@@ -44,7 +44,7 @@ static void find_lines_of_loops(struct inspector *inspector, struct profile *pro
 	struct loop_lines lines = {0};
 
 	while (loop_lines_seek(&lines, inspector, profile) && clock_now() < deadline)
-		wait_for(inspector, lines.inspection, deadline);
+		wait_for(inspector, lines.inspection ?: lines.parallel.inspection, deadline);
 	loop_lines_give(&lines, profile);
 	loop_lines_deinit(&lines);
 }

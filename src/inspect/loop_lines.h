@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "inspect/inspector.h"
+#include "inspect/parallel_lines.h"
 
 /* Zeroed is ready. */
 struct loop_lines {
@@ -11,6 +11,7 @@ struct loop_lines {
 	struct map sought;	       /* the functions that were asked for, and the files with no debug information */
 	struct inspection *inspection; /* under way, or NULL */
 	char *last_path;	       /* whose debug information the inspector has at hand */
+	struct parallel_lines parallel;
 };
 
 void loop_lines_deinit(struct loop_lines *lines); /* before its inspector goes */

@@ -96,6 +96,34 @@ static bool claim_steps(struct reader *reader, Dwarf_Die *die, int scope)
 	return any;
 }
 
+/* GCC gives an OpenMP construct's body no line of its own, but the first row for its entry is the pragma's. */
+static struct place place_of_entry(struct reader *reader, Dwarf_Die *die)
+{
+	Dwarf_Addr base, entry, end, address;
+	Dwarf_Lines *rows;
+	size_t count;
+	bool ends_sequence;
+	int number;
+
+	if (dwarf_ranges(die, 0, &base, &entry, &end) <= 0 || dwarf_getsrclines(&reader->unit, &rows, &count))
+		return (struct place){0};
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+
+		if (!dwarf_lineaddr(row, &address) && address == entry && !dwarf_lineendsequence(row, &ends_sequence) &&
+		    !ends_sequence && !dwarf_lineno(row, &number) && number <= LINE_LIMIT)
+			return (struct place){obtain_file(reader, dwarf_linesrc(row, NULL, NULL)), number};
+	}
+	return (struct place){0};
+}
+
+static struct place place_of_declaration(struct reader *reader, Dwarf_Die *die)
+{
+	struct place place = place_of(reader, die, DW_AT_decl_file, DW_AT_decl_line);
+
+	return place.line || dwarf_tag(die) != DW_TAG_subprogram ? place : place_of_entry(reader, die);
+}
+
 static int add_scope(struct reader *reader, Dwarf_Die *die, int parent)
 {
 	int index = (int)reader->scopes.count;
@@ -105,7 +133,7 @@ static int add_scope(struct reader *reader, Dwarf_Die *die, int parent)
 	*ARRAY_PUSH(reader->scopes) = (struct scope){
 		.name = dwarf_diename(die),
 		.parent = parent,
-		.declared = place_of(reader, die, DW_AT_decl_file, DW_AT_decl_line),
+		.declared = place_of_declaration(reader, die),
 		.called = place_of(reader, die, DW_AT_call_file, DW_AT_call_line),
 		.artificial = dwarf_hasattr_integrate(die, DW_AT_artificial),
 	};

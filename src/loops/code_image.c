@@ -1,5 +1,7 @@
 #include "loops/code_image.h"
 
+#include "symbols/imports.h"
+
 #include <fnmatch.h>
 #include <gelf.h>
 #include <stdlib.h>
@@ -43,27 +45,13 @@ static bool is_fatal(const char *name)
 	return false;
 }
 
-static void read_slots(struct code_image *image, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+static void note_slot(void *slots, uint64_t slot, const char *name, const GElf_Sym *symbol)
 {
-	Elf_Scn *symbols = elf_getscn(elf, header->sh_link);
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Shdr symbols_header;
-	GElf_Rela relocation;
-	GElf_Sym symbol;
+	bool fatal = is_fatal(name);
 
-	if (!gelf_getshdr(symbols, &symbols_header))
-		return;
-	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-		unsigned type = GELF_R_TYPE(relocation.r_info);
-
-		if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
-		    !gelf_getsym(elf_getdata(symbols, NULL), GELF_R_SYM(relocation.r_info), &symbol))
-			continue;
-		bool fatal = is_fatal(elf_strptr(elf, symbols_header.sh_link, symbol.st_name));
-		if (fatal || (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC))
-			*(uint64_t *)map_obtain(&image->slots, &relocation.r_offset, sizeof(uint64_t),
-						sizeof(uint64_t)) = fatal ? FATAL_IMPORT : symbol.st_value;
-	}
+	if (fatal || (symbol->st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol->st_info) == STT_FUNC))
+		*(uint64_t *)map_obtain(slots, &slot, sizeof(slot), sizeof(uint64_t)) =
+			fatal ? FATAL_IMPORT : symbol->st_value;
 }
 
 bool code_image_init(struct code_image *image, int file, const struct function_table *table)
@@ -72,7 +60,6 @@ bool code_image_init(struct code_image *image, int file, const struct function_t
 	Elf *elf = elf_begin(file, ELF_C_READ, NULL);
 	GElf_Ehdr header;
 	GElf_Phdr segment;
-	GElf_Shdr section_header;
 	bool usable = gelf_getehdr(elf, &header) && isa_disassembles(header.e_machine);
 
 	*image = (struct code_image){file, table};
@@ -80,10 +67,8 @@ bool code_image_init(struct code_image *image, int file, const struct function_t
 		if (segment.p_type == PT_LOAD)
 			*ARRAY_PUSH(image->segments) =
 				(struct segment){segment.p_offset, segment.p_filesz, segment.p_vaddr};
-	for (Elf_Scn *section = NULL; usable && (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &section_header) && section_header.sh_type == SHT_RELA &&
-		    section_header.sh_flags & SHF_ALLOC)
-			read_slots(image, elf, section, &section_header);
+	if (usable)
+		imports_visit(elf, note_slot, &image->slots);
 	elf_end(elf);
 	return usable;
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/events.h"
 #include "model/loops.h"
+#include "model/parallel.h"
 #include "model/python.h"
 #include "model/sites.h"
 
@@ -143,6 +144,7 @@ static void merge_slot_by_slot(struct profile *into, const struct profile *from,
 		merge_function(into, function);
 	stacks_merge(into, from);
 	loops_merge(into, from);
+	parallel_rows_merge(into, from);
 	stack_times_merge(&into->waits, &from->waits);
 	stack_times_merge(&into->kernel, &from->kernel);
 	MAP_FOR_EACH (const struct function, region, &from->regions)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/loops.h"
+#include "model/parallel.h"
 #include "model/python.h"
 
 #include <math.h>
@@ -71,6 +72,7 @@ void profile_destroy(struct profile *profile)
 	clear_functions(&profile->functions);
 	clear_functions(&profile->regions);
 	loops_clear(profile);
+	parallel_rows_clear(profile);
 	MAP_FOR_EACH (struct rank, rank, &profile->ranks) {
 		free(rank->host);
 		tally_deinit(&rank->tally);
@@ -258,6 +260,8 @@ void profile_visit_tallies(struct profile *profile, void (*visit)(struct tally *
 	}
 	MAP_FOR_EACH (struct function, region, &profile->regions)
 		visit(&region->tally, context);
+	MAP_FOR_EACH (struct parallel_row, row, &profile->parallel_rows)
+		visit(&row->tally, context);
 	MAP_FOR_EACH (struct loop, loop, &profile->loops)
 		visit(&loop->tally, context);
 	MAP_FOR_EACH (struct rank, rank, &profile->ranks)
@@ -319,6 +323,8 @@ static const char *reason_for_absence(const struct profile *profile, const struc
 		return "known only for threads that were read while they lived";
 	if (quantity >= Q_MPI_TIME && quantity <= Q_MPI_BYTES)
 		return "no MPI calls were recorded";
+	if (quantity >= Q_OPENMP_TIME && quantity <= Q_OPENMP_LOCK_TIME)
+		return tally_find(&profile->total, Q_OPENMP_TIME) ? "does not apply to this row" : "no OpenMP was seen";
 	if (quantity == Q_COUNTED_CALLS || quantity == Q_WALL_TIME)
 		return "not instrumented with libftrace";
 	const struct amount *in_total = tally_find(&profile->total, quantity);

@@ -128,6 +128,7 @@ struct profile {
 	struct map functions;	    /* struct function */
 	struct map regions;	    /* struct function */
 	struct map loops;	    /* struct loop */
+	struct map parallel_rows;   /* struct parallel_row */
 	struct map ranks;	    /* struct rank */
 	struct map modules;	    /* struct module */
 	struct map notes;	    /* struct note */

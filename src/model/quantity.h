@@ -38,6 +38,15 @@ enum quantity {
 	Q_MPI_COUNT,
 	Q_MPI_BYTES,
 
+	/* OpenMP's. Elapsed times are summed over processes. */
+	Q_OPENMP_TIME, /* elapsed, in processes that use it */
+	Q_SERIAL_TIME,
+	Q_PARALLEL_TIME,
+	Q_TEAM_TIME, /* parallel time, multiplied by the team's size */
+	Q_IMBALANCE_TIME,
+	Q_UNEVEN_TIME, /* the elapsed time that even work would save */
+	Q_OPENMP_LOCK_TIME,
+
 	Q_SAMPLES,
 	Q_CALLEE_TIME, /* CPU time in other functions while this one was on the stack */
 	Q_MATH_TIME,   /* the part of a loop's callee time that is in exp(), sin() and the like */

@@ -9,6 +9,7 @@
 #include "snapshot/format.h"
 #include "snapshot/links.h"
 #include "snapshot/loops.h"
+#include "snapshot/parallel.h"
 #include "snapshot/roofline.h"
 #include "snapshot/stack_times.h"
 
@@ -325,6 +326,11 @@ static void read_loop(const struct node *node, struct loading *loading)
 	read_amounts(node, &machine_loop_read(node, loading->profile)->tally);
 }
 
+static void read_parallel_row(const struct node *node, struct loading *loading)
+{
+	read_amounts(node, &parallel_row_read(node, loading->profile)->tally);
+}
+
 static void read_stretch(const struct node *node, struct loading *loading)
 {
 	if (node_expect(*node->parent, node->index < TIMELINE_LIMIT, "shorter"))
@@ -341,6 +347,7 @@ static const struct section sections[] = {
 	 (const struct section[]){{"cells", read_function_cell}, {"region_cells", read_region_cell}, {0}}},
 	{"functions", read_function, (const struct section[]){{"sites", read_site}, {0}}},
 	{"machine_loops", read_loop},
+	{"openmp", read_parallel_row},
 	{"stacks", read_frame},
 	{"waits", read_wait, (const struct section[]){{"stack", read_wait_frame}, {0}}},
 	{"kernel", read_kernel_time, (const struct section[]){{"stack", read_kernel_frame}, {0}}},

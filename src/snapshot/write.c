@@ -8,6 +8,7 @@
 #include "snapshot/evidence.h"
 #include "snapshot/format.h"
 #include "snapshot/loops.h"
+#include "snapshot/parallel.h"
 #include "snapshot/roofline.h"
 #include "snapshot/stack_times.h"
 
@@ -399,6 +400,19 @@ static void write_loops(struct writer *writer)
 	end_list(writer);
 }
 
+static void write_parallel_rows(struct writer *writer)
+{
+	if (!map_count(&writer->profile->parallel_rows))
+		return;
+	begin_list(writer, "openmp");
+	MAP_FOR_EACH (const struct parallel_row, row, &writer->profile->parallel_rows) {
+		begin_item(writer);
+		begin_row(writer, parallel_row_json(row), &row->tally);
+		end_row(writer);
+	}
+	end_list(writer);
+}
+
 static void write_timeline(struct writer *writer)
 {
 	begin_list(writer, "timeline");
@@ -456,6 +470,7 @@ bool snapshot_write(FILE *stream, const struct profile *profile)
 	write_loops(&writer);
 	write_stack_times(&writer, "waits", &profile->waits);
 	write_stack_times(&writer, "kernel", &profile->kernel);
+	write_parallel_rows(&writer);
 	write_timeline(&writer);
 	fputs("}\n", stream);
 	map_clear(&writer.positions);

@@ -199,6 +199,16 @@ bool address_spaces_has(const struct address_spaces *spaces, pid_t pid)
 	return find_space(spaces, pid);
 }
 
+bool address_spaces_has_module(const struct address_spaces *spaces, pid_t pid, bool (*test)(const char *module))
+{
+	const struct space *space = find_space(spaces, pid);
+
+	for (size_t i = 0; space && i < space->mappings.count; i++)
+		if (space->mappings.items[i].binary && test(binary_name(space->mappings.items[i].binary)))
+			return true;
+	return false;
+}
+
 struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address)
 {
 	struct space *space = find_space(spaces, pid);

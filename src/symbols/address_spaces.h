@@ -18,6 +18,8 @@ void address_spaces_exec(struct address_spaces *spaces, pid_t pid);
 /* Forgets the processes that were already gone at the previous call, whose last records have come since. */
 void address_spaces_sweep(struct address_spaces *spaces);
 bool address_spaces_has(const struct address_spaces *spaces, pid_t pid);
+/* Whether the process has mapped a file whose name, without its directory, passes the test. */
+bool address_spaces_has_module(const struct address_spaces *spaces, pid_t pid, bool (*test)(const char *module));
 
 struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address);
 /* The name of the global or static variable that holds an address, and how far into it that is; or NULL. */

@@ -6,6 +6,7 @@
 #include "symbols/function_table.h"
 #include "symbols/loaded_image.h"
 #include "symbols/mapped_file.h"
+#include "symbols/outlined.h"
 #include "symbols/twins.h"
 #include "symbols/variables.h"
 
@@ -21,6 +22,7 @@
 #define IDLE_BINARY_LIMIT 32
 /* Without these, pftop could no longer read /proc, and would take its targets for gone. */
 #define SPARE_DESCRIPTORS 32
+#define OUTLINE_NESTING_LIMIT 8
 
 struct binary {
 	char *path;
@@ -169,15 +171,31 @@ static const struct symbol *symbol_for_address(struct names *names, const struct
 	return names_symbol(names, name, binary->name);
 }
 
+static char *name_of_range(struct binary *binary, const struct function_range *range, int nesting)
+{
+	const struct function_range *parent = nesting < OUTLINE_NESTING_LIMIT && is_nameless_outline(range)
+						      ? outline_parent(&binary->table, binary->file, range)
+						      : NULL;
+	AUTO_FREE char *of_parent = parent ? name_of_range(binary, parent, nesting + 1) : NULL;
+
+	return of_parent && *of_parent != '.' ? outline_name(of_parent, range)
+					      : twins_name(&binary->twins, &binary->table, range);
+}
+
 static const struct symbol *symbol_for_range(struct names *names, struct binary *binary, struct function_range *range)
 {
 	if (!range->symbol) {
-		AUTO_FREE char *name = range->name ? twins_name(&binary->twins, &binary->table, range) : NULL;
+		AUTO_FREE char *name = range->name ? name_of_range(binary, range, 0) : NULL;
 
 		range->symbol = name ? names_symbol(names, name, binary->name)
 				     : symbol_for_address(names, binary, range->start);
 	}
 	return range->symbol;
+}
+
+const char *binary_name(const struct binary *binary)
+{
+	return binary->name;
 }
 
 struct location binary_locate(struct binaries *binaries, struct binary *binary, uint64_t file_offset)

@@ -28,6 +28,7 @@ struct binary *binary_acquire(struct binaries *binaries, const struct mapped_fil
 void binary_share(struct binary *binary);
 void binary_release(struct binaries *binaries, struct binary *binary);
 
+const char *binary_name(const struct binary *binary); /* without its directory */
 struct location binary_locate(struct binaries *binaries, struct binary *binary, uint64_t file_offset);
 struct held_code binary_held_code(struct binaries *binaries, struct binary *binary);
 /* As address_spaces_variable(), for an address that lies `distance` beyond the code at an offset in the file. */

@@ -1,8 +1,15 @@
-/* The regions that the program marks with ftrace_region_begin() and ftrace_region_end(). */
+/* The regions that the program marks with ftrace_region_begin() and ftrace_region_end(), and OpenMP's. */
+#include "ui/views/parallel_table.h"
 #include "ui/views/view.h"
 #include "ui/widgets/table_drawing.h"
 
 #define NAME_WIDTH 16
+
+struct regions_state {
+	struct table marked;
+	struct parallel_table parallel;
+	bool has_both, prefers_parallel;
+};
 
 /* clang-format off */
 static const struct column columns[] = {
@@ -35,13 +42,22 @@ static const struct table_kind regions = {{columns, COUNT_OF(columns), RANKED_AS
 
 static void deinit(void *state)
 {
-	table_deinit(state);
+	struct regions_state *own = state;
+
+	table_deinit(&own->marked);
+	parallel_table_deinit(&own->parallel);
 }
 
 static struct table *current_table(void *state, const struct scene *scene)
 {
-	table_list(state, scene, &regions, NULL);
-	return state;
+	struct regions_state *own = state;
+	bool has_parallel = map_count(&scene->whole->parallel_rows);
+
+	own->has_both = has_parallel && map_count(&scene->whole->regions);
+	if (own->has_both ? own->prefers_parallel : has_parallel)
+		return parallel_table_list(&own->parallel, scene);
+	table_list(&own->marked, scene, &regions, NULL);
+	return &own->marked;
 }
 
 static void draw(void *state, const struct scene *scene, struct area area)
@@ -51,21 +67,40 @@ static void draw(void *state, const struct scene *scene, struct area area)
 
 static void obey(void *state, const struct scene *scene, enum command command, struct input input)
 {
-	table_obey(current_table(state, scene), command, input);
+	struct regions_state *own = state;
+
+	if (command == COMMAND_OPEN)
+		own->prefers_parallel = own->has_both && !own->prefers_parallel;
+	else
+		table_obey(current_table(state, scene), command, input);
+}
+
+static bool offers(const void *state, enum command command)
+{
+	return command == COMMAND_OPEN && ((const struct regions_state *)state)->has_both;
+}
+
+static const char *label(const void *state, enum command command)
+{
+	if (command != COMMAND_OPEN)
+		return NULL;
+	return ((const struct regions_state *)state)->prefers_parallel ? "Marked" : "OpenMP";
 }
 
 static bool is_empty(const struct scene *scene)
 {
-	return !map_count(&scene->whole->regions);
+	return !map_count(&scene->whole->regions) && !map_count(&scene->whole->parallel_rows);
 }
 
 const struct view regions_view = {
 	.name = "Regions",
 	.number = '4',
-	.state_size = sizeof(struct table),
+	.state_size = sizeof(struct regions_state),
 	.deinit = deinit,
 	.draw = draw,
 	.obey = obey,
 	.is_empty = is_empty,
 	.table = current_table,
+	.offers = offers,
+	.label = label,
 };

@@ -33,3 +33,17 @@ enum call_kind call_ending(const unsigned char code[CALL_SITE_BYTES], int64_t *d
 			return CALL_INDIRECT;
 	return CALL_NONE;
 }
+
+bool call_ending_through_register(const unsigned char code[CALL_SITE_BYTES], unsigned *number)
+{
+	/* From the order of the encoding to DWARF's. */
+	static const unsigned char numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+	ZydisDecodedInstruction call;
+
+	for (size_t length = 3; length >= 2; length--)
+		if (decodes_as_call(code + CALL_SITE_BYTES, length, &call) && call.raw.modrm.mod == 3) {
+			*number = numbers[8 * call.raw.rex.B + call.raw.modrm.rm];
+			return true;
+		}
+	return false;
+}

@@ -1,6 +1,7 @@
 #include "model/advice/advice.h"
 
 #include "model/advice/loop_advice.h"
+#include "model/advice/openmp.h"
 #include "model/advice/python.h"
 #include "model/advice/rule.h"
 #include "model/advice/sample_rules.h"
@@ -90,8 +91,12 @@ static struct advice judge_function(const struct profile *profile, const struct 
 struct advice advice_for_function(const struct profile *profile, const struct function *function,
 				  const struct tally *row)
 {
+	struct advice best = advice_for_openmp_wait(profile, function);
+
+	if (best.kind)
+		return best;
 	struct judged_loops loops = judge_loops(profile);
-	struct advice best = judge_function(profile, &loops, function, row);
+	best = judge_function(profile, &loops, function, row);
 
 	ARRAY_FOR_EACH (advice, loops.advice)
 		if (advice->function == function &&
@@ -162,7 +167,8 @@ static struct advice judge_balance(const struct profile *profile, const struct t
 	double work = 0;
 	int peers = 0;
 
-	if (!job)
+	/* OpenMP's regions are judged one by one, since the master also has the serial code. */
+	if (!job || tally_find(&profile->total, Q_IMBALANCE_TIME))
 		return (struct advice){0};
 	MAP_FOR_EACH (const struct thread, thread, &profile->threads) {
 		const struct cell *its_job = thread->id.tid ? main_work(thread) : NULL;
@@ -204,6 +210,8 @@ struct advice advice_for_thread(const struct profile *profile, const struct thre
 	struct advice advice = judge_quota(profile, row);
 	if (!advice.kind)
 		advice = judge_crowding(profile, row);
+	if (!advice.kind)
+		advice = advice_for_openmp_thread(profile, thread);
 	if (!advice.kind)
 		advice = judge_spinning((struct metric_input){.profile = profile, .row = row});
 	if (!advice.kind)
@@ -258,7 +266,8 @@ static void add_code_advice(struct advice_list *list, const struct profile *prof
 	ARRAY_FOR_EACH (advice, loops.advice)
 		add_advice(&found, *advice);
 	MAP_FOR_EACH (const struct function, function, &profile->functions)
-		add_advice(&found, judge_function(profile, &loops, function, &function->tally));
+		if (!advice_for_openmp_wait(profile, function).kind)
+			add_advice(&found, judge_function(profile, &loops, function, &function->tally));
 	if (found.count)
 		qsort(found.items, found.count, sizeof(*found.items), hotter_first);
 	ARRAY_FOR_EACH (advice, found) {
@@ -310,6 +319,7 @@ struct advice_list advice_of_run(const struct profile *profile)
 		add_program_advice(&list, profile);
 	add_code_advice(&list, profile);
 	add_python_advice(&list, profile);
+	add_openmp_advice(&list, profile);
 	sort_by_gain(&list);
 	return list;
 }

@@ -3,6 +3,7 @@
 
 #include "model/metrics/count_ratio.h"
 #include "model/metrics/stalls.h"
+#include "model/parallel.h"
 
 #include <math.h>
 
@@ -372,6 +373,31 @@ static struct value formula_blocked_percent(struct metric_input in)
 	if (in.row == &in.profile->total || tally_find(in.row, Q_REAL_TIME))
 		return value_missing("known only for one thread at a time");
 	return percent_of_thread_time(in, of(in, Q_BLOCKED_TIME));
+}
+
+static struct value formula_serial_time(struct metric_input in)
+{
+	return parallel_elapsed(in.profile, in.row, of(in, Q_SERIAL_TIME));
+}
+
+static struct value formula_parallel_time(struct metric_input in)
+{
+	return parallel_elapsed(in.profile, in.row, of(in, Q_PARALLEL_TIME));
+}
+
+static struct value formula_imbalance_percent(struct metric_input in)
+{
+	return value_percent(of(in, Q_IMBALANCE_TIME), of(in, Q_TEAM_TIME), "no parallel time");
+}
+
+static struct value formula_team_size(struct metric_input in)
+{
+	struct value size = of(in, Q_TEAM_TIME);
+
+	if (!value_known(size))
+		return size;
+	size.number = parallel_team_size(in.row);
+	return size.number > 0 ? size : value_missing("no parallel time");
 }
 
 static struct value formula_spin_percent(struct metric_input in)

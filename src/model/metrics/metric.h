@@ -13,6 +13,7 @@ enum {
 	IF_THREADED = IF_DETAIL << 1,
 	SECOND_BLOCK = IF_DETAIL << 2,
 	IF_MPI = IF_DETAIL << 3,
+	IF_OPENMP = IF_DETAIL << 4,
 };
 
 /* A row, with the profile that it belongs to. */

@@ -215,6 +215,22 @@ METRIC(METRIC_MPI_BYTES, .key = "mpi_bytes", .label = "MPI Data (bytes)",
 	.unit = UNIT_COUNT, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_MPI, .quantity = Q_MPI_BYTES,
 	.help = "Bytes sent and received through MPI",
 	.column = {.heading = "BYTES", .width = 6})
+METRIC(METRIC_SERIAL_TIME, .key = "serial_time", .label = "OpenMP Serial Time (sec)",
+	.unit = UNIT_SECONDS, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_OPENMP, .formula = formula_serial_time,
+	.help = "Elapsed time outside parallel regions; a region's is that just before it",
+	.column = {.heading = "SERIAL", .width = 7, .decimals = 2})
+METRIC(METRIC_PARALLEL_TIME, .key = "parallel_time", .label = "OpenMP Parallel Time (sec)",
+	.unit = UNIT_SECONDS, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_OPENMP, .formula = formula_parallel_time,
+	.help = "Elapsed time inside parallel regions",
+	.column = {.heading = "PARALLEL", .width = 8, .decimals = 2})
+METRIC(METRIC_IMBALANCE_TIME, .key = "imbalance_time", .label = "OpenMP Imbalance Time (sec)",
+	.unit = UNIT_SECONDS, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_OPENMP, .quantity = Q_IMBALANCE_TIME,
+	.help = "Thread time idle at a region's end and at its barriers, spinning or asleep",
+	.column = {.heading = "IMBAL", .width = 7, .decimals = 2})
+METRIC(METRIC_OPENMP_LOCK_TIME, .key = "openmp_lock_time", .label = "OpenMP Lock Wait (sec)",
+	.unit = UNIT_SECONDS, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_OPENMP, .quantity = Q_OPENMP_LOCK_TIME,
+	.help = "Thread time waiting for OpenMP's critical sections, locks and ordered sections",
+	.column = {.heading = "LOCKS", .width = 6, .decimals = 2})
 METRIC(METRIC_PAGE_FAULTS, .key = "page_faults", .label = "Page Faults",
 	.unit = UNIT_COUNT, .shown = IN_ALL_MODES | SECOND_BLOCK | IF_DETAIL, .quantity = Q_PAGE_FAULTS,
 	.help = "Page faults of both kinds")
@@ -336,6 +352,14 @@ METRIC(METRIC_SPIN_PERCENT, .key = "spin_percent",
 	.help = "Share of user time spent busy-waiting",
 	.column = {.heading = "SPIN%", .width = 5, .decimals = 1, .notice = 30,
 		   .order = 320, .ranks = {{10, 11, 10}, {11, 0, 0}}})
+METRIC(METRIC_IMBALANCE_PERCENT, .key = "imbalance_percent",
+	.unit = UNIT_PERCENT, .formula = formula_imbalance_percent,
+	.help = "Imbalance time as a share of the team's time in parallel regions",
+	.column = {.heading = "IMBAL%", .width = 6, .decimals = 1, .notice = 20})
+METRIC(METRIC_TEAM_SIZE, .key = "team_size",
+	.unit = UNIT_RATIO, .formula = formula_team_size,
+	.help = "Mean number of threads in the OpenMP team",
+	.column = {.heading = "TEAM", .width = 5, .decimals = 1})
 METRIC(METRIC_REPLAYED_PERCENT, .key = "replayed_percent",
 	.unit = UNIT_PERCENT, .formula = formula_replayed_percent,
 	.help = "Share of user time whose speed replay timed")

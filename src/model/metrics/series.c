@@ -3,6 +3,7 @@
 #include "model/loops.h"
 #include "model/merge.h"
 #include "model/metrics/metric.h"
+#include "model/parallel.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -203,6 +204,8 @@ void series_add(struct series *series, struct profile *run)
 		add_row(series, &profile_loop(mean, loop)->tally, run, &loop->tally);
 	MAP_FOR_EACH (const struct function, region, &run->regions)
 		add_row(series, &profile_region(mean, region->name)->tally, run, &region->tally);
+	MAP_FOR_EACH (const struct parallel_row, row, &run->parallel_rows)
+		add_row(series, &profile_parallel_row(mean, row)->tally, run, &row->tally);
 	MAP_FOR_EACH (const struct rank, rank, &run->ranks)
 		add_row(series, &profile_rank(mean, rank->id)->tally, run, &rank->tally);
 	MAP_FOR_EACH (const struct thread, thread, &run->threads) {
@@ -323,6 +326,8 @@ struct profile *series_finish(struct series *series)
 		finish_row(series, &loop->tally);
 	MAP_FOR_EACH (struct function, region, &mean->regions)
 		finish_row(series, &region->tally);
+	MAP_FOR_EACH (struct parallel_row, row, &mean->parallel_rows)
+		finish_row(series, &row->tally);
 	MAP_FOR_EACH (struct rank, rank, &mean->ranks)
 		finish_row(series, &rank->tally);
 	MAP_FOR_EACH (struct thread, thread, &mean->threads) {

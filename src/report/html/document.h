@@ -44,6 +44,7 @@ void put_source_lines(struct document *document);
 void put_flame_graph(struct document *document);
 void put_threads(struct document *document);
 void put_regions(struct document *document);
+void put_parallel_rows(struct document *document);
 void put_ranks(struct document *document);
 void put_cpi_stacks(struct document *document);
 void put_roofline(struct document *document);

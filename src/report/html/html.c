@@ -91,6 +91,7 @@ static void put_body(struct document *document)
 		{"flame-graph", "Flame graph", put_flame_graph, !map_count(&profile->functions)},
 		{"threads", "Threads", put_threads, !map_count(&profile->threads)},
 		{"regions", "Regions", put_regions, !map_count(&profile->regions)},
+		{"openmp", "OpenMP", put_parallel_rows, !map_count(&profile->parallel_rows)},
 		{"ranks", "Ranks", put_ranks, !map_count(&profile->ranks)},
 		{"cpi-stack", "CPI stack", put_cpi_stacks, false},
 		{"roofline", "Roofline", put_roofline, false},

@@ -4,6 +4,7 @@
 #include "model/advice/advised_loops.h"
 #include "model/events.h"
 #include "model/metrics/legend.h"
+#include "model/parallel.h"
 #include "model/ranking.h"
 #include "model/ranks.h"
 #include "report/text/names.h"
@@ -328,6 +329,28 @@ void put_regions(struct document *document)
 
 	for (const struct function **at = regions; *at; at++)
 		*ARRAY_PUSH(table.rows) = row_of(*at, (*at)->name);
+	put_table(document, &table);
+}
+
+void put_parallel_rows(struct document *document)
+{
+	static const struct column columns[] = {
+		{.metric = METRIC_PARALLEL_TIME, .modes = IN_ALL_MODES},
+		{.metric = METRIC_SERIAL_TIME, .modes = IN_ALL_MODES},
+		{.metric = METRIC_IMBALANCE_TIME, .modes = IN_ALL_MODES},
+		{.metric = METRIC_IMBALANCE_PERCENT, .modes = IN_ALL_MODES},
+		{.metric = METRIC_OPENMP_LOCK_TIME, .modes = IN_ALL_MODES},
+		{.metric = METRIC_TEAM_SIZE, .modes = IN_ALL_MODES},
+		{0},
+	};
+	AUTO_FREE const struct parallel_row **rows = parallel_rows_in_order(document->profile);
+	struct table table = {.noun = "regions", .columns_alone = columns, .rows_overlap = true};
+
+	for (const struct parallel_row **at = rows; *at; at++)
+		*ARRAY_PUSH(table.rows) = (struct row){
+			&(*at)->tally,
+			keep(document, parallel_row_title(*at, short_name(&document->names, (*at)->function))),
+			keep(document, parallel_row_place(*at))};
 	put_table(document, &table);
 }
 

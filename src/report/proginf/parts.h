@@ -24,6 +24,7 @@ void print_outcome(const struct page *page);
 void print_function_table(struct page *page); /* followed by the named events of its rows */
 void print_loop_table(struct page *page);
 void print_python_tables(struct page *page);
+void print_parallel_table(struct page *page);
 void print_thread_table(struct page *page);
 void print_function_ratios(struct page *page);
 

@@ -66,7 +66,8 @@ void print_named_events(struct page *page)
 static void choose_lines(bool shown[METRIC_COUNT], const struct profile *profile, struct proginf_style style)
 {
 	unsigned unmet = (style.detail ? 0 : IF_DETAIL) | (had_several_threads(profile) ? 0 : IF_THREADED) |
-			 (tally_find(&profile->total, Q_MPI_TIME) ? 0 : IF_MPI);
+			 (tally_find(&profile->total, Q_MPI_TIME) ? 0 : IF_MPI) |
+			 (tally_find(&profile->total, Q_OPENMP_TIME) ? 0 : IF_OPENMP);
 
 	for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
 		const struct metric *metric = metric_info(id);
@@ -127,6 +128,7 @@ char *proginf_text(const struct profile *profile, struct proginf_style style)
 	print_function_table(&page);
 	print_loop_table(&page);
 	print_python_tables(&page);
+	print_parallel_table(&page);
 	if (had_several_threads(profile))
 		print_thread_table(&page);
 	if (style.mode == MODE_PIPELINE)

@@ -1,6 +1,7 @@
 #include "report/proginf/parts.h"
 
 #include "model/events.h"
+#include "model/parallel.h"
 #include "model/python.h"
 #include "model/ranking.h"
 #include "report/text/names.h"
@@ -12,6 +13,7 @@
 #define FUNCTION_ROWS 10
 #define PYTHON_ROWS 10
 #define THREAD_ROWS 8
+#define PARALLEL_ROWS 12
 #define EVENTS_PER_TABLE 3
 
 /* The first column is always the time. */
@@ -44,6 +46,13 @@ static const struct column ratios[] = {
 	{.metric = METRIC_WRITEBACK_RATIO, .width = 5},
 	{.metric = METRIC_ITLB_MISS_RATE},
 	{.metric = METRIC_DTLB_MISS_RATE},
+};
+
+static const struct column parallel_times[] = {
+	{.metric = METRIC_PARALLEL_TIME, .width = 9, .decimals = 3},
+	{.metric = METRIC_SERIAL_TIME, .decimals = 3},
+	{.metric = METRIC_IMBALANCE_TIME, .decimals = 3},
+	{.metric = METRIC_OPENMP_LOCK_TIME, .width = 7, .decimals = 3},
 };
 /* clang-format on */
 
@@ -192,6 +201,27 @@ void print_function_ratios(struct page *page)
 {
 	print_functions(page, &(struct table){"Hottest functions", ratios, COUNT_OF(ratios)});
 	print_function_events(page);
+}
+
+void print_parallel_table(struct page *page)
+{
+	AUTO_FREE const struct parallel_row **rows = parallel_rows_in_order(page->profile);
+	const struct table table = {"OpenMP, in seconds; a region's SERIAL is the serial time just before it",
+				    parallel_times, COUNT_OF(parallel_times)};
+	size_t count = 0;
+
+	if (*rows)
+		print_heading(page, &table, "FUNCTION: KIND (LINE)");
+	for (; rows[count]; count++) {
+		AUTO_FREE char *title =
+			parallel_row_title(rows[count], short_name(&page->names, rows[count]->function));
+		AUTO_FREE char *place = parallel_row_place(rows[count]);
+
+		if (count < PARALLEL_ROWS)
+			print_row(page, &table, (struct row){&rows[count]->tally, title, place});
+	}
+	if (count > PARALLEL_ROWS)
+		fprintf(page->stream, "  [%zu more]\n", count - PARALLEL_ROWS);
 }
 
 void print_thread_table(struct page *page)

@@ -1,0 +1,15 @@
+/* Puts a worker's stack under the callers that opened its region, which only the opening thread's own stacks show. */
+#pragma once
+
+#include "collectors/openmp/doings.h"
+
+/* What one process has shown so far. Zeroed is empty. */
+struct openers {
+	struct map bodies; /* const struct symbol *, by the address of the call that opens the region */
+	struct map paths;  /* struct known_path, by body */
+	bool nests;
+};
+
+void openers_deinit(struct openers *openers);
+/* Changes the frames of the workers' running stacks, and notes each worker's master. */
+void openers_give_callers(struct openers *openers, const member_list *members);

@@ -1,0 +1,201 @@
+#include "collectors/openmp/timeline.h"
+
+#include <math.h>
+
+#define JITTER 0.25 /* of a period: a shorter gap is none */
+#define STEP_LIMIT 256
+#define SHORTEST_STEP_SECONDS 1e-3
+/* Shorter sleeps, with no stack and no serial code beside them, are taken for those at the ends of small regions. */
+#define LONG_SLEEP_SECONDS 0.01
+
+struct gap {
+	double start, end;
+	struct doing before, after;
+};
+
+struct cutting {
+	struct member *member;
+	const work_marks *marks;
+	double from, to;
+	double asleep_share, awake_share; /* of each second of a gap */
+	piece_list pieces;
+};
+
+static bool follows_closely(const struct timed_sample *sample)
+{
+	return sample[0].time - sample[-1].time < (1 + 2 * JITTER) * sample->seconds &&
+	       sample[0].doing.activity == sample[-1].doing.activity;
+}
+
+void work_marks_add(work_marks *marks, const struct member *member)
+{
+	ARRAY_FOR_EACH (sample, member->samples) {
+		size_t index = sample - member->samples.items;
+
+		if (sample->doing.activity == ACTIVITY_PARALLEL)
+			*ARRAY_PUSH(*marks) =
+				(struct work_mark){sample->time, sample->seconds, member, sample->doing.region,
+						   index && index + 1 < member->samples.count &&
+							   follows_closely(sample) && follows_closely(sample + 1)};
+	}
+}
+
+const struct work_mark *others_working(const work_marks *marks, const struct member *member, double time)
+{
+	size_t after = FIRST_FROM(*marks, time), before = after;
+
+	while (before || after < marks->count) {
+		bool earlier = after == marks->count ||
+			       (before && time - marks->items[before - 1].time < marks->items[after].time - time);
+		const struct work_mark *mark = &marks->items[earlier ? --before : after++];
+
+		if (fabs(mark->time - time) > mark->period)
+			break;
+		if (mark->member != member)
+			return mark;
+	}
+	return NULL;
+}
+
+/* The one before the sample of this index, which may be their count. */
+static struct gap gap_at(const struct cutting *cutting, size_t index)
+{
+	const struct member *member = cutting->member;
+	const struct timed_sample *before = index ? &member->samples.items[index - 1] : NULL;
+	const struct timed_sample *after = index < member->samples.count ? &member->samples.items[index] : NULL;
+	struct gap gap = {.start = before ? fmax(cutting->from, before->time + before->seconds / 2) : cutting->from,
+			  .end = after ? fmin(cutting->to, after->time - after->seconds / 2) : cutting->to,
+			  .before = before ? before->doing : member->last};
+
+	gap.after = after ? after->doing : gap.before;
+	if (!before && after && !gap.before.activity)
+		gap.before = gap.after;
+	if (gap.end - gap.start < (after ? JITTER * after->seconds : 0))
+		gap.end = gap.start;
+	return gap;
+}
+
+static struct doing decided(const struct cutting *cutting, struct doing doing, double time)
+{
+	if (doing.activity != ACTIVITY_UNKNOWN)
+		return doing;
+	if (cutting->member->is_worker)
+		return (struct doing){ACTIVITY_FREE};
+	if (others_working(cutting->marks, cutting->member, time))
+		return (struct doing){ACTIVITY_PARALLEL};
+	return (struct doing){ACTIVITY_SERIAL, .place = doing.place};
+}
+
+/* That of this very sleep, or else the nearest from one in which the others did as they do now. */
+static const struct timed_stack *stack_asleep(const struct member *member, struct gap gap, double time, bool amid_work,
+					      bool *is_own)
+{
+	const struct timed_stack *stacks = member->blocked.items, *nearest = NEAREST(member->blocked, time);
+	size_t next = FIRST_FROM(member->blocked, time), count = member->blocked.count;
+
+	*is_own = true;
+	if (next && stacks[next - 1].until >= time)
+		return &stacks[next - 1];
+	if (next < count && stacks[next].time <= gap.end)
+		return &stacks[next];
+	*is_own = false;
+	for (size_t step = 0; nearest && step < STEP_LIMIT; step++) {
+		size_t index = (nearest - stacks) + (step % 2 ? (step + 1) / 2 : -(step / 2));
+
+		if (index < count && stacks[index].amid_work == amid_work)
+			return &stacks[index];
+	}
+	return NULL;
+}
+
+static struct piece sleep_at(const struct cutting *cutting, struct gap gap, double time, double seconds)
+{
+	const struct member *member = cutting->member;
+	bool amid_work = others_working(cutting->marks, member, time), is_own;
+	const struct timed_stack *stack = stack_asleep(member, gap, time, amid_work, &is_own);
+	int serial_ends = (gap.before.activity == ACTIVITY_SERIAL) + (gap.after.activity == ACTIVITY_SERIAL);
+	struct piece piece = {time, seconds, .asleep = true};
+	bool within_serial_code = !amid_work && serial_ends == 2;
+
+	if (stack && (is_own || !within_serial_code))
+		piece.doing = decided(cutting, stack->doing, time);
+	else if (member->is_worker)
+		piece.doing.activity = ACTIVITY_FREE;
+	else if (!amid_work && (serial_ends || gap.end - gap.start > LONG_SLEEP_SECONDS))
+		piece.doing.activity = ACTIVITY_SERIAL;
+	else
+		piece.doing.activity = ACTIVITY_BARRIER;
+	piece.doubt = is_own || amid_work || member->is_worker || within_serial_code ? 0 : seconds / 2;
+	return piece;
+}
+
+/* In the kernel, or kept from a CPU: it goes on with what it did at the nearer sample. */
+static struct piece delay_at(const struct cutting *cutting, struct gap gap, double time, double seconds)
+{
+	bool early = time - gap.start < gap.end - time;
+	struct doing nearer = early ? gap.before : gap.after, farther = early ? gap.after : gap.before;
+	const struct work_mark *others = others_working(cutting->marks, cutting->member, time);
+
+	if (nearer.activity == ACTIVITY_SERIAL && others && others->unbroken && farther.activity != ACTIVITY_SERIAL)
+		nearer = farther;
+	return (struct piece){time, seconds, decided(cutting, nearer, time),
+			      .doubt = nearer.activity == farther.activity ? 0 : seconds / 2};
+}
+
+static void cut_gap(struct cutting *cutting, struct gap gap)
+{
+	double length = gap.end - gap.start;
+	int steps = length > 0 ? (int)fmin(STEP_LIMIT, ceil(length / SHORTEST_STEP_SECONDS)) : 0;
+
+	for (int i = 0; i < steps; i++) {
+		double time = gap.start + (i + 0.5) * length / steps;
+		struct piece sleep = sleep_at(cutting, gap, time, cutting->asleep_share * length / steps);
+		struct piece delay = delay_at(cutting, gap, time, cutting->awake_share * length / steps);
+
+		sleep.is_minor = sleep.seconds < delay.seconds;
+		delay.is_minor = !sleep.is_minor;
+		if (sleep.seconds > 0)
+			*ARRAY_PUSH(cutting->pieces) = sleep;
+		if (delay.seconds > 0)
+			*ARRAY_PUSH(cutting->pieces) = delay;
+	}
+}
+
+/* Samples that have borrowed one stack are right or wrong together. */
+static void cut_sample(struct cutting *cutting, const struct timed_sample *sample, double scale)
+{
+	double seconds = scale * sample->seconds;
+	double together = sample->stack && sample->stack->is_doubtful ? sample->stack->borrowers : 1;
+
+	*ARRAY_PUSH(cutting->pieces) =
+		(struct piece){sample->time, seconds, decided(cutting, sample->doing, sample->time), sample,
+			       .variance = seconds * seconds * together};
+}
+
+piece_list timeline_of(struct member *member, const struct task *task, const work_marks *marks)
+{
+	struct cutting cutting = {member, marks, task->reported_up_to.at, task->latest.at};
+	double elapsed = fmax(0, cutting.to - cutting.from), sampled = 0, gaps = 0;
+
+	ARRAY_FOR_EACH (stack, member->blocked)
+		stack->amid_work = others_working(marks, member, stack->time);
+	ARRAY_FOR_EACH (sample, member->samples)
+		sampled += sample->seconds;
+	for (size_t i = 0; i <= member->samples.count; i++) {
+		struct gap gap = gap_at(&cutting, i);
+
+		gaps += gap.end - gap.start;
+	}
+	double unsampled = gaps > 0 ? fmax(0, elapsed - sampled) : 0;
+	double asleep = fmax(0, fmin(unsampled, elapsed - TASK_GROWTH(task, run) - TASK_GROWTH(task, wait)));
+	cutting.asleep_share = gaps > 0 ? asleep / gaps : 0;
+	cutting.awake_share = gaps > 0 ? (unsampled - asleep) / gaps : 0;
+	for (size_t i = 0; i <= member->samples.count; i++) {
+		cut_gap(&cutting, gap_at(&cutting, i));
+		if (i < member->samples.count)
+			cut_sample(&cutting, &member->samples.items[i], (elapsed - unsampled) / sampled);
+	}
+	if (member->samples.count)
+		member->last = member->samples.items[member->samples.count - 1].doing;
+	return cutting.pieces;
+}

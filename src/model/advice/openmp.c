@@ -1,0 +1,214 @@
+#include "model/advice/openmp.h"
+
+#include "model/advice/rule.h"
+#include "model/metrics/metric.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Percentages. docs/openmp.md lists them. */
+#define UNEVEN_REGION 10    /* of its elapsed time, that even work would save */
+#define SERIAL_FUNCTION 10  /* of the elapsed time, in serial code outside loops */
+#define MOSTLY_SERIAL 25    /* of the elapsed time */
+#define NOTABLY_PARALLEL 10 /* likewise */
+#define NOTABLE_SPINNING 20 /* of a thread's user time */
+
+#define LEAST_GAIN_SECONDS 0.03
+#define LEAST_TEAM 1.5
+
+static struct value elapsed(const struct profile *profile, const struct tally *row, enum quantity quantity)
+{
+	return parallel_elapsed(profile, row, profile_value(profile, row, quantity));
+}
+
+static double real_time(const struct profile *profile)
+{
+	return tally_sum(&profile->total, Q_REAL_TIME);
+}
+
+static bool takes_share(const struct profile *profile, struct value seconds, double percent)
+{
+	return clearly_reaches(seconds, fmax(LEAST_GAIN_SECONDS, percent / 100 * real_time(profile)));
+}
+
+static double threads_at_once(const struct profile *profile)
+{
+	return fmin(parallel_team_size(&profile->total), tally_sum(&profile->total, Q_AVAILABLE_CORES) ?: INFINITY);
+}
+
+static struct advice judge_region(const struct profile *profile, const struct parallel_row *row)
+{
+	struct value gain = elapsed(profile, &row->tally, Q_UNEVEN_TIME);
+	struct value idle = value_percent(profile_value(profile, &row->tally, Q_IMBALANCE_TIME),
+					  profile_value(profile, &row->tally, Q_TEAM_TIME), "it took no time");
+
+	if (!takes_share(profile, gain, SHARE_WORTH_ADVICE) || !value_known(idle) ||
+	    100 * gain.number < UNEVEN_REGION * elapsed(profile, &row->tally, Q_PARALLEL_TIME).number)
+		return (struct advice){0};
+	struct advice advice = advise(
+		"imbalance", "imbalance", "try schedule(dynamic) or schedule(static, 1), or share the work evenly",
+		"work is uneven in this parallel region, so its threads idle for %s%% of their time",
+		figure_rounded(idle).text);
+	advice.gain = gain;
+	return advice;
+}
+
+static bool has_regions(const struct profile *profile, const struct module *file)
+{
+	MAP_FOR_EACH (const struct parallel_row, row, &profile->parallel_rows)
+		if (row->kind == PARALLEL_REGION && row->file == file)
+			return true;
+	return false;
+}
+
+/* A program that only happens to call a parallel library, such as an interpreter, is not meant to be parallel. */
+static bool is_meant_to_be_parallel(const struct profile *profile, const struct parallel_row *row)
+{
+	return has_regions(profile, row->file) ||
+	       (row->line &&
+		takes_share(profile, elapsed(profile, &profile->total, Q_PARALLEL_TIME), NOTABLY_PARALLEL));
+}
+
+static struct advice judge_serial(const struct profile *profile, const struct parallel_row *row,
+				  const struct tally *sum)
+{
+	struct value seconds = elapsed(profile, sum, Q_SERIAL_TIME);
+	bool is_loop = row->kind == PARALLEL_SERIAL_LOOP;
+	double threads = threads_at_once(profile);
+
+	if (threads < LEAST_TEAM || !takes_share(profile, seconds, is_loop ? SHARE_WORTH_ADVICE : SERIAL_FUNCTION) ||
+	    !is_meant_to_be_parallel(profile, row))
+		return (struct advice){0};
+	struct advice advice =
+		advise("serial", "serial",
+		       is_loop ? "if its iterations are independent, parallelise it with `omp parallel for`"
+			       : "parallelise it, or let it overlap with a parallel region",
+		       "%s on one thread for %.2f s while the rest of the team idles",
+		       is_loop ? "this serial loop runs" : "serial code runs", seconds.number);
+	if (is_loop)
+		advice.gain = value_scale(seconds, 1 - 1 / threads);
+	return advice;
+}
+
+static struct advice judge_lock(const struct profile *profile, const struct parallel_row *row, const struct tally *sum)
+{
+	static const struct {
+		const char *object, *remedy;
+	} words[PARALLEL_KIND_COUNT] = {
+		[PARALLEL_CRITICAL] = {"to enter this critical section",
+				       "do less inside it, or use a reduction or a copy for each thread"},
+		[PARALLEL_LOCK] = {"for this OpenMP lock",
+				   "hold it for less time, or give each part of the data its own"},
+		[PARALLEL_ORDERED] = {"for their turn in this ordered section",
+				      "do less inside it, or store the results and order them afterwards"},
+	};
+	struct value waited = profile_value(profile, sum, Q_OPENMP_LOCK_TIME);
+	struct value gain =
+		value_scale(parallel_elapsed(profile, sum, waited), 1 / fmax(1, parallel_team_size(&profile->total)));
+
+	if (!takes_share(profile, gain, SHARE_WORTH_ADVICE))
+		return (struct advice){0};
+	struct advice advice = advise("lock_contention", "lock_contention", words[row->kind].remedy,
+				      "threads wait %.2f s in all %s", waited.number, words[row->kind].object);
+	advice.gain = gain;
+	return advice;
+}
+
+/* A compiler may make several loops, or calls, of one statement. */
+static bool is_same_statement(const struct parallel_row *a, const struct parallel_row *b)
+{
+	return a == b || (a->kind == b->kind && a->kind != PARALLEL_REGION && a->line && b->line &&
+			  !strcmp(a->line, b->line) && a->file == b->file);
+}
+
+struct advice advice_for_parallel_row(const struct profile *profile, const struct parallel_row *row)
+{
+	struct tally sum = {0};
+	struct advice advice;
+
+	if (real_time(profile) < LEAST_SECONDS)
+		return (struct advice){0};
+	MAP_FOR_EACH (const struct parallel_row, other, &profile->parallel_rows)
+		if (is_same_statement(row, other))
+			tally_merge(&sum, &other->tally, MERGE_IN_SEQUENCE);
+	if (row->kind == PARALLEL_REGION)
+		advice = judge_region(profile, row);
+	else if (row->kind == PARALLEL_SERIAL_LOOP || row->kind == PARALLEL_SERIAL_CODE)
+		advice = judge_serial(profile, row, &sum);
+	else
+		advice = judge_lock(profile, row, &sum);
+	tally_deinit(&sum);
+	advice.function = advice.kind ? profile_find_function(profile, row->function, row->module) : NULL;
+	advice.line = advice.kind ? row->line : NULL;
+	return advice;
+}
+
+/* For serial time that is spread thinly, or spent asleep or in libraries. */
+static struct advice judge_serial_share(const struct profile *profile)
+{
+	struct value seconds = elapsed(profile, &profile->total, Q_SERIAL_TIME);
+
+	if (real_time(profile) < LEAST_SECONDS || threads_at_once(profile) < LEAST_TEAM ||
+	    !takes_share(profile, seconds, MOSTLY_SERIAL) ||
+	    !takes_share(profile, elapsed(profile, &profile->total, Q_PARALLEL_TIME), NOTABLY_PARALLEL))
+		return (struct advice){0};
+	return advise("serial", "serial", "more threads will not shorten that; parallelise or overlap what runs there",
+		      "%.0f%% of the elapsed time is outside parallel regions",
+		      fmin(100, 100 * seconds.number / real_time(profile)));
+}
+
+void add_openmp_advice(struct advice_list *list, const struct profile *profile)
+{
+	AUTO_FREE const struct parallel_row **rows = parallel_rows_in_order(profile);
+	bool told_of_serial = false;
+
+	for (size_t i = 0; rows[i]; i++) {
+		size_t first = 0;
+
+		while (!is_same_statement(rows[first], rows[i]))
+			first++;
+		struct advice advice = first == i ? advice_for_parallel_row(profile, rows[i]) : (struct advice){0};
+		told_of_serial |= advice.kind && !strcmp(advice.kind, "serial");
+		add_advice(list, advice);
+	}
+	if (!told_of_serial)
+		add_advice(list, judge_serial_share(profile));
+}
+
+struct advice advice_for_openmp_wait(const struct profile *profile, const struct function *function)
+{
+	const char *cause = !strcmp(function->name, FUNCTION_OPENMP_IDLE)      ? "serial"
+			    : !strcmp(function->name, FUNCTION_OPENMP_BARRIER) ? "imbalance"
+									       : "lock_contention";
+	struct advice_list list = {0};
+	struct advice best = {0};
+	double best_score = -1;
+
+	if (is_openmp_wait(function->name))
+		add_openmp_advice(&list, profile);
+	ARRAY_FOR_EACH (advice, list) {
+		double score = (strcmp(advice->cause, cause) ? 0 : real_time(profile)) + advice->gain.number;
+
+		if (score > best_score) {
+			best = *advice;
+			best_score = score;
+		}
+	}
+	free(list.items);
+	return best;
+}
+
+struct advice advice_for_openmp_thread(const struct profile *profile, const struct thread *thread)
+{
+	const struct cell *longest = NULL;
+
+	MAP_FOR_EACH (const struct cell, cell, &thread->cells)
+		if (is_openmp_wait(cell->function->name) &&
+		    (!longest || tally_sum(&cell->tally, Q_CPU_TIME) > tally_sum(&longest->tally, Q_CPU_TIME)))
+			longest = cell;
+	if (!longest ||
+	    100 * tally_sum(&thread->tally, Q_SPIN_TIME) < NOTABLE_SPINNING * tally_sum(&thread->tally, Q_USER_TIME))
+		return (struct advice){0};
+	return advice_for_openmp_wait(profile, longest->function);
+}

@@ -1,0 +1,12 @@
+/* Advice on serial code, uneven work and locks in an OpenMP program. */
+#pragma once
+
+#include "model/advice/advice.h"
+#include "model/parallel.h"
+
+struct advice advice_for_parallel_row(const struct profile *profile, const struct parallel_row *row);
+void add_openmp_advice(struct advice_list *list, const struct profile *profile);
+/* The likeliest reason why threads are in this one of the runtime's waits; none for any other function. */
+struct advice advice_for_openmp_wait(const struct profile *profile, const struct function *function);
+/* The same for the wait in which a thread spins most, if it spins much. */
+struct advice advice_for_openmp_thread(const struct profile *profile, const struct thread *thread);
