@@ -11,7 +11,7 @@ packages_of() {
 		;;
 	# Only what the quick tests need. The rest belongs in test-all.
 	test) echo make libcmocka-dev python3-pytest python3-pytest-xdist tmux procps ;;
-	test-all) echo g++ clang lld libopenblas-dev valgrind gdb lintian \
+	test-all) echo g++ clang libomp-dev lld libopenblas-dev valgrind gdb lintian \
 		llvm mold dwz xz-utils gfortran locales openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \
 		libc6-i386 musl-tools chromium chromium-driver python3-selenium dpkg-dev groff-base zsh bash-completion \
 		slurmctld slurmd slurm-client munge iproute2 ;;

@@ -5,8 +5,8 @@
 #define JITTER 0.25 /* of a period: a shorter gap is none */
 #define STEP_LIMIT 256
 #define SHORTEST_STEP_SECONDS 1e-3
-/* Shorter sleeps, with no stack and no serial code beside them, are taken for those at the ends of small regions. */
-#define LONG_SLEEP_SECONDS 0.01
+/* With no stack to go by, a master that sleeps in a shorter pause of parallel work is taken to be at a barrier. */
+#define LULL_SECONDS 0.01
 
 struct gap {
 	double start, end;
@@ -108,23 +108,30 @@ static const struct timed_stack *stack_asleep(const struct member *member, struc
 	return NULL;
 }
 
+/* Whether no thread worked in a region for a long while around the time. */
+static bool is_in_lull(const struct cutting *cutting, double time)
+{
+	const work_marks *marks = cutting->marks;
+	size_t next = FIRST_FROM(*marks, time);
+	const struct work_mark *before = next ? &marks->items[next - 1] : NULL;
+	const struct work_mark *after = next < marks->count ? &marks->items[next] : NULL;
+
+	return (after ? after->time - after->period : cutting->to) - (before ? before->time + before->period : cutting->from) > LULL_SECONDS;
+}
+
 static struct piece sleep_at(const struct cutting *cutting, struct gap gap, double time, double seconds)
 {
 	const struct member *member = cutting->member;
 	bool amid_work = others_working(cutting->marks, member, time), is_own;
 	const struct timed_stack *stack = stack_asleep(member, gap, time, amid_work, &is_own);
-	int serial_ends = (gap.before.activity == ACTIVITY_SERIAL) + (gap.after.activity == ACTIVITY_SERIAL);
+	bool in_lull = !amid_work && is_in_lull(cutting, time);
+	bool within_serial_code = in_lull && gap.before.activity == ACTIVITY_SERIAL && gap.after.activity == ACTIVITY_SERIAL;
 	struct piece piece = {time, seconds, .asleep = true};
-	bool within_serial_code = !amid_work && serial_ends == 2;
 
 	if (stack && (is_own || !within_serial_code))
 		piece.doing = decided(cutting, stack->doing, time);
-	else if (member->is_worker)
-		piece.doing.activity = ACTIVITY_FREE;
-	else if (!amid_work && (serial_ends || gap.end - gap.start > LONG_SLEEP_SECONDS))
-		piece.doing.activity = ACTIVITY_SERIAL;
 	else
-		piece.doing.activity = ACTIVITY_BARRIER;
+		piece.doing.activity = member->is_worker ? ACTIVITY_FREE : in_lull ? ACTIVITY_SERIAL : ACTIVITY_BARRIER;
 	piece.doubt = is_own || amid_work || member->is_worker || within_serial_code ? 0 : seconds / 2;
 	return piece;
 }

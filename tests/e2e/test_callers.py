@@ -154,8 +154,7 @@ def test_an_openmp_team(bench):
         pytest.skip("the workload was built without GNU OpenMP")
     _, stacks = measure(bench, "call_paths", "team", 0.6)
     with estimate():
-        assert share(stacks, "main;team;GOMP_parallel;team._omp_fn.0;leaf") == approx(0.5, abs=0.15)
-        assert share(stacks, "team._omp_fn.0;leaf") > 0.8
+        assert share(stacks, "main;team;team._omp_fn.0;leaf") > 0.8
 
 
 @statistical

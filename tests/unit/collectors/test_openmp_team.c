@@ -1,0 +1,161 @@
+/* Teams whose every moment is scripted, so that their serial time and imbalance are known. */
+#include "collectors/openmp/team.h"
+#include "tests/unit/unit.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PERIOD 0.001013 /* in step with no script */
+#define TICK 1e-6
+#define SECONDS 4.0
+
+static const struct symbol first_symbol = {"first._omp_fn.0", "m"}, second_symbol = {"second._omp_fn.0", "m"};
+static const struct openmp_place first = {PARALLEL_REGION, {&first_symbol, "/m", "", 1}};
+static const struct openmp_place second = {PARALLEL_REGION, {&second_symbol, "/m", "", 2}};
+
+/*
+ * One letter for each phase of a cycle: s is serial code, 1 and 2 are work in a region, w is spinning, z is sleep, and
+ * q is waiting for a CPU.
+ */
+static void play(struct member *member, struct task *task, const char *script, double phase_seconds)
+{
+	double since_sample = 0;
+
+	task->latest.at = SECONDS;
+	for (long tick = 0; tick < SECONDS / TICK; tick++) {
+		double time = (double)tick * TICK;
+		char now = script[(size_t)(time / phase_seconds) % strlen(script)];
+		struct doing doing = {ACTIVITY_PARALLEL, .region = now == '1' ? &first : &second};
+
+		task->latest.wait += now == 'q' ? TICK : 0;
+		if (now == 'z' || now == 'q')
+			continue;
+		task->latest.run += TICK;
+		if ((since_sample += TICK) < PERIOD)
+			continue;
+		since_sample = 0;
+		if (now == 's')
+			doing = (struct doing){ACTIVITY_SERIAL};
+		else if (now == 'w')
+			doing = (struct doing){member->is_worker ? ACTIVITY_FREE : ACTIVITY_BARRIER, OPENMP_BARRIER};
+		*ARRAY_PUSH(member->samples) = (struct timed_sample){time, PERIOD, 1, .doing = doing};
+	}
+}
+
+struct outcome {
+	double serial, imbalance;
+	double imbalance_of[2], gain_of[2];
+	double idle_samples; /* the workers', in seconds */
+};
+
+static struct outcome run(double phase_seconds, const char *const *scripts)
+{
+	struct history history = {0};
+	struct tasks tasks = {0};
+	member_list team = {0};
+	struct profile *profile = profile_create();
+
+	for (pid_t tid = 1; scripts[tid - 1]; tid++) {
+		struct member *member = history_member(&history, 1, tid);
+
+		member->is_worker = tid > 1;
+		play(member, map_obtain(&tasks.by_tid, &tid, sizeof(tid), sizeof(struct task)), scripts[tid - 1],
+		     phase_seconds);
+		*ARRAY_PUSH(team) = member;
+	}
+	struct balance balance = team_account(&team, &tasks);
+	balance.is_whole = true;
+	balance.cores = INFINITY;
+	balance_book(&balance, true, profile, &profile->total);
+	struct outcome outcome = {tally_sum(&profile->total, Q_SERIAL_TIME), tally_sum(&profile->total, Q_IMBALANCE_TIME)};
+	MAP_FOR_EACH (const struct parallel_row, row, &profile->parallel_rows) {
+		outcome.imbalance_of[row->offset - 1] = tally_sum(&row->tally, Q_IMBALANCE_TIME);
+		outcome.gain_of[row->offset - 1] = tally_sum(&row->tally, Q_UNEVEN_TIME);
+	}
+	ARRAY_FOR_EACH (member, team)
+		ARRAY_FOR_EACH (sample, (*member)->samples)
+			outcome.idle_samples += sample->doing.wait == OPENMP_IDLE ? PERIOD : 0;
+	balance_deinit(&balance);
+	profile_destroy(profile);
+	history_deinit(&history);
+	map_clear(&tasks.by_tid);
+	free(team.items);
+	return outcome;
+}
+
+#define RUN(phase_seconds, ...) run(phase_seconds, (const char *const[]){__VA_ARGS__, NULL})
+#define assert_about(actual, expected) assert_float_equal(actual, expected, 0.08)
+
+static const double phase_lengths[] = {0.02, 0.00007};
+
+static void serial_time_and_imbalance_are_the_same_spinning_or_asleep(void **state)
+{
+	static const char *const scripts[][3] = {{"s12w", "w122", "w1ww"}, {"s12z", "z122", "z1zz"}};
+
+	(void)state;
+	for (size_t i = 0; i < 2 * COUNT_OF(scripts); i++) {
+		struct outcome outcome = RUN(phase_lengths[i % 2], scripts[i / 2][0], scripts[i / 2][1], scripts[i / 2][2]);
+
+		assert_about(outcome.serial, 1);
+		assert_float_equal(outcome.imbalance, 3, 0.15);
+		assert_float_equal(outcome.imbalance_of[0], 0, 0.15);
+		assert_about(outcome.gain_of[0], 0);
+		assert_about(outcome.gain_of[1], 1);
+	}
+}
+
+static void a_free_worker_is_idle_for_as_long_as_its_master_is_serial(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(phase_lengths); i++)
+		assert_about(RUN(phase_lengths[i], "s111", "w1ww").idle_samples, 1);
+}
+
+static void a_master_that_sleeps_between_regions_is_serial(void **state)
+{
+	struct outcome outcome = RUN(0.05, "11zz", "11zz");
+
+	(void)state;
+	assert_about(outcome.serial, 2);
+	assert_about(outcome.imbalance, 0);
+}
+
+static void imbalance_that_moves_between_threads_is_found(void **state)
+{
+	struct outcome outcome = RUN(0.02, "1w22w122", "w1221w22");
+
+	(void)state;
+	assert_float_equal(outcome.imbalance_of[0], 2, 0.15);
+	assert_float_equal(outcome.gain_of[0], 1, 0.15);
+	assert_about(outcome.gain_of[1], 0);
+}
+
+static void waiting_for_a_thread_that_has_no_cpu_promises_no_gain(void **state)
+{
+	struct outcome outcome = RUN(0.02, "11ww", "1qq1");
+
+	(void)state;
+	assert_about(outcome.imbalance, 2);
+	assert_about(outcome.gain_of[0], 0);
+}
+
+static void nor_does_taking_over_its_chunks(void **state)
+{
+	(void)state;
+	assert_about(RUN(0.02, "1111", "1qq1").gain_of[0], 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(serial_time_and_imbalance_are_the_same_spinning_or_asleep),
+		cmocka_unit_test(a_free_worker_is_idle_for_as_long_as_its_master_is_serial),
+		cmocka_unit_test(a_master_that_sleeps_between_regions_is_serial),
+		cmocka_unit_test(imbalance_that_moves_between_threads_is_found),
+		cmocka_unit_test(waiting_for_a_thread_that_has_no_cpu_promises_no_gain),
+		cmocka_unit_test(nor_does_taking_over_its_chunks),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
