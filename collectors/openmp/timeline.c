@@ -116,7 +116,9 @@ static bool is_in_lull(const struct cutting *cutting, double time)
 	const struct work_mark *before = next ? &marks->items[next - 1] : NULL;
 	const struct work_mark *after = next < marks->count ? &marks->items[next] : NULL;
 
-	return (after ? after->time - after->period : cutting->to) - (before ? before->time + before->period : cutting->from) > LULL_SECONDS;
+	return (after ? after->time - after->period : cutting->to) -
+		       (before ? before->time + before->period : cutting->from) >
+	       LULL_SECONDS;
 }
 
 static struct piece sleep_at(const struct cutting *cutting, struct gap gap, double time, double seconds)
@@ -125,7 +127,8 @@ static struct piece sleep_at(const struct cutting *cutting, struct gap gap, doub
 	bool amid_work = others_working(cutting->marks, member, time), is_own;
 	const struct timed_stack *stack = stack_asleep(member, gap, time, amid_work, &is_own);
 	bool in_lull = !amid_work && is_in_lull(cutting, time);
-	bool within_serial_code = in_lull && gap.before.activity == ACTIVITY_SERIAL && gap.after.activity == ACTIVITY_SERIAL;
+	bool within_serial_code =
+		in_lull && gap.before.activity == ACTIVITY_SERIAL && gap.after.activity == ACTIVITY_SERIAL;
 	struct piece piece = {time, seconds, .asleep = true};
 
 	if (stack && (is_own || !within_serial_code))

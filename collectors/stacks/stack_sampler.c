@@ -130,10 +130,20 @@ bool stack_sampler_unwind(struct stack_sampler *stacks, struct address_spaces *s
 	unwind(&stacks->unwinder, spaces, sample, copy, unwound);
 	unwound->running = find_running_loop(stacks->loops, spaces, sample->pid, unwound);
 	rewrite(stacks->rewriter, spaces, sample, copy, unwound);
+	unwound->openmp = (struct openmp_position){0};
 	if (!own_code_strip(&stacks->own_code, sample->pid, unwound))
 		return false;
 	openmp_frames_rewrite(&stacks->openmp, &stacks->unwinder, spaces, sample->pid, unwound);
 	return true;
+}
+
+void stack_sampler_note_blocked(struct stack_sampler *stacks, struct thread_id thread, double time,
+				const struct unwound *unwound)
+{
+	const struct record record = {.time = time * 1e9, .pid = thread.pid, .tid = thread.tid};
+
+	if (stacks->observer.take_stack && unwound->openmp.leaf)
+		stacks->observer.take_stack(stacks->observer.context, &record, unwound, NOT_BOOKED);
 }
 
 static void keep_stack(struct stack_sampler *stacks, const struct record *record, const struct unwound *unwound,

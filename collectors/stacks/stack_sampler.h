@@ -62,5 +62,8 @@ void stack_sampler_add(struct stack_sampler *stacks, struct address_spaces *spac
 /* The one way from any stack, running or blocked, to its frames. False if the thread was at pftop's own work. */
 bool stack_sampler_unwind(struct stack_sampler *stacks, struct address_spaces *spaces, const struct record *sample,
 			  const struct stack_copy *copy, struct unwound *unwound);
+/* Tells the observer of a thread that was blocked at a clock_now() time. */
+void stack_sampler_note_blocked(struct stack_sampler *stacks, struct thread_id thread, double time,
+				const struct unwound *unwound);
 /* The interval's functions must have their CPU time. */
 void stack_sampler_report(struct stack_sampler *stacks, const struct tasks *tasks, struct profile *interval);

@@ -89,6 +89,8 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_
 	outside_stack_refresh_maps(sampler, id, look->call.address);
 	outside_stack_unwind(sampler, id, look->call.address, look->woke ? (struct stack_bytes){0} : look->stack,
 			     &unwound);
+	if (!look->woke)
+		stack_sampler_note_blocked(&sampler->stacks, id, look->time, &unwound);
 	wait_refine(wait, &unwound);
 	AUTO_FREE char *variable = wait->word ? name_of_word(sampler->spaces, id.pid, wait) : NULL;
 	sighting =
@@ -96,6 +98,7 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_
 				 (struct sighted_place){wait->target.kind, wait->call, variable ?: wait->target.object,
 							unwound.symbols, unwound.depth, unwound.complete});
 	sighting->for_work = wait->for_work;
+	sighting->has_no_work = unwound.openmp.wait == OPENMP_IDLE;
 	if (!look->woke)
 		sighting->signature = signature;
 	return sighting;
@@ -133,7 +136,8 @@ static void book_share(void *context, const struct sighting *sighting, struct ti
 	bool stayed =
 		booking->figures.switches <= IDLE_WAKINGS && amount.seconds >= IDLE_SHARE * booking->figures.elapsed;
 
-	if (may_idle && stayed && (sighting->for_work || kind == WAIT_SLEEP || kind == WAIT_CHILD))
+	if (sighting->has_no_work ||
+	    (may_idle && stayed && (sighting->for_work || kind == WAIT_SLEEP || kind == WAIT_CHILD)))
 		amount.idle_seconds = amount.seconds;
 	struct stack_time *row = sighting_write(&booking->books->writer, &sighting->place, amount);
 	if (may_idle && (stayed || sighting->for_work))

@@ -195,7 +195,10 @@ void wait_refine(struct wait *wait, const struct unwound *stack)
 	}
 	if (wait->word || wait->target.kind == WAIT_CONDITION)
 		wait->target.kind = kind_by_frames(stack, wait->target.kind);
-	if (wait->target.kind == WAIT_CHILD || wait->target.kind == WAIT_GIL)
+	bool for_team = stack->openmp.wait == OPENMP_BARRIER || stack->openmp.wait == OPENMP_IDLE;
+	if (stack->openmp.wait && wait->word)
+		wait->target.kind = for_team ? WAIT_CONDITION : WAIT_LOCK;
+	if (wait->target.kind == WAIT_CHILD || wait->target.kind == WAIT_GIL || for_team)
 		wait->word = 0;
 	wait->for_work &= wait->target.kind != WAIT_SLEEP && wait->target.kind != WAIT_CHILD;
 }

@@ -25,6 +25,7 @@ struct sighting {
 	/* For the collectors. */
 	uint64_t signature;
 	bool for_work;
+	bool has_no_work; /* an OpenMP worker that has done its share */
 	double faults_per_second;
 };
 

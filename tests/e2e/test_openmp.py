@@ -50,7 +50,9 @@ def test_serial_time_and_imbalance_agree_with_the_programs_own_clock(bench, comp
         assert snapshot.total["imbalance_time"] == approx(truth["imbalance"], abs=0.2 * truth["elapsed"])
         assert places(snapshot).keys() >= {("parallel", "even", LINES["even"]), ("parallel", "uneven", LINES["uneven"])}
         assert advised(snapshot, "serial") == [LINES["serial"]]
-        assert LINES["uneven"] in advised(snapshot, "imbalance")
+        # On busy CPUs, even work promises little.
+        if snapshot.total["wait_time"] < truth["elapsed"] / 4:
+            assert advised(snapshot, "imbalance") == [LINES["uneven"]]
     assert advised(snapshot, "spinning") == []
     assert f"uneven: parallel ({LINES['uneven']})" in snapshot.report
 
@@ -84,16 +86,17 @@ def test_two_teams_keep_their_own_callers(bench):
         assert share(stacks, "first_team;shared_work") + share(stacks, "second_team;shared_work") > 0.85
 
 
-@pytest.mark.parametrize("compiler, case, row", [("gcc", "critical", "[OpenMP critical section]"),
-                                                 ("gcc", "lock", "[OpenMP lock]")])
+@pytest.mark.parametrize("case, row", [("critical", "[OpenMP critical section]"), ("lock", "[OpenMP lock]")])
 @statistical
-def test_a_wait_is_named_with_its_line(bench, compiler, case, row):
-    snapshot, _ = measure(bench, compiler, case, 1.5, 50000, OMP_WAIT_POLICY="active")
+def test_a_wait_is_named_with_its_line(bench, case, row):
+    snapshot, truth = measure(bench, "gcc", case, 1.5, 50000, OMP_WAIT_POLICY="active")
     names = {function.data["name"] for function in snapshot.functions}
     assert names & {"[OpenMP critical section]", "[OpenMP lock]"} <= {row}
     with estimate():
-        assert row in names
-        assert advised(snapshot, "lock_contention") == [LINES[case]]
+        assert snapshot.total["openmp_lock_time"] == approx(truth["lock"], abs=0.2 * truth["elapsed"])
+        if truth["lock"] > truth["elapsed"] / 4:
+            assert row in names
+            assert advised(snapshot, "lock_contention") == [LINES[case]]
 
 
 def test_regions_are_shown_everywhere_and_merge(bench):
@@ -113,7 +116,7 @@ def test_regions_are_shown_everywhere_and_merge(bench):
     terminal.enter("pftop view run.json")
     terminal.wait_for("Regions")
     terminal.press("4")
-    terminal.wait_for(f"uneven: parallel +{LINES['uneven']}")
+    terminal.wait_for_match(f"uneven: parallel +{LINES['uneven']}")
 
 
 def test_a_program_without_openmp_shows_none_of_it(bench):

@@ -68,7 +68,8 @@ static struct outcome run(double phase_seconds, const char *const *scripts)
 	balance.is_whole = true;
 	balance.cores = INFINITY;
 	balance_book(&balance, true, profile, &profile->total);
-	struct outcome outcome = {tally_sum(&profile->total, Q_SERIAL_TIME), tally_sum(&profile->total, Q_IMBALANCE_TIME)};
+	struct outcome outcome = {tally_sum(&profile->total, Q_SERIAL_TIME),
+				  tally_sum(&profile->total, Q_IMBALANCE_TIME)};
 	MAP_FOR_EACH (const struct parallel_row, row, &profile->parallel_rows) {
 		outcome.imbalance_of[row->offset - 1] = tally_sum(&row->tally, Q_IMBALANCE_TIME);
 		outcome.gain_of[row->offset - 1] = tally_sum(&row->tally, Q_UNEVEN_TIME);
@@ -95,7 +96,8 @@ static void serial_time_and_imbalance_are_the_same_spinning_or_asleep(void **sta
 
 	(void)state;
 	for (size_t i = 0; i < 2 * COUNT_OF(scripts); i++) {
-		struct outcome outcome = RUN(phase_lengths[i % 2], scripts[i / 2][0], scripts[i / 2][1], scripts[i / 2][2]);
+		struct outcome outcome =
+			RUN(phase_lengths[i % 2], scripts[i / 2][0], scripts[i / 2][1], scripts[i / 2][2]);
 
 		assert_about(outcome.serial, 1);
 		assert_float_equal(outcome.imbalance, 3, 0.15);
