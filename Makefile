@@ -12,7 +12,7 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 OTHER_ARCH := $(if $(filter x86_64,$(ARCH)),portable,x86_64)
 sources_in = $(sort $(shell find $(1) -name $(OTHER_ARCH) -prune -o -name '*.c' -print))
 
-PACKAGES := ncursesw libproc2 mount libdw libelf jansson yajl inih zlib libzstd
+PACKAGES := ncursesw libproc2 mount libdw libelf jansson yajl inih libprotobuf-c zlib libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(WERROR)
 PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DPFTOP_VERSION='"$(VERSION)"' -I. -Isrc \
@@ -36,7 +36,7 @@ $(BUILD)/pftop: $(BUILD)/src/commands/main.o $(BUILD)/libpftop.a
 	$(LINK) $^ $(LIBRARIES) -o $@
 
 # These add to GENERATED.
-include collectors/waits/waits.mk
+include collectors/waits/waits.mk src/report/pprof/pprof.mk
 
 $(GENERATED:.c=.o): %.o: %.c
 	@$(COMPILE) -c $< -o $@

@@ -17,7 +17,7 @@ static const struct keyword formats[] = {
 	{"proginf", FORMAT_PROGINF, false}, {"ftrace", FORMAT_FTRACE, false}, {"pipeline", FORMAT_PIPELINE, false},
 	{"loops", FORMAT_LOOPS, false},
 	{"json", FORMAT_JSON, false}, {"csv", FORMAT_CSV, false}, {"folded", FORMAT_FOLDED, false},
-	{"html", FORMAT_HTML, false}, {0}};
+	{"html", FORMAT_HTML, false}, {"pprof", FORMAT_PPROF, false}, {0}};
 
 static const struct option_info options[OPTION_COUNT] = {
 	[OPTION_PID] = {

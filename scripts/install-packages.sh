@@ -7,14 +7,14 @@ packages_of() {
 	build)
 		echo gcc libc6-dev pkgconf libncurses-dev libpfm4-dev libproc2-dev libdw-dev libelf-dev libzydis-dev \
 			libjansson-dev libyajl-dev libinih-dev libiberty-dev libunistring-dev uthash-dev zlib1g-dev libmount-dev \
-			libzstd-dev
+			libzstd-dev libprotobuf-c-dev protobuf-c-compiler
 		;;
 	# Only what the quick tests need. The rest belongs in test-all.
 	test) echo make libcmocka-dev python3-pytest python3-pytest-xdist tmux procps ;;
 	test-all) echo g++ clang libomp-dev lld libopenblas-dev valgrind gdb lintian \
 		llvm mold dwz xz-utils gfortran locales openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \
 		libc6-i386 musl-tools chromium chromium-driver python3-selenium dpkg-dev groff-base zsh bash-completion \
-		slurmctld slurmd slurm-client munge iproute2 ;;
+		slurmctld slurmd slurm-client munge iproute2 golang-go ;;
 	pmu) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3-pytest pkgconf ;;
 	workloads) echo python3 python3-numpy python3-scipy libopenblas0-pthread openmpi-bin lammps lammps-examples hpcc x264 \
 		zstd xz-utils sqlite3 util-linux ;;

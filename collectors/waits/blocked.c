@@ -92,6 +92,9 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_
 	if (!look->woke)
 		stack_sampler_note_blocked(&sampler->stacks, id, look->time, &unwound);
 	wait_refine(wait, &unwound);
+	/* By then the descriptor may have been another file's. */
+	if (look->woke && wait->target.kind != WAIT_STOPPED)
+		*wait->target.object = '\0';
 	AUTO_FREE char *variable = wait->word ? name_of_word(sampler->spaces, id.pid, wait) : NULL;
 	sighting =
 		sightings_obtain(&thread->sightings,

@@ -1,7 +1,9 @@
 #include "collectors/waits/in_kernel.h"
 
 #include "collectors/waits/call_names.h"
+#include "procfs/process_files.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +17,7 @@
 /* What is kept of the evidence from one interval to the next. */
 #define MEMORY 0.8
 #define FORGOTTEN 0.05
+#define NEARLY_ALL 0.9
 #define LEAST_SIGHTINGS 2.5
 #define CHANCE_DEVIATIONS 2
 /* Looks that find the kernel so many times too often are of a stack that the thread has left for another. */
@@ -253,6 +256,10 @@ void kernel_note(struct kernel_thread *thread, const struct running_look *look, 
 {
 	struct call_chain chain;
 
+	if (!thread->has_transfers)
+		thread_read_transfers(look->id.pid, look->id.tid, &thread->transfers[TRANSFER_READ].so_far,
+				      &thread->transfers[TRANSFER_WRITE].so_far);
+	thread->has_transfers = true;
 	thread->looks++;
 	outside_stack_refresh_maps(sampler, look->id, thread->last_return);
 	running_stack_find(&knowledge->sites, look->id.pid, look->stack, &chain);
@@ -336,6 +343,54 @@ static void book_share(void *context, const struct sighting *sighting, struct ti
 	*ARRAY_PUSH(booking->shares) = (struct share){row, amount};
 }
 
+static enum transfer transfer_of(const char *call)
+{
+	if (fnmatch("?(p)read?(v|v2|64)", call, FNM_EXTMATCH) == 0)
+		return TRANSFER_READ;
+	return fnmatch("?(p)write?(v|v2|64)", call, FNM_EXTMATCH) == 0 ? TRANSFER_WRITE : TRANSFER_COUNT;
+}
+
+/* The kernel's count is of the whole thread, so it is given only to a function that has nearly all of that time. */
+static void count_transfers(struct kernel_thread *thread, enum transfer transfer, double growth,
+			    struct booking *booking)
+{
+	const struct function *owner = NULL;
+	double all = 0, own = 0, most = 0;
+
+	ARRAY_FOR_EACH (share, booking->shares) {
+		if (transfer_of(share->row->place.call) != transfer)
+			continue;
+		all += share->amount.seconds;
+		owner = share->amount.seconds > most ? time_place_owner(&share->row->place) : owner;
+		most = fmax(most, share->amount.seconds);
+	}
+	ARRAY_FOR_EACH (share, booking->shares)
+		if (transfer_of(share->row->place.call) == transfer && time_place_owner(&share->row->place) == owner)
+			own += share->amount.seconds;
+	if (!(all > 0 && own >= NEARLY_ALL * all))
+		return;
+	if (growth >= 0)
+		thread->transfers[transfer].per_second = growth / all;
+	ARRAY_FOR_EACH (share, booking->shares)
+		if (transfer_of(share->row->place.call) == transfer && time_place_owner(&share->row->place) == owner)
+			share->row->amount.calls += share->amount.seconds * thread->transfers[transfer].per_second;
+}
+
+static void count_calls(struct kernel_thread *thread, struct thread_id id, struct booking *booking)
+{
+	double now[TRANSFER_COUNT] = {NAN, NAN};
+
+	if (thread->looks)
+		thread_read_transfers(id.pid, id.tid, &now[TRANSFER_READ], &now[TRANSFER_WRITE]);
+	for (enum transfer transfer = 0; transfer < TRANSFER_COUNT; transfer++) {
+		count_transfers(thread, transfer,
+				thread->has_transfers ? now[transfer] - thread->transfers[transfer].so_far : NAN,
+				booking);
+		thread->transfers[transfer].so_far = now[transfer];
+	}
+	thread->has_transfers = thread->looks;
+}
+
 static void charge_owner(struct profile *interval, const struct stack_time *row, struct time_amount amount)
 {
 	const struct function *owner = time_place_owner(&row->place);
@@ -386,6 +441,7 @@ void kernel_book(struct kernel_thread *thread, bool watched, struct thread *row,
 		share->row->amount.faults += share->amount.faults;
 		charge_owner(interval, share->row, share->amount);
 	}
+	count_calls(thread, row->id, &booking);
 	free(booking.shares.items);
 	forget_a_little(thread);
 }

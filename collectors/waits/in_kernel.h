@@ -15,11 +15,19 @@ struct kernel_knowledge {
 	struct map faulting;	/* by symbol: the faults that perf events have seen in its own code */
 };
 
+/* Of system calls, the kernel counts only reads and writes. */
+enum transfer { TRANSFER_READ, TRANSFER_WRITE, TRANSFER_COUNT };
+
 /* Zeroed is ready. */
 struct kernel_thread {
 	struct sightings sightings;
 	struct stack_window window;
-	struct map functions;	/* how often each was seen, beside its user time */
+	struct map functions; /* how often each was seen, beside its user time */
+	struct {
+		double so_far;	   /* at the start of the interval, or at the first look */
+		double per_second; /* of their time in the kernel, when one place last had nearly all of it */
+	} transfers[TRANSFER_COUNT];
+	bool has_transfers;
 	uint64_t last_return;	/* an address in its code */
 	double looks;		/* in this interval */
 	double found, expected; /* looks in the kernel, lately */

@@ -1,6 +1,7 @@
 #include "collectors/waits/running_look.h"
 
 #include "base/clock.h"
+#include "procfs/pagemap.h"
 #include "procfs/process_memory.h"
 
 #include <math.h>
@@ -15,6 +16,8 @@
 #define MARGIN_BYTES (8 << 10)
 /* The window shrinks once so many looks have had no use for its lowest part. */
 #define LOOKS_TO_SHRINK 200
+/* After so many have ended in a call to an unknown function, whose frame may be large, one reads all of the stack. */
+#define BLIND_LOOKS 3
 #define REREAD_BYTES (32 << 10)
 #define SWITCH_SECONDS 20e-6
 #define LONGEST_STAY_SECONDS 400e-6
@@ -46,12 +49,30 @@ static struct stack_bytes read_up_to(pid_t tid, uint64_t low, uint64_t high)
 	return (struct stack_bytes){.bytes = bytes};
 }
 
-static struct stack_bytes read_window(const struct running_look *look, const struct stack_window *window)
+/* How far below `high` the thread has ever written to its stack, as far as MOST_BYTES. */
+static uint64_t used_bytes(struct thread_id id, uint64_t high)
+{
+	uint64_t flags[MOST_BYTES / PAGE_BYTES], page = (uint64_t)getpagesize();
+	size_t count = MOST_BYTES / page, unused = 0;
+	AUTO_CLOSE int pagemap = pagemap_open(id.pid, id.tid);
+
+	if (high < MOST_BYTES || !pagemap_read(pagemap, high - MOST_BYTES, flags, count))
+		return 0;
+	while (unused < count && !page_is_private(flags[unused]))
+		unused++;
+	return (count - unused) * page + high % page;
+}
+
+static struct stack_bytes read_window(const struct running_look *look, struct stack_window *window)
 {
 	uint64_t top = look->id.tid == look->id.pid ? look->stat.stack_start : outside_stack_top(look->id);
 	uint64_t high = window->high ?: top & -sizeof(uint64_t);
 	uint64_t size = window->high ? window->high - window->low : MAX(FIRST_SEARCH_BYTES, window->bytes_to_search);
 
+	if (window->blind_looks >= BLIND_LOOKS) {
+		size = MAX(size, used_bytes(look->id, high));
+		window->blind_looks = 0;
+	}
 	size = MIN(size, MOST_BYTES);
 	return high > size ? read_up_to(look->id.tid, high - size, high) : (struct stack_bytes){0};
 }
@@ -136,6 +157,7 @@ void stack_window_fit(struct stack_window *window, const struct call_chain *chai
 	}
 	uint64_t low = (lowest - MARGIN_BYTES) & -sizeof(uint64_t);
 
+	window->blind_looks += !chain->calls[0].site->target;
 	window->low_of_late = window->looks++ ? MIN(window->low_of_late, low) : low;
 	window->low = window->low ? MIN(window->low, low) : low;
 	if (window->looks == LOOKS_TO_SHRINK) {

@@ -6,6 +6,7 @@
 #include "snapshot/merge.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 static bool check_spares_snapshots(const struct settings *settings, pid_t pid, struct error *error)
 {
@@ -39,6 +40,8 @@ bool report_command(const struct settings *settings, struct error *error)
 
 	if (settings->metric && format != FORMAT_FOLDED && format != FORMAT_PPROF)
 		return fail(error, STATUS_USAGE, "--metric chooses the time in stacks; add --format folded or pprof");
+	if (format == FORMAT_PPROF && !settings->output && isatty(STDOUT_FILENO))
+		return fail(error, STATUS_USAGE, "pprof's format is no text; write it to a file with -o FILE");
 	struct profile *profile = snapshots_read_merged(*settings->operands ? settings->operands : usual_file, error);
 	if (!profile)
 		return false;

@@ -7,7 +7,6 @@
 #include "model/ranking.h"
 
 #include <math.h>
-#include <poll.h>
 #include <stdlib.h>
 
 #define PATIENCE_SECONDS 2
@@ -29,22 +28,13 @@ char *hot_line_in(struct inspection *inspection, const struct profile *profile)
 	return line ? code_line_name(line) : NULL;
 }
 
-static void wait_for(struct inspector *inspector, struct inspection *inspection, double deadline)
-{
-	while (!inspection_listing(inspection) && clock_now() < deadline) {
-		poll(&(struct pollfd){.fd = inspector_descriptor(inspector), .events = POLLIN}, 1,
-		     clock_timeout(deadline));
-		inspector_acknowledge(inspector);
-	}
-}
-
 static void find_lines_of_loops(struct inspector *inspector, struct profile *profile)
 {
 	double deadline = clock_now() + PATIENCE_FOR_TABLES_SECONDS;
 	struct loop_lines lines = {0};
 
 	while (loop_lines_seek(&lines, inspector, profile) && clock_now() < deadline)
-		wait_for(inspector, lines.inspection ?: lines.parallel.inspection, deadline);
+		inspector_wait(inspector, lines.inspection ?: lines.parallel.inspection, deadline);
 	loop_lines_give(&lines, profile);
 	loop_lines_deinit(&lines);
 }
@@ -58,12 +48,12 @@ static void fill_in(struct profile *profile, bool live)
 	double deadline = clock_now() + PATIENCE_SECONDS;
 
 	ARRAY_FOR_EACH (advice, list) {
-		if (!advice->function || advice->function->hot_line)
+		if (!advice->function || advice->function->hot_line || !map_count(&advice->function->sites))
 			continue;
 		struct function *function = profile_function(profile, advice->function->name, advice->function->module);
 		struct inspection *inspection = inspection_begin(inspector, profile, function);
 
-		wait_for(inspector, inspection, deadline);
+		inspector_wait(inspector, inspection, deadline);
 		function->hot_line = hot_line_in(inspection, profile);
 		if (inspection_listing(inspection))
 			build_flags_merge(&function->flags, &inspection_listing(inspection)->flags);
@@ -148,7 +138,7 @@ struct line_tables line_tables_of(const struct profile *profile, bool with_text)
 		struct line_table *table = ARRAY_PUSH(tables.all);
 
 		*table = (struct line_table){.function = *at};
-		wait_for(inspector, inspection, deadline);
+		inspector_wait(inspector, inspection, deadline);
 		if (inspection_listing(inspection))
 			fill_table(table, inspection_listing(inspection), profile, with_text);
 		else

@@ -1,7 +1,9 @@
 #include "inspect/inspector.h"
 
+#include "base/clock.h"
 #include "inspect/lister.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -185,4 +187,14 @@ const char *inspection_name(const struct inspection *inspection)
 const char *inspection_module(const struct inspection *inspection)
 {
 	return inspection->query->module;
+}
+
+const struct listing *inspector_wait(struct inspector *inspector, struct inspection *inspection, double deadline)
+{
+	while (!inspection_listing(inspection) && clock_now() < deadline) {
+		poll(&(struct pollfd){.fd = inspector_descriptor(inspector), .events = POLLIN}, 1,
+		     clock_timeout(deadline));
+		inspector_acknowledge(inspector);
+	}
+	return inspection_listing(inspection);
 }

@@ -21,6 +21,8 @@ struct inspection *inspection_of_loop(struct inspector *inspector, const struct 
 				      const struct loop *loop) __attribute__((returns_nonnull));
 void inspection_end(struct inspection *inspection);			 /* accepts NULL */
 const struct listing *inspection_listing(struct inspection *inspection); /* NULL until it is finished */
+/* The same, but it waits until a clock_now() time. */
+const struct listing *inspector_wait(struct inspector *inspector, struct inspection *inspection, double deadline);
 /* Its function's row in a profile, or NULL. */
 const struct function *inspection_function(const struct inspection *inspection, const struct profile *profile);
 const char *inspection_name(const struct inspection *inspection);

@@ -74,6 +74,7 @@ void time_amount_add(struct time_amount *into, struct time_amount from)
 	into->samples += from.samples;
 	into->idle_seconds += from.idle_seconds;
 	into->faults += from.faults;
+	into->calls += from.calls;
 }
 
 struct value time_amount_value(struct time_amount amount)
@@ -160,6 +161,7 @@ void stack_times_divide(struct stack_times *times, double runs)
 		row->amount.variance /= runs * runs;
 		row->amount.idle_seconds /= runs;
 		row->amount.faults /= runs;
+		row->amount.calls /= runs;
 	}
 }
 

@@ -53,8 +53,8 @@ struct time_place {
 /* Every field adds up. */
 struct time_amount {
 	double seconds, variance, samples;
-	double idle_seconds; /* the part in which its threads had nothing to do */
-	double faults;
+	double idle_seconds;  /* the part in which its threads had nothing to do */
+	double faults, calls; /* 0 where they were not counted */
 };
 
 struct stack_time {

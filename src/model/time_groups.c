@@ -9,18 +9,21 @@ bool time_group_is_idle(const struct time_group *group)
 	return group->amount.idle_seconds > group->amount.seconds / 2;
 }
 
-static int important_first(const void *first, const void *second)
+int time_group_compare(const void *first, const void *second)
 {
 	const struct time_group *a = first, *b = second;
 	double lead = b->amount.seconds - a->amount.seconds;
 
-	return time_group_is_idle(a) - time_group_is_idle(b) ?: (lead > 0) - (lead < 0) ?: strcmp(a->owner->name, b->owner->name);
+	if (time_group_is_idle(a) != time_group_is_idle(b))
+		return time_group_is_idle(a) ? 1 : -1;
+	return (lead > 0) - (lead < 0) ?: strcmp(a->owner->name, b->owner->name);
 }
 
 static void add_row(struct time_group *group, const struct stack_time *row, const struct function *owner)
 {
 	if (group->stacks++) {
 		group->several_objects |= row->place.object != group->heaviest->place.object;
+		group->several_calls |= row->place.call != group->heaviest->place.call;
 		group->several_owners |= owner != group->owner;
 	}
 	if (!group->heaviest || row->amount.seconds > group->heaviest->amount.seconds) {
@@ -52,7 +55,7 @@ struct time_groups time_groups_of(const struct stack_times *times, enum time_gro
 	}
 	map_clear(&positions);
 	if (groups.count)
-		qsort(groups.items, groups.count, sizeof(*groups.items), important_first);
+		qsort(groups.items, groups.count, sizeof(*groups.items), time_group_compare);
 	return groups;
 }
 

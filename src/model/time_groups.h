@@ -13,7 +13,7 @@ struct time_group {
 	const struct stack_time *heaviest; /* gives the kind, call and object */
 	const struct function *owner;	   /* of that one */
 	struct time_amount amount;
-	bool several_objects, several_owners;
+	bool several_objects, several_calls, several_owners;
 	size_t stacks;
 };
 
@@ -24,6 +24,7 @@ struct time_groups {
 
 /* The longest first, but idle waits after all others. */
 struct time_groups time_groups_of(const struct stack_times *times, enum time_grouping grouping);
+int time_group_compare(const void *first, const void *second);			     /* gives that order */
 bool time_group_holds(const struct time_group *group, const struct stack_time *row); /* BY_FUNCTION_AND_OBJECT */
 bool time_group_is_idle(const struct time_group *group);
 /* As time_place_subject(), but page faults are counted. */

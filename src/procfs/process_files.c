@@ -11,12 +11,21 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-double thread_transfers(pid_t pid, pid_t tid)
+void thread_read_transfers(pid_t pid, pid_t tid, double *reads, double *writes)
 {
 	char text[512];
 
 	file_read(text, sizeof(text), "/proc/%d/task/%d/io", pid, tid);
-	return fmax(0, field_number(text, "syscr") + field_number(text, "syscw"));
+	*reads = field_number(text, "syscr");
+	*writes = field_number(text, "syscw");
+}
+
+double thread_transfers(pid_t pid, pid_t tid)
+{
+	double reads, writes;
+
+	thread_read_transfers(pid, tid, &reads, &writes);
+	return fmax(0, reads + writes);
 }
 
 void thread_list_children(pid_t pid, pid_t tid, void (*visit)(void *context, pid_t child), void *context)

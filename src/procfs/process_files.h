@@ -8,6 +8,8 @@
 
 /* The number of its reads and writes so far; 0 if the kernel does not count them. */
 double thread_transfers(pid_t pid, pid_t tid);
+/* The two apart, or NaN. */
+void thread_read_transfers(pid_t pid, pid_t tid, double *reads, double *writes);
 void thread_list_children(pid_t pid, pid_t tid, void (*visit)(void *context, pid_t child), void *context);
 
 struct system_call {

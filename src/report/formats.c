@@ -4,6 +4,7 @@
 #include "report/folded.h"
 #include "report/ftrace/list.h"
 #include "report/html/html.h"
+#include "report/pprof/pprof.h"
 #include "report/proginf/loops.h"
 #include "report/proginf/pipeline.h"
 #include "snapshot/snapshot.h"
@@ -43,6 +44,15 @@ static bool write_page(FILE *stream, const struct profile *profile, const struct
 	return written;
 }
 
+static bool write_pprof(FILE *stream, const struct profile *profile, const struct settings *settings)
+{
+	struct function_lines lines = function_lines_of(profile);
+	bool written = pprof_write(stream, profile, &lines, settings->folded_time);
+
+	function_lines_deinit(&lines);
+	return written;
+}
+
 bool format_write(FILE *stream, const struct profile *profile, enum report_format format,
 		  const struct settings *settings)
 {
@@ -59,6 +69,8 @@ bool format_write(FILE *stream, const struct profile *profile, enum report_forma
 		return write_text(stream, loops_text(profile, settings->full_names));
 	case FORMAT_FOLDED:
 		return write_text(stream, folded_text(profile, settings->folded_time));
+	case FORMAT_PPROF:
+		return write_pprof(stream, profile, settings);
 	case FORMAT_FTRACE:
 		ftrace_print(stream, profile, ftrace_style_of(settings, &profile->run));
 		return !ferror(stream);

@@ -6,6 +6,7 @@
 #include "snapshot/snapshot.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -49,6 +50,8 @@ enum report_format output_format(const char *name, const struct settings *settin
 		return FORMAT_PROGINF;
 	if (settings->action != ACTION_REPORT || !strcasecmp(dot, ".json"))
 		return FORMAT_JSON;
+	if (!strcasecmp(dot, ".pprof") || !fnmatch("*.pb.gz", name, FNM_CASEFOLD))
+		return FORMAT_PPROF;
 	return !strcasecmp(dot, ".folded") ? FORMAT_FOLDED : settings->format;
 }
 

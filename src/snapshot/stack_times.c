@@ -20,12 +20,13 @@ json_t *stack_time_json(const struct stack_time *row)
 								  : json_pack("{ss ss}", "name", frame->name, "module",
 									      frame->module));
 	}
-	return json_pack("{ss ss* ss* ss sf sf so* so* so* so* so}", "kind", time_kind_info(place->kind)->name, "call",
-			 *place->call ? place->call : NULL, "object", *place->object ? place->object : NULL, "function",
-			 time_place_owner(place)->name, "seconds", amount->seconds, "error",
+	return json_pack("{ss ss* ss* ss sf sf so* so* so* so* so* so}", "kind", time_kind_info(place->kind)->name,
+			 "call", *place->call ? place->call : NULL, "object", *place->object ? place->object : NULL,
+			 "function", time_place_owner(place)->name, "seconds", amount->seconds, "error",
 			 time_amount_value(*amount).error, "variance", real_unless_zero(amount->variance), "samples",
 			 real_unless_zero(amount->samples), "idle_seconds", real_unless_zero(amount->idle_seconds),
-			 "page_faults", real_unless_zero(amount->faults), "stack", stack);
+			 "page_faults", real_unless_zero(amount->faults), "calls", real_unless_zero(amount->calls),
+			 "stack", stack);
 }
 
 void stack_time_read_frame(const struct node *node, const struct function *mark, struct stack_times *times,
@@ -57,9 +58,9 @@ void stack_time_read(const struct node *node, bool is_wait, struct stack_times *
 	struct time_place place = {read_kind(node_member(node, "kind"), is_wait),
 				   node_text_or(node_member(node, "call"), ""),
 				   node_text_or(node_member(node, "object"), ""), stack->frames, stack->depth};
-	struct time_amount amount = {read_figure(node, "seconds"), read_figure(node, "variance"),
-				     read_figure(node, "samples"), read_figure(node, "idle_seconds"),
-				     read_figure(node, "page_faults")};
+	struct time_amount amount = {read_figure(node, "seconds"),     read_figure(node, "variance"),
+				     read_figure(node, "samples"),     read_figure(node, "idle_seconds"),
+				     read_figure(node, "page_faults"), read_figure(node, "calls")};
 
 	node_required(node_member(node, "seconds"), "a number");
 	if (node_expect(node_member(node, "stack"), stack->depth > 0, "a list of frames"))

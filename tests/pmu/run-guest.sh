@@ -23,6 +23,7 @@ fetch_guest_packages() {
 	arm_apt apt-get -qq update
 	arm_apt apt-get -qq install -y --download-only --no-install-recommends libc6-dev libncurses-dev libpfm4-dev \
 		libproc2-dev libdw-dev libelf-dev libjansson-dev libyajl-dev libinih-dev libiberty-dev libunistring-dev uthash-dev \
+		libprotobuf-c-dev \
 		libmount-dev libzstd-dev busybox-static
 	for package in "$work"/apt/cache/archives/*.deb; do
 		dpkg -x "$package" "$sysroot"

@@ -202,25 +202,14 @@ static void obey(void *state, const struct scene *scene, enum command command, s
 
 	if (command == COMMAND_BACK && input.key != PRESS_LEFT) {
 		show_callers_of(view, NULL);
-	} else if (!line) {
-		return;
-	} else if (command == COMMAND_OPEN) {
-		outline_unfold(outline, input.key == PRESS_RIGHT || !line->unfolded);
-	} else if (command == COMMAND_BACK) {
-		if (line->unfolded)
-			outline_unfold(outline, false);
-		else
-			outline_select_above(outline);
-	} else if (command == COMMAND_SORT_LEFT || command == COMMAND_SORT_RIGHT) {
-		outline_unfold_all_below(outline, command == COMMAND_SORT_RIGHT);
-	} else if (command == COMMAND_REVERSE) {
+	} else if (command == COMMAND_REVERSE && line) {
 		table_select(table, table->selected);
 		if (view->name && !line->call->depth)
 			show_callers_of(view, NULL);
 		else if (has_callers(line->call->function))
 			show_callers_of(view, line->call->function);
 	} else {
-		table_obey(table, command, input);
+		outline_obey(outline, command, input);
 	}
 }
 

@@ -26,4 +26,4 @@ struct view {
 };
 
 extern const struct view threads_view, functions_view, callers_view, regions_view, ranks_view, output_view, report_view,
-	loops_view;
+	loops_view, waits_view;

@@ -5,8 +5,9 @@
 
 void views_init(struct views *views)
 {
-	static const struct view *const in_order[] = {&threads_view, &functions_view, &callers_view, &regions_view,
-						      &ranks_view,   &output_view,    &report_view,  &loops_view};
+	static const struct view *const in_order[] = {&threads_view, &functions_view, &callers_view,
+						      &regions_view, &ranks_view,     &output_view,
+						      &report_view,  &loops_view,     &waits_view};
 
 	*views = (struct views){0};
 	for (size_t i = 0; i < COUNT_OF(in_order); i++)

@@ -138,14 +138,14 @@ static void choose(struct outline *outline, uint64_t key, bool unfolded)
 	*(bool *)map_obtain(&outline->choices, &key, sizeof(key), sizeof(bool)) = unfolded;
 }
 
-void outline_unfold(struct outline *outline, bool unfolded)
+static void unfold(struct outline *outline, bool unfolded)
 {
 	choose(outline, outline_selection(outline)->key, unfolded);
 	table_select(&outline->table, outline->table.selected);
 	outline->table.version = 0;
 }
 
-void outline_unfold_all_below(struct outline *outline, bool unfolded)
+static void unfold_all_below(struct outline *outline, bool unfolded)
 {
 	const struct outline_line *line = outline_selection(outline);
 	uint64_t keys[STACK_DEPTH_LIMIT + 1];
@@ -154,10 +154,10 @@ void outline_unfold_all_below(struct outline *outline, bool unfolded)
 	for (size_t i = 1; i < line->call->size; i++)
 		if (line->call[i].size > 1)
 			choose(outline, next_key(keys, &line->call[i]), unfolded);
-	outline_unfold(outline, unfolded);
+	unfold(outline, unfolded);
 }
 
-void outline_select_above(struct outline *outline)
+static void select_above(struct outline *outline)
 {
 	const struct outline_line *lines = outline->lines.items;
 	int index = outline->table.selected;
@@ -166,4 +166,22 @@ void outline_select_above(struct outline *outline)
 	while (depth && lines[index].call->depth >= depth)
 		index--;
 	table_select(&outline->table, index);
+}
+
+void outline_obey(struct outline *outline, enum command command, struct input input)
+{
+	const struct outline_line *line = outline_selection(outline);
+
+	if (!line)
+		return;
+	if (command == COMMAND_OPEN)
+		unfold(outline, input.key == PRESS_RIGHT || !line->unfolded);
+	else if (command == COMMAND_BACK && line->unfolded)
+		unfold(outline, false);
+	else if (command == COMMAND_BACK)
+		select_above(outline);
+	else if (command == COMMAND_SORT_LEFT || command == COMMAND_SORT_RIGHT)
+		unfold_all_below(outline, command == COMMAND_SORT_RIGHT);
+	else
+		table_obey(&outline->table, command, input);
 }

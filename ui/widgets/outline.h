@@ -27,7 +27,5 @@ void outline_deinit(struct outline *outline);
 void outline_fill(struct outline *outline, const struct scene *scene, struct call_tree tree);
 const struct outline_line *outline_selection(const struct outline *outline); /* NULL if there are no rows */
 
-/* These act on the selected row. */
-void outline_unfold(struct outline *outline, bool unfolded);
-void outline_unfold_all_below(struct outline *outline, bool unfolded);
-void outline_select_above(struct outline *outline); /* the row that it hangs from */
+/* Folds and unfolds the selected row, or moves in the table. */
+void outline_obey(struct outline *outline, enum command command, struct input input);

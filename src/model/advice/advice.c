@@ -5,6 +5,7 @@
 #include "model/advice/python.h"
 #include "model/advice/rule.h"
 #include "model/advice/sample_rules.h"
+#include "model/advice/waits.h"
 #include "model/metrics/metric.h"
 
 #include <ctype.h>
@@ -22,7 +23,6 @@
 #define PERIODS_RUN_OUT 5
 #define THROTTLED 1 /* of elapsed time */
 #define WAITING 20
-#define BLOCKED 80
 #define CRITICAL_PATH 70
 
 /* Ratios. */
@@ -190,16 +190,6 @@ static struct advice judge_balance(const struct profile *profile, const struct t
 		      busiest->id.tid, most, (work - most) / (peers - 1));
 }
 
-static struct advice judge_blocking(const struct tally *row, double elapsed)
-{
-	double percent = 100 * (1 - tally_runnable_time(row) / elapsed);
-
-	if (!tally_find(row, Q_WAIT_TIME) || elapsed < LEAST_SECONDS || percent < BLOCKED)
-		return (struct advice){0};
-	return advise("blocked", "blocked", "`strace -f -T` shows what it waits for",
-		      "it wants no CPU for %.0f%% of the time, so faster code would gain little", fmin(percent, 100));
-}
-
 struct advice advice_for_thread(const struct profile *profile, const struct thread *thread)
 {
 	const struct tally *row = &thread->tally;
@@ -217,7 +207,7 @@ struct advice advice_for_thread(const struct profile *profile, const struct thre
 	if (!advice.kind)
 		advice = judge_balance(profile, thread);
 	if (!advice.kind && thread->id.tid)
-		advice = judge_blocking(row, tally_sum(row, Q_THREAD_TIME));
+		advice = advice_on_blocking(row, tally_sum(row, Q_THREAD_TIME));
 	if (!advice.kind && job)
 		advice = advice_for_function(profile, job->function, &job->tally);
 	return advice;
@@ -234,7 +224,8 @@ static void add_program_advice(struct advice_list *list, const struct profile *p
 	add_advice(list, judge_crowding(profile, &profile->total));
 	if (busiest)
 		add_advice(list, judge_balance(profile, busiest));
-	add_advice(list, judge_blocking(&profile->total, total_sum(profile, Q_REAL_TIME)));
+	add_wait_advice(list, profile);
+	add_kernel_advice(list, profile);
 }
 
 static double seconds_of(const struct advice *advice)

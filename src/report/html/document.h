@@ -42,6 +42,8 @@ void put_loops(struct document *document);
 void put_python(struct document *document);
 void put_source_lines(struct document *document);
 void put_flame_graph(struct document *document);
+void put_waits(struct document *document);
+void put_blocked_graph(struct document *document);
 void put_threads(struct document *document);
 void put_regions(struct document *document);
 void put_parallel_rows(struct document *document);

@@ -13,6 +13,7 @@
 
 struct graph {
 	struct document *document;
+	enum quantity time;
 	struct call_tree tree;
 	double cutoff; /* a call must take longer than this to be drawn */
 	const char *modules[MODULE_COLOURS];
@@ -98,7 +99,11 @@ static void put_introduction(const struct graph *graph)
 	struct document *document = graph->document;
 	double samples = stacks_samples(&document->profile->stacks);
 
-	if (samples > 0)
+	if (graph->time == Q_BLOCKED_TIME)
+		put(document,
+		    "<p class=\"about\">Width is the time for which threads were blocked, and each stack ends in "
+		    "what they waited for.");
+	else if (samples > 0)
 		put(document,
 		    "<p class=\"about\">Callers are above what they call, and width is CPU time, from %.0f sampled "
 		    "stacks.",
@@ -126,14 +131,24 @@ static void put_graph(struct graph *graph)
 	put(document, "</ul>\n");
 }
 
-void put_flame_graph(struct document *document)
+static void put_time(struct document *document, enum quantity time, const char *if_none)
 {
-	struct graph graph = {.document = document, .tree = call_tree_top_down(document->profile)};
+	struct graph graph = {document, time, call_tree_of_time(document->profile, time)};
 
 	graph.cutoff = find_cutoff(&graph.tree);
 	if (graph.tree.seconds > 0)
 		put_graph(&graph);
 	else
-		put(document, "<p class=\"absent\">There is none: no function used any CPU time.</p>\n");
+		put(document, "<p class=\"absent\">There is none: %s.</p>\n", if_none);
 	call_tree_deinit(&graph.tree);
+}
+
+void put_flame_graph(struct document *document)
+{
+	put_time(document, Q_CPU_TIME, "no function used any CPU time");
+}
+
+void put_blocked_graph(struct document *document)
+{
+	put_time(document, Q_BLOCKED_TIME, "no thread was blocked");
 }

@@ -89,6 +89,8 @@ static void put_body(struct document *document)
 		{"python", "Python", put_python, !profile_has_python(profile)},
 		{"lines", "Source lines", put_source_lines, !document->lines->all.count},
 		{"flame-graph", "Flame graph", put_flame_graph, !map_count(&profile->functions)},
+		{"waits", "Waits", put_waits, !map_count(&profile->waits.rows) && !map_count(&profile->kernel.rows)},
+		{"blocked-graph", "Blocked stacks", put_blocked_graph, !map_count(&profile->waits.rows)},
 		{"threads", "Threads", put_threads, !map_count(&profile->threads)},
 		{"regions", "Regions", put_regions, !map_count(&profile->regions)},
 		{"openmp", "OpenMP", put_parallel_rows, !map_count(&profile->parallel_rows)},

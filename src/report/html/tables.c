@@ -4,6 +4,7 @@
 #include "model/advice/advised_loops.h"
 #include "model/events.h"
 #include "model/metrics/legend.h"
+#include "model/metrics/time_rows.h"
 #include "model/parallel.h"
 #include "model/ranking.h"
 #include "model/ranks.h"
@@ -224,6 +225,7 @@ void put_functions(struct document *document)
 {
 	static const struct column columns[] = {
 		{.metric = METRIC_INCLUSIVE_TIME, .modes = IN_ALL_MODES},
+		{.metric = METRIC_KERNEL_TIME, .modes = IN_OP},
 		{.metric = METRIC_CALLS, .modes = IN_OP},
 		{.metric = METRIC_MPI_TIME, .modes = IN_OP},
 		{0},
@@ -315,6 +317,47 @@ void put_python(struct document *document)
 		free(rows.items);
 		put_table(document, &table);
 	}
+}
+
+static const char *name_of_owner(const struct row *row)
+{
+	return ((const struct time_row *)row->item)->group.owner->name;
+}
+
+static struct value share_of_thread_time(const struct profile *profile, const struct row *row)
+{
+	double all = tally_runnable_time(&profile->total) + tally_sum(&profile->total, Q_BLOCKED_TIME);
+
+	return value_percent(value_sum(time_row_busy_seconds(profile, row), time_row_idle_seconds(profile, row)),
+			     (struct value){all}, "no time has passed");
+}
+
+void put_waits(struct document *document)
+{
+	static const struct column columns[] = {
+		{COLUMN_FIGURE, .value = share_of_thread_time, .unit = UNIT_PERCENT, .heading = "SHARE%",
+		 .help = "Share of the elapsed time of all threads", .modes = IN_ALL_MODES},
+		{COLUMN_FIGURE, .value = time_row_busy_seconds, .unit = UNIT_SECONDS, .heading = "TIME",
+		 .help = TIME_ROW_BUSY_HELP, .modes = IN_ALL_MODES},
+		{COLUMN_FIGURE, .value = time_row_idle_seconds, .unit = UNIT_SECONDS, .heading = "IDLE",
+		 .help = TIME_ROW_IDLE_HELP, .modes = IN_ALL_MODES},
+		{COLUMN_FIGURE, .value = time_row_threads, .unit = UNIT_RATIO, .heading = "THREADS",
+		 .help = TIME_ROW_THREADS_HELP, .modes = IN_ALL_MODES},
+		{COLUMN_TEXT, .text = time_row_kind, .heading = "KIND", .help = TIME_ROW_KIND_HELP,
+		 .modes = IN_ALL_MODES},
+		{COLUMN_TEXT, .text = time_row_subject, .heading = "WHAT", .help = TIME_ROW_SUBJECT_HELP,
+		 .modes = IN_ALL_MODES},
+		{0},
+	};
+	static const struct tally none;
+	struct time_rows rows = time_rows_of(document->profile, true, true);
+	struct table table = {.noun = "waits", .columns_alone = columns, .full_name = name_of_owner};
+
+	ARRAY_FOR_EACH (item, rows.all)
+		*ARRAY_PUSH(table.rows) = (struct row){&none, name_of(document, item->group.owner),
+						       module_to_print(item->group.owner), .item = item};
+	put_table(document, &table);
+	time_rows_deinit(&rows);
 }
 
 void put_regions(struct document *document)

@@ -25,6 +25,7 @@ void print_function_table(struct page *page); /* followed by the named events of
 void print_loop_table(struct page *page);
 void print_python_tables(struct page *page);
 void print_parallel_table(struct page *page);
+void print_wait_tables(struct page *page); /* and that of kernel time */
 void print_thread_table(struct page *page);
 void print_function_ratios(struct page *page);
 

@@ -129,6 +129,7 @@ char *proginf_text(const struct profile *profile, struct proginf_style style)
 	print_loop_table(&page);
 	print_python_tables(&page);
 	print_parallel_table(&page);
+	print_wait_tables(&page);
 	if (had_several_threads(profile))
 		print_thread_table(&page);
 	if (style.mode == MODE_PIPELINE)
