@@ -23,6 +23,7 @@ struct blocked_look {
 	struct system_call call;
 	struct wait wait;
 	struct stack_bytes stack; /* to free */
+	bool is_late;		  /* so it tells nothing about waits */
 	bool woke;		  /* meanwhile, so that its stack is worth nothing */
 };
 

@@ -1,5 +1,6 @@
 #include "collectors/waits/in_kernel.h"
 
+#include "base/debug.h"
 #include "collectors/waits/call_names.h"
 #include "procfs/process_files.h"
 
@@ -428,6 +429,10 @@ void kernel_book(struct kernel_thread *thread, bool watched, struct thread *row,
 		thread->found += (*sighting)->weight;
 	}
 	thread->expected += expected;
+	if (thread->looks)
+		debug_log("waits",
+			  "thread %d: of %.0f looks, %.1f were expected in the kernel; lately %.1f of %.1f were",
+			  row->id.tid, thread->looks, expected, thread->found, thread->expected);
 	bool by_chance = watched && expected <= SURE_SIGHTINGS;
 	if (thread->found >= LEAST_SIGHTINGS)
 		sightings_share_out(&thread->sightings, system * coverage(thread), by_chance,

@@ -24,12 +24,12 @@
 /* The resident size is rough, and all threads change it; but a step of this many pages is a huge one. */
 #define HUGE_PAGES 256
 
-struct onlooker onlooker_now(double woke_at)
+struct onlooker onlooker_now(double woke_at, bool on_time)
 {
 	struct sched_file own;
 
 	sched_file_read(&own, getpid(), gettid());
-	return (struct onlooker){woke_at, own.charged_at, clock_now() - woke_at, sched_getcpu()};
+	return (struct onlooker){woke_at, own.charged_at, clock_now() - woke_at, sched_getcpu(), on_time};
 }
 
 /* Passes over a guard page, and over what the stack has yet to grow into. */
@@ -88,6 +88,16 @@ static bool has_cpu(struct stack_window *window, struct schedstat counts, struct
 	return balance < window->uncounted_arrivals;
 }
 
+/* Whether it has had a CPU since the last look, and has not slept. */
+static bool was_preempted(struct stack_window *window, struct sched_file file)
+{
+	bool preempted =
+		window->has_counted && file.sleeps == window->last.sleeps && file.departures > window->last.departures;
+
+	window->last = file;
+	return preempted;
+}
+
 bool running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
 		       bool queues)
 {
@@ -99,13 +109,17 @@ bool running_look_take(struct running_look *look, struct stack_window *window, c
 		return false;
 	look->time = clock_now();
 	look->displaced = look->stat.last_cpu == onlooker->cpu;
+	look->goes_on = true;
 	if (queues) {
 		if (!sched_file_read(&file, id.pid, id.tid))
 			return false;
-		bool runs = has_cpu(window, look->before, file);
-		if (look->displaced ? !(fabs(onlooker->charged_at - file.charged_at) <=
-					onlooker->awake_seconds + SWITCH_SECONDS)
-				    : !runs)
+		bool preempted = was_preempted(window, file), runs = has_cpu(window, look->before, file);
+		bool just_now =
+			fabs(onlooker->charged_at - file.charged_at) <= onlooker->awake_seconds + SWITCH_SECONDS;
+
+		/* A late onlooker may have got the CPU because the thread woke another. */
+		look->goes_on = look->displaced ? just_now && onlooker->on_time : runs;
+		if (!look->goes_on && !preempted)
 			return false;
 	}
 	look->stack = read_window(look, window);

@@ -11,6 +11,7 @@ struct stack_window {
 	uint64_t low_of_late, bytes_to_search;
 	unsigned looks, blind_looks;
 	double uncounted_arrivals; /* at a CPU, which schedstat now and then misses */
+	struct sched_file last;
 	bool has_counted;
 };
 
@@ -19,6 +20,7 @@ struct onlooker {
 	double woke_at; /* clock_now() */
 	double charged_at, awake_seconds;
 	int cpu;
+	bool on_time;
 };
 
 struct running_look {
@@ -26,6 +28,7 @@ struct running_look {
 	struct schedstat before;
 	struct thread_stat stat;
 	double time;
+	bool goes_on;		  /* it is not in a queue, and can be read again */
 	bool displaced;		  /* by the onlooker, so it goes on only once that sleeps */
 	struct stack_bytes stack; /* to free */
 
@@ -35,10 +38,10 @@ struct running_look {
 	struct stack_bytes later; /* to free */
 };
 
-struct onlooker onlooker_now(double woke_at);
+struct onlooker onlooker_now(double woke_at, bool on_time);
 /*
  * /proc calls a thread running while it waits for a CPU too, and that is mostly right after a wait. False unless it has
- * a CPU, or had until the onlooker woke. `queues` is whether it has lately waited for one at all.
+ * a CPU, or has been preempted. `queues` is whether it has lately waited for one at all.
  */
 bool running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
 		       bool queues);

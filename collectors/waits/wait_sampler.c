@@ -234,16 +234,17 @@ static bool read_call(struct wait_sampler *watch, struct watched_thread *thread,
 	}
 	look->time = clock_now();
 	bool stays = confirm(thread, look->before.switches, look->time);
-	if (!stays && !on_time && look->time - thread->looked_at < PATIENCE_SECONDS)
+	look->is_late = !stays && !on_time && look->time - thread->looked_at < PATIENCE_SECONDS;
+	if (look->is_late && !works_in_kernel(thread))
 		return false;
-	thread->looked_at = look->time;
+	thread->looked_at = look->is_late ? thread->looked_at : look->time;
 	thread->next_look = look->time + gap_of(watch, thread) * (0.5 + erand48(watch->pace.random));
 	if (stays) {
 		set_queued(watch, thread, gap_of(watch, thread) <= LONGEST_GAP_SECONDS);
 		return false;
 	}
 	if (thread_read_system_call(id.pid, id.tid, &look->call))
-		return look->call.runnable || look->call.stack_pointer;
+		return look->call.runnable || (look->call.stack_pointer && !look->is_late);
 	note_failure(watch, thread);
 	return false;
 }
@@ -271,7 +272,7 @@ static size_t take_turns(struct wait_sampler *watch, double now, struct watched_
 	return count;
 }
 
-static void look_at_running_threads(struct wait_sampler *watch, double woke_at)
+static void look_at_running_threads(struct wait_sampler *watch, double woke_at, bool on_time)
 {
 	struct onlooker onlooker = {0};
 	bool nap = false;
@@ -282,18 +283,18 @@ static void look_at_running_threads(struct wait_sampler *watch, double woke_at)
 		if (!look->blocked.call.runnable || !works_in_kernel(thread))
 			continue;
 		if (!onlooker.woke_at)
-			onlooker = onlooker_now(woke_at);
+			onlooker = onlooker_now(woke_at, on_time);
 		look->running.id = thread->id;
 		look->in_run = running_look_take(&look->running, &thread->kernel.window, &onlooker, thread->queues);
-		if (look->in_run && thread->faults && !look->running.displaced)
+		if (look->running.goes_on && thread->faults && !look->running.displaced)
 			running_look_again(&look->running);
-		nap |= look->in_run && thread->faults && look->running.displaced;
+		nap |= look->running.goes_on && thread->faults && look->running.displaced;
 	}
 	if (!nap)
 		return;
 	nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
 	for (struct look *look = watch->looks; look < watch->looks + watch->look_count; look++)
-		if (look->in_run && look->thread->faults && look->running.displaced)
+		if (look->running.goes_on && look->thread->faults && look->running.displaced)
 			running_look_again(&look->running);
 }
 
@@ -321,7 +322,7 @@ void wait_sampler_look(struct wait_sampler *watch)
 	for (struct look *look = watch->looks; look < watch->looks + watch->look_count; look++)
 		if (!look->blocked.call.runnable)
 			blocked_capture(&look->blocked, &watch->descriptors, look->thread->id);
-	look_at_running_threads(watch, now);
+	look_at_running_threads(watch, now, on_time);
 	watch->round_cost += clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	watch->rounds++;
 	watch->late_rounds += !on_time;
@@ -337,10 +338,12 @@ void wait_sampler_identify(struct wait_sampler *watch, struct sampler *sampler)
 		struct watched_thread *thread = look->thread;
 		struct blocked_look *blocked = &look->blocked;
 
-		blocked_note(&thread->blocked,
-			     blocked->call.runnable ? NULL
-						    : blocked_identify(&thread->blocked, blocked, sampler, thread->id),
-			     blocked->before.switches, blocked->time);
+		if (!blocked->is_late)
+			blocked_note(&thread->blocked,
+				     blocked->call.runnable
+					     ? NULL
+					     : blocked_identify(&thread->blocked, blocked, sampler, thread->id),
+				     blocked->before.switches, blocked->time);
 		if (look->in_run)
 			kernel_note(&thread->kernel, &look->running, &watch->knowledge, sampler);
 		cleanup_close(&blocked->schedstat);

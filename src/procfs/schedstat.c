@@ -68,7 +68,8 @@ bool sched_file_read(struct sched_file *file, pid_t pid, pid_t tid)
 	char text[4096];
 
 	file_read(text, sizeof(text), "/proc/%d/task/%d/sched", pid, tid);
-	*file = (struct sched_file){sched_field(text, "\nse.exec_start") * 1e-3, sched_field(text, "\nnr_switches")};
+	*file = (struct sched_file){sched_field(text, "\nse.exec_start") * 1e-3, sched_field(text, "\nnr_switches"),
+				    sched_field(text, "\nnr_voluntary_switches")};
 	return !isnan(file->charged_at + file->departures);
 }
 

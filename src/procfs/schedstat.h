@@ -17,8 +17,8 @@ int schedstat_open(pid_t pid, pid_t tid);
 struct schedstat schedstat_reread(int descriptor); /* zeros if it fails */
 
 struct sched_file {
-	double charged_at; /* as sched_file_reread_time(), but in seconds */
-	double departures; /* from a CPU */
+	double charged_at;	   /* as sched_file_reread_time(), but in seconds */
+	double departures, sleeps; /* from a CPU; and those that were of its own accord */
 };
 
 /* False on a kernel that has no such file. */
