@@ -31,5 +31,7 @@ struct code_exits {
 
 /* A stub ends with its first jump. */
 struct code_exits code_exits(const unsigned char *code, size_t size, bool is_stub);
+/* Whether it seems to hold a direct call of what is at that distance. */
+bool code_calls(const unsigned char *code, size_t size, int64_t distance);
 /* The constant that a call at the end of this code passes first, or CALL_NUMBER_UNKNOWN. */
 long code_first_argument(const unsigned char *code, size_t size);

@@ -21,6 +21,7 @@ void call_sites_deinit(struct call_sites *sites)
 {
 	map_clear(&sites->sites);
 	map_clear(&sites->callees);
+	map_clear(&sites->direct_calls);
 	map_clear(&sites->pages);
 }
 
@@ -28,7 +29,7 @@ void call_sites_age(struct call_sites *sites, double now)
 {
 	map_clear(&sites->pages);
 	if (now - sites->cleared_at < REMEMBERED_SECONDS &&
-	    map_count(&sites->sites) + map_count(&sites->callees) < REMEMBERED_LIMIT)
+	    map_count(&sites->sites) + map_count(&sites->callees) + map_count(&sites->direct_calls) < REMEMBERED_LIMIT)
 		return;
 	call_sites_deinit(sites);
 	sites->cleared_at = now;
@@ -199,13 +200,30 @@ static struct tail_calls tail_calls_from(struct call_sites *sites, pid_t pid, ui
 	return found;
 }
 
-enum reach call_site_reaches(struct call_sites *sites, pid_t pid, const struct call_site *call,
-			     const struct symbol *function)
+static bool calls_directly(struct call_sites *sites, pid_t pid, uint64_t caller, uint64_t callee)
 {
+	const uint64_t key[] = {pid, caller, callee};
+	bool *calls = map_find(&sites->direct_calls, key, sizeof(key));
+	unsigned char code[FUNCTION_BYTES_READ];
+
+	if (calls)
+		return *calls;
+	size_t size = MIN(sizeof(code), address_spaces_locate(sites->spaces, pid, caller).function_size);
+	calls = map_obtain(&sites->direct_calls, key, sizeof(key), sizeof(*calls));
+	return *calls = size && code_calls(code, read_code(sites, pid, caller, size, code), (int64_t)(callee - caller));
+}
+
+enum reach call_site_reaches(struct call_sites *sites, pid_t pid, const struct call_site *call,
+			     const struct call_site *inner)
+{
+	const struct symbol *function = inner->symbol;
 	enum reach reach = REACH_NEVER;
 
+	/* A function that the caller calls by name is left over from that call. */
 	if (!call->target)
-		return REACH_PERHAPS;
+		return call->entry && inner->entry && calls_directly(sites, pid, call->entry, inner->entry)
+			       ? REACH_NEVER
+			       : REACH_PERHAPS;
 	if (callee_at(sites, pid, call->target)->symbol == function)
 		return REACH_SURELY;
 	struct tail_calls tail = tail_calls_from(sites, pid, call->target);

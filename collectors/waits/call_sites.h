@@ -7,7 +7,7 @@
 /* Zeroed is empty, but for `spaces`. */
 struct call_sites {
 	struct address_spaces *spaces;
-	struct map sites, callees, pages;
+	struct map sites, callees, direct_calls, pages;
 	double cleared_at;
 };
 
@@ -39,9 +39,9 @@ const struct callee *callee_at(struct call_sites *sites, pid_t pid, uint64_t ent
 
 enum reach { REACH_NEVER, REACH_PERHAPS, REACH_SURELY };
 
-/* Whether a call can have led to a function, at once or by tail calls. */
+/* Whether a call can have led to the function of another, at once or by tail calls. */
 enum reach call_site_reaches(struct call_sites *sites, pid_t pid, const struct call_site *call,
-			     const struct symbol *function);
+			     const struct call_site *inner);
 /* The function that makes a system call, among that at `entry` and those that it jumps to; or NULL. */
 const struct callee *callee_calling_kernel(struct call_sites *sites, pid_t pid, uint64_t entry);
 /* For syscall(2), which takes the number from its caller. */

@@ -16,7 +16,7 @@
 #define MARGIN_BYTES (8 << 10)
 /* The window shrinks once so many looks have had no use for its lowest part. */
 #define LOOKS_TO_SHRINK 200
-/* After so many have ended in a call to an unknown function, whose frame may be large, one reads all of the stack. */
+/* After so many have ended in a call to an unknown function, whose frame may be large, all the stack is read. */
 #define BLIND_LOOKS 3
 #define REREAD_BYTES (32 << 10)
 #define SWITCH_SECONDS 20e-6
@@ -69,9 +69,11 @@ static struct stack_bytes read_window(const struct running_look *look, struct st
 	uint64_t high = window->high ?: top & -sizeof(uint64_t);
 	uint64_t size = window->high ? window->high - window->low : MAX(FIRST_SEARCH_BYTES, window->bytes_to_search);
 
-	if (window->blind_looks >= BLIND_LOOKS) {
+	if (window->high && window->blind_looks >= BLIND_LOOKS) {
 		size = MAX(size, used_bytes(look->id, high));
-		window->blind_looks = 0;
+		window->low = high - size;
+		window->looks = 0;
+		window->blind_looks = -2 * LOOKS_TO_SHRINK;
 	}
 	size = MIN(size, MOST_BYTES);
 	return high > size ? read_up_to(look->id.tid, high - size, high) : (struct stack_bytes){0};

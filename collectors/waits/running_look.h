@@ -9,7 +9,7 @@
 struct stack_window {
 	uint64_t low, high; /* 0 until a chain has been found */
 	uint64_t low_of_late, bytes_to_search;
-	unsigned looks, blind_looks;
+	int looks, blind_looks;
 	double uncounted_arrivals; /* at a CPU, which schedstat now and then misses */
 	struct sched_file last;
 	bool has_counted;

@@ -50,7 +50,7 @@ static bool find_caller(const struct search *search, struct link *link)
 
 		if (caller->slot != least && !link->site->frame_varies)
 			break;
-		enum reach reach = call_site_reaches(search->sites, search->pid, caller->site, link->site->symbol);
+		enum reach reach = call_site_reaches(search->sites, search->pid, caller->site, link->site);
 		if (reach == REACH_SURELY || (reach == REACH_PERHAPS && !tried)) {
 			link->caller = above;
 			link->sure = reach == REACH_SURELY;

@@ -12,6 +12,12 @@ struct code_exits code_exits(const unsigned char *code, size_t size, bool is_stu
 	return (struct code_exits){.call_number = CALL_NUMBER_UNKNOWN};
 }
 
+bool code_calls(const unsigned char *code, size_t size, int64_t distance)
+{
+	(void)code, (void)size, (void)distance;
+	return false;
+}
+
 long code_first_argument(const unsigned char *code, size_t size)
 {
 	(void)code, (void)size;

@@ -1,9 +1,11 @@
 #include "collectors/stacks/code_facts.h"
 
 #include <Zydis/Zydis.h>
+#include <string.h>
 #include <sys/param.h>
 
 #define GENERAL_REGISTERS 16
+#define CALL_OPCODE 0xe8
 #define PAGE_PROBE_BYTES 4096
 
 struct reading {
@@ -147,6 +149,19 @@ struct code_exits code_exits(const unsigned char *code, size_t size, bool is_stu
 		}
 	}
 	return exits;
+}
+
+/* Five bytes hardly match by chance, so nothing is decoded. */
+bool code_calls(const unsigned char *code, size_t size, int64_t distance)
+{
+	int32_t displacement;
+
+	for (size_t end = 1 + sizeof(displacement); end <= size; end++) {
+		memcpy(&displacement, code + end - sizeof(displacement), sizeof(displacement));
+		if (code[end - sizeof(displacement) - 1] == CALL_OPCODE && (int64_t)end + displacement == distance)
+			return true;
+	}
+	return false;
 }
 
 long code_first_argument(const unsigned char *code, size_t size)
