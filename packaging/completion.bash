@@ -3,7 +3,7 @@
 
 _pftop_options() {
 	case $1 in
-	report) echo --format --output --with-source --all --num ;;
+	report) echo --format --metric --output --with-source --all --num ;;
 	ftrace) echo --file --all --num ;;
 	diff) echo --fail-above --fail-below --metric --function ;;
 	doctor) echo --debug ;;
@@ -50,7 +50,7 @@ _pftop() {
 	-m | --mode) choices='op mem pipeline' ;;
 	--proginf) choices='detail yes no' ;;
 	--source) choices='auto counters replay' ;;
-	--format) choices='proginf ftrace pipeline loops json csv folded html' ;;
+	--format) choices='proginf ftrace pipeline loops json csv folded html pprof' ;;
 	-t | --duration | -d | --delay | -F | --freq | -e | --event | --budget | --repeat | -num | --num) ;;
 	--fail-above | --fail-below | --metric | --function) ;;
 	*)

@@ -395,12 +395,14 @@ void wait_sampler_report(struct wait_sampler *watch, const struct tasks *tasks, 
 {
 	struct wait_books waits = {{&interval->waits}};
 	struct sighting_writer kernel = {&interval->kernel};
+	size_t blocked = 0;
 
 	MAP_FOR_EACH (struct watched_thread, thread, &watch->threads) {
 		const struct task *task = tasks_find(tasks, thread->id.tid);
 
 		if (task)
 			report_thread(thread, task, interval, &waits, &kernel);
+		blocked += task && thread->blocked.current && thread->blocked.seen_until >= task->latest.at;
 		if (!task || task->ended)
 			forget(watch, thread);
 	}
@@ -415,8 +417,7 @@ void wait_sampler_report(struct wait_sampler *watch, const struct tasks *tasks, 
 			     "Waits and kernel time have no stacks, for want of the right to trace the target. To get "
 			     "them, start it under pftop, or run: sudo pftop");
 	tasks_sweep_notes(tasks, &watch->refused);
-	if (watch->rounds)
-		debug_log("waits", "%u rounds, %u of them late, of %.0f us each; %zu threads are watched",
-			  watch->rounds, watch->late_rounds, watch->pace.cost * 1e6, map_count(&watch->queue));
+	debug_log("waits", "%u rounds, %u of them late, of %.0f us each; %zu threads are watched; %zu are blocked",
+		  watch->rounds, watch->late_rounds, watch->pace.cost * 1e6, map_count(&watch->queue), blocked);
 	watch->rounds = watch->late_rounds = 0;
 }

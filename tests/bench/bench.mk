@@ -21,7 +21,7 @@ $(BUILD)/tests/bench/round_trips: tests/bench/round_trips.c
 	@mkdir -p $(@D)
 	$(BUILD_BENCH_TARGET)
 
-bench-programs: all $(BENCH_PROGRAMS)
+bench-programs: all $(BUILD)/tests/workloads/waits/stuck $(BENCH_PROGRAMS)
 
 # One after the other, and the second even if the first misses a goal.
 bench:
@@ -33,6 +33,7 @@ bench-monitors:
 	$(PYTHON) -B tests/bench/monitors.py $(abspath $(BUILD)) $(BENCH_FLAGS)
 	$(PYTHON) -B tests/bench/merge.py $(abspath $(BUILD))
 	$(PYTHON) -B tests/bench/call_cost.py $(abspath $(BUILD))
+	$(PYTHON) -B tests/bench/blocked.py $(abspath $(BUILD))
 
 bench-slowdown:
 	@scripts/install-packages.sh build workloads slowdown

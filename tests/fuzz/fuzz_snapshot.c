@@ -103,7 +103,8 @@ static void compare(char *old, char *new)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static char *const formats[] = {"proginf", "ftrace", "pipeline", "loops", "json", "csv", "folded", "html"};
+	static char *const formats[] = {"proginf", "ftrace", "pipeline", "loops", "json",
+					"csv",	   "folded", "html",	 "pprof"};
 	char *path = fuzz_file(data, size), *mode = size % 2 ? "op" : "mem";
 	struct error error;
 	struct profile *profile = snapshot_read(path, &error);

@@ -369,7 +369,7 @@ METRIC(METRIC_KERNEL_TIME, .key = "kernel_time",
 	.column = {.heading = "KERNEL", .width = 7, .decimals = 2})
 METRIC(METRIC_INCLUSIVE_TIME, .key = "inclusive_time",
 	.unit = UNIT_SECONDS, .formula = formula_inclusive_time,
-	.help = "CPU time in a function and in all that it calls; time in the kernel has no callers",
+	.help = "CPU time in a function and in all that it calls; time in the kernel is not included",
 	.column = {.heading = "INCL", .width = 7, .decimals = 2})
 METRIC(METRIC_WALL_TIME, .key = "wall_time",
 	.unit = UNIT_SECONDS, .quantity = Q_WALL_TIME,

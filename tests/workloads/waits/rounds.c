@@ -1,5 +1,5 @@
 /*
- * rounds waits|kernel SECONDS: repeats a few jobs in turn, and prints each one's blocked and CPU seconds by the
+ * rounds waits|kernel|compute SECONDS: repeats a few jobs in turn, and prints each one's blocked and CPU seconds by the
  * kernel's own clocks, with its page faults.
  */
 #include "tests/workloads/burn.h"
@@ -111,7 +111,9 @@ int main(int count, char **words)
 
 	if (count != 3)
 		return 2;
-	struct job *jobs = strcmp(words[1], "waits") ? kernel : waits;
+	struct job *jobs = !strcmp(words[1], "waits")	 ? waits
+			   : !strcmp(words[1], "kernel") ? kernel
+							 : (struct job[]){{"compute", compute}, {0}};
 	struct usage first = usage_so_far(schedstat), last = first;
 	zeros = open("/dev/zero", O_RDONLY);
 	while (last.blocked + last.cpu - first.blocked - first.cpu < atof(words[2]))

@@ -1,0 +1,221 @@
+"""Where threads are blocked or in the kernel, against what the workloads are written to do and to time."""
+import gzip
+import json
+import re
+import subprocess
+
+import made_up
+import pytest
+from harness import Snapshot, estimate, statistical, wait_until
+from terminal import Terminal
+
+pytestmark = pytest.mark.parallel
+
+REFUSED = ("forbid", "perf_event_open", 13)
+POOL_THREADS = 6
+STUCK_THREADS = 9 + POOL_THREADS + 2
+
+
+def folded(bench, metric, *files):
+    result = bench.run("pftop", "report", *(files or ["run.json"]), "--format", "folded", "--metric", metric)
+    assert result.returncode == 0, result.stderr
+    return {stack: int(count) / 1e6 for stack, count in (line.rsplit(" ", 1) for line in result.stdout.splitlines())}
+
+
+def seconds_in(stacks, *frames):
+    return sum(seconds for stack, seconds in stacks.items() if all(frame in stack.split(";") for frame in frames))
+
+
+def await_all_waits(bench):
+    """For two intervals, since a thread may first have been seen on its way."""
+    log = bench.directory / "debug.log"
+    text = wait_until(lambda: log.exists() and re.search(f"(; {STUCK_THREADS} are blocked.*){{2}}|calls of process",
+                                                         log.read_text(), re.DOTALL), "the waits")[0]
+    if text.startswith("calls"):
+        pytest.skip("Yama does not let a user look at a process that is no descendant")
+
+
+def watch_stuck(bench, program, attached, under=()):
+    words = ["pftop", "-b", "-o", "run.json", "--debug", "debug.log", "--no-replay"]
+    if attached:
+        holder = bench.start_until_ready(program, "claimed")
+        monitor = bench.start(*under, *words, "-p", holder.pid)
+    else:
+        holder = monitor = bench.start(*under, *words, "--", program, "claimed", stdin=subprocess.PIPE)
+    await_all_waits(bench)
+    holder.stdin.close()
+    holder.stdin = None
+    return bench.finish(monitor)
+
+
+@pytest.mark.parametrize("program, attached, under", [
+    ("stuck", False, ()), ("stuck_framed", True, ()), ("stuck_framed", False, REFUSED), ("stuck", True, REFUSED)])
+def test_each_wait_has_its_stack_kind_and_object(bench, program, attached, under):
+    snapshot = watch_stuck(bench, program, attached, under)
+    longest = {row["function"]: row for row in sorted(snapshot.data["waits"], key=lambda row: row["seconds"])}
+    expected = {"post_entry": ("lock", "ledger_lock"), "browse": ("lock", "catalogue+0x108"),
+                "claim_file": ("lock", str(bench.directory / "claimed")), "await_work": ("condition", "work_ready"),
+                "read_pipe": ("pipe", None), "epoll_pipe": ("pipe", None), "receive": ("network", "UNIX"),
+                "poll_socket": ("network", "UNIX"), "doze": ("sleep", None), "reap": ("child", None)}
+    for function, (kind, what) in expected.items():
+        row = longest[function]
+        assert (row["kind"], row.get("object", "").removesuffix("-STREAM") or None) == (kind, what)
+        frames = [frame.get("name") for frame in row["stack"] if frame.get("name") != "[inferred]"]
+        assert None not in frames and frames[frames.index(function) - 1] == "run"
+
+    stacks = folded(bench, "blocked_time")
+    assert sum(stacks.values()) == pytest.approx(snapshot.total["blocked_time"], rel=0.02)
+    assert seconds_in(stacks, "post_entry", "[lock: ledger_lock]") > 0
+    assert seconds_in(stacks, "await_work") > 3 * seconds_in(stacks, "post_entry")
+    assert longest["await_work"]["idle_seconds"] > longest["await_work"]["seconds"] / 2
+    assert "idle_seconds" not in longest["post_entry"]
+    assert snapshot.total["pause_time"] in (None, 0)
+
+
+def own_timing(snapshot):
+    return {name: dict(zip(("blocked", "cpu", "faults"), map(float, figures)))
+            for name, *figures in map(str.split, snapshot.stdout.splitlines())}
+
+
+def error_of(rows, function):
+    return 1.96 * sum(row.get("variance", 0) for row in rows if row["function"] == function) ** 0.5
+
+
+@statistical
+def test_short_and_long_waits_get_their_own_time(bench):
+    snapshot = bench.measure("--no-replay", "--", "rounds", "waits", 2)
+    own, stacks = own_timing(snapshot), folded(bench, "blocked_time")
+    without_callers = seconds_in(stacks, "[cut off]") + seconds_in(stacks, "[no stack]")
+    assert seconds_in(stacks, "compute", "[sleep: clock_nanosleep]") == 0
+    with estimate():
+        assert without_callers < snapshot.total["blocked_time"] / 2
+        for name in ("short_naps", "long_nap"):
+            slack = 2 * error_of(snapshot.data["waits"], name) + 0.1 * own[name]["blocked"]
+            assert -slack - without_callers <= seconds_in(stacks, name) - own[name]["blocked"] <= slack
+
+
+@pytest.mark.parametrize("under", [(), REFUSED])
+@statistical
+def test_kernel_time_goes_to_the_function_that_caused_it(bench, under):
+    result = bench.run(*under, "pftop", "-b", "-o", "run.json", "--no-replay", "--", "rounds", "kernel", 2.5)
+    assert result.returncode == 0, result.stderr
+    snapshot = Snapshot(bench.directory / "run.json", result.stdout, result.stderr)
+    own, stacks = own_timing(snapshot), folded(bench, "system_time")
+    system = snapshot.total["system_time"]
+    assert sum(stacks.values()) == pytest.approx(system, abs=0.03)
+    assert snapshot.function("[kernel]")["cpu_time"] == pytest.approx(system, abs=1e-6)
+    assert sum(folded(bench, "cpu_time").values()) == pytest.approx(snapshot.total["cpu_time"], rel=0.01)
+    assert seconds_in(stacks, "compute") == 0
+    with estimate():
+        assert seconds_in(stacks, "touch_pages") == pytest.approx(own["touch_pages"]["cpu"], rel=0.5)
+        assert seconds_in(stacks, "touch_pages", "[page fault]") > seconds_in(stacks, "touch_pages", "munmap")
+        assert seconds_in(stacks, "[system call: getppid]") == seconds_in(stacks, "small_calls", "syscall")
+        assert "page_faults" in [advice.get("cause") for advice in snapshot.data["advice"]]
+        if not under:
+            assert seconds_in(stacks, "fresh_buffer", "[page fault]") < seconds_in(stacks, "[page fault]") / 3
+
+
+def row(kind, seconds, *frames, **more):
+    stack = [{"name": name, "module": "libc.so.6" if name in ("read", "fsync", "munmap") else "solver"}
+             for name in frames]
+    return {"kind": kind, "seconds": seconds, "samples": 100, "stack": stack, **more}
+
+
+def save_service(bench, name="run.json"):
+    """Ten seconds: 4 of CPU time, of which 1.5 in the kernel, and 108 blocked."""
+    data = made_up.snapshot(4, [made_up.function("serve", 2.5), made_up.function("[kernel]", 1.5, module="")], waits=[
+        row("condition", 100, "main", "await_work", call="futex", object="work_ready", idle_seconds=100),
+        row("lock", 5, "main", "serve", "save", call="futex", object="<b>store_lock"),
+        row("disk", 2, "main", "serve", "save", "fsync", call="fsync", object="/var/a;b 1")], kernel=[
+        row("page fault", 0.75, "main", "serve", page_faults=5000),
+        row("system call", 0.25, "main", "serve", "munmap", call="munmap")])
+    data["total"]["amounts"].update({key: {"sum": seconds, "source": "os"} for key, seconds in {
+        "real_time": 10, "system_time": 1.5, "blocked_time": 108, "wait_time": 0, "available_cores": 2}.items()})
+    made_up.save(bench, name, data)
+
+
+def test_folded_stacks_of_each_time_add_up_over_files(bench):
+    save_service(bench)
+    save_service(bench, "other.json")
+    assert folded(bench, "blocked_time", "run.json", "other.json") == {
+        "main;await_work;[condition: work_ready]": 200, "main;serve;save;[lock: <b>store_lock]": 10,
+        "main;serve;save;fsync;[disk: fsync /var/a:b 1]": 4, "[no stack]": 2}
+    assert folded(bench, "system_time") == {
+        "main;serve;[page fault]": 0.75, "main;serve;munmap;[system call: munmap]": 0.25, "[kernel]": 0.5}
+    assert folded(bench, "cpu_time") == {
+        "serve": 2.5, "main;serve;[kernel]": 0.75, "main;serve;munmap;[kernel]": 0.25, "[kernel]": 0.5}
+
+
+def test_reports_put_the_wait_that_matters_first(bench):
+    save_service(bench)
+    text = bench.run("pftop", "report", "run.json").stdout
+    assert re.search(r"Longest waits\n.*\n +5\.000 +0\.50 +lock +save \(<b>store_lock\)\n +2\.000 +0\.20 +disk", text)
+    assert re.search(r"0\.750 .* page fault +serve \(about 5000 faults\)", text)
+    again = json.loads(bench.run("pftop", "report", "run.json", "--format", "json").stdout)
+    assert [(row["function"], row["seconds"], row.get("idle_seconds")) for row in again["waits"]] == [
+        ("await_work", 100, 100), ("save", 5, None), ("save", 2, None)]
+    # Threads have work for 4 + 5 + 2 seconds in 10.
+    assert {advice["cause"]: (advice["function"], advice["gain"]["value"]) for advice in again["advice"]} == {
+        "lock_contention": ("save", pytest.approx(5 * 10 / 11)), "blocked": ("save", pytest.approx(2 * 10 / 11)),
+        "page_faults": ("serve", 0.75), "system_calls": ("serve", 0.25)}
+    page = bench.run("pftop", "report", "run.json", "--format", "html").stdout
+    assert '<section id="waits">' in page and "&lt;b&gt;store_lock" in page and "<b>store_lock" not in page
+
+
+def test_the_view_lists_waits_and_opens_their_stacks(bench):
+    save_service(bench)
+    terminal = Terminal(bench, 100, 30)
+    terminal.enter("pftop view run.json")
+    terminal.wait_for("Functions")
+    terminal.press("9")
+    terminal.wait_for("[9 Waits]", "save < serve < main", "work_ready")
+    rows = [line.split() for line in terminal.lines() if re.match(r" *\d+\.\d\d +\d+(\.\d+)? ", line)]
+    assert [words[3] for words in rows] == ["lock", "disk", "blocked", "page", "kernel", "system", "condition"]
+    terminal.press("Enter")
+    terminal.wait_for("Stacks of lock: <b>store_lock", "main")
+    terminal.press("Escape")
+    terminal.wait_for("work_ready")
+
+
+@pytest.mark.parametrize("flags, complaint", [
+    (("--format", "folded", "--metric", "cpi"), "use cpu_time, blocked_time or system_time"),
+    (("--metric", "blocked_time"), "add --format folded")])
+def test_a_metric_that_stacks_lack_is_refused(bench, flags, complaint):
+    save_service(bench)
+    result = bench.run("pftop", "report", "run.json", *flags)
+    assert result.returncode == 2 and complaint in result.stderr
+
+
+@pytest.mark.parametrize("stack, complaint", [
+    ([], ".waits[0].stack should be"), ([{"name": "f", "module": "m"}] * 258, ".waits[0].stack should be shorter"),
+    ([{"name": 3, "module": "m"}], ".waits[0].stack[0].name")])
+def test_a_damaged_wait_is_refused(bench, stack, complaint):
+    made_up.save(bench, "run.json", made_up.snapshot(1, waits=[{"kind": "lock", "seconds": 1, "stack": stack}]))
+    result = bench.run("pftop", "report", "run.json")
+    assert result.returncode == 125 and complaint in result.stderr
+
+
+def pprof_rows(bench, name, *flags):
+    """Own and cumulative milliseconds, by name."""
+    result = bench.run("go", "tool", "pprof", "-top", "-unit=ms", "-nodefraction=0", *flags, name)
+    assert result.returncode == 0, result.stderr
+    return {name: (float(own), float(whole)) for own, whole, name in
+            re.findall(r"^ *([\d.]+)(?:ms)? +\S+% +\S+% +([\d.]+)(?:ms)? +\S+% +(.*)", result.stdout, re.MULTILINE)}
+
+
+def test_go_opens_the_pprof_export(bench):
+    save_service(bench)
+    for name in ("run.pb.gz", "run.pprof"):
+        assert bench.run("pftop", "report", "run.json", "-o", name).returncode == 0
+        assert b"blocked_time" in gzip.decompress((bench.directory / name).read_bytes())
+    assert pprof_rows(bench, "run.pb.gz")["serve"] == (2500, 3500)
+    assert pprof_rows(bench, "run.pb.gz", "-sample_index=blocked_time")["save"] == (0, 7000)
+    assert pprof_rows(bench, "run.pb.gz", "-sample_index=system_time")["[page fault]"] == (750, 750)
+
+
+def test_the_pprof_export_has_source_lines(bench):
+    snapshot = bench.measure("--no-replay", "--", "rounds", "compute", 0.3)
+    assert bench.run("pftop", "report", "run.json", "-o", "run.pb.gz").returncode == 0
+    lines = {name: own for name, (own, _) in pprof_rows(bench, "run.pb.gz", "-lines").items()
+             if re.fullmatch(r"compute \S*(rounds\.c|burn\.h):\d+", name)}
+    assert sum(lines.values()) == pytest.approx(1000 * snapshot.function("compute")["cpu_time"], rel=0.25)

@@ -1,0 +1,163 @@
+#include "tests/unit/unit.h"
+
+#include "collectors/waits/blocked.h"
+#include "model/time_groups.h"
+
+#include <stdlib.h>
+
+static const struct symbol serve = {"serve", "app"}, save = {"save", "app"};
+
+static struct sighting *wait_in(struct blocked_thread *thread, const struct symbol *function, enum time_kind kind)
+{
+	return sightings_obtain(&thread->sightings, (struct sighted_place){kind, "futex", "", &function, 1, true});
+}
+
+static void book(struct blocked_thread *thread, struct stack_times *times, struct blocked_figures figures)
+{
+	struct wait_books books = {{times}};
+
+	blocked_book(thread, figures, &books);
+	wait_books_close(&books, figures.elapsed);
+}
+
+static struct time_amount amount_of(const struct stack_times *times, enum time_kind kind)
+{
+	struct time_amount sum = {0};
+
+	MAP_FOR_EACH (const struct stack_time, row, &times->rows)
+		if (row->place.kind == kind)
+			time_amount_add(&sum, row->amount);
+	return sum;
+}
+
+static void a_thread_that_has_not_run_is_timed_exactly_and_the_rest_is_scaled(UNUSED_STATE)
+{
+	struct blocked_thread thread = {0};
+	struct stack_times times = {0};
+
+	/* The lock is nearest for 0.1 s, the disk for 0.2 s, and then surely for 0.5 s more. */
+	blocked_note(&thread, wait_in(&thread, &serve, WAIT_LOCK), 1, 0.1);
+	blocked_note(&thread, wait_in(&thread, &save, WAIT_DISK), 2, 0.2);
+	assert_true(blocked_confirm(&thread, 2, 0.7));
+	assert_false(blocked_confirm(&thread, 3, 0.8));
+	blocked_note(&thread, NULL, 3, 1.0);
+	book(&thread, &times, (struct blocked_figures){.blocked = 0.65, .elapsed = 1, .switches = 3, .watched = true});
+	assert_near(amount_of(&times, WAIT_LOCK).seconds, 0.05, 1e-9);
+	assert_near(amount_of(&times, WAIT_DISK).seconds, 0.6, 1e-9);
+	assert_true(amount_of(&times, WAIT_LOCK).variance > 0);
+	sightings_deinit(&thread.sightings);
+	stack_times_deinit(&times);
+}
+
+static void a_wait_for_a_cpu_that_is_counted_late_is_taken_back(UNUSED_STATE)
+{
+	struct blocked_thread thread = {0};
+	struct stack_times times = {0};
+	const double figures[] = {0.3, -0.1, 0.4};
+
+	for (int i = 0; i < 3; i++) {
+		blocked_note(&thread, wait_in(&thread, &serve, WAIT_LOCK), i, i + 1);
+		book(&thread, &times, (struct blocked_figures){figures[i], 1, 50, true});
+	}
+	assert_near(stack_times_seconds(&times), 0.6, 1e-9);
+	sightings_deinit(&thread.sightings);
+	stack_times_deinit(&times);
+}
+
+static void an_earlier_wait_stands_in_only_while_looks_are_too_few(UNUSED_STATE)
+{
+	struct blocked_thread thread = {0};
+	struct stack_times times = {0};
+
+	blocked_note(&thread, wait_in(&thread, &serve, WAIT_LOCK), 1, 0.5);
+	blocked_note(&thread, NULL, 2, 1);
+	book(&thread, &times, (struct blocked_figures){0.5, 1, 50, true});
+	book(&thread, &times, (struct blocked_figures){0.25, 1, 50, true});
+	assert_near(stack_times_seconds(&times), 0.75, 1e-9);
+	for (int look = 1; look <= 100; look++)
+		blocked_note(&thread, NULL, 2 + look, 2 + look * 0.01);
+	book(&thread, &times, (struct blocked_figures){0.25, 1, 50, true});
+	assert_near(stack_times_seconds(&times), 0.75, 1e-9);
+	sightings_deinit(&thread.sightings);
+	stack_times_deinit(&times);
+}
+
+static void a_busy_pool_is_idle_but_a_crowd_at_a_lock_is_not(UNUSED_STATE)
+{
+	struct stack_times times = {0};
+	struct wait_books books = {{&times}};
+
+	for (int i = 0; i < 8; i++) {
+		struct blocked_thread thread = {0};
+		struct sighting *sighting =
+			i < 6 ? wait_in(&thread, &serve, WAIT_CONDITION) : wait_in(&thread, &save, WAIT_LOCK);
+
+		sighting->for_work = true;
+		blocked_note(&thread, sighting, 1, 1);
+		blocked_book(&thread, (struct blocked_figures){0.8, 1, 100, true}, &books);
+		sightings_deinit(&thread.sightings);
+	}
+	wait_books_close(&books, 1);
+	struct time_groups groups = time_groups_of(&times, BY_FUNCTION_AND_OBJECT);
+	assert_int_equal(groups.count, 2);
+	assert_string_equal(groups.items[0].owner->name, "save");
+	assert_near(groups.items[0].amount.idle_seconds, 0, 0);
+	assert_near(groups.items[1].amount.idle_seconds, 4.8, 1e-9);
+	free(groups.items);
+	stack_times_deinit(&times);
+}
+
+static void many_objects_are_folded_and_keep_their_function_and_total(UNUSED_STATE)
+{
+	struct stack_times times = {0};
+	const int count = 2 * STACK_TIME_LIMIT;
+
+	for (int i = 1; i <= count; i++) {
+		AUTO_FREE char *path = string_format("/data/%d", i);
+		const struct function *frame = stack_times_function(&times, "save", "app");
+
+		stack_times_add(&times, (struct time_place){WAIT_DISK, "read", path, &frame, 1},
+				(struct time_amount){i});
+		stack_times_prune(&times);
+		assert_true(map_count(&times.rows) <= STACK_TIME_LIMIT);
+	}
+	struct time_groups groups = time_groups_of(&times, BY_REMEDY);
+	assert_int_equal(groups.count, 1);
+	assert_near(groups.items[0].amount.seconds, count * (count + 1.0) / 2, 1e-3);
+	free(groups.items);
+	stack_times_deinit(&times);
+}
+
+static enum time_kind kind_under(const char *inner, const char *outer)
+{
+	const struct symbol frames[] = {{inner, "app"}, {outer, "app"}};
+	struct unwound stack = {.symbols = {&frames[0], &frames[1]}, .depth = 2};
+	struct wait wait = {{WAIT_CONDITION}, "futex", 0x1000};
+
+	wait_refine(&wait, &stack);
+	return wait.target.kind;
+}
+
+static void the_callers_tell_what_a_futex_is(UNUSED_STATE)
+{
+	assert_int_equal(kind_under("sem_wait", "LWLockAcquire"), WAIT_LOCK);
+	assert_int_equal(kind_under("syscall", "take_mutex"), WAIT_LOCK);
+	assert_int_equal(kind_under("pthread_cond_wait", "with_lock"), WAIT_CONDITION);
+	assert_int_equal(kind_under("sem_clockwait", "read_block"), WAIT_CONDITION);
+	assert_int_equal(kind_under("syscall", "await(std::unique_lock<std::mutex>&)"), WAIT_CONDITION);
+	assert_int_equal(kind_under("__pthread_clockjoin_ex", "main"), WAIT_CHILD);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_thread_that_has_not_run_is_timed_exactly_and_the_rest_is_scaled),
+		cmocka_unit_test(a_wait_for_a_cpu_that_is_counted_late_is_taken_back),
+		cmocka_unit_test(an_earlier_wait_stands_in_only_while_looks_are_too_few),
+		cmocka_unit_test(a_busy_pool_is_idle_but_a_crowd_at_a_lock_is_not),
+		cmocka_unit_test(many_objects_are_folded_and_keep_their_function_and_total),
+		cmocka_unit_test(the_callers_tell_what_a_futex_is),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
