@@ -19,6 +19,7 @@
 #define MEMORY 0.8
 #define FORGOTTEN 0.05
 #define NEARLY_ALL 0.9
+/* With fewer, a guess would be no better than none. */
 #define LEAST_SIGHTINGS 2.5
 #define CHANCE_DEVIATIONS 2
 /* Looks that find the kernel so many times too often are of a stack that the thread has left for another. */
@@ -48,6 +49,7 @@ void kernel_knowledge_deinit(struct kernel_knowledge *knowledge)
 void kernel_knowledge_age(struct kernel_knowledge *knowledge, const struct samples *samples, double now)
 {
 	call_sites_age(&knowledge->sites, now);
+	knowledge->sightings *= MEMORY;
 	MAP_FOR_EACH (struct fault_rate, rate, &knowledge->fault_rates) {
 		*rate = (struct fault_rate){rate->looks * MEMORY, rate->seconds * MEMORY, rate->faults * MEMORY,
 					    rate->pages * MEMORY};
@@ -233,6 +235,7 @@ static void note_chain(struct kernel_thread *thread, const struct running_look *
 		count_user_look(thread, chain, callee, 1 - faults);
 	if (!wrapper && !faults)
 		return;
+	knowledge->sightings += wrapper ? 1 : faults;
 	unwind_chain(sampler, look, chain, wrapper, &stack);
 	const char *call = wrapper ? name_of_call(&knowledge->sites, pid, chain, wrapper) : "";
 	size_t frame = faults ? faulting_frame(knowledge, sampler, &stack) : 0;
@@ -412,8 +415,8 @@ static void charge_owner(struct profile *interval, const struct stack_time *row,
 					  .source = SOURCE_SAMPLED});
 }
 
-void kernel_book(struct kernel_thread *thread, bool watched, struct thread *row, struct profile *interval,
-		 struct sighting_writer *writer)
+void kernel_book(struct kernel_thread *thread, const struct kernel_knowledge *knowledge, bool watched,
+		 struct thread *row, struct profile *interval, struct sighting_writer *writer)
 {
 	double cpu = tally_sum(&row->tally, Q_CPU_TIME), system = tally_sum(&row->tally, Q_SYSTEM_TIME);
 	double looks_per_second = cpu > 0 ? thread->looks / cpu : 0, expected = fmax(0, system) * looks_per_second;
@@ -434,7 +437,7 @@ void kernel_book(struct kernel_thread *thread, bool watched, struct thread *row,
 			  "thread %d: of %.0f looks, %.1f were expected in the kernel; lately %.1f of %.1f were",
 			  row->id.tid, thread->looks, expected, thread->found, thread->expected);
 	bool by_chance = watched && expected <= SURE_SIGHTINGS;
-	if (thread->found >= LEAST_SIGHTINGS)
+	if (knowledge->sightings >= LEAST_SIGHTINGS)
 		sightings_share_out(&thread->sightings, system * coverage(thread), by_chance,
 				    (struct share_receiver){book_share, &booking});
 	else

@@ -12,6 +12,7 @@
 struct kernel_knowledge {
 	struct call_sites sites;
 	struct map fault_rates; /* by process and innermost return address */
+	double sightings;	/* lately, in all threads */
 	struct map faulting;	/* by symbol: the faults that perf events have seen in its own code */
 };
 
@@ -41,5 +42,5 @@ void kernel_thread_deinit(struct kernel_thread *thread);
 void kernel_note(struct kernel_thread *thread, const struct running_look *look, struct kernel_knowledge *knowledge,
 		 struct sampler *sampler);
 /* Adds to the writer's table, and to the functions that answer for the time. `row` has its times and faults. */
-void kernel_book(struct kernel_thread *thread, bool watched, struct thread *row, struct profile *interval,
-		 struct sighting_writer *writer);
+void kernel_book(struct kernel_thread *thread, const struct kernel_knowledge *knowledge, bool watched,
+		 struct thread *row, struct profile *interval, struct sighting_writer *writer);

@@ -358,8 +358,8 @@ void wait_sampler_identify(struct wait_sampler *watch, struct sampler *sampler)
 	plan_round(watch, clock_now());
 }
 
-static void report_thread(struct watched_thread *thread, const struct task *task, struct profile *interval,
-			  struct wait_books *waits, struct sighting_writer *kernel)
+static void report_thread(const struct wait_sampler *watch, struct watched_thread *thread, const struct task *task,
+			  struct profile *interval, struct wait_books *waits, struct sighting_writer *kernel)
 {
 	struct thread *row = profile_thread(interval, task->id);
 	struct blocked_thread *blocked = &thread->blocked;
@@ -371,7 +371,7 @@ static void report_thread(struct watched_thread *thread, const struct task *task
 		     (struct blocked_figures){tally_sum(&row->tally, Q_BLOCKED_TIME), TASK_GROWTH(task, at),
 					      TASK_GROWTH(task, switches), thread->watched_in_interval || stays},
 		     waits);
-	kernel_book(&thread->kernel, thread->watched_in_interval, row, interval, kernel);
+	kernel_book(&thread->kernel, &watch->knowledge, thread->watched_in_interval, row, interval, kernel);
 	thread->watched_in_interval = thread->queued;
 }
 
@@ -401,7 +401,7 @@ void wait_sampler_report(struct wait_sampler *watch, const struct tasks *tasks, 
 		const struct task *task = tasks_find(tasks, thread->id.tid);
 
 		if (task)
-			report_thread(thread, task, interval, &waits, &kernel);
+			report_thread(watch, thread, task, interval, &waits, &kernel);
 		blocked += task && thread->blocked.current && thread->blocked.seen_until >= task->latest.at;
 		if (!task || task->ended)
 			forget(watch, thread);

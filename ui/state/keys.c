@@ -10,8 +10,8 @@
 /* clang-format off */
 static const struct binding bindings[COMMAND_NONE] = {
 	[COMMAND_HELP] = {{'?', 'h', PRESS_F1}, "? h F1", "This help", "?", "Help", 1},
-	[COMMAND_VIEW] = {{'1', '2', '3', '4', '5', '6', '7', '8', 't', 'f'},
-		"1..8 t f", "Go to a view; t is Threads and f is Functions"},
+	[COMMAND_VIEW] = {{'1', '2', '3', '4', '5', '6', '7', '8', '9', 't', 'f'},
+		"1..9 t f", "Go to a view; t is Threads and f is Functions"},
 	[COMMAND_NEXT_VIEW] = {{'\t'}, "Tab Shift-Tab", "Next or previous view", "Tab", "View", 7},
 	[COMMAND_PREVIOUS_VIEW] = {{PRESS_BACK_TAB}},
 	[COMMAND_MODE] = {{'m'}, "m", "Next mode: OP, MEM, PIPELINE", "m", "Mode", 2},
