@@ -2,6 +2,7 @@
 
 #include "model/advice/rule.h"
 #include "model/metrics/figure.h"
+#include "model/parallel.h"
 #include "model/time_groups.h"
 
 #include <math.h>
@@ -103,13 +104,20 @@ static struct advice advise_on_wait(const struct profile *profile, const struct 
 	return advice;
 }
 
+static bool has_its_own_rules(const struct time_group *group)
+{
+	const struct time_place *place = &group->heaviest->place;
+
+	return is_openmp_wait(place->frames[place->depth - 1]->name);
+}
+
 /* A helper thread that sleeps or listens holds nothing up, so most waits matter only if the whole program is idle. */
 static bool is_worth_advice(const struct time_group *group, double busy_seconds, double blocked_percent)
 {
 	enum time_kind kind = group->heaviest->place.kind;
 	struct value percent = value_scale(time_amount_value(group->amount), 100 / busy_seconds);
 
-	if (time_group_is_idle(group) || !*group->owner->module ||
+	if (time_group_is_idle(group) || has_its_own_rules(group) || !*group->owner->module ||
 	    (group->amount.samples < LEAST_LOOKS && group->amount.seconds < LEAST_SECONDS))
 		return false;
 	if (kind == WAIT_LOCK || kind == WAIT_GIL)
