@@ -17,6 +17,7 @@ struct cutting {
 	struct member *member;
 	const work_marks *marks;
 	double from, to;
+	double period;			  /* the mean */
 	double asleep_share, awake_share; /* of each second of a gap */
 	piece_list pieces;
 };
@@ -162,6 +163,7 @@ static void cut_gap(struct cutting *cutting, struct gap gap)
 		struct piece sleep = sleep_at(cutting, gap, time, cutting->asleep_share * length / steps);
 		struct piece delay = delay_at(cutting, gap, time, cutting->awake_share * length / steps);
 
+		sleep.variance = i ? 0 : pow(cutting->asleep_share * cutting->period, 2); /* of the gap's ends */
 		sleep.is_minor = sleep.seconds < delay.seconds;
 		delay.is_minor = !sleep.is_minor;
 		if (sleep.seconds > 0)
@@ -198,6 +200,7 @@ piece_list timeline_of(struct member *member, const struct task *task, const wor
 	}
 	double unsampled = gaps > 0 ? fmax(0, elapsed - sampled) : 0;
 	double asleep = fmax(0, fmin(unsampled, elapsed - TASK_GROWTH(task, run) - TASK_GROWTH(task, wait)));
+	cutting.period = member->samples.count ? sampled / (double)member->samples.count : 0;
 	cutting.asleep_share = gaps > 0 ? asleep / gaps : 0;
 	cutting.awake_share = gaps > 0 ? (unsampled - asleep) / gaps : 0;
 	for (size_t i = 0; i <= member->samples.count; i++) {

@@ -8,6 +8,8 @@
 
 /* Bytes of code. A body follows its parent, unless that was inlined or is a template's. */
 #define SEARCH_LIMIT ((uint64_t)4 << 20)
+/* Where linkers put a program that cannot move. Any lower number is a constant that happens to match. */
+#define LOWEST_FIXED_ADDRESS 0x200000
 
 enum { LEA = 0x8d, MODE_BITS = 0xc7, FROM_NEXT_INSTRUCTION = 0x05, CALL = 0xe8, JUMP = 0xe9, MOVE = 0xb8 };
 
@@ -26,7 +28,7 @@ static bool names_target(const unsigned char code[6], uint64_t end, uint64_t tar
 	if (end + operand == target)
 		return code[1] == CALL || code[1] == JUMP ||
 		       (code[0] == LEA && (code[1] & MODE_BITS) == FROM_NEXT_INSTRUCTION);
-	return (uint64_t)operand == target && (code[1] & ~7) == MOVE;
+	return (uint64_t)operand == target && target >= LOWEST_FIXED_ADDRESS && (code[1] & ~7) == MOVE;
 }
 
 static bool refers_to(const struct function_table *table, int file, const struct function_range *range, uint64_t target)

@@ -2,7 +2,7 @@
 NUMERICAL_FLAGS := -O3 $(if $(filter x86_64,$(ARCH)),-march=native -mno-avx512f)
 ACCURACY_PROGRAMS := $(BUILD)/tests/workloads/replay/kernels $(BUILD)/tests/workloads/dgemm \
 	$(BUILD)/tests/accuracy/openmp $(BUILD)/tests/accuracy/elimination $(BUILD)/examples/demo \
-	$(BUILD)/tests/workloads/forbid
+	$(BUILD)/tests/workloads/forbid $(BUILD)/tests/workloads/openmp/teams $(BUILD)/tests/accuracy/teams-clang
 PLACES = $(abspath $(BUILD)) $(if $(PFTOP),--pftop $(PFTOP)) $(if $(DATA),--data $(DATA)) \
 	$(if $(REFUSE_PERF),--refuse-perf)
 
@@ -14,6 +14,10 @@ $(BUILD)/tests/workloads/dgemm: WORKLOAD_LIBRARIES = -lopenblas
 $(BUILD)/tests/accuracy/openmp: tests/accuracy/openmp.c tests/workloads/repeat.h
 	@mkdir -p $(@D)
 	$(CC) -I. $(WARNINGS) $(NUMERICAL_FLAGS) -g -fopenmp $< -o $@
+
+$(BUILD)/tests/accuracy/teams-clang: tests/workloads/openmp/teams.c
+	@mkdir -p $(@D)
+	clang -O2 -g -fopenmp -pthread $< -lm -o $@
 
 $(BUILD)/tests/accuracy/elimination: tests/accuracy/elimination.f90
 	@mkdir -p $(@D)

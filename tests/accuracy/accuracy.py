@@ -4,6 +4,7 @@ import sys
 
 import full_load
 import one_cpu
+import planted_teams
 from running import Runner, add_places
 
 
@@ -18,7 +19,8 @@ def main():
         parser.error("--runs must be at least 1")
     runner = Runner(options)
     sections = {section: {name: case for name, case in section.cases(runner).items()
-                          if any(word in name for word in options.cases or [""])} for section in (full_load, one_cpu)}
+                          if any(word in name for word in options.cases or [""])}
+                for section in (full_load, one_cpu, planted_teams)}
     names = [name for chosen in sections.values() for name in chosen]
     for word in options.cases:
         if not any(word in name for name in names):

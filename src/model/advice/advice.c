@@ -257,7 +257,7 @@ static void add_code_advice(struct advice_list *list, const struct profile *prof
 	ARRAY_FOR_EACH (advice, loops.advice)
 		add_advice(&found, *advice);
 	MAP_FOR_EACH (const struct function, function, &profile->functions)
-		if (!advice_for_openmp_wait(profile, function).kind)
+		if (!openmp_wait_needs_no_advice(profile, function))
 			add_advice(&found, judge_function(profile, &loops, function, &function->tally));
 	if (found.count)
 		qsort(found.items, found.count, sizeof(*found.items), hotter_first);

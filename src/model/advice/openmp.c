@@ -12,7 +12,7 @@
 #define SERIAL_FUNCTION 10  /* of the elapsed time, in serial code outside loops */
 #define MOSTLY_SERIAL 25    /* of the elapsed time */
 #define NOTABLY_PARALLEL 10 /* likewise */
-#define NOTABLE_SPINNING 20 /* of a thread's user time */
+#define NOTABLE_SPINNING 20 /* of the user time */
 
 #define LEAST_GAIN_SECONDS 0.03
 #define LEAST_TEAM 1.5
@@ -76,8 +76,11 @@ static struct advice judge_serial(const struct profile *profile, const struct pa
 	struct value seconds = elapsed(profile, sum, Q_SERIAL_TIME);
 	bool is_loop = row->kind == PARALLEL_SERIAL_LOOP;
 	double threads = threads_at_once(profile);
+	struct value gain = value_scale(seconds, 1 - 1 / fmax(1, threads));
 
-	if (threads < LEAST_TEAM || !takes_share(profile, seconds, is_loop ? SHARE_WORTH_ADVICE : SERIAL_FUNCTION) ||
+	if (threads < LEAST_TEAM ||
+	    !(is_loop ? takes_share(profile, gain, SHARE_WORTH_ADVICE)
+		      : takes_share(profile, seconds, SERIAL_FUNCTION)) ||
 	    !is_meant_to_be_parallel(profile, row))
 		return (struct advice){0};
 	struct advice advice =
@@ -87,7 +90,7 @@ static struct advice judge_serial(const struct profile *profile, const struct pa
 		       "%s on one thread for %.2f s while the rest of the team idles",
 		       is_loop ? "this serial loop runs" : "serial code runs", seconds.number);
 	if (is_loop)
-		advice.gain = value_scale(seconds, 1 - 1 / threads);
+		advice.gain = gain;
 	return advice;
 }
 
@@ -199,6 +202,17 @@ struct advice advice_for_openmp_wait(const struct profile *profile, const struct
 	return best;
 }
 
+static bool spins_much(const struct tally *row)
+{
+	return 100 * tally_sum(row, Q_SPIN_TIME) >= NOTABLE_SPINNING * tally_sum(row, Q_USER_TIME);
+}
+
+bool openmp_wait_needs_no_advice(const struct profile *profile, const struct function *function)
+{
+	return is_openmp_wait(function->name) &&
+	       (!spins_much(&profile->total) || advice_for_openmp_wait(profile, function).kind);
+}
+
 struct advice advice_for_openmp_thread(const struct profile *profile, const struct thread *thread)
 {
 	const struct cell *longest = NULL;
@@ -207,8 +221,7 @@ struct advice advice_for_openmp_thread(const struct profile *profile, const stru
 		if (is_openmp_wait(cell->function->name) &&
 		    (!longest || tally_sum(&cell->tally, Q_CPU_TIME) > tally_sum(&longest->tally, Q_CPU_TIME)))
 			longest = cell;
-	if (!longest ||
-	    100 * tally_sum(&thread->tally, Q_SPIN_TIME) < NOTABLE_SPINNING * tally_sum(&thread->tally, Q_USER_TIME))
+	if (!longest || !spins_much(&thread->tally))
 		return (struct advice){0};
 	return advice_for_openmp_wait(profile, longest->function);
 }

@@ -10,3 +10,5 @@ void add_openmp_advice(struct advice_list *list, const struct profile *profile);
 struct advice advice_for_openmp_wait(const struct profile *profile, const struct function *function);
 /* The same for the wait in which a thread spins most, if it spins much. */
 struct advice advice_for_openmp_thread(const struct profile *profile, const struct thread *thread);
+/* Every team spins a little, and much spinning is best told of by its cause. */
+bool openmp_wait_needs_no_advice(const struct profile *profile, const struct function *function);
