@@ -64,6 +64,14 @@ static struct amount as_sampled(struct amount amount)
 	return amount;
 }
 
+static struct amount weighted(const struct balance *balance, struct amount amount)
+{
+	return (struct amount){.sum = amount.sum * balance->weight,
+			       .variance = amount.variance * balance->weight * balance->weight,
+			       .bias_bound = amount.bias_bound * balance->weight,
+			       .source = SOURCE_SAMPLED};
+}
+
 static struct tally *row_of(const struct openmp_place *place, struct profile *profile)
 {
 	const struct location *location = &place->location;
@@ -104,7 +112,7 @@ static void book_region(const struct balance *balance, const struct region_sum *
 	elapsed.bias_bound = idle.bias_bound / size;
 	tally_add(row, Q_CPU_TIME,
 		  (struct amount){.sum = region->sampled, .variance = region->variance, .source = SOURCE_SAMPLED});
-	tally_add(row, Q_PARALLEL_TIME, elapsed);
+	tally_add(row, Q_PARALLEL_TIME, weighted(balance, elapsed));
 	tally_add(row, Q_OPENMP_LOCK_TIME, as_sampled(region->account->lock));
 	if (!balance->is_whole)
 		return;
@@ -112,8 +120,7 @@ static void book_region(const struct balance *balance, const struct region_sum *
 	tally_add(row, Q_TEAM_TIME, sampled(size * elapsed.sum));
 	tally_add(row, Q_IMBALANCE_TIME, idle);
 	tally_add(row, Q_UNEVEN_TIME,
-		  (struct amount){
-			  .sum = gain, .variance = gain > 0 ? region->variance / size : 0, .source = SOURCE_SAMPLED});
+		  weighted(balance, (struct amount){.sum = gain, .variance = gain > 0 ? region->variance / size : 0}));
 }
 
 /*
@@ -170,13 +177,14 @@ void balance_book(const struct balance *balance, bool with_serial, struct profil
 		if (with_serial && account->place)
 			tally_add(row_of(account->place, profile), Q_SERIAL_TIME, as_sampled(account->serial));
 	}
-	if (balance->is_whole)
+	parallel.sum = fmax(0, balance->elapsed - balance->serial.sum);
+	if (balance->is_whole) {
 		tally_add(sum, Q_IMBALANCE_TIME, as_sampled(balance->idle));
+		tally_add(sum, Q_TEAM_TIME, sampled((double)balance->size * parallel.sum));
+	}
 	if (!with_serial)
 		return;
-	parallel.sum = fmax(0, balance->elapsed - balance->serial.sum);
 	tally_add(sum, Q_OPENMP_TIME, amount_from_os(balance->elapsed));
 	tally_add(sum, Q_SERIAL_TIME, as_sampled(balance->serial));
 	tally_add(sum, Q_PARALLEL_TIME, parallel);
-	tally_add(sum, Q_TEAM_TIME, sampled((double)balance->size * parallel.sum));
 }

@@ -23,6 +23,7 @@ struct balance {
 	double cores;
 	bool is_whole; /* it has all of the team's workers */
 	double elapsed;
+	double weight; /* of its elapsed seconds, so that teams side by side count each second once */
 	double queued; /* thread seconds of waiting for a CPU */
 	struct amount serial, idle;
 	struct map accounts;

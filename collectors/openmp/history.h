@@ -66,7 +66,7 @@ struct member {
 	pid_t pid, parent; /* the thread that created it, or 0 */
 	pid_t master;	   /* whose region it was last found in, or 0 */
 	bool is_worker, is_master;
-	bool is_nested; /* a worker of an inner team */
+	bool is_outer; /* a worker that has been seen in an outermost region */
 	ARRAY(struct timed_sample) samples;
 	timed_stacks running, blocked;
 

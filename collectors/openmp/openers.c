@@ -23,6 +23,10 @@ struct known_path {
 	bool one_of_several;
 };
 
+struct body_levels {
+	bool outer, inner;
+};
+
 struct opening {
 	double time;
 	struct member *member;
@@ -43,6 +47,35 @@ void openers_deinit(struct openers *openers)
 		free((void *)known->path.frames);
 	map_clear(&openers->paths);
 	map_clear(&openers->bodies);
+	map_clear(&openers->levels);
+}
+
+static void note_levels(struct openers *openers, const timed_stacks *stacks)
+{
+	ARRAY_FOR_EACH (stack, *stacks)
+		for (size_t i = 0; i < stack->position.opening_count; i++) {
+			const struct symbol *body = stack->position.openings[i].body;
+			struct body_levels *levels = map_obtain(&openers->levels, &body, sizeof(body), sizeof(*levels));
+
+			*(i || stack->position.worker_frames ? &levels->inner : &levels->outer) = true;
+		}
+}
+
+void openers_find_outer_workers(struct openers *openers, const member_list *members)
+{
+	ARRAY_FOR_EACH (member, *members) {
+		note_levels(openers, &(*member)->running);
+		note_levels(openers, &(*member)->blocked);
+	}
+	ARRAY_FOR_EACH (member, *members)
+		ARRAY_FOR_EACH (stack, (*member)->running) {
+			const struct symbol *body = stack->position.worker_frames ? stack->position.body.symbol : NULL;
+			const struct body_levels *levels =
+				body ? map_find(&openers->levels, &body, sizeof(body)) : NULL;
+
+			(*member)->is_outer |= levels && levels->outer;
+			openers->has_inner_workers |= levels && !levels->outer;
+		}
 }
 
 static struct path path_to(const struct opening *opening)
@@ -189,7 +222,6 @@ static void seek_callers(struct search *search, struct member *worker, struct ti
 
 		graft(stack, &path);
 		worker->master = opening->member->note.tid;
-		worker->is_nested |= body && (opening->level || opening->member->is_worker);
 	} else {
 		graft(stack, known && !known->one_of_several && search->master_count == 1 ? &known->path : NULL);
 	}

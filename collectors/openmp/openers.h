@@ -7,9 +7,12 @@
 struct openers {
 	struct map bodies; /* const struct symbol *, by the address of the call that opens the region */
 	struct map paths;  /* struct known_path, by body */
-	bool nests;
+	struct map levels; /* struct body_levels, by body */
+	bool nests, has_inner_workers;
 };
 
 void openers_deinit(struct openers *openers);
+/* Sets `is_outer`, which tells a team's own workers from those of the regions within its own. */
+void openers_find_outer_workers(struct openers *openers, const member_list *members);
 /* Changes the frames of the workers' running stacks, and notes each worker's master. */
 void openers_give_callers(struct openers *openers, const member_list *members);

@@ -58,7 +58,7 @@ static void take_thread(void *openmp, const struct record *record)
 	struct member *member = history_member(&((struct openmp *)openmp)->history, record->pid, record->tid);
 
 	member->parent = record->pid == record->parent_pid ? record->parent_tid : 0;
-	member->is_worker = member->is_master = member->is_nested = false;
+	member->is_worker = member->is_master = member->is_outer = false;
 }
 
 void openmp_observe(struct openmp *openmp, struct sampler *sampler)
@@ -149,7 +149,7 @@ static member_list find_masters(struct report report, const struct openmp_proces
 	return masters;
 }
 
-/* NULL if that is not known, or if it belongs to an inner team. */
+/* NULL if that is not known. */
 static const struct member *master_of(const struct member *worker, const member_list *masters)
 {
 	if (masters->count == 1)
@@ -161,11 +161,10 @@ static const struct member *master_of(const struct member *worker, const member_
 }
 
 /* The threads of inner teams come and go, and their time is part of that of the thread that opened them. */
-static bool is_outer_worker(struct report report, const struct member *member)
+static bool is_outer_worker(struct report report, const struct openmp_process *process, const struct member *member)
 {
-	const struct member *parent = history_find(&report.openmp->history, member->parent);
-
-	return member->is_worker && !member->is_nested && !(parent && parent->is_worker) && has_task(report, member);
+	return member->is_worker && (member->is_outer || !process->openers.has_inner_workers) &&
+	       has_task(report, member);
 }
 
 static struct balance account_for(struct report report, const struct openmp_process *process,
@@ -176,7 +175,7 @@ static struct balance account_for(struct report report, const struct openmp_proc
 
 	*ARRAY_PUSH(team) = master;
 	ARRAY_FOR_EACH (member, process->members) {
-		if (!is_outer_worker(report, *member))
+		if (!is_outer_worker(report, process, *member))
 			continue;
 		is_whole &= master_of(*member, masters) != NULL;
 		if (master_of(*member, masters) == master)
@@ -218,6 +217,7 @@ static void book_teams(struct report report, struct openmp_process *process, con
 	for (size_t i = 0; i < masters->count; i++) {
 		struct tally sum = {0};
 
+		balances[i].weight = parallel > 0 ? parallel_seconds(busiest) / parallel : 1;
 		if (process->has_shown_openmp) {
 			balance_book(&balances[i], &balances[i] == busiest, report.interval, &sum);
 			add_sum(report, masters->items[i], &sum);
@@ -267,6 +267,7 @@ static void report_process(struct report report, struct openmp_process *process)
 		history_sort(*member);
 	doings_find((struct surroundings){&report.openmp->places, &sampler->stacks, sampler->spaces},
 		    &process->members);
+	openers_find_outer_workers(&process->openers, &process->members);
 	member_list masters = find_masters(report, process);
 	if (masters.count)
 		book_teams(report, process, &masters);

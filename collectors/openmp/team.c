@@ -40,9 +40,9 @@ static bool master_is_serial(const struct team *team, double time)
 	return phase && phase->doing.activity == ACTIVITY_SERIAL;
 }
 
-static void enter_work(struct team *team, size_t index, const struct piece *piece)
+static void enter_work(struct team *team, size_t seat, const struct piece *piece)
 {
-	struct thread_work *work = &region_account(team, piece)->threads[index];
+	struct thread_work *work = &region_account(team, piece)->threads[seat];
 
 	work->elapsed += piece->seconds;
 	work->sampled += piece->sample ? piece->seconds : 0;
@@ -83,14 +83,14 @@ static const struct piece *enter_wait(struct team *team, const struct member *me
 }
 
 /* Returns the time for which it was seen to be free while the master ran serial code. */
-static double enter_pieces(struct team *team, size_t index, const struct member *member, const piece_list *pieces)
+static double enter_pieces(struct team *team, size_t seat, const struct member *member, const piece_list *pieces)
 {
 	const struct piece *entered = pieces->items;
 	double while_serial = 0;
 
 	ARRAY_FOR_EACH (piece, *pieces) {
 		if (piece->doing.activity == ACTIVITY_PARALLEL)
-			enter_work(team, index, piece);
+			enter_work(team, seat, piece);
 		else if (piece->doing.activity == ACTIVITY_LOCK)
 			enter_lock(team, piece);
 		else if (is_idle(piece) && piece >= entered)
@@ -176,10 +176,10 @@ static void name_free_time(const struct team *team, struct member *worker, doubl
 	}
 }
 
-static void enter_worker(struct team *team, size_t index, struct member *worker, const struct task *task)
+static void enter_worker(struct team *team, size_t seat, struct member *worker, const struct task *task)
 {
 	piece_list pieces = timeline_of(worker, task, &team->marks);
-	double seen = enter_pieces(team, index, worker, &pieces), free_time = 0;
+	double seen = enter_pieces(team, seat, worker, &pieces), free_time = 0;
 
 	ARRAY_FOR_EACH (piece, pieces)
 		free_time += piece->doing.activity == ACTIVITY_FREE ? piece->seconds : 0;
@@ -189,12 +189,34 @@ static void enter_worker(struct team *team, size_t index, struct member *worker,
 	free(pieces.items);
 }
 
+/* libgomp replaces workers when a team's size changes. One that begins after another has ended takes its seat. */
+static size_t assign_seats(const member_list *members, const struct tasks *tasks, size_t *seats)
+{
+	AUTO_FREE double *taken_until = allocate(members->count * sizeof(*taken_until));
+	size_t count = 1;
+
+	for (size_t i = 1; i < members->count; i++) {
+		const struct member *worker = members->items[i];
+		const struct task *task = tasks_find(tasks, worker->note.tid);
+		double began = worker->samples.count ? worker->samples.items[0].time : task->reported_up_to.at;
+		size_t seat = 1;
+
+		while (seat < count && taken_until[seat] > began)
+			seat++;
+		count += seat == count;
+		taken_until[seat] = task->ended ? task->latest.at : INFINITY;
+		seats[i] = seat;
+	}
+	return count;
+}
+
 struct balance team_account(const member_list *members, const struct tasks *tasks)
 {
 	struct member *master = members->items[0];
 	const struct task *task = tasks_find(tasks, master->note.tid);
-	struct team team = {{.size = members->count, .elapsed = fmax(0, TASK_GROWTH(task, at))}};
-	double workers = (double)members->count - 1;
+	AUTO_FREE size_t *seats = allocate(members->count * sizeof(*seats));
+	struct team team = {{.size = assign_seats(members, tasks, seats), .elapsed = fmax(0, TASK_GROWTH(task, at))}};
+	double workers = (double)team.balance.size - 1;
 
 	ARRAY_FOR_EACH (member, *members) {
 		work_marks_add(&team.marks, *member);
@@ -208,7 +230,7 @@ struct balance team_account(const member_list *members, const struct tasks *task
 	enter_serial_pieces(&team, master, &pieces);
 	enter_pieces(&team, 0, master, &pieces);
 	for (size_t i = 1; i < members->count; i++)
-		enter_worker(&team, i, members->items[i], tasks_find(tasks, members->items[i]->note.tid));
+		enter_worker(&team, seats[i], members->items[i], tasks_find(tasks, members->items[i]->note.tid));
 	team.balance.idle.sum = fmax(0, team.balance.idle.sum);
 	team.balance.idle.variance += workers * workers * team.balance.serial.variance;
 	team.balance.idle.bias_bound += workers * team.balance.serial.bias_bound;

@@ -22,6 +22,7 @@ struct reading {
 	struct frame frames[2 * STACK_DEPTH_LIMIT]; /* from the outermost */
 	size_t count;
 	size_t trail_left; /* of the unwinder's, which is searched from the outermost too */
+	bool lacks_registers;
 	struct openmp_position position;
 };
 
@@ -162,6 +163,9 @@ static void take_frame(struct reading *reading, const struct unwound *unwound, s
 	struct frame body = body_called_at(reading, registers, frame.address);
 	/* libomp runs GCC's bodies through a function of its own. */
 	*expected = body.of_runtime ? 2 : 1;
+	/* A blocked thread's registers are not known, and the next frame may be one that the body jumped to. */
+	if (!body.symbol && reading->lacks_registers && !is_outlined_name(unwound->symbols[index - 1]->name))
+		*expected = 0;
 	if (body.symbol && !body.of_runtime && body.symbol != unwound->symbols[index - 1]) {
 		reading->frames[reading->count++] = body;
 		*expected = 0;
@@ -292,6 +296,7 @@ void openmp_frames_rewrite(struct openmp_frames *frames, const struct unwinder *
 		frames, unwinder, spaces, pid, .trail_left = unwinder->trail_length, .position = unwound->openmp};
 	int expected = 0;
 
+	reading.lacks_registers = unwinder->lacked_registers;
 	reading.position.worker_frames = count_worker_frames(unwound);
 	for (size_t i = unwound->depth; i--;)
 		take_frame(&reading, unwound, i, &expected);

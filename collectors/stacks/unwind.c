@@ -320,6 +320,7 @@ void unwind(struct unwinder *unwinder, struct address_spaces *spaces, const stru
 	    const struct stack_copy *copy, struct unwound *unwound)
 {
 	unwound->depth = unwound->steps = unwinder->trail_length = 0;
+	unwinder->lacked_registers = copy->only_stack_pointer;
 	unwound->complete = false;
 	if (!copy->registers) {
 		add_frame(unwound, address_spaces_locate(spaces, sample->pid, sample->sample.address).symbol,

@@ -48,6 +48,7 @@ struct unwinder {
 	/* The registers in each frame of the latest stack, as far as it was followed. */
 	struct frame_registers trail[STACK_DEPTH_LIMIT];
 	size_t trail_length;
+	bool lacked_registers; /* its sample had only the stack pointer */
 };
 
 void unwinder_deinit(struct unwinder *unwinder);

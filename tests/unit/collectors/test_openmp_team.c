@@ -66,6 +66,7 @@ static struct outcome run(double phase_seconds, const char *const *scripts)
 	}
 	struct balance balance = team_account(&team, &tasks);
 	balance.is_whole = true;
+	balance.weight = 1;
 	balance.cores = INFINITY;
 	balance_book(&balance, true, profile, &profile->total);
 	struct outcome outcome = {tally_sum(&profile->total, Q_SERIAL_TIME),
