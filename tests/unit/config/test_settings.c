@@ -165,7 +165,7 @@ static void bad_command_lines_name_the_cause(UNUSED_STATE)
 		{"--budget|101|-p1", "out of range"},
 		{"-m|fast|-p1", "op, mem or pipeline"},
 		{"-o||-p1", "name is empty"},
-		{"report|a|--format|xml", "csv, folded or html"},
+		{"report|a|--format|xml", "csv, folded, html or pprof"},
 		{"diff|a|b|-o|c", "> FILE"},
 		{"--format|json|-p1", "only to 'pftop report'"},
 		{"--source|replay|--no-replay|-p1", "contradicts --no-replay"},

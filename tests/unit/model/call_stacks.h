@@ -8,6 +8,6 @@ void add_stack(struct profile *profile, const char *path, double seconds);
 
 #define assert_folded(profile, expected)                                                                               \
 	do {                                                                                                           \
-		AUTO_FREE char *text_ = folded_text(profile);                                                          \
+		AUTO_FREE char *text_ = folded_text(profile, Q_CPU_TIME);                                              \
 		assert_string_equal(text_, expected);                                                                  \
 	} while (0)
