@@ -47,10 +47,9 @@ static char *describe_ptrace_refusal(pid_t pid, struct restrictions here)
 					     : "restricts;",
 				     here.filtered ? "; in a container, use: " : "", here.filtered ? capability : "");
 	if (here.filtered)
-		return string_format(
-			"replay needs ptrace and process_vm_readv, which a seccomp filter restricts; start the "
-			"container with: %s",
-			capability);
+		return string_format("replay needs ptrace, which a seccomp filter restricts; start the "
+				     "container with: %s",
+				     capability);
 	return string_format("replay needs ptrace, which process %d does not allow to this user; run: sudo pftop -p %d",
 			     pid, pid);
 }

@@ -168,6 +168,7 @@ static void receive(void *context, const struct record *record)
 
 	if (filter->admit && !filter->admit(filter->context, record))
 		return;
+	address_spaces_set_time(sampler->spaces, record->time * 1e-9);
 	stack_sampler_receive(&sampler->stacks, sampler->spaces, record);
 	switch (record->kind) {
 	case RECORD_SAMPLE:
@@ -209,6 +210,7 @@ static void add_plain(struct sampler *sampler, struct tasks *tasks, const struct
 
 	if (filter->admit && !filter->admit(filter->context, &record))
 		return;
+	address_spaces_set_time(sampler->spaces, sample->time * 1e-9);
 	stack_sampler_add(&sampler->stacks, sampler->spaces, &record, &sample->stack);
 	take_sample(sampler, tasks, record);
 	total->samples++;
@@ -235,6 +237,7 @@ void sampler_drain(struct sampler *sampler, struct tasks *tasks)
 		stream_drain(sampler->stream, receive, &drain);
 	ticks_drain(&sampler->fallback.ticks,
 		    (struct tick_receiver){sampler->spaces, &sampler->fallback.refresh, receive_tick, &drain});
+	address_spaces_set_time(sampler->spaces, 0);
 }
 
 bool sampler_covers(const struct sampler *sampler, const struct task *task)
@@ -252,6 +255,7 @@ void sampler_add_stop(struct sampler *sampler, struct tasks *tasks, const struct
 	map_refresh_note_program(&fallback->refresh, sampler->spaces, sample->pid, sample->tid);
 	map_refresh_for(&fallback->refresh, sampler->spaces, sample, STOPPED_MAPS_SECONDS);
 	add_plain(sampler, tasks, sample, &fallback->of_stops);
+	address_spaces_set_time(sampler->spaces, 0);
 }
 
 bool sampler_sees_every_fork(const struct sampler *sampler)
@@ -339,6 +343,8 @@ void sampler_report(struct sampler *sampler, const struct tasks *tasks, struct p
 		explain_lower_rate(interval);
 	timer_rest_report(&sampler->rest, &sampler->stacks, interval);
 	explain_missing_samples(sampler, interval);
+	if (address_spaces_problem(sampler->spaces))
+		profile_note(interval, "generated code", false, address_spaces_problem(sampler->spaces));
 	tasks_sweep_notes(tasks, &sampler->covered);
 	if (sampler->stream)
 		stream_explain_cpus(sampler->stream, interval);

@@ -6,6 +6,7 @@
 #include "inspect/loop_places.h"
 #include "inspect/places.h"
 #include "inspect/sources.h"
+#include "symbols/generated/jit_image.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -20,6 +21,9 @@ static const char *reason_for_no_file(const struct query *query)
 		return "No sample fell here, so there is no code to show.";
 	if (!strcmp(query->path, "[vdso]"))
 		return query->live ? NULL : "This code came from the kernel, and can only be shown while it runs.";
+	if (!strcmp(query->path, MODULE_JIT))
+		return query->live ? NULL
+				   : "This code was generated, and can be shown only by the pftop that measured it.";
 	if (*query->path == '[')
 		return "This code is in no file: it was made while the program ran. Its runtime's own tools can list "
 		       "it.";
@@ -28,7 +32,9 @@ static const char *reason_for_no_file(const struct query *query)
 
 static void explain_missing_lines(struct listing *listing, const struct query *query, bool has_debug_information)
 {
-	if (*query->path == '[')
+	if (!strcmp(query->path, MODULE_JIT))
+		listing_complain(listing, "No source: its compiler gave no lines. For Numba, set NUMBA_DEBUGINFO=1.");
+	else if (*query->path == '[')
 		listing_complain(listing, "No source: this code comes from the kernel.");
 	else if (!strcmp(query->function, "[plt]"))
 		listing_complain(listing, "No source: these are the linker's stubs for calls into libraries.");

@@ -1,6 +1,7 @@
 #include "inspect/module_file.h"
 
 #include "base/text.h"
+#include "symbols/generated/jit_image.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -76,17 +77,25 @@ static bool cut_ending(char *text, const char *ending)
 	return true;
 }
 
+/* What /proc calls the file. pftop keeps copies of its own of code that the target has in none. */
+static char *name_when_held(const struct query *query)
+{
+	if (!strcmp(query->path, MODULE_JIT))
+		return string_format("/memfd:" JIT_IMAGE_PREFIX "%s", query->build_id);
+	return string_copy(strcmp(query->path, "[vdso]") ? query->path : "/memfd:vdso");
+}
+
 static void consider_link(struct search *search, const char *link)
 {
-	const char *path = search->query->path;
+	AUTO_FREE char *sought = name_when_held(search->query);
 	char name[PATH_MAX] = "";
 
 	if (readlink(link, name, sizeof(name) - 1) < 0)
 		return;
 	AUTO_FREE char *clean = text_clean(name);
 	cut_ending(clean, " (deleted)");
-	if (cut_ending(clean, strcmp(path, "[vdso]") ? path : "/memfd:vdso"))
-		consider(search, held_file_open(link, BINARY_SIZE_LIMIT), path, true);
+	if (cut_ending(clean, sought))
+		consider(search, held_file_open(link, BINARY_SIZE_LIMIT), search->query->path, true);
 }
 
 /* The sampler keeps every mapped file open. For a deleted library, nothing else leads an ordinary user to it. */
@@ -114,7 +123,9 @@ static void complain(const struct search *search, int cause, struct listing *lis
 				     ? "Put that build of it back, or in the current directory, or measure again."
 				     : "Measure again, best after linking with -Wl,--build-id.";
 
-	if (search->saw_another && *query->build_id)
+	if (!strcmp(query->path, MODULE_JIT))
+		listing_complain(listing, "This code was generated, and pftop keeps only what has run lately.");
+	else if (search->saw_another && *query->build_id)
 		listing_complain(listing, "%s has changed since the run: its build ID is no longer %.12s. %s",
 				 query->path, query->build_id, remedy);
 	else if (search->saw_another)

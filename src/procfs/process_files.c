@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "procfs/maps.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
@@ -80,6 +81,17 @@ bool epoll_waits_for(pid_t tid, unsigned long poller, unsigned events,
 			return true;
 	}
 	return false;
+}
+
+uint64_t process_entry_address(pid_t pid)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/auxv", pid);
+	AUTO_FCLOSE FILE *stream = fopen(path, "re");
+
+	for (Elf64_auxv_t entry; stream && fread(&entry, sizeof(entry), 1, stream);)
+		if (entry.a_type == AT_ENTRY)
+			return entry.a_un.a_val;
+	return 0;
 }
 
 uint64_t process_executable(pid_t pid, pid_t tid)

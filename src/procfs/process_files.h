@@ -28,6 +28,8 @@ bool epoll_waits_for(pid_t tid, unsigned long poller, unsigned events,
 
 /* Tells programs apart; 0 if it is unknown. */
 uint64_t process_executable(pid_t pid, pid_t tid);
+/* Where its program began; 0 if that is unknown. */
+uint64_t process_entry_address(pid_t pid);
 /* LeakSanitizer traces its own threads at exit, and fails the program if one of them is being probed. */
 bool process_has_leak_sanitizer(pid_t pid, pid_t tid, const struct thread_status *status);
 

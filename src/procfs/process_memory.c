@@ -1,11 +1,13 @@
 #include "procfs/process_memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
+#include <unistd.h>
 
 #define PIECE_BYTES 16384
 
@@ -28,10 +30,52 @@ static struct {
 	pthread_mutex_t asking;
 } delegate = {-1, PTHREAD_MUTEX_INITIALIZER};
 
-static ssize_t read_here(struct request request, void *bytes)
+/* With nothing to read, the call can fail only because a seccomp filter says so, as Docker's does before 23. */
+static bool call_is_filtered(void)
 {
-	return process_vm_readv(request.tid, &(struct iovec){bytes, request.size}, 1,
-				&(struct iovec){(void *)request.address, request.size}, 1, 0);
+	int cause = errno;
+	bool filtered = process_vm_readv(0, NULL, 0, NULL, 0, 0) < 0;
+
+	errno = cause;
+	return filtered;
+}
+
+/* It takes the same rights as the call, and here fails with the same errors. */
+static ssize_t read_through_file(pid_t tid, const struct iovec *pieces, size_t count, void *bytes)
+{
+	char path[32];
+	ssize_t done = 0, size = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", tid);
+	int file = open(path, O_RDONLY | O_CLOEXEC);
+	if (file < 0) {
+		errno = errno == EACCES ? EPERM : errno == ENOENT ? ESRCH : errno;
+		return -1;
+	}
+	for (const struct iovec *piece = pieces; piece < pieces + count; piece++) {
+		size = pread(file, (char *)bytes + done, piece->iov_len, (off_t)piece->iov_base);
+		done += MAX(size, 0);
+		if (size != (ssize_t)piece->iov_len)
+			break;
+	}
+	close(file);
+	errno = size < 0 ? EFAULT : ESRCH;
+	return done ?: -1;
+}
+
+ssize_t process_memory_gather(pid_t tid, const struct iovec *pieces, size_t count, void *bytes)
+{
+	struct iovec here = {bytes, 0};
+
+	for (size_t i = 0; i < count; i++)
+		here.iov_len += pieces[i].iov_len;
+	ssize_t size = process_vm_readv(tid, &here, 1, pieces, count, 0);
+	return size < 0 && errno != EFAULT && call_is_filtered() ? read_through_file(tid, pieces, count, bytes) : size;
+}
+
+ssize_t process_memory_read_here(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+	return process_memory_gather(tid, &(struct iovec){(void *)address, size}, 1, bytes);
 }
 
 static ssize_t ask(struct request request, void *bytes)
@@ -56,7 +100,7 @@ ssize_t process_memory_read(pid_t tid, uint64_t address, void *bytes, size_t siz
 	size_t done = 0;
 
 	if (delegate.link < 0)
-		return read_here((struct request){tid, address, size}, bytes);
+		return process_memory_read_here(tid, address, bytes, size);
 	for (ssize_t piece = PIECE_BYTES; done < size && piece == PIECE_BYTES; done += piece) {
 		piece = ask((struct request){tid, address + done, MIN(size - done, PIECE_BYTES)}, (char *)bytes + done);
 		if (piece < 0)
@@ -77,7 +121,7 @@ bool process_memory_serve(int link)
 
 	if (recv(link, &request, sizeof(request), 0) != sizeof(request))
 		return false;
-	ssize_t size = read_here(request, reply.bytes);
+	ssize_t size = process_memory_read_here(request.tid, request.address, reply.bytes, request.size);
 	reply.error_number = errno;
 	send(link, &reply, REPLY_HEAD + MAX(size, 0), MSG_NOSIGNAL);
 	return true;
@@ -85,5 +129,7 @@ bool process_memory_serve(int link)
 
 bool process_memory_is_forbidden(void)
 {
-	return read_here((struct request){0}, NULL) < 0;
+	char own = 0, copy;
+
+	return process_memory_read_here(getpid(), (uintptr_t)&own, &copy, sizeof(copy)) < 0;
 }

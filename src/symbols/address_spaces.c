@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "procfs/process_memory.h"
-#include "symbols/perf_map.h"
+#include "symbols/frame_table.h"
+#include "symbols/generated_code.h"
+#include "symbols/moved_code.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,7 +13,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define MODULE_ANONYMOUS "[anonymous]"
 #define SECONDS_BETWEEN_LOOKS 0.05
 
 struct mapping {
@@ -23,15 +24,25 @@ struct space {
 	pid_t pid;
 	bool gone;
 	struct viewpoint viewpoint;
-	double next_viewpoint, next_perf_map; /* when to look again */
-	ARRAY(struct mapping) mappings;	      /* oldest first; a later one hides what it overlaps */
-	struct perf_map perf_map;
+	double next_viewpoint;		/* when to look again */
+	ARRAY(struct mapping) mappings; /* oldest first; a later one hides what it overlaps */
+	struct moved_code moved;
+	struct generated_code generated;
 };
 
 struct address_spaces {
 	struct map by_pid;
 	struct names names;
 	struct binaries binaries;
+	struct jit_images images;
+	double time; /* that questions are about; 0 for the present */
+};
+
+/* What is at an address. */
+struct code {
+	struct file_place place;
+	struct generated generated;
+	bool is_mapped;
 };
 
 struct address_spaces *address_spaces_create(void)
@@ -48,7 +59,8 @@ static void forget(struct address_spaces *spaces, struct space *space)
 		if (mapping->binary)
 			binary_release(&spaces->binaries, mapping->binary);
 	free(space->mappings.items);
-	perf_map_deinit(&space->perf_map);
+	moved_code_deinit(&space->moved, &spaces->binaries);
+	generated_code_deinit(&space->generated);
 	map_remove(&spaces->by_pid, space);
 }
 
@@ -56,6 +68,7 @@ void address_spaces_destroy(struct address_spaces *spaces)
 {
 	MAP_FOR_EACH (struct space, space, &spaces->by_pid)
 		forget(spaces, space);
+	jit_images_deinit(&spaces->images, &spaces->binaries);
 	binaries_deinit(&spaces->binaries);
 	names_deinit(&spaces->names);
 	free(spaces);
@@ -106,6 +119,8 @@ static void add_mapping(struct address_spaces *spaces, struct space *space, cons
 	}
 	space->mappings.count = kept;
 	*ARRAY_PUSH(space->mappings) = added;
+	moved_code_note_mapping(&space->moved, &spaces->binaries, mapped);
+	generated_code_note_mapping(&space->generated, space->pid, mapped);
 }
 
 void address_spaces_map(struct address_spaces *spaces, pid_t pid, const struct mapped_file *mapped)
@@ -182,6 +197,8 @@ void address_spaces_fork(struct address_spaces *spaces, pid_t parent, pid_t chil
 		if (mapping->binary)
 			binary_share(mapping->binary);
 	}
+	moved_code_fork(&copy->moved, &original->moved);
+	generated_code_fork(&copy->generated, &original->generated, spaces->time ?: clock_now());
 }
 
 void address_spaces_sweep(struct address_spaces *spaces)
@@ -209,25 +226,75 @@ bool address_spaces_has_module(const struct address_spaces *spaces, pid_t pid, b
 	return false;
 }
 
-struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address)
+void address_spaces_set_time(struct address_spaces *spaces, double time)
+{
+	spaces->time = time;
+}
+
+const char *address_spaces_problem(const struct address_spaces *spaces)
+{
+	return spaces->images.problem;
+}
+
+static struct generated find_generated(struct address_spaces *spaces, struct space *space, uint64_t address)
+{
+	const struct jit_process process = {space->pid, &space->viewpoint, &spaces->binaries, &spaces->images};
+	double time = spaces->time ?: clock_now();
+
+	if (generated_code_is_stale(&space->generated, time)) {
+		struct jit_roots roots = {0};
+
+		if (is_due(&space->next_viewpoint))
+			update_viewpoint(space, space->pid);
+		ARRAY_FOR_EACH (mapping, space->mappings)
+			if (mapping->binary)
+				jit_roots_add(&roots, mapping->binary, mapping->start - mapping->offset);
+		generated_code_look(&space->generated, process, &roots);
+		free(roots.gdb_lists.items);
+	}
+	return generated_code_find(&space->generated, process, address, spaces->time ?: clock_now());
+}
+
+static struct code find_code(struct address_spaces *spaces, pid_t pid, uint64_t address)
 {
 	struct space *space = find_space(spaces, pid);
 	const struct mapping *mapping = find_mapping(space, address);
-	struct location location = {.build_id = "", .offset = address, .into_function = UINT64_MAX};
 
-	if (mapping && mapping->binary)
-		return binary_locate(&spaces->binaries, mapping->binary, address - mapping->start + mapping->offset);
+	if (!mapping)
+		return (struct code){0};
+	struct file_place mapped = {mapping->binary, address - mapping->start + mapping->offset, mapping->start,
+				    mapping->end};
+	struct code code = {.is_mapped = true};
+	code.place = moved_code_find(&space->moved, (struct code_owner){pid, &space->viewpoint, &spaces->binaries},
+				     address, mapped);
+	if (code.place.binary && binary_has_code(code.place.binary))
+		return code;
+	code.generated = find_generated(spaces, space, address);
+	const struct jit_function *function = code.generated.function;
+	if (code.generated.binary)
+		code.place =
+			(struct file_place){code.generated.binary, code.generated.offset + address - function->start,
+					    function->start, function->start + function->size};
+	else if (function)
+		code.place.binary = NULL;
+	return code;
+}
 
-	if (mapping && is_due(&space->next_perf_map)) {
-		update_viewpoint(space, pid);
-		perf_map_follow(&space->perf_map, pid, &space->viewpoint);
-	}
-	const struct jit_function *generated = mapping ? perf_map_find(&space->perf_map, address) : NULL;
-	location.path = mapping ? MODULE_ANONYMOUS : SYMBOL_UNKNOWN;
-	location.symbol = names_symbol(&spaces->names, generated ? generated->name : SYMBOL_UNKNOWN, location.path);
-	if (generated) {
-		location.into_function = address - generated->start;
-		location.function_size = generated->size;
+struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address)
+{
+	struct code code = find_code(spaces, pid, address);
+	const struct jit_function *function = code.generated.function;
+	struct location location = {code.generated.symbol, MODULE_ANONYMOUS, "", address, UINT64_MAX};
+
+	if (code.place.binary)
+		location = binary_locate(&spaces->binaries, code.place.binary, code.place.offset);
+	if (function) {
+		location.symbol = code.generated.symbol;
+		location.into_function = address - function->start;
+		location.function_size = function->size;
+	} else if (!code.is_mapped) {
+		location.symbol = names_symbol(&spaces->names, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN);
+		location.path = SYMBOL_UNKNOWN;
 	}
 	return location;
 }
@@ -255,37 +322,33 @@ bool address_spaces_is_code(const struct address_spaces *spaces, pid_t pid, uint
 
 struct held_code address_spaces_held_code(struct address_spaces *spaces, pid_t pid, uint64_t address)
 {
-	const struct mapping *mapping = find_mapping(find_space(spaces, pid), address);
+	struct binary *binary = find_code(spaces, pid, address).place.binary;
 
-	return mapping && mapping->binary ? binary_held_code(&spaces->binaries, mapping->binary)
-					  : (struct held_code){-1};
+	return binary ? binary_held_code(&spaces->binaries, binary) : (struct held_code){-1};
 }
 
 struct frame_table *address_spaces_frame_table(struct address_spaces *spaces, pid_t pid, uint64_t address,
 					       uint64_t *file_address)
 {
-	const struct mapping *mapping = find_mapping(find_space(spaces, pid), address);
+	struct code code = find_code(spaces, pid, address);
+	struct frame_table *table =
+		code.place.binary ? binary_frame_table(code.place.binary, code.place.offset, file_address) : NULL;
 
-	if (!mapping || !mapping->binary)
-		return NULL;
-	return binary_frame_table(mapping->binary, address - mapping->start + mapping->offset, file_address);
+	return table && code.generated.keeps_frame_pointer && !frame_table_find(table, *file_address) ? NULL : table;
 }
 
 size_t address_spaces_read_code(struct address_spaces *spaces, pid_t pid, uint64_t address, size_t before, size_t after,
 				unsigned char *code, size_t *at)
 {
-	const struct mapping *mapping = find_mapping(find_space(spaces, pid), address);
+	struct file_place place = find_code(spaces, pid, address).place;
 
 	*at = 0;
-	if (!mapping)
+	if (!place.end)
 		return 0;
-	*at = MIN(before, address - mapping->start);
-	uint64_t first = address - *at;
-	size_t wanted = *at + MIN(after, mapping->end - address);
-	ssize_t size = mapping->binary
-			       ? binary_read(mapping->binary, code, wanted, first - mapping->start + mapping->offset)
-			       : -1;
+	*at = MIN(before, address - place.start);
+	size_t wanted = *at + MIN(after, place.end - address);
+	ssize_t size = place.binary ? binary_read(place.binary, code, wanted, place.offset - *at) : -1;
 	if (size < 0)
-		size = process_memory_read(pid, first, code, wanted);
+		size = process_memory_read(pid, address - *at, code, wanted);
 	return size > (ssize_t)*at ? (size_t)size : 0;
 }

@@ -20,14 +20,18 @@ void address_spaces_sweep(struct address_spaces *spaces);
 bool address_spaces_has(const struct address_spaces *spaces, pid_t pid);
 /* Whether the process has mapped a file whose name, without its directory, passes the test. */
 bool address_spaces_has_module(const struct address_spaces *spaces, pid_t pid, bool (*test)(const char *module));
+/* Why some generated code has no names; or NULL. */
+const char *address_spaces_problem(const struct address_spaces *spaces);
 
+/* Generated code comes and goes unannounced. What follows is about this clock_now() time or, if 0, the present. */
+void address_spaces_set_time(struct address_spaces *spaces, double time);
 struct location address_spaces_locate(struct address_spaces *spaces, pid_t pid, uint64_t address);
 /* The name of the global or static variable that holds an address, and how far into it that is; or NULL. */
 const char *address_spaces_variable(struct address_spaces *spaces, pid_t pid, uint64_t address, uint64_t *into);
 bool address_spaces_is_code(const struct address_spaces *spaces, pid_t pid, uint64_t address);
-/* With no table for generated code. */
+/* With no table for code that is in no file. */
 struct held_code address_spaces_held_code(struct address_spaces *spaces, pid_t pid, uint64_t address);
-/* As binary_frame_table(); NULL for generated code too. */
+/* As binary_frame_table(); NULL too for generated code that is to be left by its frame pointer. */
 struct frame_table *address_spaces_frame_table(struct address_spaces *spaces, pid_t pid, uint64_t address,
 					       uint64_t *file_address);
 /*

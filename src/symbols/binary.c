@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/debug.h"
+#include "symbols/elf/layout.h"
 #include "symbols/frame_table.h"
 #include "symbols/function_table.h"
 #include "symbols/loaded_image.h"
@@ -39,6 +40,7 @@ struct binary {
 	struct twins twins;
 	struct frame_table *frames;  /* made when first asked for */
 	struct variables *variables; /* likewise */
+	struct map distances;	     /* by the variable's name */
 };
 
 /* The kernel gives the lowest free descriptor, so a high one means that few are left. */
@@ -100,6 +102,22 @@ struct binary *binary_acquire(struct binaries *binaries, const struct mapped_fil
 	return binary;
 }
 
+struct binary *binary_adopt(struct binaries *binaries, int file, const char *name, const struct viewpoint *viewpoint)
+{
+	struct stat status;
+
+	if (fstat(file, &status) || !can_be_spared(file)) {
+		cleanup_close(&file);
+		return NULL;
+	}
+	const struct mapped_file mapped = {.device = status.st_dev, .inode = status.st_ino, .path = name};
+	struct binary *binary = obtain_binary(binaries, &mapped, file);
+	binary->file = file;
+	binary->viewpoint = *viewpoint;
+	binary->users++;
+	return binary;
+}
+
 void binary_share(struct binary *binary)
 {
 	binary->users++;
@@ -110,6 +128,7 @@ static void forget(struct binaries *binaries, struct binary *binary)
 	if (binary->loaded)
 		function_table_deinit(&binary->table);
 	twins_deinit(&binary->twins);
+	map_clear(&binary->distances);
 	frame_table_destroy(binary->frames);
 	if (binary->variables)
 		variables_deinit(binary->variables);
@@ -270,6 +289,24 @@ const char *binary_variable(struct binaries *binaries, struct binary *binary, ui
 	AUTO_FREE char *name = demangle(variable->name);
 	*into = address - variable->start;
 	return names_string(binaries->names, name);
+}
+
+bool binary_has_code(struct binary *binary)
+{
+	if (!binary->loaded)
+		load(binary);
+	return binary->table.segments.count;
+}
+
+uint64_t binary_distance_to(struct binary *binary, const char *variable)
+{
+	uint64_t *distance = map_find(&binary->distances, variable, strlen(variable));
+
+	if (!distance) {
+		distance = map_obtain(&binary->distances, variable, strlen(variable), sizeof(*distance));
+		*distance = elf_variable_distance(binary->file, variable);
+	}
+	return *distance;
 }
 
 ssize_t binary_read(const struct binary *binary, void *bytes, size_t size, uint64_t file_offset)

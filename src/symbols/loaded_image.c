@@ -63,12 +63,15 @@ static int copy_image(const struct mapped_file *first)
 	return copied ? fcntl(image, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
+/* The program may have mapped the file again by itself. The loader's copy is the nearest below the code. */
 int loaded_image_open(const struct mapped_file *library)
 {
 	AUTO_MAPS_READER struct maps_reader maps;
+	struct mapped_file first = {0};
 
 	for (maps_reader_init(&maps, library->tid, library->tid); maps_reader_next(&maps);)
-		if (maps.mapped.device == library->device && maps.mapped.inode == library->inode && !maps.mapped.offset)
-			return copy_image(&maps.mapped);
-	return -1;
+		if (maps.mapped.device == library->device && maps.mapped.inode == library->inode &&
+		    !maps.mapped.offset && (!first.inode || maps.mapped.start <= library->start))
+			first = maps.mapped;
+	return first.inode ? copy_image(&first) : -1;
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <fnmatch.h>
 #include <setjmp.h>
 #include <stdbool.h>
 #include <string.h>
@@ -90,6 +91,38 @@ char *demangle(const char *linker_name)
 		return string_format("%.*s::%s", (int)(separator - name - 2), name + 2,
 				     separator + strlen(fortran_separator));
 	return string_copy(name);
+}
+
+static void replace_all(char *text, const char *old, char new)
+{
+	for (char *at = text; (at = strstr(at, old)); at++) {
+		*at = new;
+		memmove(at + 1, at + strlen(old), strlen(at + strlen(old)) + 1);
+	}
+}
+
+/* Numba tags a name with a serial number and its compiler's flags, and escapes the brackets of `<locals>`. */
+static void tidy_numba_name(char *name)
+{
+	for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
+		memmove(tag, end + 1, strlen(end + 1) + 1);
+	if (strstr(name, "_3c") && strstr(name, "_3e")) {
+		replace_all(name, "_3c", '<');
+		replace_all(name, "_3e", '>');
+	}
+}
+
+/* Its wrappers have names such as cfunc._ZN... */
+char *generated_name(const char *name)
+{
+	const char *wrapped = strstr(name, "._ZN"), *mangled = wrapped ? wrapped + 1 : name;
+
+	if (*mangled != '_')
+		return string_copy(name);
+	AUTO_FREE char *readable = demangle(mangled);
+	if (!fnmatch("*\\[abi:v[0-9]*", readable, 0))
+		tidy_numba_name(readable);
+	return string_format("%.*s%s", (int)(mangled - name), name, readable);
 }
 
 const char *twin_label(const char *name)

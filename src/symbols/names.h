@@ -5,6 +5,7 @@
 #include "symbols/symbol.h"
 
 #define SYMBOL_UNKNOWN "[unknown]"
+#define MODULE_ANONYMOUS "[anonymous]"
 
 /* Zeroed is empty. */
 struct names {
@@ -18,5 +19,7 @@ const struct symbol *names_symbol(struct names *names, const char *name, const c
 char *without_clone_suffix(const char *name);
 /* A new string: a C++, Rust or Fortran linker name as its source spells it, and any other unchanged. */
 char *demangle(const char *linker_name);
+/* A new string: what a JIT compiler calls a function, without what only that compiler needs. */
+char *generated_name(const char *name);
 /* The " [a.c]" that ends a twin's name, or else the name's end. */
 const char *twin_label(const char *name);

@@ -53,10 +53,9 @@ def test_in_a_container_of_docker_20_on_debian(bench, namespaces):
     findings = examine(bench, "pretend", "perf_event_paranoid=3", *docker)
     answer, text = findings["Perf events"]
     assert answer == "no" and "SYS_ADMIN" in text and "on the host: sudo sysctl kernel.perf_event_paranoid=2" in text
-    assert "everything else" not in text
-    for answer, text in (findings["ptrace"], findings["Replay"]):
-        assert answer == "no" and "process_vm_readv" in text and "--cap-add SYS_PTRACE" in text
-    assert findings["Timer samples"][0] == "partly"
+    assert "everything else" in text
+    assert findings["ptrace"][0] != "no" and findings["Replay"][0] != "no"
+    assert findings["Timer samples"][0] == findings["ptrace"][0]
 
 
 @on_x86

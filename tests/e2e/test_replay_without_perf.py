@@ -1,4 +1,5 @@
 """Where perf events are refused, replay stops threads at the scheduler's tick, and samples those that have no timer."""
+import errno
 import json
 import pathlib
 import platform
@@ -30,6 +31,15 @@ def test_a_launched_program_has_its_counts_within_their_error(bench):
         assert flops["value"] == pytest.approx(json.loads(snapshot.stdout)["flops"], abs=flops.get("error", 0))
         assert flops["error"] < 0.4 * flops["value"]
         assert snapshot.total["cpi"] and snapshot.total["miss_percent"] is not None
+
+
+@statistical
+def test_memory_is_read_where_a_filter_refuses_process_vm_readv(bench):
+    """As Docker's does before 23."""
+    snapshot = bench.finish(bench.start("forbid", "process_vm_readv", errno.EPERM, *NO_PERF, "pftop", "-b", "-o",
+                                        "run.json", "--", "kernels", "triad", 1000, 3))
+    with estimate():
+        assert snapshot.function("triad_loop")["required_bf"] == pytest.approx(12, rel=0.05)
 
 
 @statistical

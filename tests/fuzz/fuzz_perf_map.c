@@ -17,7 +17,7 @@ static void check_address(const struct perf_map *grown, const struct perf_map *w
 {
 	const struct jit_function *found = perf_map_find(grown, address), *expected = NULL;
 
-	ARRAY_FOR_EACH (function, whole->functions)
+	ARRAY_FOR_EACH (function, whole->table.functions)
 		if (address >= function->start && address - function->start < function->size)
 			expected = function;
 	assert(expected ? found && found->start == expected->start && !strcmp(found->name, expected->name) : !found);
@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t thirds = 1; thirds <= 3; thirds++)
 		read_start(&grown, data, size * thirds / 3);
 	read_start(&whole, data, size);
-	ARRAY_FOR_EACH (function, whole.functions) {
+	ARRAY_FOR_EACH (function, whole.table.functions) {
 		check_address(&grown, &whole, function->start - 1);
 		check_address(&grown, &whole, function->start);
 		check_address(&grown, &whole, function->start + function->size - 1);

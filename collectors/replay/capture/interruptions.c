@@ -3,11 +3,11 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "procfs/maps.h"
+#include "procfs/process_memory.h"
 
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 /* The C library's frames around a call are smaller. */
 #define STACK_WORDS 32
@@ -83,8 +83,7 @@ static bool caller_retries(pid_t pid, pid_t tid, struct system_call call)
 	bool retries = false;
 	AUTO_MAPS_READER struct maps_reader maps;
 
-	process_vm_readv(tid, &(struct iovec){words, sizeof(words)}, 1,
-			 &(struct iovec){(void *)call.stack_pointer, sizeof(words)}, 1, 0);
+	process_memory_read_here(tid, call.stack_pointer, words, sizeof(words));
 	for (maps_reader_init(&maps, pid, tid); maps_reader_next(&maps);) {
 		if (!maps.executable || contains(&maps.mapped, call.address))
 			continue;

@@ -1,9 +1,9 @@
 #include "collectors/replay/capture/page_reader.h"
 
 #include "procfs/pagemap.h"
+#include "procfs/process_memory.h"
 
 #include <sys/param.h>
-#include <sys/uio.h>
 
 void page_reader_reset(struct page_reader *reader, pid_t pid, int pagemap, bool has_swapped)
 {
@@ -27,8 +27,7 @@ static bool holds(const struct read_group *group, uint64_t address)
 static void fill(struct page_reader *reader, uint64_t address, size_t size)
 {
 	struct read_group *group = group_for(reader, address);
-	const struct iovec local = {group->bytes, size}, remote = {(void *)address, size};
-	ssize_t read = process_vm_readv(reader->pid, &local, 1, &remote, 1, 0);
+	ssize_t read = process_memory_read_here(reader->pid, address, group->bytes, size);
 
 	group->start = address;
 	group->end = address + PAGE_OF((uint64_t)MAX(read, 0));

@@ -1,8 +1,7 @@
 #include "collectors/replay/capture/sample_turn.h"
 
 #include "collectors/replay/capture/tick_catch.h"
-
-#include <sys/uio.h>
+#include "procfs/process_memory.h"
 
 struct job {
 	struct sample_turn *turn;
@@ -14,9 +13,8 @@ struct job {
 
 static void take_sample(const struct hold *hold, const struct machine_state *state, struct stop_sample *sample)
 {
-	ssize_t size =
-		process_vm_readv(hold->request->thread.tid, &(struct iovec){sample->stack, sizeof(sample->stack)}, 1,
-				 &(struct iovec){(void *)state->gpr[GPR_RSP], sizeof(sample->stack)}, 1, 0);
+	ssize_t size = process_memory_read_here(hold->request->thread.tid, state->gpr[GPR_RSP], sample->stack,
+						sizeof(sample->stack));
 
 	sample->thread = hold->request->thread;
 	sample->time = hold->stopped_at;

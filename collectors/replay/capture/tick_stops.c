@@ -7,12 +7,12 @@
 #include "collectors/replay/capture/stop_method.h"
 #include "collectors/replay/capture/tick_catch.h"
 #include "collectors/replay/capture/tracee.h"
+#include "procfs/process_memory.h"
 #include "procfs/schedstat.h"
 #include "procfs/thread_stat.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 
 /* As far as a stop may be from the address that was asked for. */
 #define NEAR_AN_ADDRESS 256
@@ -65,9 +65,8 @@ static void keep_stop_as_sample(struct probe *probe)
 	struct tick_stops *stops = probe->means;
 	struct stop_samples *samples = &probe->samples;
 	size_t slot = samples->early_count++;
-	ssize_t size = process_vm_readv(probe->request->hold.thread.tid,
-					&(struct iovec){stops->stacks[slot], SAMPLED_STACK_BYTES}, 1,
-					&(struct iovec){(void *)probe->state.gpr[GPR_RSP], SAMPLED_STACK_BYTES}, 1, 0);
+	ssize_t size = process_memory_read_here(probe->request->hold.thread.tid, probe->state.gpr[GPR_RSP],
+						stops->stacks[slot], SAMPLED_STACK_BYTES);
 
 	probe->request->hold.architecture->store_sampled(&probe->state, stops->registers[slot]);
 	memmove(samples->early + 1, samples->early, slot * sizeof(*samples->early));

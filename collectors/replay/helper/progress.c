@@ -1,10 +1,10 @@
 #include "collectors/replay/helper/progress.h"
 
 #include "base/clock.h"
+#include "procfs/process_memory.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <sys/uio.h>
 
 /* A pointer that goes so many times as far as usual has gone on to another row or buffer. */
 #define LEAP 6
@@ -19,9 +19,8 @@ void progress_read(const struct progress *progress, pid_t pid, struct progress_r
 		remote[i] = (struct iovec){(void *)progress->items[i].address, sizeof(*reading->values)};
 	/* A reading ends at the first word that has been unmapped. */
 	for (size_t next = 0; next < progress->count; next++) {
-		const struct iovec local = {reading->values + next,
-					    (progress->count - next) * sizeof(*reading->values)};
-		ssize_t size = process_vm_readv(pid, &local, 1, remote + next, progress->count - next, 0);
+		ssize_t size =
+			process_memory_gather(pid, remote + next, progress->count - next, reading->values + next);
 
 		for (; size > 0; size -= sizeof(*reading->values))
 			reading->is_read[next++] = true;
