@@ -20,6 +20,9 @@ $(BUILD)/libftrace/%.o: %.c
 	@echo "CC $<"
 	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -fno-lto -MMD -MP -c $< -o $@
 
+# swapcontext() must end in a jump.
+$(BUILD)/libftrace/runtime/ftrace/wrappers.o: override CFLAGS += -O2 -foptimize-sibling-calls
+
 # Bound at once, as hooks run on small stacks; never unloaded, as it leaves handlers behind.
 $(BUILD)/libftrace.so: $(FTRACE_OBJECTS) runtime/ftrace/symbols.map
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-soname,libftrace.so,-z,now,-z,nodelete,-z,defs \

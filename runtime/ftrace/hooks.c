@@ -1,12 +1,11 @@
 #include "runtime/ftrace/hooks.h"
 
-#include "runtime/ftrace/modules.h"
 #include "runtime/ftrace/stretch.h"
+#include "runtime/ftrace/switching.h"
 
 #include <sys/param.h>
 
 #define LIKELY(condition) __builtin_expect(!!(condition), true)
-#define RARELY_RUN __attribute__((noinline, cold))
 #define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 
 #define STALL_MICROSECONDS 0.03
@@ -31,23 +30,13 @@
 HOOK(__cyg_profile_func_enter, enter_hook);
 HOOK(__cyg_profile_func_exit, exit_hook);
 
-RARELY_RUN static struct ftrace_entry *add_entry(struct thread_state *thread, uintptr_t function)
-{
-	CRITICAL_SECTION;
-
-	pthread_mutex_lock(&process.lock);
-	struct ftrace_entry *entry = thread_add_entry(thread, function, module_of(function));
-	pthread_mutex_unlock(&process.lock);
-	return entry;
-}
-
 static struct ftrace_entry *obtain_entry(struct thread_state *thread, uintptr_t function)
 {
 	struct ftrace_entry *entry = thread_find_entry(thread, function);
 
 	if (entry || SHARED_READ(process.channel->last_entry) >= ENTRY_LIMIT)
 		return entry ? entry : thread->frames->entry;
-	entry = add_entry(thread, function);
+	entry = thread_add_function(thread, function);
 	stretch_discard(thread);
 	return entry;
 }
@@ -57,7 +46,8 @@ static void count_in_handler(struct thread_state *thread, uintptr_t function)
 {
 	struct ftrace_entry *entry = thread_find_entry(thread, function);
 
-	__atomic_add_fetch(&(entry ? entry : add_entry(thread, function))->handler_calls, 1, __ATOMIC_RELAXED);
+	__atomic_add_fetch(&(entry ? entry : thread_add_function(thread, function))->handler_calls, 1,
+			   __ATOMIC_RELAXED);
 }
 
 /* Where the frame of a function that was just called begins, as far as that can be told. */
@@ -75,7 +65,7 @@ static uintptr_t upper_end_of(const struct frame *frame)
 /* The frame that the new one belongs under: longjmp and exceptions leave dead ones, whose stack has been reused. */
 static struct frame *find_caller(const struct thread_state *thread, const struct frame *frame)
 {
-	uintptr_t reused_up_to = thread->jumped ? upper_end_of(frame) : frame->stack;
+	uintptr_t reused_up_to = thread->jump ? upper_end_of(frame) : frame->stack;
 	struct frame *top = thread->top;
 
 	while (top->stack <= reused_up_to && top->site != frame->site)
@@ -84,7 +74,7 @@ static struct frame *find_caller(const struct thread_state *thread, const struct
 	for (struct frame *same = top; same->stack <= frame->stack; same--)
 		if (same->hook == frame->hook)
 			top = same - 1;
-	return top != thread->top && !thread->jumped && on_signal_stack() ? thread->top : top;
+	return top != thread->top && !thread->jump && on_signal_stack() ? thread->top : top;
 }
 
 static bool make_room(struct thread_state *thread)
@@ -94,19 +84,38 @@ static bool make_room(struct thread_state *thread)
 	return thread_deepen_stack(thread);
 }
 
-/* The stretch before a jump was closed at the jump, so the one after it is the surviving function's. */
-static void unwind_to(struct thread_state *thread, struct frame *survivor)
+/*
+ * Makes `survivor` the top, and closes the stretch. `outgoing` is the function that it began in. The stretch before a
+ * jump was closed at the jump, so the one after it is the survivor's. One with an unannounced switch of stacks in it
+ * may be either's, so it is left to the samples.
+ */
+static void unwind_to(struct thread_state *thread, struct frame *survivor, struct ftrace_entry *outgoing, bool switched)
 {
-	if (thread->jumped)
-		thread_set_top(thread, survivor);
-	stretch_close(thread);
+	struct ftrace_entry *own = survivor->entry;
+
+	switched |= switching_leave_above(thread, survivor);
+	if (!thread->jump && own != outgoing)
+		survivor->entry = switched ? thread->frames->entry : outgoing;
 	thread_set_top(thread, survivor);
-	thread->jumped = false;
+	stretch_close(thread);
+	survivor->entry = own;
+	thread_set_top(thread, survivor);
+	thread->jump = JUMP_NONE;
 }
 
 static void push(struct thread_state *thread, struct frame frame)
 {
-	unwind_to(thread, find_caller(thread, &frame));
+	struct ftrace_entry *outgoing = thread->top->entry;
+
+	if (thread->jump == JUMP_LONG && !are_near(thread->top->stack, frame.stack))
+		switching_leave_handler(thread, frame.stack);
+	struct frame *caller = find_caller(thread, &frame);
+	bool switched = !are_near(caller->stack, frame.stack) && parked_has(frame.stack, NULL) && !on_signal_stack();
+	if (switched) {
+		switching_resume(thread, frame.stack);
+		caller = find_caller(thread, &frame);
+	}
+	unwind_to(thread, caller, outgoing, switched);
 	frame.entry = obtain_entry(thread, frame.function);
 	if (thread->top == thread->last && !make_room(thread))
 		return;
@@ -147,7 +156,7 @@ void enter_hook(void *address, void *site)
 		struct ftrace_entry *entry = thread_find_entry(thread, function);
 		struct frame *top = thread->top;
 
-		if (LIKELY(entry && !thread->jumped && top != thread->last &&
+		if (LIKELY(entry && !thread->jump && top != thread->last && top->stack <= stack + thread->reach &&
 			   follows_plainly(top, stack, (uintptr_t)site, hook))) {
 			entry->calls++;
 			top[1] = (struct frame){entry, function, stack, (uintptr_t)site, hook};
@@ -161,18 +170,26 @@ void enter_hook(void *address, void *site)
 	enter_slowly(function, stack, (uintptr_t)site, hook);
 }
 
-/* NULL if it was entered on another stack, as by a coroutine, or before the thread had a slot. */
+/* An exit hook has the stack pointer of its function or, if it is called last by a jump, of that one's caller. */
+static inline bool spans(const struct frame *frame, uintptr_t stack)
+{
+	return stack - frame->stack <= frame[-1].stack - frame->stack;
+}
+
+/* NULL if it was entered on another stack, or before the thread had a slot. */
 static struct frame *find_returning(const struct thread_state *thread, const struct frame *leaving)
 {
 	struct frame *top = thread->top;
-	/* A hook that is called last, by a jump, has the stack pointer of the function's caller. */
 	bool frame_is_gone = leaving->hook == leaving->site;
 
-	while (thread->jumped && top != thread->frames && top[-frame_is_gone].stack < leaving->stack)
+	while (thread->jump && top != thread->frames && top[-frame_is_gone].stack < leaving->stack)
 		top--;
-	while (top != thread->frames && (top->function != leaving->function || top->site != leaving->site))
-		top--;
-	return top == thread->frames ? NULL : top;
+	/* alloca() may have taken the innermost function's stack pointer any distance down. */
+	for (const struct frame *innermost = top; top != thread->frames; top--)
+		if (is_same_call(top, leaving) && (spans(top, leaving->stack) || are_near(top->stack, leaving->stack) ||
+						   (top == innermost && top->stack > leaving->stack)))
+			return top;
+	return NULL;
 }
 
 __attribute__((noinline)) static void exit_slowly(uintptr_t function, uintptr_t stack, uintptr_t site, uintptr_t hook)
@@ -182,8 +199,17 @@ __attribute__((noinline)) static void exit_slowly(uintptr_t function, uintptr_t 
 
 	if (!thread)
 		return;
-	struct frame *frame = find_returning(thread, &leaving);
-	unwind_to(thread, frame ? frame : thread->top);
+	struct ftrace_entry *outgoing = thread->top->entry;
+	/* Other stacks come first, or a function that has called alloca() could not be told from its twin on one. */
+	bool switched = !are_near(thread->top->stack, stack) && parked_has(stack, &leaving);
+	struct frame *frame = switched ? NULL : find_returning(thread, &leaving);
+
+	switched = !frame && !are_near(thread->top->stack, stack);
+	if (switched) {
+		switching_resume(thread, stack);
+		frame = find_returning(thread, &leaving);
+	}
+	unwind_to(thread, frame ? frame : thread->top, outgoing, switched);
 	if (frame)
 		thread_set_top(thread, frame - 1);
 	thread_mark_busy(thread, 0);
@@ -197,7 +223,8 @@ void exit_hook(void *address, void *site)
 		thread_mark_busy(thread, CALLERS_STACK);
 		struct frame *top = thread->top;
 
-		if (LIKELY(top->function == (uintptr_t)address && top->site == (uintptr_t)site && !thread->jumped)) {
+		if (LIKELY(top->function == (uintptr_t)address && top->site == (uintptr_t)site && !thread->jump &&
+			   spans(top, CALLERS_STACK))) {
 			stretch_close(thread);
 			thread_set_top(thread, top - 1);
 			thread_mark_busy(thread, 0);
@@ -208,7 +235,7 @@ void exit_hook(void *address, void *site)
 	exit_slowly((uintptr_t)address, CALLERS_STACK, (uintptr_t)site, RETURN_ADDRESS);
 }
 
-void hooks_note_jump(void)
+void hooks_note_jump(enum jump jump)
 {
 	struct thread_state *thread = this_thread;
 
@@ -216,9 +243,21 @@ void hooks_note_jump(void)
 		return;
 	/* If a hook was running, this is a signal handler that will not return to it. */
 	thread_mark_busy(thread, CALLERS_STACK);
-	if (!thread->jumped)
+	if (!thread->jump)
 		stretch_close(thread);
-	thread->jumped = true;
+	thread->jump = jump;
+	thread_mark_busy(thread, 0);
+}
+
+void hooks_note_switch(uintptr_t from, uintptr_t to, enum jump jump)
+{
+	struct thread_state *thread = this_thread || parked_has(to, NULL) ? thread_claim(from) : NULL;
+
+	if (!thread)
+		return;
+	stretch_close(thread);
+	switching_swap(thread, from, to);
+	thread->jump = jump;
 	thread_mark_busy(thread, 0);
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/ftrace/thread.h"
 
 #include "runtime/ftrace/hooks.h"
+#include "runtime/ftrace/modules.h"
 #include "runtime/ftrace/stretch.h"
 
 #include <string.h>
@@ -12,7 +13,6 @@
 
 /* So many ended threads keep their slots, to give pftop time to read them under their own names. */
 #define ENDED_SLOTS_KEPT 64
-#define FIRST_FRAME_COUNT 1024
 
 THREAD_LOCAL struct thread_state *this_thread;
 static THREAD_LOCAL bool refused; /* a state, and not to ask again at every call */
@@ -66,6 +66,16 @@ struct ftrace_entry *thread_add_entry(struct thread_state *thread, uintptr_t add
 	return entry;
 }
 
+struct ftrace_entry *thread_add_function(struct thread_state *thread, uintptr_t function)
+{
+	CRITICAL_SECTION;
+
+	pthread_mutex_lock(&process.lock);
+	struct ftrace_entry *entry = thread_add_entry(thread, function, module_of(function));
+	pthread_mutex_unlock(&process.lock);
+	return entry;
+}
+
 bool thread_deepen_stack(struct thread_state *thread)
 {
 	size_t count = thread->last + 1 - thread->frames, depth = thread->top - thread->frames;
@@ -86,7 +96,7 @@ static void take_new_slot(struct thread_state *thread)
 
 	thread->entries = channel->entries;
 	thread->slot = &channel->slots[channel->slot_count];
-	*thread->frames = (struct frame){.entry = channel->entries, .stack = UINTPTR_MAX};
+	*thread->frames = (struct frame){.entry = channel->entries, .stack = ABOVE_ALL_STACKS};
 	thread->frames->entry = thread_add_entry(thread, UINTPTR_MAX, MODULE_OUTSIDE);
 }
 
@@ -136,6 +146,7 @@ static struct thread_state *create_state(void)
 	pthread_mutex_lock(&process.lock);
 	struct thread_state *thread = ended.count > ENDED_SLOTS_KEPT ? reuse_state() : make_state();
 	if (thread) {
+		thread->reach = ABOVE_ALL_STACKS;
 		thread_set_top(thread, thread->frames);
 		move_in(thread);
 	} else {
@@ -210,7 +221,7 @@ static void end_thread(void *state)
 	thread_pause();
 	this_thread = NULL;
 	thread->busy = 0;
-	thread->jumped = false;
+	thread->jump = JUMP_NONE;
 	SHARED_WRITE(thread->slot->ended, true);
 
 	pthread_mutex_lock(&process.lock);

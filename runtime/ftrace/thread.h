@@ -5,6 +5,8 @@
 #include "runtime/shared/ticks.h"
 
 #define BUCKET_BITS 12
+#define FIRST_FRAME_COUNT 1024
+#define ABOVE_ALL_STACKS (UINTPTR_MAX / 2)
 
 /* A call that has not returned. An inlined one shares the site and the stack pointer of the one that it is in. */
 struct frame {
@@ -14,6 +16,14 @@ struct frame {
 	uintptr_t site;	 /* where it will return to */
 	uintptr_t hook;	 /* where its entry hook returned to */
 };
+
+static inline bool is_same_call(const struct frame *a, const struct frame *b)
+{
+	return a->function == b->function && a->site == b->site;
+}
+
+/* An exception stays on its stack, but longjmp need not. */
+enum __attribute__((packed)) jump { JUMP_NONE, JUMP_CATCH, JUMP_LONG };
 
 struct open_region {
 	struct ftrace_entry *entry;
@@ -30,7 +40,8 @@ struct thread_state {
 	uint64_t brief_ticks; /* a stretch up to this long needs only to be added up */
 	uint64_t hook_ticks;
 	uint32_t until_spot_check;
-	bool jumped; /* since the last hook, so that any frame may be dead */
+	enum jump jump;	 /* since the last hook, so that any frame may be dead */
+	uintptr_t reach; /* a call that is further below the top frame may be on another stack */
 
 	struct frame *frames; /* the first stands for being outside all instrumented functions */
 	clockid_t cpu_clock;
@@ -61,6 +72,8 @@ void thread_pause(void);
 /* Under the process's lock, unless there is no other thread. If there is no room, gives that of the first frame. */
 struct ftrace_entry *thread_add_entry(struct thread_state *thread, uintptr_t address, uint16_t module);
 bool thread_deepen_stack(struct thread_state *thread);
+/* This one makes its own critical section, and takes the lock. */
+struct ftrace_entry *thread_add_function(struct thread_state *thread, uintptr_t function);
 
 static inline uint32_t *thread_bucket(struct thread_state *thread, uintptr_t address)
 {

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <setjmp.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define STATUS_NOT_FOUND 127
@@ -79,7 +80,7 @@ EXPORTED int dlclose(void *handle)
 	EXPORTED void wrapped_##name(jmp_buf place, int value) __asm__(#name);                                         \
 	void wrapped_##name(jmp_buf place, int value)                                                                  \
 	{                                                                                                              \
-		hooks_note_jump();                                                                                     \
+		hooks_note_jump(JUMP_LONG);                                                                            \
 		((void (*)(jmp_buf, int))find_next(&real_##name, #name))(place, value);                                \
 	}
 
@@ -88,12 +89,50 @@ WRAP_JUMP(_longjmp)
 WRAP_JUMP(siglongjmp)
 WRAP_JUMP(__longjmp_chk)
 
+static void *real_swapcontext, *real_setcontext;
+
+__attribute__((constructor)) static void find_context_functions(void)
+{
+	find_next(&real_swapcontext, "swapcontext");
+	find_next(&real_setcontext, "setcontext");
+}
+
+static uintptr_t stack_pointer_in(const ucontext_t *context)
+{
+#ifdef __x86_64__
+	return context->uc_mcontext.gregs[REG_RSP];
+#else
+	return context->uc_mcontext.sp;
+#endif
+}
+
+/* Out of line, so that nothing on the wrapper's own stack keeps it from ending in a jump. */
+__attribute__((noinline)) static void *before_switch(void **known, const char *name, uintptr_t from,
+						     const ucontext_t *to, enum jump jump)
+{
+	hooks_note_switch(from, stack_pointer_in(to), jump);
+	return find_next(known, name);
+}
+
+/* It must leave no frame behind, since a context may be resumed more than once. */
+EXPORTED int swapcontext(ucontext_t *restrict saved, const ucontext_t *restrict next)
+{
+	return ((__typeof__(&swapcontext))before_switch(&real_swapcontext, "swapcontext", CALLERS_STACK, next,
+							JUMP_NONE))(saved, next);
+}
+
+EXPORTED int setcontext(const ucontext_t *next)
+{
+	return ((__typeof__(&setcontext))before_switch(&real_setcontext, "setcontext", CALLERS_STACK, next, JUMP_LONG))(
+		next);
+}
+
 /* Clang calls no exit hooks while an exception unwinds. */
 WRAPS(__cxa_begin_catch, "CXXABI_1.3");
 EXPORTED void *wrapped___cxa_begin_catch(void *exception); /* NOLINT(bugprone-reserved-identifier) */
 void *wrapped___cxa_begin_catch(void *exception)
 {
-	hooks_note_jump();
+	hooks_note_jump(JUMP_CATCH);
 	return REAL(__cxa_begin_catch, __builtin_return_address(0), "libstdc++.so.6")(exception);
 }
 

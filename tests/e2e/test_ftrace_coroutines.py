@@ -1,0 +1,41 @@
+"""libftrace's times and counts where a thread changes stacks, against the program's own CPU clock."""
+import platform
+
+import pytest
+
+from harness import estimate, statistical
+from instrumenting import trace
+
+pytestmark = pytest.mark.parallel
+
+ROUNDS = 201
+
+
+def build(toolkit, compiler="gcc"):
+    # A fortified longjmp refuses to change stacks.
+    return toolkit.build("fibers.c", "-pthread", "-U_FORTIFY_SOURCE", compiler=compiler)
+
+
+@statistical
+@pytest.mark.parametrize("where", [[], ["a new thread each round"]], ids=["one thread", "moving"])
+@pytest.mark.parametrize("means, compiler", [("context", "gcc"), ("hand", "gcc"), ("hand", "clang"), ("longjmp", "gcc")])
+def test_time_goes_to_the_coroutine_that_ran(bench, toolkit, means, compiler, where):
+    if means == "hand" and platform.machine() != "x86_64":
+        pytest.skip("the switch is written for x86-64")
+    run = trace(bench, build(toolkit, compiler), means, *where)
+    assert run.calls("heavy", "light", "pass") == [ROUNDS, ROUNDS, 4 * ROUNDS]
+    with estimate():
+        for name, seconds in zip(["heavy", "light"], map(float, run.stdout.split())):
+            assert run.function(name)["cpu_time"] == pytest.approx(seconds, rel=0.1)
+
+
+@statistical
+def test_a_jump_out_of_a_handler_on_its_own_stack(bench, toolkit):
+    run = trace(bench, build(toolkit), "handler")
+    assert run.calls("recover", "bail_out") == [ROUNDS, ROUNDS]
+    with estimate():
+        assert run.function("recover")["cpu_time"] == pytest.approx(float(run.stdout.split()[0]), rel=0.1)
+
+
+def test_a_context_can_still_be_resumed_twice(bench, toolkit):
+    assert trace(bench, build(toolkit), "twice").stdout.split() == ["2", "3"]
