@@ -36,6 +36,7 @@ void ledger_deinit(struct ledger *ledger)
 	ARRAY_FOR_EACH (module, ledger->modules)
 		if (module->binary)
 			binary_release(ledger->binaries, module->binary);
+	moved_code_deinit(&ledger->moved, ledger->binaries);
 	free(ledger->modules.items);
 	free(ledger->entries.items);
 	free(ledger->slots.items);
@@ -52,6 +53,7 @@ static struct known_module open_module(struct ledger *ledger, struct ftrace_modu
 				     .path = module.path};
 
 	module.path[sizeof(module.path) - 1] = '\0';
+	moved_code_note_mapping(&ledger->moved, ledger->binaries, &mapped);
 	return (struct known_module){binary_acquire(ledger->binaries, &mapped, &ledger->channel->viewpoint),
 				     module.start - module.offset};
 }
@@ -93,9 +95,13 @@ static const struct symbol *name_entry(struct ledger *ledger, uint64_t address, 
 	ledger_refresh(ledger);
 
 	const struct known_module *module = number < ledger->modules.count ? &ledger->modules.items[number] : NULL;
-	if (!module || !module->binary)
+	struct file_place place = {module ? module->binary : NULL, module ? address - module->bias : 0};
+	const struct code_owner owner = {ledger->channel->pid, &ledger->channel->viewpoint, ledger->binaries};
+
+	place = moved_code_find(&ledger->moved, owner, address, place);
+	if (!place.binary)
 		return names_symbol(ledger->binaries->names, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN);
-	return binary_locate(ledger->binaries, module->binary, address - module->bias).symbol;
+	return binary_locate(ledger->binaries, place.binary, place.offset).symbol;
 }
 
 static uint32_t entry_count(const struct ledger *ledger)

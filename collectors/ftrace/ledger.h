@@ -3,7 +3,7 @@
 
 #include "collectors/channel/channels.h"
 #include "runtime/shared/ftrace_channel.h"
-#include "symbols/binary.h"
+#include "symbols/moved_code.h"
 
 /* Of a function or a region. In seconds, but for the calls. */
 struct call_figures {
@@ -43,6 +43,7 @@ struct ledger {
 	struct binaries *binaries;
 	double seconds_per_tick;
 	ARRAY(struct known_module) modules;
+	struct moved_code moved;
 	ARRAY(struct known_entry) entries;
 	ARRAY(struct known_slot) slots;
 	const struct symbol *regions[REGION_LIMIT];

@@ -2,6 +2,7 @@
 
 #include "base/debug.h"
 #include "base/destination.h"
+#include "base/save.h"
 #include "collectors/mpi/own_rank.h"
 #include "config/rank_identity.h"
 #include "inspect/hot_lines.h"
@@ -129,10 +130,34 @@ static bool merge_tasks(struct profile *merged, const struct job_tasks *tasks, b
 	return sound;
 }
 
-/* Tasks that had all finished before these started have written the file already. */
-static void add_earlier_tasks(struct profile *merged, const char *output, const char *topic)
+/* Where the figures so far can be read back: the output if that is a snapshot, and else a hidden one beside it. */
+static char *path_of_figures(const struct settings *settings)
 {
-	AUTO_FREE char *path = output_expand(output, 0);
+	AUTO_FREE char *path = output_expand(settings->output, 0);
+	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+
+	if (output_format(settings->output, settings) == FORMAT_JSON || !is_file(path))
+		return string_copy(path);
+	return string_format("%.*s.%s.partial.json", (int)(name - path), path, name);
+}
+
+static void keep_for_later_tasks(const struct profile *merged, const struct settings *settings)
+{
+	AUTO_FREE char *output = output_expand(settings->output, 0);
+	AUTO_FREE char *path = path_of_figures(settings);
+
+	if (!strcmp(path, output))
+		return;
+	if (map_count(&merged->ranks) >= (size_t)identity_of_self().world_size)
+		unlink(path);
+	else if (!save(path, snapshot_content(merged)))
+		debug_log("mpi", "the figures cannot be kept for tasks that come later: %m");
+}
+
+/* Tasks that had all finished before these started have written the file already. */
+static void add_earlier_tasks(struct profile *merged, const struct settings *settings, const char *topic)
+{
+	AUTO_FREE char *path = path_of_figures(settings);
 	struct profile *earlier = is_file(path) ? snapshot_read(path, &(struct error){0}) : NULL;
 	bool belongs = earlier && profile_find_note(earlier, topic);
 
@@ -184,10 +209,12 @@ static bool report_for_all(const struct job_directory *directory, const struct j
 	if (!map_count(&merged->ranks))
 		return true;
 	if (settings->output && tasks->all.count < (size_t)own.world_size)
-		add_earlier_tasks(merged, settings->output, topic);
+		add_earlier_tasks(merged, settings, topic);
 	describe_job(merged, directory, topic);
 	hot_lines_complete(merged);
 	bool saved = !settings->output || output_write(settings->output, merged, settings, error);
+	if (settings->output)
+		keep_for_later_tasks(merged, settings);
 	/* As with %r, since a script may have given each rank a name of its own. */
 	bool silent = settings->output && own.id.number && tasks->all.count == 1 && map_count(&merged->ranks) == 1;
 	if (settings->proginf == PROGINF_NO || silent)

@@ -26,6 +26,7 @@ void watch_deinit(struct watch *watch)
 {
 	watch_close_screen(watch);
 	collection_destroy(watch->collection);
+	held_images_deinit(&watch->generated_code);
 	launched_deinit(&watch->launched);
 	job_directory_deinit(&watch->job);
 	profile_destroy(watch->whole);
@@ -287,6 +288,7 @@ static void detach(struct watch *watch)
 	debug_log("pftop", "run %d is over: %s", watch->run_number + 1,
 		  run->ending == ENDING_GONE ? "the target ended" : "detaching");
 	watch->stepped_aside = collection_must_step_aside(watch->collection);
+	held_images_renew(&watch->generated_code);
 	collection_destroy(watch->collection);
 	watch->collection = NULL;
 	/* One that has changed its user cannot be killed, and must not be waited for with the screen open. */

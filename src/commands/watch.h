@@ -6,6 +6,7 @@
 #include "inspect/loop_lines.h"
 #include "report/stream.h"
 #include "snapshot/job_directory.h"
+#include "symbols/generated/jit_image.h"
 
 struct watch {
 	struct settings *settings;
@@ -27,6 +28,7 @@ struct watch {
 	bool end_command; /* even if it ignores being asked */
 	double stop_at;
 	struct collection *collection;
+	struct held_images generated_code; /* of the last run */
 	struct feed feed;
 	struct screen *screen;
 	struct inspector *inspector; /* for the lines of loops, while a screen or a stream shows them; else NULL */

@@ -21,10 +21,7 @@ static const char *reason_for_no_file(const struct query *query)
 		return "No sample fell here, so there is no code to show.";
 	if (!strcmp(query->path, "[vdso]"))
 		return query->live ? NULL : "This code came from the kernel, and can only be shown while it runs.";
-	if (!strcmp(query->path, MODULE_JIT))
-		return query->live ? NULL
-				   : "This code was generated, and can be shown only by the pftop that measured it.";
-	if (*query->path == '[')
+	if (*query->path == '[' && strcmp(query->path, MODULE_JIT) != 0)
 		return "This code is in no file: it was made while the program ran. Its runtime's own tools can list "
 		       "it.";
 	return NULL;

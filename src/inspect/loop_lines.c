@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/advice/rule.h"
 #include "model/loops.h"
+#include "symbols/generated/jit_image.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -88,7 +89,8 @@ static bool is_worth_seeking(struct loop_lines *lines, const struct loop *loop, 
 	/* Without debug information there is no line, but the code still shows how it was built. */
 	bool needs_flags = !loop->flags.text && 100 * seconds >= SHARE_WORTH_ADVICE * all_seconds;
 
-	return *file->path != '[' && seconds >= FEWEST_SECONDS && seconds >= LEAST_SHARE * all_seconds &&
+	return (*file->path != '[' || !strcmp(file->path, MODULE_JIT)) && seconds >= FEWEST_SECONDS &&
+	       seconds >= LEAST_SHARE * all_seconds &&
 	       (needs_flags || (!loop->line && !note_sought(lines, file->path, file->build_id, "", false))) &&
 	       !note_sought(lines, file->path, file->build_id, loop->function, false);
 }

@@ -124,7 +124,8 @@ static void complain(const struct search *search, int cause, struct listing *lis
 				     : "Measure again, best after linking with -Wl,--build-id.";
 
 	if (!strcmp(query->path, MODULE_JIT))
-		listing_complain(listing, "This code was generated, and pftop keeps only what has run lately.");
+		listing_complain(listing, "This code was generated, so only the pftop that measures it can show it, "
+					  "and only if it has run lately.");
 	else if (search->saw_another && *query->build_id)
 		listing_complain(listing, "%s has changed since the run: its build ID is no longer %.12s. %s",
 				 query->path, query->build_id, remedy);
@@ -143,7 +144,7 @@ static struct module_file *seek(const struct query *query, struct listing *listi
 	const char *path = query->path, *name = basename(path);
 
 	search.has_process = query->tid && viewpoint_of_thread(&search.viewpoint, query->tid);
-	if (query->live)
+	if (query->live || !strcmp(path, MODULE_JIT))
 		consider_held_files(&search);
 	int descriptor = target_file_open(&search.viewpoint, path, BINARY_SIZE_LIMIT), cause = errno;
 	search.saw_another = consider(&search, descriptor, path, false);

@@ -94,6 +94,13 @@ def test_a_rank_that_comes_after_the_report_is_added_to_the_file(mpich, bench):
     assert files_in(bench) == ["marks", "run.json"]
 
 
+def test_a_rank_that_comes_after_the_report_is_added_to_a_file_that_is_no_snapshot(mpich, bench):
+    mpich.run(*mpich.two_ranks, "sh", "-c",
+              f"[ {RANK} = 0 ] || {until('[ -e marks/done ]')}; pftop -o run.txt -- true; touch marks/done")
+    assert "Over 2 ranks" in (bench.directory / "run.txt").read_text()
+    assert files_in(bench) == ["marks", "run.txt"]
+
+
 def test_commands_in_sequence_get_a_report_each(mpich, bench):
     """Rank 0 is in its second command while rank 1 is still in its first."""
     first = f"{MEET}; [ {RANK} = 0 ] || {until('[ -e second/0 ]')}"

@@ -1,7 +1,12 @@
 #include "symbols/generated/jit_image.h"
 
 #include <byteswap.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 struct build_id_note {
@@ -9,6 +14,31 @@ struct build_id_note {
 	char owner[sizeof(ELF_NOTE_GNU)];
 	uint32_t id[2];
 };
+
+void held_images_deinit(struct held_images *held)
+{
+	ARRAY_FOR_EACH (descriptor, held->descriptors)
+		cleanup_close(descriptor);
+	free(held->descriptors.items);
+	*held = (struct held_images){0};
+}
+
+void held_images_renew(struct held_images *held)
+{
+	glob_t links;
+
+	held_images_deinit(held);
+	if (glob("/proc/self/fd/*", GLOB_NOSORT, NULL, &links))
+		return;
+	for (size_t i = 0; i < links.gl_pathc; i++) {
+		char start[sizeof("/memfd:" JIT_IMAGE_PREFIX)] = "";
+
+		if (readlink(links.gl_pathv[i], start, sizeof(start) - 1) > 0 &&
+		    !strcmp(start, "/memfd:" JIT_IMAGE_PREFIX))
+			*ARRAY_PUSH(held->descriptors) = open(links.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+	}
+	globfree(&links);
+}
 
 void jit_image_add_unwind_rules(struct elf_image *image, void *bytes, size_t size, uint64_t address)
 {
