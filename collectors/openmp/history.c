@@ -88,8 +88,8 @@ void history_add_sample(struct history *history, const struct record *record, co
 		halve_samples(history);
 }
 
-void history_add_stack(struct history *history, const struct record *record, const struct unwound *unwound,
-		       size_t booked_at)
+struct timed_stack *history_add_stack(struct history *history, const struct record *record,
+				      const struct unwound *unwound, size_t booked_at)
 {
 	struct member *member = history_member(history, record->pid, record->tid);
 	struct stack_entry *frames = reallocate(NULL, unwound->depth, sizeof(*frames));
@@ -104,6 +104,17 @@ void history_add_stack(struct history *history, const struct record *record, con
 		(struct timed_stack){time, time, frames, unwound->depth, unwound->complete, booked_at, unwound->openmp};
 	member->is_worker |= unwound->openmp.worker_frames > 0;
 	member->is_master |= unwound->complete && !unwound->openmp.worker_frames && unwound->openmp.in_region;
+	return &stacks->items[stacks->count - 1];
+}
+
+void timed_stack_unpack(const struct timed_stack *stack, struct unwound *unwound)
+{
+	unwound->depth = stack->depth;
+	unwound->complete = stack->complete;
+	for (size_t i = 0; i < stack->depth; i++) {
+		unwound->symbols[i] = stack->frames[i].symbol;
+		unwound->addresses[i] = stack->frames[i].address;
+	}
 }
 
 void history_sort(struct member *member)

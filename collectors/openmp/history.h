@@ -85,8 +85,10 @@ void history_deinit(struct history *history);
 struct member *history_member(struct history *history, pid_t pid, pid_t tid);
 struct member *history_find(const struct history *history, pid_t tid);
 void history_add_sample(struct history *history, const struct record *record, const struct symbol *leaf, bool spinning);
-void history_add_stack(struct history *history, const struct record *record, const struct unwound *unwound,
-		       size_t booked_at);
+/* What it returns lasts until the thread's next. */
+struct timed_stack *history_add_stack(struct history *history, const struct record *record,
+				      const struct unwound *unwound, size_t booked_at);
+void timed_stack_unpack(const struct timed_stack *stack, struct unwound *unwound); /* only its frames */
 /* Before the interval is read. */
 void history_sort(struct member *member);
 void history_end_interval(struct history *history, const struct tasks *tasks);

@@ -250,3 +250,31 @@ void openers_give_callers(struct openers *openers, const member_list *members)
 			seek_callers(&search, *member, stack);
 	free(search.openings.items);
 }
+
+void openers_learn(struct openers *openers, struct member *member, struct timed_stack *stack)
+{
+	for (size_t level = 0; level < stack->position.opening_count; level++)
+		if (stack->position.openings[level].body)
+			remember(openers, &(struct opening){stack->time, member, stack, level,
+							    stack->position.openings[level].body});
+}
+
+void openers_complete(const struct openers *openers, struct unwound *unwound)
+{
+	size_t own = unwound->depth - unwound->openmp.worker_frames;
+
+	if (!unwound->openmp.in_region)
+		return;
+	const struct symbol *body = unwound->symbols[own - 1];
+	const struct known_path *known = map_find(&openers->paths, &body, sizeof(body));
+	struct timed_stack stack = {.frames = reallocate(NULL, unwound->depth, sizeof(*stack.frames)),
+				    .depth = unwound->depth,
+				    .complete = unwound->complete,
+				    .position = unwound->openmp};
+
+	for (size_t i = 0; i < stack.depth; i++)
+		stack.frames[i] = (struct stack_entry){unwound->symbols[i], unwound->addresses[i]};
+	graft(&stack, known && !known->one_of_several ? &known->path : NULL);
+	timed_stack_unpack(&stack, unwound);
+	free(stack.frames);
+}

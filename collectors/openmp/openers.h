@@ -16,3 +16,8 @@ void openers_deinit(struct openers *openers);
 void openers_find_outer_workers(struct openers *openers, const member_list *members);
 /* Changes the frames of the workers' running stacks, and notes each worker's master. */
 void openers_give_callers(struct openers *openers, const member_list *members);
+
+/* For workers' stacks that cannot wait for the interval's end. They get callers only where a region has never had
+ * others. */
+void openers_learn(struct openers *openers, struct member *member, struct timed_stack *stack);
+void openers_complete(const struct openers *openers, struct unwound *unwound);

@@ -48,9 +48,28 @@ static void take_sample(void *openmp, const struct record *record, const struct 
 	history_add_sample(&((struct openmp *)openmp)->history, record, leaf, spinning);
 }
 
-static void take_stack(void *openmp, const struct record *record, const struct unwound *unwound, size_t index)
+static struct openmp_process *obtain_process(struct openmp *openmp, pid_t pid)
 {
-	history_add_stack(&((struct openmp *)openmp)->history, record, unwound, index);
+	struct openmp_process *process = map_obtain(&openmp->processes, &pid, sizeof(pid), sizeof(*process));
+
+	process->pid = pid;
+	return process;
+}
+
+static void take_stack(void *context, const struct record *record, const struct unwound *unwound, size_t index)
+{
+	struct openmp *openmp = context;
+	struct timed_stack *stack = history_add_stack(&openmp->history, record, unwound, index);
+
+	if (stack->position.opening_count)
+		openers_learn(&obtain_process(openmp, record->pid)->openers,
+			      history_find(&openmp->history, record->tid), stack);
+}
+
+static void complete_stack(void *openmp, pid_t pid, struct unwound *unwound)
+{
+	if (unwound->openmp.worker_frames)
+		openers_complete(&obtain_process(openmp, pid)->openers, unwound);
 }
 
 static void take_thread(void *openmp, const struct record *record)
@@ -63,7 +82,8 @@ static void take_thread(void *openmp, const struct record *record)
 
 void openmp_observe(struct openmp *openmp, struct sampler *sampler)
 {
-	sampler->stacks.observer = (struct sample_observer){take_sample, take_stack, take_thread, openmp};
+	sampler->stacks.observer =
+		(struct sample_observer){take_sample, take_stack, complete_stack, take_thread, openmp};
 }
 
 const struct symbol *openmp_rename(const struct openmp *openmp, const struct symbol *symbol)
@@ -113,10 +133,7 @@ static void replace_stacks(struct report report, const struct member *member)
 	ARRAY_FOR_EACH (stack, member->running) {
 		if (!stack->position.worker_frames)
 			continue;
-		unwound.depth = stack->depth;
-		unwound.complete = stack->complete;
-		for (size_t i = 0; i < stack->depth; i++)
-			unwound.symbols[i] = stack->frames[i].symbol;
+		timed_stack_unpack(stack, &unwound);
 		if (stack->doing.wait)
 			unwound.symbols[0] = openmp_wait_symbol(&report.sampler->stacks.openmp, stack->doing.wait,
 								stack->frames->symbol->module);
@@ -287,10 +304,8 @@ void openmp_report(struct openmp *openmp, struct sampler *sampler, const struct 
 		if (tasks_find(tasks, process->pid))
 			history_member(&openmp->history, process->pid, process->pid);
 	MAP_FOR_EACH (struct member, member, &openmp->history.members) {
-		struct openmp_process *process =
-			map_obtain(&openmp->processes, &member->pid, sizeof(member->pid), sizeof(*process));
+		struct openmp_process *process = obtain_process(openmp, member->pid);
 
-		process->pid = member->pid;
 		*ARRAY_PUSH(process->members) = member;
 	}
 	MAP_FOR_EACH (struct openmp_process, process, &openmp->processes) {

@@ -146,6 +146,12 @@ void stack_sampler_note_blocked(struct stack_sampler *stacks, struct thread_id t
 		stacks->observer.take_stack(stacks->observer.context, &record, unwound, NOT_BOOKED);
 }
 
+void stack_sampler_complete(struct stack_sampler *stacks, pid_t pid, struct unwound *unwound)
+{
+	if (stacks->observer.complete)
+		stacks->observer.complete(stacks->observer.context, pid, unwound);
+}
+
 static void keep_stack(struct stack_sampler *stacks, const struct record *record, const struct unwound *unwound,
 		       double weight)
 {

@@ -24,6 +24,8 @@ struct sample_observer {
 	void (*take_sample)(void *context, const struct record *record, const struct symbol *symbol, bool spinning);
 	/* `index` is among the sampled stacks; NOT_BOOKED for a blocked thread's. */
 	void (*take_stack)(void *context, const struct record *record, const struct unwound *unwound, size_t index);
+	/* May change the outer frames of a stack that will not be among the sampled ones. */
+	void (*complete)(void *context, pid_t pid, struct unwound *unwound);
 	void (*take_fork)(void *context, const struct record *record);
 	void *context;
 };
@@ -65,5 +67,7 @@ bool stack_sampler_unwind(struct stack_sampler *stacks, struct address_spaces *s
 /* Tells the observer of a thread that was blocked at a clock_now() time. */
 void stack_sampler_note_blocked(struct stack_sampler *stacks, struct thread_id thread, double time,
 				const struct unwound *unwound);
+/* Has the observer put an OpenMP worker's stack, blocked or in the kernel, under its region's callers. */
+void stack_sampler_complete(struct stack_sampler *stacks, pid_t pid, struct unwound *unwound);
 /* The interval's functions must have their CPU time. */
 void stack_sampler_report(struct stack_sampler *stacks, const struct tasks *tasks, struct profile *interval);

@@ -91,6 +91,7 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_
 			     &unwound);
 	if (!look->woke)
 		stack_sampler_note_blocked(&sampler->stacks, id, look->time, &unwound);
+	stack_sampler_complete(&sampler->stacks, id.pid, &unwound);
 	wait_refine(wait, &unwound);
 	/* By then the descriptor may have been another file's. */
 	if (look->woke && wait->target.kind != WAIT_STOPPED)

@@ -183,6 +183,7 @@ static void unwind_chain(struct sampler *sampler, const struct running_look *loo
 
 	outside_stack_unwind(sampler, look->id, target ?: chain->calls[0].return_address - 1,
 			     (struct stack_bytes){slot, look->stack.bytes + below, look->stack.size - below}, stack);
+	stack_sampler_complete(&sampler->stacks, look->id.pid, stack);
 	if (!last || !stack->depth || stack->depth == STACK_DEPTH_LIMIT || stack->symbols[0] == last->symbol)
 		return;
 	memmove(stack->symbols + 1, stack->symbols, stack->depth++ * sizeof(*stack->symbols));
