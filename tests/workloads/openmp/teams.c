@@ -82,8 +82,8 @@ APART static void uneven(int chunk, int moving)
 
 APART static void source_term(void)
 {
-	for (long i = 0; i < 4 * unit; i++) /* line: serial */
-		sink = exp(-sink) * sin((double)i);
+	for (long i = 0; i < 8 * unit; i++) /* line: serial */
+		sink = exp(-(double)(i % 8)) * sin((double)(i % 16));
 }
 
 APART static void parallel_source_term(void)
@@ -92,8 +92,8 @@ APART static void parallel_source_term(void)
 #pragma omp parallel
 	{
 #pragma omp for nowait
-		for (long i = 0; i < 4 * unit; i++)
-			sink = exp(-sink) * sin((double)i);
+		for (long i = 0; i < 8 * unit; i++)
+			sink = exp(-(double)(i % 8)) * sin((double)(i % 16));
 		finish_share();
 	}
 	after_region();
