@@ -66,6 +66,36 @@ static enum outcome outcome_of(struct walk *walk, enum step step)
 
 static void find_frame_pointer(struct walk *walk, Dwarf_Frame *rules, uint64_t address);
 
+static bool has_rules(const struct walk *walk, uint64_t address)
+{
+	uint64_t in_file;
+	struct frame_table *table = address_spaces_frame_table(walk->spaces, walk->pid, address, &in_file);
+
+	return table && frame_table_find(table, in_file);
+}
+
+/* A call through the PLT counts as indirect. */
+static enum call_kind call_before(const struct walk *walk, uint64_t address, uint64_t *target)
+{
+	unsigned char code[CALL_SITE_BYTES + 1];
+	int64_t distance = 0;
+	size_t before;
+
+	if (!address_spaces_read_code(walk->spaces, walk->pid, address, CALL_SITE_BYTES, 1, code, &before) ||
+	    before != CALL_SITE_BYTES)
+		return CALL_NONE;
+	enum call_kind kind = call_ending(code, &distance);
+	*target = address + distance;
+	return kind == CALL_DIRECT && !strcmp(symbol_at(walk, *target)->name, "[plt]") ? CALL_INDIRECT : kind;
+}
+
+/* makecontext() has a coroutine return to the first instruction of a routine that no call has left. */
+static bool at_start_of_coroutine(const struct walk *walk)
+{
+	return !walk->cursor.interrupted && has_rules(walk, walk->cursor.address) &&
+	       call_before(walk, walk->cursor.address, &(uint64_t){0}) == CALL_NONE;
+}
+
 /* Moves on from the frame that is at this address to its caller. */
 static enum outcome leave_frame(struct walk *walk, uint64_t address)
 {
@@ -79,7 +109,7 @@ static enum outcome leave_frame(struct walk *walk, uint64_t address)
 		return outcome_of(walk, step_by_rules(&walk->cursor, &walk->memory, rules));
 	if (at_signal_return(walk))
 		return outcome_of(walk, step_over_signal(&walk->cursor, &walk->memory));
-	if (table && frame_table_is_entry(table, in_file))
+	if (table && (frame_table_is_entry(table, in_file) || at_start_of_coroutine(walk)))
 		return REACHED_START;
 	if (table && !walk->inferring)
 		return LACKS_RULES;
@@ -130,29 +160,6 @@ static enum outcome follow_frame_pointer(struct walk walk, struct unwound *unwou
 	if (marked)
 		add_frame(unwound, &inferred_symbol, 0);
 	return follow(&walk, unwound);
-}
-
-static bool has_rules(const struct walk *walk, uint64_t address)
-{
-	uint64_t in_file;
-	struct frame_table *table = address_spaces_frame_table(walk->spaces, walk->pid, address, &in_file);
-
-	return table && frame_table_find(table, in_file);
-}
-
-/* A call through the PLT counts as indirect. */
-static enum call_kind call_before(const struct walk *walk, uint64_t address, uint64_t *target)
-{
-	unsigned char code[CALL_SITE_BYTES + 1];
-	int64_t distance = 0;
-	size_t before;
-
-	if (!address_spaces_read_code(walk->spaces, walk->pid, address, CALL_SITE_BYTES, 1, code, &before) ||
-	    before != CALL_SITE_BYTES)
-		return CALL_NONE;
-	enum call_kind kind = call_ending(code, &distance);
-	*target = address + distance;
-	return kind == CALL_DIRECT && !strcmp(symbol_at(walk, *target)->name, "[plt]") ? CALL_INDIRECT : kind;
 }
 
 static uint64_t least_below_frame_pointer(const struct walk *walk, uint64_t address)

@@ -39,3 +39,13 @@ def test_a_jump_out_of_a_handler_on_its_own_stack(bench, toolkit):
 
 def test_a_context_can_still_be_resumed_twice(bench, toolkit):
     assert trace(bench, build(toolkit), "twice").stdout.split() == ["2", "3"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="makecontext() ends a stack in its own way on each machine")
+@pytest.mark.usefixtures("perf_events")
+def test_a_sampled_stack_begins_where_its_coroutine_does(bench, toolkit):
+    program = toolkit.build("fibers.c", "-pthread", "-U_FORTIFY_SOURCE", instrumented=False, linked=False)
+    bench.measure("--no-replay", "--", program, "context")
+    folded = bench.run("pftop", "report", "--format", "folded", "run.json").stdout
+    starts = {line.partition(";run;")[0] for line in folded.splitlines() if ";run;heavy" in line}
+    assert starts and not any(";" in start or "[" in start for start in starts)

@@ -25,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	gdb_list_follow(&list, getpid(), &descriptor, 1, 1);
 	for (size_t i = 0; i < list.table.functions.count && i < IMAGES_TRIED; i++) {
 		const struct jit_function *function = gdb_list_find(&list, list.table.functions.items[i].start, 1);
-		AUTO_CLOSE int image = function ? gdb_list_image(&list, function, 0) : -1;
+
+		cleanup_close(&(int){function ? gdb_list_image(&list, function, 0) : -1});
 	}
 	/* Once the list is empty, nothing has a name, and in time nothing is kept. */
 	memset(memory, 0, MEMORY_SIZE);

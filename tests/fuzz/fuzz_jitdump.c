@@ -24,8 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(whole.consumed == grown.consumed && whole.problem == grown.problem);
 	assert(grown.table.functions.count || !whole.table.functions.count);
 	ARRAY_FOR_EACH (function, whole.table.functions) {
-		AUTO_CLOSE int image = jitdump_image(&whole, &all, function);
-
+		cleanup_close(&(int){jitdump_image(&whole, &all, function)});
 		assert(isfinite(function->until) || jit_table_find(&whole.table, function->start, END_OF_TIME));
 	}
 	jit_table_deinit(&grown.table);
