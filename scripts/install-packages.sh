@@ -13,6 +13,7 @@ packages_of() {
 	test) echo make libcmocka-dev python3-pytest python3-pytest-xdist tmux procps ;;
 	test-all) echo g++ clang libomp-dev lld libopenblas-dev valgrind gdb lintian \
 		llvm mold dwz xz-utils gfortran locales openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \
+		python3-dev python3-numpy \
 		libc6-i386 musl-tools chromium chromium-driver python3-selenium dpkg-dev groff-base zsh bash-completion \
 		slurmctld slurmd slurm-client munge iproute2 golang-go ;;
 	pmu) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3-pytest pkgconf ;;

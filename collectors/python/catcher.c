@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <zlib.h>
 
 /* The interrupt and the switch take less. If the scheduler lets the thread run on, that lasts until its next tick. */
 #define PROMPT_SECONDS 100e-6
@@ -58,17 +59,32 @@ static uint64_t stack_pointer_of(const struct stack_copy *copy)
 	return copy->registers[place];
 }
 
+/* A part of the copy. It is empty if the anchor is not in that. */
+struct window {
+	uint64_t address;
+	const unsigned char *bytes;
+	size_t size;
+};
+
+static struct window window_around(uint64_t anchor, const struct stack_copy *copy)
+{
+	uint64_t bottom = stack_pointer_of(copy), place = anchor - bottom;
+	size_t from = MAX(place, BYTES_BELOW_ANCHOR) - BYTES_BELOW_ANCHOR;
+
+	if (place >= copy->size)
+		return (struct window){0};
+	return (struct window){bottom + from, copy->bytes + from, MIN(place + BYTES_ABOVE_ANCHOR, copy->size) - from};
+}
+
 static bool is_as_copied(pid_t tid, uint64_t anchor, const struct stack_copy *copy, bool if_beyond_copy)
 {
-	uint64_t bottom = stack_pointer_of(copy);
+	struct window window = window_around(anchor, copy);
 	unsigned char now[BYTES_BELOW_ANCHOR + BYTES_ABOVE_ANCHOR];
 
-	if (anchor - bottom >= copy->size)
-		return if_beyond_copy && (!anchor || anchor > bottom);
-	size_t from = MAX(anchor - bottom, BYTES_BELOW_ANCHOR) - BYTES_BELOW_ANCHOR;
-	size_t size = MIN(anchor - bottom + BYTES_ABOVE_ANCHOR, copy->size) - from;
-	return process_memory_read(tid, bottom + from, now, size) == (ssize_t)size &&
-	       !memcmp(now, copy->bytes + from, size);
+	if (!window.size)
+		return if_beyond_copy && (!anchor || anchor > stack_pointer_of(copy));
+	return process_memory_read(tid, window.address, now, window.size) == (ssize_t)window.size &&
+	       !memcmp(now, window.bytes, window.size);
 }
 
 static void check_unmoved(struct python_stack *stack, pid_t tid, const struct stack_copy *copy, bool prompt)
@@ -77,11 +93,20 @@ static void check_unmoved(struct python_stack *stack, pid_t tid, const struct st
 		stack->outcome = PYTHON_UNSOUND;
 }
 
+/* The thread may be running, and come back to the same place between a reading and its check. */
 void python_read_if_unmoved(struct python_stack *stack, struct python_memory *memory, struct python_thread *thread,
 			    const struct stack_copy *copy)
 {
 	python_stack_read(stack, memory, thread, PYTHON_FRAME_LIMIT);
 	check_unmoved(stack, memory->tid, copy, false);
+	uint64_t key = python_stack_key(stack);
+	if (!key)
+		return;
+	python_memory_begin(memory, memory->read, memory->tid, &memory->interpreter);
+	python_stack_read(stack, memory, thread, PYTHON_FRAME_LIMIT);
+	check_unmoved(stack, memory->tid, copy, false);
+	if (python_stack_key(stack) != key)
+		stack->outcome = PYTHON_UNSOUND;
 }
 
 static long own_switches(void)
@@ -106,6 +131,9 @@ static void read_frames(struct caught *caught, struct watch_state *state, const 
 	caught->prompt = delay < PROMPT_SECONDS && own_switches() == switches;
 	/* Another CPU that fell idle may have taken the thread meanwhile. */
 	check_unmoved(&caught->stack, sample->tid, copy, caught->prompt);
+	struct window window =
+		window_around(caught->stack.outcome == PYTHON_OWN_FRAMES ? caught->stack.frames[0].anchor : 0, copy);
+	caught->call = window.size ? crc32(0, window.bytes, window.size) : 0;
 	state->resting = python_rest_after(&state->memory);
 }
 
@@ -124,6 +152,7 @@ static void look(void *context, void *own_state, const struct record *sample)
 	if (state->resting) {
 		state->resting--;
 		caught->prompt = true;
+		caught->call = 0;
 		caught->stack.outcome = PYTHON_PASSED_OVER;
 	} else {
 		read_frames(caught, state, interpreter, sample, &copy);

@@ -11,7 +11,8 @@
 #include <pthread.h>
 
 struct caught {
-	bool prompt; /* the thread has not run since the sample */
+	bool prompt;   /* the thread has not run since the sample */
+	uint32_t call; /* with its own frames: a checksum of the interpreter's part of the C stack */
 	struct python_stack stack;
 };
 

@@ -48,14 +48,9 @@ void python_counts_deinit(struct python_counts *counts)
 static struct function *row_of(struct books *books, const struct symbol *symbol)
 {
 	struct function **row = map_obtain(&books->rows, &symbol, sizeof(symbol), sizeof(*row));
-	const struct python_symbol *meaning = python_symbol_find(books->symbols, symbol);
 
-	if (!*row) {
-		*row = profile_function(books->interval, symbol->name, symbol->module);
-		function_make_python(*row, &(struct python_code){(char *)meaning->file->path, meaning->line,
-								 meaning->file->in_library, meaning->file->origin.user,
-								 meaning->file->origin.start});
-	}
+	if (!*row)
+		*row = python_symbol_row(python_symbol_find(books->symbols, symbol), books->interval);
 	return *row;
 }
 
@@ -134,6 +129,15 @@ static void share_out_row(struct books *books, const struct portion *portion, qu
 	tally_deinit(&rates);
 }
 
+static quantity_set stalls(void)
+{
+	quantity_set set = 0;
+
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		set |= quantity_info(quantity)->can_fill_time ? QUANTITY_BIT(quantity) : 0;
+	return set;
+}
+
 /* False if it is better to wait. */
 static bool settle(struct books *books, const struct portion *portion, struct rate_source source, bool is_due)
 {
@@ -141,6 +145,9 @@ static bool settle(struct books *books, const struct portion *portion, struct ra
 	struct context_rates rates = source.estimate(source.context, portion->native, portion->context, share);
 	bool settles = is_due || (rates.is_timed && (rates.is_own || share >= SOLE_SHARE));
 
+	/* Long calls for others say nothing of what this caller waits for. */
+	if (rates.calls_are_long && !rates.is_own && share < SOLE_SHARE)
+		tally_remove(&rates.tally, stalls());
 	if (settles && !(rates.is_own && rates.is_timed && rates.calls_are_long))
 		allow_for_other_callers(&rates.tally, share, rates.calls_are_long ? 1 : BRIEF_CALLS_DIFFER);
 	if (settles)

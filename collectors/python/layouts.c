@@ -9,7 +9,7 @@
 static const struct python_layout python_3_11 = {
 	.first_interpreter = 40, .next_interpreter = 0, .first_thread = 16,
 	.next_thread = 8, .thread_id = 160, .c_frame = 56, .current_frame = 8,
-	.caller = 48, .code = 32, .instruction = 56, .owner = 69, .is_entry = 68,
+	.caller = 48, .code = 32, .instruction = 56, .owner = 69, .locals = 72, .is_entry = 68,
 	.type = 8, .size = 16, .file = 112, .name = 128, .line_table = 136, .first_line = 72, .bytecode = 184,
 	.bytes = 32, .text_length = 16, .text_state = 32, .ascii_text = 48, .text_kind_bit = USUAL_KIND_BIT,
 };
@@ -17,7 +17,7 @@ static const struct python_layout python_3_11 = {
 static const struct python_layout python_3_12 = {
 	.first_interpreter = 40, .next_interpreter = 0, .first_thread = 72,
 	.next_thread = 8, .thread_id = 144, .c_frame = 56, .current_frame = 0,
-	.caller = 8, .code = 0, .instruction = 56, .owner = 70,
+	.caller = 8, .code = 0, .instruction = 56, .owner = 70, .locals = 72,
 	.type = 8, .size = 16, .file = 112, .name = 128, .line_table = 136, .first_line = 68, .bytecode = 192,
 	.bytes = 32, .text_length = 16, .text_state = 32, .ascii_text = 40, .text_kind_bit = USUAL_KIND_BIT,
 };
@@ -62,6 +62,7 @@ static bool read_description(const uint64_t *words, uint64_t version, struct par
 	layout->caller = near(&told, at.frame);
 	layout->code = near(&told, at.frame + 1);
 	layout->instruction = near(&told, at.frame + 2);
+	layout->locals = near(&told, at.frame + 3);
 	layout->owner = near(&told, at.frame + 4);
 	layout->bytecode_copy = copies_bytecode ? near(&told, at.frame + 6) : 0;
 	layout->file = near(&told, at.code);

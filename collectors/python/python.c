@@ -23,8 +23,8 @@
 
 struct python_process {
 	pid_t pid;
-	const char *module; /* that holds the interpreter */
-	uint64_t base;	    /* where that is mapped */
+	const char *module;	/* that holds the interpreter */
+	uint64_t base, address; /* where that is mapped; and some of its code */
 	struct python_interpreter interpreter;
 	struct python_origin origin;
 	bool is_refused, gone;
@@ -35,8 +35,10 @@ struct python_process {
 struct known_thread {
 	struct thread_note note;
 	struct python_thread thread;
-	unsigned misses; /* in a row */
-	unsigned owed;	 /* samples that the next catch stands for besides its own */
+	bool runs_python;   /* by an earlier stack */
+	uint32_t last_call; /* as its last catch had it */
+	unsigned misses;    /* in a row */
+	unsigned owed;	    /* samples that the next catch stands for besides its own */
 };
 
 static void publish(struct python *python, const struct python_process *process)
@@ -84,7 +86,7 @@ static struct python_process *meet_process(struct python *python, const struct r
 
 	if (process->module == location.symbol->module && process->base == address - location.offset)
 		return process;
-	*process = (struct python_process){sample->pid, location.symbol->module, address - location.offset,
+	*process = (struct python_process){sample->pid, location.symbol->module, address - location.offset, address,
 					   .origin = origin_of(sample)};
 	char *problem = python_discover(sample->pid, sample->tid, address, &process->interpreter);
 	if (problem) {
@@ -94,13 +96,11 @@ static struct python_process *meet_process(struct python *python, const struct r
 	} else if (!process->interpreter.runtime) {
 		process->is_refused = !take_after_namesake(python, process);
 	}
-	publish(python, process);
 	return process;
 }
 
 /* BLAS's threads work for the one thread that calls on them, which stays in that call until they have done. */
-static void follow_blas_caller(struct python *python, struct python_process *process, const struct record *sample,
-			       int32_t id, bool calls)
+static void follow_blas_caller(struct python_process *process, const struct record *sample, int32_t id, bool calls)
 {
 	double now = sample->time * 1e-9;
 
@@ -111,11 +111,7 @@ static void follow_blas_caller(struct python *python, struct python_process *pro
 		process->blas_called_at = now;
 	}
 	bool is_clear = now < process->blas_called_at + BLAS_SECONDS && now > process->blas_shared_until;
-	int32_t caller = is_clear ? process->blas_caller : 0;
-	if (caller != process->interpreter.blas_caller) {
-		process->interpreter.blas_caller = caller;
-		publish(python, process);
-	}
+	process->interpreter.blas_caller = is_clear ? process->blas_caller : 0;
 }
 
 static struct known_thread *thread_of(struct python *python, const struct python_process *process, pid_t tid)
@@ -163,47 +159,78 @@ static bool put_off(struct known_thread *thread, const struct python_stack *stac
 	return true;
 }
 
+/* NULL unless it runs Python. Of any other, the table then stops guessing. */
+static struct python_process *process_of(struct python *python, struct address_spaces *spaces,
+					 const struct record *sample, uint64_t evaluating_at)
+{
+	if (evaluating_at)
+		return meet_process(python, sample, address_spaces_locate(spaces, sample->pid, evaluating_at),
+				    evaluating_at);
+	struct python_process *process = find_process(python, sample->pid);
+	if (process && address_spaces_locate(spaces, sample->pid, process->address).symbol->module == process->module)
+		return process;
+	if (process) /* it has called exec */
+		map_remove(&python->processes, process);
+	if ((process || map_count(&python->processes)) &&
+	    !find_process(python, python_table_holder(&python->own_table, sample->pid)))
+		publish(python, &(struct python_process){sample->pid});
+	return NULL;
+}
+
+/* NULL if the sample is put off. The result lasts as long as `caught`, and until the next call. */
+static const struct python_stack *frames_of(struct python *python, const struct python_process *process,
+					    struct known_thread *thread, const struct stack_copy *copy,
+					    const struct caught *caught, struct unwound *unwound)
+{
+	const struct python_stack *stack = copy->python ? sound_copy(python, copy->python)
+					   : caught	? &caught->stack
+							: NULL;
+
+	bool in_long_call = caught && caught->call && caught->call == thread->last_call;
+
+	thread->last_call = caught ? caught->call : thread->last_call;
+	/* To take every late catch that finds the thread unmoved would favour long calls over brief ones beside them.
+	 */
+	if (unwound->may_be_put_off && !(in_long_call && !caught->prompt)) {
+		unwound->is_put_off = put_off(thread, stack, copy->python || (caught && caught->prompt));
+		if (unwound->is_put_off)
+			return NULL;
+		unwound->owed = thread->owed;
+		thread->owed = 0;
+	}
+	return stack && stack->outcome > PYTHON_PASSED_OVER ? stack : read_now(python, process, thread, copy);
+}
+
 static void rewrite(void *context, struct address_spaces *spaces, const struct record *sample,
 		    const struct stack_copy *copy, struct unwound *unwound)
 {
 	struct python *python = context;
 	size_t evaluation = find_evaluation(unwound);
 	bool evaluates = evaluation < unwound->depth;
-	uint64_t address = evaluates ? unwound->addresses[evaluation] : 0;
 	struct python_process *process =
-		address ? meet_process(python, sample, address_spaces_locate(spaces, sample->pid, address), address)
-			: find_process(python, sample->pid);
+		process_of(python, spaces, sample, evaluates ? unwound->addresses[evaluation] : 0);
 
 	if (!process || !copy->registers)
 		return;
-	process->gone = false;
-	mark_wait_for_gil(unwound, process->module);
-	if (process->is_refused)
-		return;
 	struct known_thread *thread = thread_of(python, process, sample->tid);
-	follow_blas_caller(python, process, sample, thread->thread.id, evaluates && calls_blas_threads(unwound));
-	bool for_blas = !evaluates && process->interpreter.blas_caller && works_for_blas_caller(unwound);
-	if (!evaluates && !for_blas && unwound->complete)
+	thread->runs_python |= evaluates;
+	mark_wait_for_gil(unwound, process->module);
+	follow_blas_caller(process, sample, thread->thread.id, thread->runs_python && is_in_blas(unwound));
+	publish(python, process);
+	bool for_blas = !thread->runs_python && process->interpreter.blas_caller && works_for_blas_caller(unwound);
+	/* A stack that is cut off may have the interpreter in its other part. */
+	if (process->is_refused || (!evaluates && !for_blas && unwound->complete))
 		return;
 
 	AUTO_FREE struct caught *caught = catcher_take(&python->catcher, sample);
-	const struct python_stack *stack = copy->python ? sound_copy(python, copy->python)
-					   : caught	? &caught->stack
-							: NULL;
-	if (unwound->may_be_put_off && (evaluates || for_blas)) {
-		if (put_off(thread, stack, copy->python || (caught && caught->prompt))) {
-			unwound->is_put_off = true;
-			return;
-		}
-		unwound->owed = thread->owed;
-		thread->owed = 0;
-	}
-	if (!stack || stack->outcome <= PYTHON_PASSED_OVER)
-		stack = read_now(python, process, thread, copy);
-	bool found = stack->outcome ==
-		     (for_blas && stack->outcome != PYTHON_OWN_FRAMES ? PYTHON_CALLERS_FRAMES : PYTHON_OWN_FRAMES);
-	if (!found && !evaluates)
+	const struct python_stack *stack = frames_of(python, process, thread, copy, caught, unwound);
+	bool found =
+		stack && (stack->outcome == PYTHON_OWN_FRAMES || (for_blas && stack->outcome == PYTHON_CALLERS_FRAMES));
+	if (!stack || (!found && !evaluates))
 		return;
+	thread->runs_python |= stack->outcome == PYTHON_OWN_FRAMES;
+	if (found)
+		mark_wait_for_lock(unwound, process->module, stack);
 	splice_python_frames(unwound, process->module, found ? stack : NULL, &python->symbols, process->origin);
 	python->samples += unwound->may_be_put_off * (1.0 + unwound->owed);
 	python->unknown += unwound->may_be_put_off * (1.0 + unwound->owed) * !found;

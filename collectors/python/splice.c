@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const struct symbol unknown_python = {FUNCTION_PYTHON, ""}, gil = {FUNCTION_GIL, ""},
-			   inferred_symbol = {FUNCTION_INFERRED, ""};
+			   lock = {FUNCTION_PYTHON_LOCK, ""}, inferred_symbol = {FUNCTION_INFERRED, ""};
 
 static bool begins_with(const char *text, const char *prefix)
 {
@@ -23,23 +23,23 @@ size_t find_evaluation(const struct unwound *unwound)
 	return i;
 }
 
-bool calls_blas_threads(const struct unwound *unwound)
+bool is_in_blas(const struct unwound *unwound)
 {
 	for (size_t i = 0; i < unwound->depth; i++)
-		if (begins_with(unwound->symbols[i]->name, "exec_blas"))
+		if (strstr(unwound->symbols[i]->module, "blas"))
 			return true;
 	return false;
 }
 
-/* It waits in the library's outermost function, or in the C library. */
+/* It waits in the library's outermost function, or in the C library. Only kernels in assembly cannot be unwound. */
 bool works_for_blas_caller(const struct unwound *unwound)
 {
 	const char *module = unwound->symbols[0]->module;
+	bool is_within = !unwound->complete;
 
 	for (size_t i = 1; i < unwound->depth; i++)
-		if (unwound->symbols[i]->module == module)
-			return strstr(module, "blas");
-	return false;
+		is_within |= unwound->symbols[i]->module == module;
+	return is_within && strstr(module, "blas");
 }
 
 /* A program that has the interpreter linked in keeps its own functions. */
@@ -50,19 +50,48 @@ static bool is_interpreters(const struct symbol *symbol, const char *interpreter
 		(begins_with(symbol->name + (*symbol->name == '_'), "Py") || begins_with(symbol->name, "take_gil")));
 }
 
+/* The interpreter's frame that has called the C library, or 0. */
+static size_t caller_of_library(const struct unwound *unwound, const char *interpreter)
+{
+	for (size_t i = 0; i < unwound->depth; i++) {
+		const struct symbol *frame = unwound->symbols[i];
+
+		if (is_interpreters(frame, interpreter))
+			return i;
+		if (!*frame->module || !frame_is_system_code(frame->name, frame->module))
+			break;
+	}
+	return 0;
+}
+
+static bool waits_for(const struct symbol *symbol, const char *what)
+{
+	return strstr(symbol->name, what) && strstr(symbol->name, "wait");
+}
+
 /* The function that takes the GIL often has no name, but the interpreter's other locks are all semaphores. */
 void mark_wait_for_gil(struct unwound *unwound, const char *interpreter)
 {
-	for (size_t i = 1; i < unwound->depth; i++) {
-		const struct symbol *frame = unwound->symbols[i], *callee = unwound->symbols[i - 1];
+	size_t i = caller_of_library(unwound, interpreter);
 
-		if (is_interpreters(frame, interpreter)) {
-			if (begins_with(frame->name, "take_gil") ||
-			    (strstr(callee->name, "pthread_cond_") && strstr(callee->name, "wait")))
-				unwound->symbols[i] = &gil;
-			return;
-		}
-	}
+	if (i &&
+	    (begins_with(unwound->symbols[i]->name, "take_gil") || waits_for(unwound->symbols[i - 1], "pthread_cond_")))
+		unwound->symbols[i] = &gil;
+}
+
+/* The library builds its conditions, queues and pools from the same semaphores. */
+void mark_wait_for_lock(struct unwound *unwound, const char *interpreter, const struct python_stack *stack)
+{
+	static const char *const builders[] = {"/threading.py", "/concurrent/futures/", "/multiprocessing/"};
+	size_t i = caller_of_library(unwound, interpreter), evaluation = find_evaluation(unwound);
+	bool is_lock = i && waits_for(unwound->symbols[i - 1], "sem_");
+
+	for (size_t builder = 0; is_lock && builder < COUNT_OF(builders); builder++)
+		is_lock = !strstr(stack->text + stack->frames[0].file, builders[builder]);
+	for (size_t caller = i; is_lock && caller < evaluation; caller++)
+		is_lock = !begins_with(unwound->symbols[caller]->module, "_queue.");
+	if (is_lock)
+		unwound->symbols[i] = &lock;
 }
 
 struct splicing {
@@ -95,8 +124,8 @@ static void add_python_frame(struct splicing *splicing, const struct python_fram
 	const struct unwound *result = splicing->result;
 	const char *text = splicing->stack->text;
 	const struct python_file *file = python_file(splicing->symbols, text + frame->file, splicing->origin);
-	const struct symbol *function =
-		file ? python_function_symbol(splicing->symbols, file, text + frame->name) : NULL;
+	AUTO_FREE char *name = string_format(frame->is_compiled ? "[compiling %s]" : "%s", text + frame->name);
+	const struct symbol *function = file ? python_function_symbol(splicing->symbols, file, name) : NULL;
 	bool recurs = function == result->symbols[result->depth - 1];
 	const struct symbol *line = function && frame->line > 0 && !recurs
 					    ? python_line_symbol(splicing->symbols, file, frame->line)

@@ -1,6 +1,6 @@
 #include "collectors/python/symbols.h"
 
-#include "base/memory.h"
+#include "base/text.h"
 #include "model/python.h"
 
 #include <string.h>
@@ -52,7 +52,8 @@ const struct python_file *python_file(struct python_symbols *symbols, const char
 	if (file || map_count(&symbols->known) >= PYTHON_SYMBOL_LIMIT)
 		return file;
 	file = map_obtain(&symbols->files, path, strlen(path), sizeof(*file));
-	AUTO_FREE char *module = module_name(symbols, path, &file->in_library);
+	AUTO_FREE char *clean = text_clean(path);
+	AUTO_FREE char *module = module_name(symbols, clean, &file->in_library);
 	map_obtain(&symbols->modules, module, strlen(module), 1);
 	file->path = names_string(&symbols->names, path);
 	file->module = names_string(&symbols->names, module);
@@ -60,33 +61,58 @@ const struct python_file *python_file(struct python_symbols *symbols, const char
 	return file;
 }
 
-static const struct symbol *symbol_for(struct python_symbols *symbols, const char *name, struct python_symbol meaning)
+static char *key_of(const char *name, const char *module)
 {
-	AUTO_FREE char *key = string_format("%p %s", (const void *)meaning.file, name);
-	const struct symbol **symbol = map_find(&symbols->by_name, key, strlen(key));
+	return string_format("%s\n%s", module, name);
+}
 
-	if (symbol || map_count(&symbols->known) >= PYTHON_SYMBOL_LIMIT)
-		return symbol ? *symbol : NULL;
-	symbol = map_obtain(&symbols->by_name, key, strlen(key), sizeof(*symbol));
-	*symbol = names_symbol(&symbols->names, name, meaning.file->module);
-	*(struct python_symbol *)map_obtain(&symbols->known, symbol, sizeof(*symbol), sizeof(meaning)) = meaning;
-	return *symbol;
+static const struct symbol *symbol_for(struct python_symbols *symbols, const struct python_file *file, const char *name,
+				       int line)
+{
+	AUTO_FREE char *clean = text_clean(name);
+	AUTO_FREE char *key = key_of(clean, file->module);
+	struct python_symbol *found = map_find(&symbols->by_name, key, strlen(key));
+
+	if (found || map_count(&symbols->known) >= PYTHON_SYMBOL_LIMIT)
+		return found ? &found->symbol : NULL;
+	found = map_obtain(&symbols->by_name, key, strlen(key), sizeof(*found));
+	*found = (struct python_symbol){{names_string(&symbols->names, clean), file->module}, file, line};
+	map_obtain(&symbols->known, &found, sizeof(found), 1);
+	return &found->symbol;
 }
 
 const struct symbol *python_function_symbol(struct python_symbols *symbols, const struct python_file *file,
 					    const char *name)
 {
-	return symbol_for(symbols, *name ? name : "<no name>", (struct python_symbol){file});
+	return symbol_for(symbols, file, *name ? name : "<no name>", 0);
 }
 
 const struct symbol *python_line_symbol(struct python_symbols *symbols, const struct python_file *file, int line)
 {
 	AUTO_FREE char *name = string_format("%s:%d", basename(file->path), line);
 
-	return symbol_for(symbols, name, (struct python_symbol){file, line});
+	return symbol_for(symbols, file, name, line);
 }
 
 const struct python_symbol *python_symbol_find(const struct python_symbols *symbols, const struct symbol *symbol)
 {
-	return map_find(&symbols->known, &symbol, sizeof(symbol));
+	return map_find(&symbols->known, &symbol, sizeof(symbol)) ? (const struct python_symbol *)symbol : NULL;
+}
+
+const struct python_symbol *python_symbol_named(const struct python_symbols *symbols, const char *name,
+						const char *module)
+{
+	AUTO_FREE char *key = key_of(name, module);
+
+	return map_find(&symbols->by_name, key, strlen(key));
+}
+
+struct function *python_symbol_row(const struct python_symbol *symbol, struct profile *profile)
+{
+	struct function *row = profile_function(profile, symbol->symbol.name, symbol->symbol.module);
+	const struct python_file *file = symbol->file;
+
+	function_make_python(row, &(struct python_code){(char *)file->path, symbol->line, file->in_library,
+							file->origin.user, file->origin.start});
+	return row;
 }

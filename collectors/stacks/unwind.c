@@ -237,7 +237,8 @@ static bool search_stack(const struct walk *from, struct unwound *unwound, size_
 		register_set(&walk.cursor.registers, register_layout.stack_pointer, slot + WORD_BYTES);
 		unwound->depth = depth;
 		add_frame(unwound, &inferred_symbol, 0);
-		if (follow(&walk, unwound) == REACHED_START)
+		/* Old data also leads to a return address of 0, so only a rule can say that the thread begins. */
+		if (follow(&walk, unwound) == REACHED_START && walk.cursor.address)
 			return true;
 	}
 	return false;

@@ -55,10 +55,13 @@ static const struct {
 	const char *part;
 	enum time_kind kind;
 } frame_kinds[] = {
-	{"pthread_cond_", WAIT_CONDITION},    {"condition_variable", WAIT_CONDITION}, {"Condvar", WAIT_CONDITION},
-	{"pthread_barrier_", WAIT_CONDITION}, {"pthread_join", WAIT_CHILD},	      {"pthread_clockjoin", WAIT_CHILD},
-	{"pthread_timedjoin", WAIT_CHILD},    {"thread::join", WAIT_CHILD},	      {"pthread_mutex_", WAIT_LOCK},
-	{"pthread_rwlock_", WAIT_LOCK},	      {"lll_lock_wait", WAIT_LOCK},
+	{"pthread_cond_", WAIT_CONDITION}, {"condition_variable", WAIT_CONDITION},
+	{"Condvar", WAIT_CONDITION},	   {"pthread_barrier_", WAIT_CONDITION},
+	{"pthread_join", WAIT_CHILD},	   {"pthread_clockjoin", WAIT_CHILD},
+	{"pthread_timedjoin", WAIT_CHILD}, {"thread::join", WAIT_CHILD},
+	{"pthread_mutex_", WAIT_LOCK},	   {"pthread_rwlock_", WAIT_LOCK},
+	{"lll_lock_wait", WAIT_LOCK},	   {"Condition.wait", WAIT_CONDITION},
+	{"Thread.join", WAIT_CHILD},	   {"_wait_for_tstate_lock", WAIT_CHILD},
 };
 
 static const struct call_family *family_of(const char *name)

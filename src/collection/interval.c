@@ -6,6 +6,7 @@
 #include "collectors/choice/parts.h"
 #include "collectors/choice/traced_rows.h"
 #include "collectors/ftrace/owners.h"
+#include "collectors/python/kernel_time.h"
 #include "model/ranks.h"
 
 #include <math.h>
@@ -26,6 +27,8 @@ enum {
 	WAITS = 1 << 12,    /* time off the CPU */
 	MESSAGES = 1 << 13, /* MPI's figures, and each thread's rank */
 	TEAMS = 1 << 20,    /* OpenMP's rows; its waits are named, and its workers have callers */
+	PYTHON = 1 << 14,   /* the user time and counts of its functions and lines */
+	KERNEL = 1 << 15,   /* its time, by stack */
 };
 
 static void read_calls(struct pass *pass)
@@ -137,6 +140,11 @@ static void add_python(struct pass *pass)
 	python_report(&all->python, &all->tasks, pass->interval);
 }
 
+static void add_pythons_kernel_time(struct pass *pass)
+{
+	python_add_kernel_time(&pass->all->python.symbols, pass->interval);
+}
+
 static void add_waits(struct pass *pass)
 {
 	throttle_report(&pass->all->throttle, &pass->all->tasks, pass->interval);
@@ -185,8 +193,9 @@ static const struct step making[] = {
 
 	{ATTRIBUTE, "replay, for the run", revise_estimates, .needs = ROWS},
 	{ATTRIBUTE, "throttle", add_waits, .needs = ROWS, .gives = WAITS},
-	{ATTRIBUTE, "python", add_python, .needs = ROWS | WAITS},
-	{ATTRIBUTE, "waits", place_waits, .needs = ROWS | WAITS},
+	{ATTRIBUTE, "python", add_python, .needs = ROWS | WAITS, .gives = PYTHON},
+	{ATTRIBUTE, "waits", place_waits, .needs = ROWS | WAITS, .gives = KERNEL},
+	{ATTRIBUTE, "python, in the kernel", add_pythons_kernel_time, .needs = PYTHON | KERNEL},
 	{ATTRIBUTE, "limits", describe_limits},
 	{ATTRIBUTE, "mpi", add_messages, .needs = ROWS | WAITS, .gives = MESSAGES},
 	{ATTRIBUTE, "ranks", add_up_ranks, .needs = ROWS | WAITS | MESSAGES},

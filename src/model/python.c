@@ -70,14 +70,46 @@ static bool is_python(const struct stack_frame *frame, bool line)
 	return frame && frame->function->python && (frame->function->python->line > 0) == line;
 }
 
+static struct python_row *credit_row(struct map *rows, const struct function *row, const struct function *function,
+				     double seconds)
+{
+	struct python_row *found = map_obtain(rows, &row, sizeof(row), sizeof(*found));
+
+	found->row = row;
+	found->function = function;
+	found->own_seconds += seconds;
+	return found;
+}
+
 static struct python_row *credit(struct map *rows, const struct stack_frame *frame, double seconds)
 {
-	struct python_row *row = map_obtain(rows, &frame->function, sizeof(frame->function), sizeof(*row));
+	return credit_row(rows, frame->function,
+			  is_python(frame, true) && frame->caller ? frame->caller->function : frame->function, seconds);
+}
 
-	row->row = frame->function;
-	row->function = is_python(frame, true) && frame->caller ? frame->caller->function : frame->function;
-	row->own_seconds += seconds;
-	return row;
+static const struct function *row_for(const struct profile *profile, const struct function *frame)
+{
+	return profile_find_function(profile, frame->name, frame->module);
+}
+
+/* As for stacks of user time. */
+static void credit_kernel_time(struct map *rows, const struct profile *profile, const struct stack_time *time,
+			       bool lines)
+{
+	bool is_innermost = true;
+
+	for (size_t i = time->place.depth; i-- > lines;) {
+		const struct function *row = row_for(profile, time->place.frames[i]);
+
+		if (!row || !row->python || (row->python->line > 0) != lines)
+			continue;
+		if (is_innermost || !row->python->in_library)
+			credit_row(rows, row, row_for(profile, time->place.frames[i - lines]) ?: row,
+				   time->amount.seconds);
+		if (!row->python->in_library)
+			return;
+		is_innermost = false;
+	}
 }
 
 static double seconds_of(const struct python_row *row)
@@ -100,23 +132,25 @@ static int by_line(const void *first, const void *second)
 	       ((const struct python_row *)second)->row->python->line;
 }
 
-/* Of a library's many functions, some are bound to be hit by a sample or two. */
-static bool answers_for_time(const struct python_row *row)
+static bool answers_for_time(const struct python_row *row, double all_seconds)
 {
 	const struct python_code *code = row->row->python;
 	const struct amount *time = tally_find(&code->tally, Q_CPU_TIME);
+	bool only_calls = row->own_seconds < LEAST_OWN_SHARE * time->sum;
 
-	return row->own_seconds >= LEAST_OWN_SHARE * time->sum &&
-	       (!code->in_library || time->sum > Z_95 * sqrt(time->variance));
+	/* Of a library's many functions, some are bound to be hit by a sample or two. */
+	if (code->in_library)
+		return !only_calls && time->sum > Z_95 * sqrt(time->variance);
+	return !only_calls || (!code->line && time->sum < (1 - LEAST_OWN_SHARE) * all_seconds);
 }
 
 /* Releases the map. */
-static python_rows in_order(struct map *found, bool all, int (*compare)(const void *, const void *))
+static python_rows in_order(struct map *found, int (*compare)(const void *, const void *))
 {
 	python_rows rows = {0};
 
 	MAP_FOR_EACH (const struct python_row, row, found)
-		if (seconds_of(row) > 0 && (all || answers_for_time(row)))
+		if (seconds_of(row) > 0)
 			*ARRAY_PUSH(rows) = *row;
 	map_clear(found);
 	if (rows.count)
@@ -132,6 +166,7 @@ python_rows python_rows_of(const struct profile *profile, bool lines)
 	};
 	AUTO_FREE struct nearest *nearest = allocate(map_count(&profile->stacks.frames) * sizeof(*nearest));
 	struct map found = {0};
+	bool has_python = profile_has_python(profile);
 
 	MAP_FOR_EACH (const struct stack_frame, frame, &profile->stacks.frames) {
 		struct nearest here = frame->caller ? nearest[frame->caller->index] : (struct nearest){0};
@@ -145,7 +180,18 @@ python_rows python_rows_of(const struct profile *profile, bool lines)
 		if (here.own && here.own != here.any)
 			credit(&found, here.own, frame->seconds);
 	}
-	return in_order(&found, false, heaviest_first);
+	MAP_FOR_EACH (const struct stack_time, time, &profile->kernel.rows)
+		if (has_python)
+			credit_kernel_time(&found, profile, time, lines);
+	python_rows rows = in_order(&found, heaviest_first);
+	double all_seconds = rows.count ? seconds_of(rows.items) : 0;
+	size_t kept = 0;
+
+	ARRAY_FOR_EACH (row, rows)
+		if (answers_for_time(row, all_seconds))
+			rows.items[kept++] = *row;
+	rows.count = kept;
+	return rows;
 }
 
 python_rows python_lines_of_module(const struct profile *profile, const char *module)
@@ -154,9 +200,8 @@ python_rows python_lines_of_module(const struct profile *profile, const char *mo
 
 	MAP_FOR_EACH (const struct function, row, &profile->functions)
 		if (row->python && row->python->line && !strcmp(row->module, module))
-			*(struct python_row *)map_obtain(&found, &row, sizeof(row), sizeof(struct python_row)) =
-				(struct python_row){row, row};
-	return in_order(&found, true, by_line);
+			credit_row(&found, row, row, 0);
+	return in_order(&found, by_line);
 }
 
 const struct function *python_hottest_line(const struct profile *profile, const struct function *function)
@@ -166,7 +211,7 @@ const struct function *python_hottest_line(const struct profile *profile, const 
 	MAP_FOR_EACH (const struct stack_frame, frame, &profile->stacks.frames)
 		if (is_python(frame, true) && frame->caller && frame->caller->function == function)
 			credit(&found, frame, 0);
-	python_rows lines = in_order(&found, true, heaviest_first);
+	python_rows lines = in_order(&found, heaviest_first);
 	const struct function *hottest = lines.count ? lines.items->row : NULL;
 	free(lines.items);
 	return hottest;

@@ -8,6 +8,7 @@
 
 #define FUNCTION_PYTHON "[python]" /* stands for frames that could not be read */
 #define FUNCTION_GIL "[GIL]"
+#define FUNCTION_PYTHON_LOCK "[Python lock]"
 /* How the modules of Python's own library begin. */
 #define PYTHON_STANDARD_LIBRARY "Lib/"
 #define PYTHON_UNKNOWN_USER 65534 /* nobody */
@@ -42,8 +43,8 @@ struct python_row {
 typedef ARRAY(struct python_row) python_rows;
 
 /*
- * The functions, or the lines, that do not merely call others in the list; the heaviest first. The program's own code
- * answers for the libraries that it calls, too.
+ * The functions or the lines to list, the heaviest first. Left out are those that merely call others: the outermost
+ * functions, a library's, and lines. The program's own code answers for the libraries that it calls, too.
  */
 python_rows python_rows_of(const struct profile *profile, bool lines);
 /* The lines of one file that have time, in their order. */

@@ -12,7 +12,9 @@ fuzzers:
 		SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libpftop.a
-	@$(LINK) -fsanitize=fuzzer $^ $(LIBRARIES) -o $@
+	@$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) -o $@
+
+$(BUILD)/fuzz_python: $(BUILD)/tests/unit/python/heap.o
 
 fuzz: FUZZ_FLAGS = -max_total_time=$(FUZZ_SECONDS)
 fuzz: CORPUS = corpus

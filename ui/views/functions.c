@@ -192,10 +192,9 @@ static void explain(void *state, const struct scene *scene, struct page *help)
 	if (!profile_has_python(scene->whole))
 		return;
 	page_add_title(help, "Python");
-	page_add(
-		help, STYLE_PLAIN,
-		"A Python function has the figures of all that it calls, so its row overlaps those of native "
-		"functions. Enter shows its lines. One that only calls other Python functions is in the Callers view.");
+	page_add(help, STYLE_PLAIN,
+		 "A Python function has the figures of all that it calls, so its row overlaps those of native "
+		 "functions. Enter shows its lines. The Callers view also has those that only pass calls on.");
 }
 
 const struct view functions_view = {

@@ -15,6 +15,7 @@ struct python_layout {
 	uint8_t c_frame;				      /* the same; * */
 	uint8_t current_frame;				      /* in the _PyCFrame, or else in the PyThreadState */
 	uint8_t caller, code, instruction, owner;	      /* _PyInterpreterFrame */
+	uint8_t locals;					      /* the same */
 	uint8_t is_entry, bytecode_copy;		      /* the same; * */
 	uint8_t type, size;				      /* PyVarObject */
 	uint8_t file, name, line_table, first_line, bytecode; /* PyCodeObject */
@@ -51,6 +52,12 @@ static inline void python_table_set(struct python_table *table, int32_t pid, con
 	table->entries[place].pid = pid;
 	if (found->runtime)
 		table->latest = place;
+}
+
+/* The process whose entry this one's would replace. */
+static inline int32_t python_table_holder(const struct python_table *table, int32_t pid)
+{
+	return table->entries[(unsigned)pid % PYTHON_TABLE_SIZE].pid;
 }
 
 /* A process that pftop has yet to meet may be a fork of the last that it did. */

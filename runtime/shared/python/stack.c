@@ -9,6 +9,8 @@
 #define REFERENCE_TAGS UINT64_C(3)
 /* From this owner on, a frame has no code: it lies on the C stack, where the interpreter was entered. */
 #define OWNED_BY_INTERPRETER 3
+#define COMPILED_ARGUMENT 2
+#define WORDS_BEFORE_CODE 4 /* in a function object, after its head */
 
 /* A thread's place in its chain of frames. */
 struct cursor {
@@ -70,6 +72,11 @@ static uint64_t frame_number(struct python_memory *memory, uint64_t frame, unsig
 	return python_number(memory, &memory->of_frames, frame + offset, size);
 }
 
+static uint64_t code_word(struct python_memory *memory, uint64_t code, unsigned offset)
+{
+	return python_word(memory, &memory->of_code, code + offset);
+}
+
 /* Callers mostly lie just below their callees, so the block is filled from below, within the page. */
 static void fetch_frame(struct python_memory *memory, uint64_t frame)
 {
@@ -89,7 +96,7 @@ static uint64_t bytecode_of(struct python_memory *memory, uint64_t frame, uint64
 	if (!copy)
 		return code + layout->bytecode;
 	memory->failed |= copy > BYTECODE_COPY_LIMIT;
-	uint64_t copies = python_word(memory, &memory->of_code, code + layout->bytecode_copies);
+	uint64_t copies = code_word(memory, code, layout->bytecode_copies);
 	return lone_word(memory, copies + (1 + copy) * sizeof(uint64_t));
 }
 
@@ -103,9 +110,10 @@ static bool add_text(struct python_stack *stack, struct python_memory *memory, u
 }
 
 /* False if there is no room. */
-static bool name_frame(struct python_stack *stack, struct python_memory *memory, uint64_t name)
+static bool name_frame(struct python_stack *stack, struct python_memory *memory)
 {
 	struct python_frame *added = &stack->frames[stack->depth];
+	uint64_t name = code_word(memory, added->code, memory->interpreter.layout.name);
 	bool has_file = false;
 
 	for (const struct python_frame *known = stack->frames; known < added; known++) {
@@ -121,33 +129,71 @@ static bool name_frame(struct python_stack *stack, struct python_memory *memory,
 	       (has_file || add_text(stack, memory, added->file_object, &added->file));
 }
 
-/* False if there is no room. */
-static bool add_frame(struct python_stack *stack, struct python_memory *memory, uint64_t frame, uint64_t code)
+/* Reads the head of a code object, and begins a frame for it. */
+static struct python_frame *begin_frame(struct python_stack *stack, struct python_memory *memory, uint64_t code)
 {
 	const struct python_layout *layout = &memory->interpreter.layout;
-	struct python_block *block = &memory->of_code;
 	struct python_frame *added = &stack->frames[stack->depth];
 
-	python_fetch(memory, block, code, layout->bytecode);
-	uint64_t name = python_word(memory, block, code + layout->name);
-	int32_t first_line = (int32_t)python_number(memory, block, code + layout->first_line, 4);
+	python_fetch(memory, &memory->of_code, code, layout->bytecode);
+	memory->failed |= code_word(memory, code, layout->type) != memory->interpreter.code_type;
+	*added = (struct python_frame){.code = code, .file_object = code_word(memory, code, layout->file)};
+	return added;
+}
+
+static bool ends_with(const char *text, const char *ending)
+{
+	for (; *text; text++)
+		for (size_t i = 0; text[i] == ending[i]; i++)
+			if (!text[i])
+				return true;
+	return false;
+}
+
+/* Numba compiles a function at its first call, which then takes that long, in frames that never name it. */
+static bool add_what_is_compiled(struct python_stack *stack, struct python_memory *memory, uint64_t frame,
+				 unsigned depth)
+{
+	const struct python_layout *layout = &memory->interpreter.layout;
+	const struct python_frame *last = &stack->frames[stack->depth - 1];
+
+	if (memory->failed || stack->depth == depth || !ends_with(stack->text + last->name, "compile_extra") ||
+	    !ends_with(stack->text + last->file, "/numba/core/compiler.py"))
+		return true;
+	uint64_t function =
+		lone_word(memory, frame + layout->locals + COMPILED_ARGUMENT * sizeof(uint64_t)) & ~REFERENCE_TAGS;
+	uint64_t code = lone_word(memory, function + layout->size + WORDS_BEFORE_CODE * sizeof(uint64_t));
+
+	begin_frame(stack, memory, code)->is_compiled = true;
+	bool has_room = memory->failed || name_frame(stack, memory);
+	stack->depth += has_room && !memory->failed;
+	memory->failed = false; /* the argument may be something else */
+	return has_room;
+}
+
+/* False if there is no room. */
+static bool add_frame(struct python_stack *stack, struct python_memory *memory, uint64_t frame, uint64_t code,
+		      unsigned depth)
+{
+	const struct python_layout *layout = &memory->interpreter.layout;
+
+	if (stack->depth == depth)
+		return false;
+	struct python_frame *added = begin_frame(stack, memory, code);
+	int32_t first_line = (int32_t)python_number(memory, &memory->of_code, code + layout->first_line, 4);
 	uint64_t offset = frame_number(memory, frame, layout->instruction, 8) - bytecode_of(memory, frame, code);
 	/* Up to 3.12 it is the last instruction that was begun, which at first is none. */
 	uint64_t index = offset == (uint64_t)-CODE_UNIT_BYTES ? 0 : offset / CODE_UNIT_BYTES;
 
-	memory->failed |= python_word(memory, block, code + layout->type) != memory->interpreter.code_type ||
-			  index >= python_word(memory, block, code + layout->size);
-	added->anchor = 0;
-	added->code = code;
-	added->file_object = python_word(memory, block, code + layout->file);
-	added->line = python_line(memory, python_word(memory, block, code + layout->line_table), first_line, index);
+	memory->failed |= index >= code_word(memory, code, layout->size);
+	added->line = python_line(memory, code_word(memory, code, layout->line_table), first_line, index);
 	/* The interpreter's own stub around a call of __init__ has that for its file too. */
-	if (!added->line && name == added->file_object)
+	if (!added->line && code_word(memory, code, layout->name) == added->file_object)
 		return true;
-	if (!name_frame(stack, memory, name))
+	if (!name_frame(stack, memory))
 		return false;
 	stack->depth++;
-	return true;
+	return add_what_is_compiled(stack, memory, frame, depth);
 }
 
 /* Steps to the caller. Returns the anchor of the frames so far if that leaves a call of the interpreter, else 0. */
@@ -178,7 +224,7 @@ static void read_frames(struct python_stack *stack, struct python_memory *memory
 
 		if (stack->complete && !recurs &&
 		    frame_number(memory, cursor.frame, layout->owner, 1) < OWNED_BY_INTERPRETER)
-			stack->complete = stack->depth < depth && add_frame(stack, memory, cursor.frame, code);
+			stack->complete = add_frame(stack, memory, cursor.frame, code, depth);
 		for (uint64_t anchor = leave_frame(memory, &cursor); anchor && anchored < stack->depth;)
 			stack->frames[anchored++].anchor = anchor;
 		if (steps == STEP_LIMIT) {

@@ -25,6 +25,7 @@ struct python_frame {
 	uint64_t code, file_object;
 	int32_t line;	     /* 0 if the instruction has none */
 	uint16_t name, file; /* in the stack's text */
+	uint8_t is_compiled; /* the function does not run, but is what Numba compiles in the frames within */
 };
 
 struct python_stack {

@@ -2,7 +2,7 @@
 
 Prints each function's CPU seconds by the thread's own clock. Usage: alternate.py SECONDS [wait]
 """
-import _sha3
+import hashlib
 import sys
 import time
 import zlib
@@ -19,7 +19,7 @@ def squeeze():
 
 
 def digest():
-    return apply(_sha3.sha3_256, DATA * 3)  # line of digest
+    return apply(hashlib.sha512, DATA * 16)  # line of digest
 
 
 def count():

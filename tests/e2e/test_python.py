@@ -1,0 +1,121 @@
+"""Python's functions and lines in stacks: Debian's 3.11 in every way of sampling, and conda-forge's later versions."""
+import errno
+import os
+import pathlib
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+
+from harness import Snapshot, estimate, statistical
+from mpi_jobs import skip_if_sanitized
+from python_layout import ROOT, differences
+
+DEBIANS = "/usr/bin/python3"
+REFUSED = ("forbid", "perf_event_open", errno.EACCES)
+WAYS_TO_RUN = ("generator", "coroutine", "Built.__init__", "sort_key", "recursive", "計算_é", "in_thread", "in_child")
+
+
+def script(bench, name):
+    path = shutil.copy(ROOT / "tests/workloads/python" / name, bench.directory)
+    os.chmod(path, 0o644)
+    return path
+
+
+def line_with(name, text):
+    lines = (ROOT / "tests/workloads/python" / name).read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if text in line]
+    return f"{name}:{number}"
+
+
+def stacks_of(bench, *files):
+    """Pairs of frames and seconds."""
+    lines = bench.run("pftop", "report", "--format", "folded", *(files or ["run.json"])).stdout.splitlines()
+    return [(line.rpartition(" ")[0].split(";"), int(line.rpartition(" ")[2]) / 1e6) for line in lines]
+
+
+def seconds_in(stacks, name):
+    return sum(seconds for frames, seconds in stacks if name in frames)
+
+
+def check_pairing(stacks):
+    """Each caller's native code is under that caller and its line, and never under another."""
+    for caller, native in ("squeeze", "deflate"), ("digest", "sha512_update"):
+        path = [caller, line_with("alternate.py", f"line of {caller}"), "apply"]
+        for frames, _ in stacks:
+            if "main" in frames and any(native in frame.lower() for frame in frames):
+                assert frames[frames.index("main") + 2:][:3] == path
+    assert not [frames for frames, _ in stacks if "main" in frames and "_PyEval_EvalFrameDefault" in frames]
+    with estimate():
+        assert {"deflate", "SHA512_Update"} <= {frame for frames, _ in stacks if "main" in frames for frame in frames}
+
+
+def check_ways_to_run(bench, python):
+    bench.measure("--no-replay", "--", python, script(bench, "kinds.py"), 0.25)
+    stacks = stacks_of(bench)
+    for frames, _ in stacks:
+        if "burn" in frames:
+            assert frames[frames.index("burn") - 2] in WAYS_TO_RUN and frames.count("recursive") <= 1
+    with estimate():
+        assert {name: seconds_in(stacks, name) for name in WAYS_TO_RUN if seconds_in(stacks, name) < 0.04} == {}
+
+
+@pytest.mark.parametrize("under", [(), REFUSED], ids=["perf", "timer"])
+@statistical
+def test_brief_calls_in_turns_are_never_mistaken_for_each_other(bench, perf_events, under):
+    result = bench.run(*under, "pftop", "-o", "run.json", "--", DEBIANS, script(bench, "alternate.py"), 2)
+    assert result.returncode == 0, result.stderr
+    stacks = stacks_of(bench)
+    check_pairing(stacks)
+    snapshot = Snapshot(bench.directory / "run.json")
+    assert sum(row["cpu_time"] or 0 for row in snapshot.functions) == pytest.approx(snapshot.total["cpu_time"], abs=0.05)
+    assert "digest (alternate.py)" in result.stderr and line_with("alternate.py", "function(argument)") in result.stderr
+    truth = float(dict(line.split() for line in result.stdout.splitlines())["digest"])
+    with estimate():
+        assert seconds_in(stacks, "digest") == pytest.approx(truth, rel=0.3)
+
+    doubled = stacks_of(bench, "run.json", "run.json")
+    assert seconds_in(doubled, "digest") == pytest.approx(2 * seconds_in(stacks, "digest"), abs=1e-3)
+    bench.run("pftop", "report", "-o", "again.json", "run.json")
+    again = Snapshot(bench.directory / "again.json")
+    assert again.function("digest").data["python"] == snapshot.function("digest").data["python"]
+
+
+@pytest.mark.parametrize("under", [(), REFUSED], ids=["perf", "stops"])
+@statistical
+def test_attaching_shows_them_too(bench, perf_events, under):
+    target = bench.start_until_ready(DEBIANS, script(bench, "alternate.py"), 600, "wait")
+    result = bench.run(*under, "pftop", "-b", "--source", "replay", "-t", 2, "-o", "run.json", "-p", target.pid)
+    assert result.returncode == 0, result.stderr
+    stacks = stacks_of(bench)
+    check_pairing(stacks)
+
+
+@statistical
+def test_every_way_to_run_code_has_its_frames(bench, perf_events):
+    check_ways_to_run(bench, DEBIANS)
+
+
+def test_the_layout_is_that_of_the_headers(tmp_path):
+    assert differences(DEBIANS, tmp_path) == []
+
+
+@pytest.fixture(params=["python=3.12", "python-gil=3.13", "python-gil=3.14", "python-freethreading=3.14"])
+def later_python(request, bench):
+    skip_if_sanitized(bench.programs)
+    if not shutil.which("micromamba"):
+        pytest.skip("micromamba is not installed")
+    with tempfile.TemporaryDirectory(prefix="pftop-conda-") as name:
+        os.chmod(name, 0o755)
+        made = subprocess.run(["micromamba", "create", "-qy", "-p", f"{name}/python", "--override-channels", "-c",
+                               "conda-forge", "--no-pyc", request.param], capture_output=True, text=True, umask=0o22)
+        if made.returncode:
+            pytest.skip(f"conda-forge's {request.param} could not be installed: {made.stderr}")
+        yield pathlib.Path(name, "python/bin/python3")
+
+
+@statistical
+def test_later_versions(later_python, bench, perf_events, tmp_path):
+    assert differences(later_python, tmp_path) == []
+    check_ways_to_run(bench, later_python)
