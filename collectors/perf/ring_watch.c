@@ -78,6 +78,7 @@ static void release(struct ring_watch *watch)
 {
 	cleanup_close(&watch->stop);
 	cleanup_close(&watch->full);
+	watch->watcher.deinit(watch->state);
 	free(watch->state);
 	free(watch);
 }

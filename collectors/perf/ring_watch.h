@@ -12,6 +12,7 @@ struct sample_watcher {
 	void (*look)(void *context, void *state, const struct record *sample);
 	void *context;
 	size_t state_size;
+	void (*deinit)(void *state);
 };
 
 struct ring_watch;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "collectors/stacks/registers.h"
 #include "procfs/process_memory.h"
+#include "procfs/schedstat.h"
 #include "procfs/thread_status.h"
 
 #include <stdlib.h>
@@ -27,6 +28,8 @@ struct waiting {
 struct watch_state {
 	struct python_memory memory;
 	unsigned resting; /* for so many more samples */
+	pid_t timed;	  /* the thread whose schedstat is open, or 0 */
+	int schedstat;
 	struct {
 		pid_t tid;
 		struct python_thread thread;
@@ -117,6 +120,24 @@ static long own_switches(void)
 	return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
+static void close_schedstat(void *own_state)
+{
+	struct watch_state *state = own_state;
+
+	if (state->timed)
+		cleanup_close(&state->schedstat);
+}
+
+static uint64_t cpu_time_of(struct watch_state *state, const struct record *sample)
+{
+	if (state->timed != sample->tid) {
+		close_schedstat(state);
+		state->timed = sample->tid;
+		state->schedstat = schedstat_open(sample->pid, sample->tid);
+	}
+	return schedstat_reread(state->schedstat).run;
+}
+
 static void read_frames(struct caught *caught, struct watch_state *state, const struct python_interpreter *interpreter,
 			const struct record *sample, const struct stack_copy *copy)
 {
@@ -134,6 +155,7 @@ static void read_frames(struct caught *caught, struct watch_state *state, const 
 	struct window window =
 		window_around(caught->stack.outcome == PYTHON_OWN_FRAMES ? caught->stack.frames[0].anchor : 0, copy);
 	caught->call = window.size ? crc32(0, window.bytes, window.size) : 0;
+	caught->stack.cpu_time = window.size ? cpu_time_of(state, sample) : 0;
 	state->resting = python_rest_after(&state->memory);
 }
 
@@ -166,7 +188,7 @@ static void look(void *context, void *own_state, const struct record *sample)
 
 struct sample_watcher catcher_watcher(struct catcher *catcher)
 {
-	return (struct sample_watcher){look, catcher, sizeof(struct watch_state)};
+	return (struct sample_watcher){look, catcher, sizeof(struct watch_state), close_schedstat};
 }
 
 struct caught *catcher_take(struct catcher *catcher, const struct record *sample)

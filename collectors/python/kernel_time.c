@@ -1,6 +1,13 @@
 #include "collectors/python/kernel_time.h"
 
+#include "collectors/python/kernel_gaps.h"
 #include "model/python.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Less is the noise of the timer's samples. */
+#define LEAST_SECONDS 0.005
 
 static bool is_outermost_call(const struct time_place *place, size_t index)
 {
@@ -20,10 +27,68 @@ static void charge(struct function *row, struct time_amount time)
 	tally_add(&row->python->tally, Q_SYSTEM_TIME, seconds);
 }
 
-void python_add_kernel_time(const struct python_symbols *symbols, struct profile *interval)
+static bool begins_with(const struct time_place *place, const struct time_place *start)
+{
+	bool same = place->depth >= start->depth;
+
+	for (size_t i = 0; same && i < start->depth; i++)
+		same = !strcmp(place->frames[i]->name, start->frames[i]->name);
+	return same;
+}
+
+static double seconds_below(const struct stack_times *times, const struct time_place *start)
+{
+	double seconds = 0;
+
+	MAP_FOR_EACH (const struct stack_time, time, &times->rows)
+		seconds += begins_with(&time->place, start) ? time->amount.seconds : 0;
+	return seconds;
+}
+
+static void add_inferred(struct profile *interval, const struct time_place *place, double seconds)
+{
+	const struct function *frames[GAP_DEPTH_LIMIT + 1];
+	struct time_place inferred = {KERNEL_OTHER, "", "", frames, place->depth + 1};
+	struct amount amount = {seconds, .variance = pow(seconds / Z_95, 2), .source = SOURCE_SAMPLED};
+
+	for (size_t i = 0; i < place->depth; i++)
+		frames[i] = stack_times_function(&interval->kernel, place->frames[i]->name, place->frames[i]->module);
+	frames[place->depth] = stack_times_function(&interval->kernel, FUNCTION_INFERRED, "");
+	stack_times_add(&interval->kernel, inferred, (struct time_amount){seconds, amount.variance});
+
+	const struct function *owner = time_place_owner(&inferred);
+	if (!*owner->module)
+		return;
+	tally_add(&profile_function(interval, owner->name, owner->module)->tally, Q_KERNEL_TIME, amount);
+	tally_add(&interval->total, Q_KERNEL_TIME, (struct amount){seconds, .source = SOURCE_SAMPLED});
+}
+
+/* The deepest places first, each with what the table lacks below it, while the kernel's own figure has any left. */
+static void complete_table(const struct stack_times *in_gaps, struct profile *interval)
+{
+	double left = tally_sum(&interval->total, Q_SYSTEM_TIME) - stack_times_seconds(&interval->kernel);
+
+	for (size_t depth = GAP_DEPTH_LIMIT; depth; depth--)
+		MAP_FOR_EACH (const struct stack_time, time, &in_gaps->rows) {
+			if (time->place.depth != depth || time->amount.seconds < LEAST_SECONDS || left < LEAST_SECONDS)
+				continue;
+			double lacking =
+				seconds_below(in_gaps, &time->place) - seconds_below(&interval->kernel, &time->place);
+			double seconds = fmin(left, fmin(lacking, time->amount.seconds));
+
+			if (seconds < LEAST_SECONDS)
+				continue;
+			add_inferred(interval, &time->place, seconds);
+			left -= seconds;
+		}
+}
+
+void python_add_kernel_time(const struct python_symbols *symbols, const struct stack_times *in_gaps,
+			    struct profile *interval)
 {
 	if (!map_count(&symbols->known))
 		return;
+	complete_table(in_gaps, interval);
 	MAP_FOR_EACH (const struct stack_time, time, &interval->kernel.rows)
 		for (size_t i = 0; i < time->place.depth; i++) {
 			const struct function *frame = time->place.frames[i];

@@ -3,5 +3,6 @@
 
 #include "collectors/python/symbols.h"
 
-/* From the interval's table of kernel time to its rows. */
-void python_add_kernel_time(const struct python_symbols *symbols, struct profile *interval);
+/* Completes the interval's table of kernel time from that found in gaps, and charges Python's rows with it. */
+void python_add_kernel_time(const struct python_symbols *symbols, const struct stack_times *in_gaps,
+			    struct profile *interval);

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "collectors/python/discovery.h"
+#include "collectors/python/kernel_gaps.h"
+#include "collectors/python/kernel_time.h"
 #include "collectors/python/splice.h"
 #include "model/python.h"
 #include "procfs/process_memory.h"
@@ -35,7 +37,8 @@ struct python_process {
 struct known_thread {
 	struct thread_note note;
 	struct python_thread thread;
-	bool runs_python;   /* by an earlier stack */
+	bool runs_python; /* by an earlier stack */
+	struct kernel_gaps gaps;
 	uint32_t last_call; /* as its last catch had it */
 	unsigned misses;    /* in a row */
 	unsigned owed;	    /* samples that the next catch stands for besides its own */
@@ -201,6 +204,18 @@ static const struct python_stack *frames_of(struct python *python, const struct 
 	return stack && stack->outcome > PYTHON_PASSED_OVER ? stack : read_now(python, process, thread, copy);
 }
 
+static void note_gap(struct python *python, struct known_thread *thread, const struct unwound *unwound,
+		     const struct python_stack *stack)
+{
+	size_t native = 0;
+
+	while (native < unwound->depth && !python_symbol_find(&python->symbols, unwound->symbols[native]))
+		native++;
+	kernel_gaps_note(&thread->gaps, unwound->symbols + native, unwound->complete ? unwound->depth - native : 0,
+			 stack->cpu_time * 1e-9, samples_of(python->timer_samples, thread->note.tid)->seconds,
+			 &python->in_gaps);
+}
+
 static void rewrite(void *context, struct address_spaces *spaces, const struct record *sample,
 		    const struct stack_copy *copy, struct unwound *unwound)
 {
@@ -232,12 +247,15 @@ static void rewrite(void *context, struct address_spaces *spaces, const struct r
 	if (found)
 		mark_wait_for_lock(unwound, process->module, stack);
 	splice_python_frames(unwound, process->module, found ? stack : NULL, &python->symbols, process->origin);
+	if (found && stack->cpu_time && unwound->may_be_put_off)
+		note_gap(python, thread, unwound, stack);
 	python->samples += unwound->may_be_put_off * (1.0 + unwound->owed);
 	python->unknown += unwound->may_be_put_off * (1.0 + unwound->owed) * !found;
 }
 
-void python_init(struct python *python, struct stack_sampler *stacks)
+void python_init(struct python *python, struct stack_sampler *stacks, const struct samples *timer_samples)
 {
+	python->timer_samples = timer_samples;
 	catcher_init(&python->catcher, &python->own_table);
 	stacks->rewriter = (struct stack_rewriter){rewrite, python};
 }
@@ -249,6 +267,7 @@ void python_deinit(struct python *python)
 	map_clear(&python->threads);
 	python_counts_deinit(&python->counts);
 	python_symbols_deinit(&python->symbols);
+	stack_times_deinit(&python->in_gaps);
 	free(python->problem);
 }
 
@@ -277,6 +296,11 @@ struct python_interpreter python_interpreter_of(const struct python *python, pid
 
 void python_report(struct python *python, const struct tasks *tasks, struct profile *interval)
 {
+	MAP_FOR_EACH (struct known_thread, thread, &python->threads)
+		kernel_gaps_end_interval(&thread->gaps, samples_of(python->timer_samples, thread->note.tid)->seconds,
+					 &python->in_gaps);
+	python_add_kernel_time(&python->symbols, &python->in_gaps, interval);
+	stack_times_deinit(&python->in_gaps);
 	tasks_sweep_notes(tasks, &python->threads);
 	MAP_FOR_EACH (struct python_process, process, &python->processes) {
 		if (process->gone)

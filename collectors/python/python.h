@@ -3,6 +3,7 @@
 
 #include "collectors/python/catcher.h"
 #include "collectors/python/counts.h"
+#include "collectors/sampler/samples.h"
 #include "collectors/stacks/stack_sampler.h"
 #include "runtime/shared/timer_segment.h"
 
@@ -15,12 +16,14 @@ struct python {
 	struct python_memory memory;
 	struct python_stack stack; /* for the sample in hand */
 	struct python_counts counts;
-	double samples, unknown; /* of Python code, over the run; those that lack its frames */
-	char *problem;		 /* with the last interpreter that cannot be read */
+	const struct samples *timer_samples;
+	struct stack_times in_gaps; /* kernel time, in this interval */
+	double samples, unknown;    /* of Python code, over the run; those that lack its frames */
+	char *problem;		    /* with the last interpreter that cannot be read */
 };
 
 /* It must not move afterwards. */
-void python_init(struct python *python, struct stack_sampler *stacks);
+void python_init(struct python *python, struct stack_sampler *stacks, const struct samples *timer_samples);
 void python_deinit(struct python *python); /* after the stream */
 /* Tells the preloaded timer where to find the frames. The segment may be NULL. */
 void python_serve_timer(struct python *python, struct timer_segment *segment);
@@ -28,5 +31,5 @@ void python_serve_timer(struct python *python, struct timer_segment *segment);
 void python_watch(struct python *python, struct stream *stream);
 /* Zeroed for a process that has none. */
 struct python_interpreter python_interpreter_of(const struct python *python, pid_t pid);
-/* Adds its notes, and forgets what has ended. */
+/* Once the interval has its table of kernel time. Also adds notes, and forgets what has ended. */
 void python_report(struct python *python, const struct tasks *tasks, struct profile *interval);

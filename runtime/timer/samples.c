@@ -99,6 +99,7 @@ static void copy_python_frames(struct timed_thread *thread, struct python_slot *
 		thread->python.id = thread->tid;
 		python_memory_begin(&slot->scratch, read_own_memory, thread->tid, interpreter);
 		python_stack_read(&slot->stack, &slot->scratch, &thread->python, PYTHON_FRAME_LIMIT);
+		slot->stack.cpu_time = thread->times.exact;
 		thread->python_rest = python_rest_after(&slot->scratch);
 	} else if (slot->stack.outcome) {
 		slot->stack.outcome = PYTHON_NOT_READ;

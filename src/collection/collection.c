@@ -33,7 +33,7 @@ static void start_collectors(struct collectors *all, const struct settings *sett
 	sampler_init(&all->sampler, (struct sampler_options){settings->frequency, all->launched, settings->cgroup,
 							     settings->frequency_chosen,
 							     !why_replay_is_off(settings) && !isa_unsupported()});
-	python_init(&all->python, &all->sampler.stacks);
+	python_init(&all->python, &all->sampler.stacks, &all->sampler.samples);
 	count_sources_init(&all->counts, settings, all->sampler.stream, run_number,
 			   all->memory.state == MEMORY_AMPLE ? NULL : NO_MEMORY_FOR_REPLAY);
 	throttle_init(&all->throttle, "");

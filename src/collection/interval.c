@@ -6,7 +6,6 @@
 #include "collectors/choice/parts.h"
 #include "collectors/choice/traced_rows.h"
 #include "collectors/ftrace/owners.h"
-#include "collectors/python/kernel_time.h"
 #include "model/ranks.h"
 
 #include <math.h>
@@ -137,12 +136,11 @@ static void add_python(struct pass *pass)
 	python_counts_book(&all->python.counts, &all->python.symbols, &all->sampler.stacks.sampled,
 			   from_replay ? source : (struct rate_source){0}, pass->ends_run ? INFINITY : clock_now(),
 			   pass->interval);
-	python_report(&all->python, &all->tasks, pass->interval);
 }
 
 static void add_pythons_kernel_time(struct pass *pass)
 {
-	python_add_kernel_time(&pass->all->python.symbols, pass->interval);
+	python_report(&pass->all->python, &pass->all->tasks, pass->interval);
 }
 
 static void add_waits(struct pass *pass)

@@ -26,6 +26,8 @@ static const struct time_kind_info kinds[TIME_KIND_COUNT] = {
 	[KERNEL_SYSTEM_CALL] = {"system call", .remedy = "batch the calls, or make fewer", .never_idle = true},
 	[KERNEL_PAGE_FAULT] = {"page fault", .remedy = "reuse the buffer instead of getting fresh memory",
 			       .never_idle = true},
+	[KERNEL_OTHER] = {"kernel", .remedy = "look for system calls, and for large buffers that are made anew",
+			  .never_idle = true},
 };
 
 const struct time_kind_info *time_kind_info(enum time_kind kind)

@@ -24,6 +24,7 @@ enum time_kind {
 	WAIT_OTHER,
 	KERNEL_SYSTEM_CALL,
 	KERNEL_PAGE_FAULT,
+	KERNEL_OTHER, /* either */
 	TIME_KIND_COUNT
 };
 

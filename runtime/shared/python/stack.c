@@ -241,7 +241,7 @@ void python_stack_read(struct python_stack *stack, struct python_memory *memory,
 	struct python_thread caller = {memory->interpreter.blas_caller};
 	bool borrows = !top.frame && caller.id && caller.id != thread->id;
 
-	stack->depth = stack->text_size = 0;
+	stack->cpu_time = stack->depth = stack->text_size = 0;
 	read_frames(stack, memory, borrows ? find_thread(memory, &caller) : top, depth);
 	stack->outcome = memory->failed	 ? PYTHON_UNSOUND
 			 : !stack->depth ? PYTHON_NO_FRAMES
