@@ -1,6 +1,7 @@
 #include "collectors/stacks/booking.h"
 
 #include "collectors/stacks/own_code.h"
+#include "model/python.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -144,7 +145,10 @@ static void form_strata(struct books *books)
 
 		own->shortfall = fmax(0, own->timer_seconds - own->stack_seconds);
 		books->seconds += own->timer_seconds;
-		account->stratum = own->timer_seconds >= SAMPLES_WHEN_HOT * books->sample_seconds ? own : &books->minor;
+		/* All Python code runs the interpreter's functions, so their times tell nothing of who called. */
+		bool is_hot = own->timer_seconds >= SAMPLES_WHEN_HOT * books->sample_seconds &&
+			      !module_is_cpython(account->function->module);
+		account->stratum = is_hot ? own : &books->minor;
 		if (account->stratum == own)
 			continue;
 		books->minor.timer_seconds += own->timer_seconds;
