@@ -68,9 +68,13 @@ static void *run(void *argument)
 	struct pollfd waits[] = {{watch->stop, POLLIN}, {watch->ring, POLLIN}};
 
 	ask_for_slice(SCHED_OTHER, SHORTEST_SLICE);
-	while (!waits[0].revents)
-		if (poll(waits, COUNT_OF(waits), -1) > 0)
+	for (bool expects = false; !waits[0].revents;) {
+		bool woken = poll(waits, COUNT_OF(waits), expects ? WATCH_PATIENCE_MS : -1) > 0;
+
+		if (woken)
 			look(watch);
+		expects = woken || watch->watcher.miss(watch->watcher.context, watch->state);
+	}
 	return NULL;
 }
 

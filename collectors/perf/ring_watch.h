@@ -7,11 +7,15 @@
 #include "collectors/perf/record.h"
 #include "collectors/perf/ring.h"
 
+#define WATCH_PATIENCE_MS 15
+
 struct sample_watcher {
 	/* In the watching thread. `state` is that thread's own, and starts zeroed. */
 	void (*look)(void *context, void *state, const struct record *sample);
 	void *context;
 	size_t state_size;
+	/* When no sample has come for WATCH_PATIENCE_MS. Returns whether to be called again before the next. */
+	bool (*miss)(void *context, void *state);
 	void (*deinit)(void *state);
 };
 

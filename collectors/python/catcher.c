@@ -18,7 +18,7 @@
 /* Around an anchor: the interpreter's own variables, and its registers as the functions that it called saved them. */
 #define BYTES_BELOW_ANCHOR 512
 #define BYTES_ABOVE_ANCHOR 256
-#define REMEMBERED_THREADS 61
+#define IDLE_LOOKS 6 /* after which a thread is taken to be blocked */
 
 struct waiting {
 	uint64_t time;
@@ -30,6 +30,11 @@ struct watch_state {
 	unsigned resting; /* for so many more samples */
 	pid_t timed;	  /* the thread whose schedstat is open, or 0 */
 	int schedstat;
+	struct {
+		pid_t pid;
+		uint64_t time, cpu_time; /* of its last sample; as of that or a glimpse */
+		unsigned patience;	 /* in looks that find that it has not run */
+	} followed;
 	struct {
 		pid_t tid;
 		struct python_thread thread;
@@ -44,6 +49,7 @@ void catcher_init(struct catcher *catcher, const struct python_table *table)
 void catcher_deinit(struct catcher *catcher)
 {
 	catcher_sweep(catcher, clock_now());
+	free(catcher->glimpses.items);
 }
 
 int32_t python_thread_id(const struct python_interpreter *interpreter, pid_t tid)
@@ -156,6 +162,8 @@ static void read_frames(struct caught *caught, struct watch_state *state, const 
 		window_around(caught->stack.outcome == PYTHON_OWN_FRAMES ? caught->stack.frames[0].anchor : 0, copy);
 	caught->call = window.size ? crc32(0, window.bytes, window.size) : 0;
 	caught->stack.cpu_time = window.size ? cpu_time_of(state, sample) : 0;
+	state->followed = (__typeof__(state->followed)){sample->pid, sample->time, caught->stack.cpu_time,
+							caught->stack.cpu_time ? IDLE_LOOKS : 0};
 	state->resting = python_rest_after(&state->memory);
 }
 
@@ -167,6 +175,7 @@ static void look(void *context, void *own_state, const struct record *sample)
 	const uint64_t key[] = {sample->tid, sample->time};
 	struct stack_copy copy;
 
+	catcher->sampled_at[(unsigned)sample->tid % REMEMBERED_THREADS] = sample->time;
 	if (!interpreter->runtime ||
 	    !record_decode_stack(sample->raw, __builtin_popcountll(register_layout.sampled), &copy) || !copy.registers)
 		return;
@@ -186,9 +195,33 @@ static void look(void *context, void *own_state, const struct record *sample)
 	pthread_mutex_unlock(&catcher->lock);
 }
 
+/* The last thread that was read here gives no samples while it is in the kernel. */
+static bool miss(void *context, void *own_state)
+{
+	struct catcher *catcher = context;
+	struct watch_state *state = own_state;
+	unsigned place = (unsigned)state->timed % REMEMBERED_THREADS;
+	struct python_stack stack;
+
+	if (!state->followed.patience || catcher->sampled_at[place] != state->followed.time)
+		return false;
+	uint64_t cpu_time = schedstat_reread(state->schedstat).run;
+	if (cpu_time <= state->followed.cpu_time + WATCH_PATIENCE_MS * UINT64_C(1000000) * 3 / 4)
+		return --state->followed.patience;
+	state->followed.cpu_time = cpu_time;
+	state->followed.patience = IDLE_LOOKS;
+	python_memory_begin(&state->memory, process_memory_read, state->timed,
+			    python_table_guess(catcher->table, state->followed.pid));
+	python_stack_read(&stack, &state->memory, &state->threads[place].thread, PYTHON_KEY_DEPTH);
+	pthread_mutex_lock(&catcher->lock);
+	*ARRAY_PUSH(catcher->glimpses) = (struct glimpse){state->timed, clock_now() * 1e9, python_stack_key(&stack)};
+	pthread_mutex_unlock(&catcher->lock);
+	return true;
+}
+
 struct sample_watcher catcher_watcher(struct catcher *catcher)
 {
-	return (struct sample_watcher){look, catcher, sizeof(struct watch_state), close_schedstat};
+	return (struct sample_watcher){look, catcher, sizeof(struct watch_state), miss, close_schedstat};
 }
 
 struct caught *catcher_take(struct catcher *catcher, const struct record *sample)
@@ -204,9 +237,29 @@ struct caught *catcher_take(struct catcher *catcher, const struct record *sample
 	return caught;
 }
 
+double catcher_share_of_glimpses(struct catcher *catcher, const struct record *sample, uint64_t since, uint64_t key)
+{
+	double all = 0, with_key = 0;
+
+	pthread_mutex_lock(&catcher->lock);
+	ARRAY_FOR_EACH (glimpse, catcher->glimpses)
+		if (glimpse->tid == sample->tid && glimpse->time > since && glimpse->time < sample->time) {
+			all++;
+			with_key += glimpse->key == key;
+		}
+	pthread_mutex_unlock(&catcher->lock);
+	return all ? with_key / all : 0;
+}
+
 void catcher_sweep(struct catcher *catcher, double before)
 {
+	size_t kept = 0;
+
 	pthread_mutex_lock(&catcher->lock);
+	ARRAY_FOR_EACH (glimpse, catcher->glimpses)
+		if (glimpse->time * 1e-9 > before)
+			catcher->glimpses.items[kept++] = *glimpse;
+	catcher->glimpses.count = kept;
 	MAP_FOR_EACH (struct waiting, waiting, &catcher->waiting)
 		if (waiting->time * 1e-9 <= before) {
 			free(waiting->caught);

@@ -1,6 +1,7 @@
 /*
- * The kernel time that passes between a thread's samples of user time. Only frames that stay for many samples in a row
- * are charged with it, as a brief call of something else may lie between any two.
+ * The kernel time that passes between a thread's samples of user time. Unless the thread was seen meanwhile, only
+ * frames that stay for many samples in a row are charged with it, as a brief call of something else may lie between any
+ * two.
  */
 #pragma once
 
@@ -20,8 +21,14 @@ struct kernel_gaps {
 	} frames[GAP_DEPTH_LIMIT]; /* from the outermost */
 };
 
-/* The frames are from the innermost. What is settled goes to `found`. */
-void kernel_gaps_note(struct kernel_gaps *gaps, const struct symbol *const *frames, size_t depth, double cpu_time,
-		      double user_time, struct stack_times *found);
+struct gap_end {
+	const struct symbol *const *frames; /* from the innermost */
+	size_t depth;
+	double cpu_time, user_time;
+	double share_before, share_after; /* of the gap, in which the thread was seen in the last stack, and in this */
+};
+
+/* What is settled goes to `found`. */
+void kernel_gaps_note(struct kernel_gaps *gaps, struct gap_end end, struct stack_times *found);
 /* `user_time` counts from 0 again afterwards. */
 void kernel_gaps_end_interval(struct kernel_gaps *gaps, double user_time, struct stack_times *found);

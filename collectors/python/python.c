@@ -39,9 +39,10 @@ struct known_thread {
 	struct python_thread thread;
 	bool runs_python; /* by an earlier stack */
 	struct kernel_gaps gaps;
-	uint32_t last_call; /* as its last catch had it */
-	unsigned misses;    /* in a row */
-	unsigned owed;	    /* samples that the next catch stands for besides its own */
+	uint64_t gap_began, context; /* the time and the frames of its last sample */
+	uint32_t last_call;	     /* as its last catch had it */
+	unsigned misses;	     /* in a row */
+	unsigned owed;		     /* samples that the next catch stands for besides its own */
 };
 
 static void publish(struct python *python, const struct python_process *process)
@@ -204,16 +205,21 @@ static const struct python_stack *frames_of(struct python *python, const struct 
 	return stack && stack->outcome > PYTHON_PASSED_OVER ? stack : read_now(python, process, thread, copy);
 }
 
-static void note_gap(struct python *python, struct known_thread *thread, const struct unwound *unwound,
-		     const struct python_stack *stack)
+static void note_gap(struct python *python, struct known_thread *thread, const struct record *sample,
+		     const struct unwound *unwound, uint64_t cpu_time)
 {
-	size_t native = 0;
+	struct gap_end end = {unwound->symbols, unwound->complete ? unwound->depth : 0, cpu_time * 1e-9,
+			      samples_of(python->timer_samples, sample->tid)->seconds};
 
-	while (native < unwound->depth && !python_symbol_find(&python->symbols, unwound->symbols[native]))
-		native++;
-	kernel_gaps_note(&thread->gaps, unwound->symbols + native, unwound->complete ? unwound->depth - native : 0,
-			 stack->cpu_time * 1e-9, samples_of(python->timer_samples, thread->note.tid)->seconds,
-			 &python->in_gaps);
+	for (; end.depth && !python_symbol_find(&python->symbols, *end.frames); end.depth--)
+		end.frames++;
+	end.share_after = catcher_share_of_glimpses(&python->catcher, sample, thread->gap_began, unwound->context);
+	if (thread->context != unwound->context)
+		end.share_before =
+			catcher_share_of_glimpses(&python->catcher, sample, thread->gap_began, thread->context);
+	kernel_gaps_note(&thread->gaps, end, &python->in_gaps);
+	thread->gap_began = sample->time;
+	thread->context = unwound->context;
 }
 
 static void rewrite(void *context, struct address_spaces *spaces, const struct record *sample,
@@ -248,7 +254,7 @@ static void rewrite(void *context, struct address_spaces *spaces, const struct r
 		mark_wait_for_lock(unwound, process->module, stack);
 	splice_python_frames(unwound, process->module, found ? stack : NULL, &python->symbols, process->origin);
 	if (found && stack->cpu_time && unwound->may_be_put_off)
-		note_gap(python, thread, unwound, stack);
+		note_gap(python, thread, sample, unwound, stack->cpu_time);
 	python->samples += unwound->may_be_put_off * (1.0 + unwound->owed);
 	python->unknown += unwound->may_be_put_off * (1.0 + unwound->owed) * !found;
 }
