@@ -5,6 +5,7 @@
 #include "collectors/python/kernel_gaps.h"
 #include "collectors/python/kernel_time.h"
 #include "collectors/python/splice.h"
+#include "collectors/python/stand_ins.h"
 #include "model/python.h"
 #include "procfs/process_memory.h"
 #include "procfs/thread_stat.h"
@@ -14,11 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/*
- * Whether a thread is caught at once does not depend on what it runs, so the next catch can stand for a miss. But after
- * so many in a row, the scheduler or the set of CPUs does not allow it.
- */
-#define MISSES_TO_BEAR 6
 /* For which a thread that was seen calling on BLAS's threads may still be doing so. */
 #define BLAS_SECONDS 0.5
 #define SECONDS_TO_KEEP_CATCHES 0.5
@@ -40,9 +36,7 @@ struct known_thread {
 	bool runs_python; /* by an earlier stack */
 	struct kernel_gaps gaps;
 	uint64_t gap_began, context; /* the time and the frames of its last sample */
-	uint32_t last_call;	     /* as its last catch had it */
-	unsigned misses;	     /* in a row */
-	unsigned owed;		     /* samples that the next catch stands for besides its own */
+	struct stand_ins stand_ins;
 };
 
 static void publish(struct python *python, const struct python_process *process)
@@ -150,19 +144,6 @@ static const struct python_stack *sound_copy(struct python *python, const struct
 	return stack;
 }
 
-/* Whether the sample is left to the thread's next. */
-static bool put_off(struct known_thread *thread, const struct python_stack *stack, bool prompt)
-{
-	if (prompt && stack->outcome >= PYTHON_NO_FRAMES) {
-		thread->misses = 0;
-		return false;
-	}
-	if (!(prompt && stack->outcome == PYTHON_PASSED_OVER) && ++thread->misses > MISSES_TO_BEAR)
-		return false;
-	thread->owed++;
-	return true;
-}
-
 /* NULL unless it runs Python. Of any other, the table then stops guessing. */
 static struct python_process *process_of(struct python *python, struct address_spaces *spaces,
 					 const struct record *sample, uint64_t evaluating_at)
@@ -190,18 +171,14 @@ static const struct python_stack *frames_of(struct python *python, const struct 
 					   : caught	? &caught->stack
 							: NULL;
 
-	bool in_long_call = caught && caught->call && caught->call == thread->last_call;
-
-	thread->last_call = caught ? caught->call : thread->last_call;
-	/* To take every late catch that finds the thread unmoved would favour long calls over brief ones beside them.
-	 */
-	if (unwound->may_be_put_off && !(in_long_call && !caught->prompt)) {
-		unwound->is_put_off = put_off(thread, stack, copy->python || (caught && caught->prompt));
-		if (unwound->is_put_off)
-			return NULL;
-		unwound->owed = thread->owed;
-		thread->owed = 0;
-	}
+	if (unwound->may_be_put_off)
+		stand_ins_decide(&thread->stand_ins,
+				 (struct reading){stack ? stack->outcome : PYTHON_NOT_READ,
+						  copy->python || (caught && caught->prompt),
+						  caught ? caught->call : 0},
+				 unwound);
+	if (unwound->is_put_off)
+		return NULL;
 	return stack && stack->outcome > PYTHON_PASSED_OVER ? stack : read_now(python, process, thread, copy);
 }
 
@@ -255,7 +232,7 @@ static void rewrite(void *context, struct address_spaces *spaces, const struct r
 	splice_python_frames(unwound, process->module, found ? stack : NULL, &python->symbols, process->origin);
 	if (found && stack->cpu_time && unwound->may_be_put_off)
 		note_gap(python, thread, sample, unwound, stack->cpu_time);
-	python->samples += unwound->may_be_put_off * (1.0 + unwound->owed);
+	python->samples += unwound->may_be_put_off * (1.0 + unwound->owed + unwound->owed_to_last);
 	python->unknown += unwound->may_be_put_off * (1.0 + unwound->owed) * !found;
 }
 

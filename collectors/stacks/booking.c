@@ -46,6 +46,15 @@ void sampled_stacks_count(struct sampled_stacks *sampled, double seconds)
 	sampled->seconds += seconds;
 }
 
+/* Of the thread's stacks in this interval; or else the last. */
+static struct sampled_stack *last_but_one(struct sampled_stacks *sampled, pid_t tid)
+{
+	for (size_t i = sampled->stacks.count - 1; i--;)
+		if (sampled->stacks.items[i].tid == tid)
+			return &sampled->stacks.items[i];
+	return &sampled->stacks.items[sampled->stacks.count - 1];
+}
+
 void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *unwound, double weight)
 {
 	if (unwound->is_put_off)
@@ -53,16 +62,15 @@ void sampled_stacks_add(struct sampled_stacks *sampled, const struct unwound *un
 	if (sampled->from_earlier)
 		sampled->stacks.count = sampled->symbols.count = 0;
 	sampled->from_earlier = false;
-	*ARRAY_PUSH(sampled->stacks) =
-		(struct sampled_stack){sampled->symbols.count,
-				       unwound->depth,
-				       unwound->complete,
-				       .weight = weight * (1 + unwound->owed),
-				       .hides_innermost = unwound->hides_innermost,
-				       .context = unwound->context,
-				       .calling_loop = unwound->running.calling ? unwound->running.loop : NULL};
+	*ARRAY_PUSH(sampled->stacks) = (struct sampled_stack){
+		sampled->symbols.count,	     unwound->depth,
+		unwound->complete,	     .weight = weight * (1 + unwound->owed),
+		.tid = unwound->tid,	     .hides_innermost = unwound->hides_innermost,
+		.context = unwound->context, .calling_loop = unwound->running.calling ? unwound->running.loop : NULL};
 	for (size_t i = 0; i < unwound->depth; i++)
 		*ARRAY_PUSH(sampled->symbols) = unwound->symbols[i];
+	if (unwound->owed_to_last)
+		last_but_one(sampled, unwound->tid)->weight += weight * unwound->owed_to_last;
 }
 
 void sampled_stacks_replace(struct sampled_stacks *sampled, size_t index, const struct unwound *unwound)

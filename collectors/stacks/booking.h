@@ -11,6 +11,7 @@ struct sampled_stack {
 	size_t first, depth; /* its symbols */
 	bool complete;
 	const struct machine_loop *calling_loop; /* the innermost that was running, if that was in a caller */
+	pid_t tid;
 	bool hides_innermost;
 	uint64_t context;
 	double weight;

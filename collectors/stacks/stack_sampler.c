@@ -118,7 +118,8 @@ static void rewrite(struct stack_rewriter rewriter, struct address_spaces *space
 	unwound->may_be_put_off = sample->sample.period &&
 				  (sample->sample.channel == CHANNEL_STACK || sample->sample.channel == CHANNEL_TIME);
 	unwound->is_put_off = unwound->hides_innermost = false;
-	unwound->owed = 0;
+	unwound->owed = unwound->owed_to_last = 0;
+	unwound->tid = sample->tid;
 	unwound->context = 0;
 	if (rewriter.rewrite)
 		rewriter.rewrite(rewriter.context, spaces, sample, copy, unwound);

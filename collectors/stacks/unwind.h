@@ -29,9 +29,11 @@ struct unwound {
 	struct openmp_position openmp;		/* likewise */
 
 	/* For a stack_rewriter. */
-	bool may_be_put_off; /* it is a sample of time, for which the thread's next can stand */
+	bool may_be_put_off; /* it is a sample of time, for which another of the thread's can stand */
 	bool is_put_off;
-	unsigned owed;	      /* samples that were put off, for which it stands too */
+	unsigned owed;	       /* samples that were put off, for which it stands too */
+	unsigned owed_to_last; /* and those for which the thread's last stack does */
+	pid_t tid;
 	bool hides_innermost; /* that frame is an interpreter's, and its time is shown as its caller's own */
 	uint64_t context;     /* tells apart the interpreted code that it runs for; or 0 */
 };

@@ -7,62 +7,62 @@
 
 static const struct symbol outer = {"main", "job.py"}, fill = {"fill", "job.py"}, count = {"count", "job.py"};
 
-struct run {
+struct timeline {
 	struct kernel_gaps gaps;
 	struct stack_times found;
 	double cpu_time, user_time;
 };
 
-static void sample(struct run *run, const struct symbol *inner, double in_kernel, double share_after)
+static void sample(struct timeline *timeline, const struct symbol *inner, double in_kernel, double share_after)
 {
-	run->user_time += 0.01;
-	run->cpu_time += 0.01 + in_kernel;
-	kernel_gaps_note(&run->gaps,
-			 (struct gap_end){(const struct symbol *[]){inner, &outer}, 2, run->cpu_time, run->user_time,
-					  .share_after = share_after},
-			 &run->found);
+	timeline->user_time += 0.01;
+	timeline->cpu_time += 0.01 + in_kernel;
+	kernel_gaps_note(&timeline->gaps,
+			 (struct gap_end){(const struct symbol *[]){inner, &outer}, 2, timeline->cpu_time,
+					  timeline->user_time, .share_after = share_after},
+			 &timeline->found);
 }
 
-static void assert_charged(struct run *run, double to_outer, double to_fill)
+static void assert_charged(struct timeline *timeline, double to_outer, double to_fill)
 {
 	double seconds[2] = {0};
 
-	kernel_gaps_end_interval(&run->gaps, run->user_time, &run->found);
-	MAP_FOR_EACH (const struct stack_time, row, &run->found.rows)
+	kernel_gaps_end_interval(&timeline->gaps, timeline->user_time, &timeline->found);
+	MAP_FOR_EACH (const struct stack_time, row, &timeline->found.rows)
 		if (row->place.depth == 1 || !strcmp(row->place.frames[1]->name, fill.name))
 			seconds[row->place.depth - 1] += row->amount.seconds;
 	assert_near(seconds[0], to_outer, 1e-9);
 	assert_near(seconds[1], to_fill, 1e-9);
-	assert_near(stack_times_seconds(&run->found), to_outer + to_fill, 1e-9);
-	stack_times_deinit(&run->found);
+	assert_near(stack_times_seconds(&timeline->found), to_outer + to_fill, 1e-9);
+	stack_times_deinit(&timeline->found);
 }
 
 static void a_phase_has_the_gaps_within_it(UNUSED_STATE)
 {
-	struct run run = {0};
+	struct timeline timeline = {0};
 
 	for (int i = 0; i < 20; i++)
-		sample(&run, i < 10 ? &count : &fill, i < 10 ? 0 : 0.02, 0);
-	assert_charged(&run, 0.02, 9 * 0.02);
+		sample(&timeline, i < 10 ? &count : &fill, i < 10 ? 0 : 0.02, 0);
+	assert_charged(&timeline, 0.02, 9 * 0.02);
 }
 
 static void functions_that_take_turns_leave_them_to_their_caller(UNUSED_STATE)
 {
-	struct run run = {0};
+	struct timeline timeline = {0};
 
 	for (int i = 0; i < 20; i++)
-		sample(&run, i % 4 ? &count : &fill, 0.01, 0);
-	assert_charged(&run, 19 * 0.01, 0);
+		sample(&timeline, i % 4 ? &count : &fill, 0.01, 0);
+	assert_charged(&timeline, 19 * 0.01, 0);
 }
 
 static void a_long_gap_goes_where_the_thread_was_seen(UNUSED_STATE)
 {
-	struct run run = {0};
+	struct timeline timeline = {0};
 
 	for (int i = 0; i < 10; i++)
-		sample(&run, &count, 0, 0);
-	sample(&run, &fill, 0.1, 0.75);
-	assert_charged(&run, 0.025, 0.075);
+		sample(&timeline, &count, 0, 0);
+	sample(&timeline, &fill, 0.1, 0.75);
+	assert_charged(&timeline, 0.025, 0.075);
 }
 
 int main(void)

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "collectors/python/counts.h"
+#include "collectors/python/stand_ins.h"
 #include "model/metrics/metric.h"
 #include "model/python.h"
 
@@ -91,11 +92,33 @@ static void a_caller_that_was_not_measured_has_errors_that_hold_the_truth(UNUSED
 	}
 }
 
+static void a_missed_sample_counts_for_the_neighbour_that_is_as_deep(UNUSED_STATE)
+{
+	const struct reading good = {PYTHON_OWN_FRAMES, true}, missed = {PYTHON_UNSOUND},
+			     late = {PYTHON_OWN_FRAMES, .call = 7};
+	const struct reading readings[] = {good, missed, missed, late, good, late, late};
+	const uint64_t places[] = {1000, 1100, 1200, 8000, 9000, 5000, 5000};
+	struct stand_ins stand_ins = {0};
+	struct sampled_stacks sampled = {0};
+
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		struct unwound unwound = {{&routine}, .frame_tops = {places[i]}, .depth = 1};
+
+		stand_ins_decide(&stand_ins, readings[i], &unwound);
+		sampled_stacks_add(&sampled, &unwound, 1);
+	}
+	assert_int_equal(sampled.stacks.count, 3);
+	for (size_t i = 0; i < 3; i++)
+		assert_near(sampled.stacks.items[i].weight, 3.0 - i, 0);
+	sampled_stacks_deinit(&sampled);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_caller_has_its_own_rates_and_nothing_counts_twice),
 		cmocka_unit_test(a_caller_that_was_not_measured_has_errors_that_hold_the_truth),
+		cmocka_unit_test(a_missed_sample_counts_for_the_neighbour_that_is_as_deep),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
