@@ -88,7 +88,8 @@ static void allow_for_other_callers(struct tally *rates, double share, double sp
 }
 
 /* `rates` are for one second. Chance in the number of stacks moves all of a row's counts together. */
-static void add_to_rows(struct books *books, const struct portion *portion, const struct tally *rates)
+static void add_to_rows(struct books *books, const struct portion *portion, const struct tally *rates,
+			quantity_set withheld)
 {
 	double all_seconds = tally_sum(&books->interval->total, Q_USER_TIME), seconds = portion->seconds;
 
@@ -96,10 +97,10 @@ static void add_to_rows(struct books *books, const struct portion *portion, cons
 		struct function *row = row_of(books, portion->rows[i]);
 		double share = all_seconds > 0 ? fmin(1, tally_sum(&row->tally, Q_CALLEE_TIME) / all_seconds) : 0;
 		double chance = portion->squares * (1 - share);
-		const struct amount *rate = rates->amounts;
 
-		for (quantity_set left = rates->present; left; left &= left - 1, rate++) {
+		for (quantity_set left = rates->present & ~withheld; left; left &= left - 1) {
 			enum quantity quantity = quantity_set_first(left);
+			const struct amount *rate = tally_find(rates, quantity);
 			double partner = tally_sum(rates, quantity_partner(quantity));
 
 			tally_add(&row->python->tally, quantity,
@@ -125,7 +126,7 @@ static void share_out_row(struct books *books, const struct portion *portion, qu
 					  .bias_bound = amount->bias_bound / seconds, .source = amount->source});
 	}
 	allow_for_other_callers(&rates, share_of(books->counts, portion), BRIEF_CALLS_DIFFER);
-	add_to_rows(books, portion, &rates);
+	add_to_rows(books, portion, &rates, 0);
 	tally_deinit(&rates);
 }
 
@@ -146,12 +147,12 @@ static bool settle(struct books *books, const struct portion *portion, struct ra
 	bool settles = is_due || (rates.is_timed && (rates.is_own || share >= SOLE_SHARE));
 
 	/* Long calls for others say nothing of what this caller waits for. */
-	if (rates.calls_are_long && !rates.is_own && share < SOLE_SHARE)
-		tally_remove(&rates.tally, stalls());
+	quantity_set withheld = rates.calls_are_long && !rates.is_own && share < SOLE_SHARE ? stalls() : 0;
+
 	if (settles && !(rates.is_own && rates.is_timed && rates.calls_are_long))
 		allow_for_other_callers(&rates.tally, share, rates.calls_are_long ? 1 : BRIEF_CALLS_DIFFER);
 	if (settles)
-		add_to_rows(books, portion, &rates.tally);
+		add_to_rows(books, portion, &rates.tally, withheld);
 	tally_deinit(&rates.tally);
 	return settles;
 }

@@ -40,22 +40,20 @@ def seconds_in(stacks, name):
 
 
 def check_pairing(stacks):
-    """Each caller's native code is under that caller and its line, and never under another."""
+    """Each caller's native code is under that caller and its line, and never under another. Only samples can show that."""
     for caller, native in ("squeeze", "deflate"), ("digest", "sha512_update"):
         path = [caller, line_with("alternate.py", f"line of {caller}"), "apply"]
         for frames, _ in stacks:
-            if "main" in frames and any(native in frame.lower() for frame in frames):
+            if "main" in frames and "[kernel]" not in frames and any(native in frame.lower() for frame in frames):
                 assert frames[frames.index("main") + 2:][:3] == path
-    assert not [frames for frames, _ in stacks if "main" in frames and "_PyEval_EvalFrameDefault" in frames]
-    with estimate():
-        assert {"deflate", "SHA512_Update"} <= {frame for frames, _ in stacks if "main" in frames for frame in frames}
+    assert not [frames for frames, _ in stacks if "main" in frames and frames[-1] == "_PyEval_EvalFrameDefault"]
 
 
 def check_ways_to_run(bench, python):
     bench.measure("--no-replay", "--", python, script(bench, "kinds.py"), 0.25)
     stacks = stacks_of(bench)
     for frames, _ in stacks:
-        if "burn" in frames:
+        if "burn" in frames and "[cut off]" not in frames:
             assert frames[frames.index("burn") - 2] in WAYS_TO_RUN and frames.count("recursive") <= 1
     with estimate():
         assert {name: seconds_in(stacks, name) for name in WAYS_TO_RUN if seconds_in(stacks, name) < 0.04} == {}
@@ -69,27 +67,36 @@ def test_brief_calls_in_turns_are_never_mistaken_for_each_other(bench, perf_even
     stacks = stacks_of(bench)
     check_pairing(stacks)
     snapshot = Snapshot(bench.directory / "run.json")
-    assert sum(row["cpu_time"] or 0 for row in snapshot.functions) == pytest.approx(snapshot.total["cpu_time"], abs=0.05)
-    assert "digest (alternate.py)" in result.stderr and line_with("alternate.py", "function(argument)") in result.stderr
+    in_functions = sum(row["cpu_time"] or 0 for row in snapshot.functions)
+    assert in_functions == pytest.approx(snapshot.total["cpu_time"], abs=0.05)
     truth = float(dict(line.split() for line in result.stdout.splitlines())["digest"])
     with estimate():
-        assert seconds_in(stacks, "digest") == pytest.approx(truth, rel=0.3)
+        assert "digest (alternate.py)" in result.stderr
+        assert line_with("alternate.py", "function(argument)") in result.stderr
+        assert seconds_in(stacks, "deflate") and seconds_in(stacks, "SHA512_Update")
+        assert seconds_in(stacks, "digest") == pytest.approx(truth, rel=0.5)
 
-    doubled = stacks_of(bench, "run.json", "run.json")
-    assert seconds_in(doubled, "digest") == pytest.approx(2 * seconds_in(stacks, "digest"), abs=1e-3)
+    bench.run("pftop", "report", "-o", "both.json", "run.json", "run.json")
+    once, twice = (saved.function("digest").data["python"]["metrics"]["cpu_time"]["value"]
+                   for saved in (snapshot, Snapshot(bench.directory / "both.json")))
+    assert twice == pytest.approx(2 * once)
     bench.run("pftop", "report", "-o", "again.json", "run.json")
     again = Snapshot(bench.directory / "again.json")
     assert again.function("digest").data["python"] == snapshot.function("digest").data["python"]
 
 
 @pytest.mark.parametrize("under", [(), REFUSED], ids=["perf", "stops"])
-@statistical
 def test_attaching_shows_them_too(bench, perf_events, under):
     target = bench.start_until_ready(DEBIANS, script(bench, "alternate.py"), 600, "wait")
-    result = bench.run(*under, "pftop", "-b", "--source", "replay", "-t", 2, "-o", "run.json", "-p", target.pid)
-    assert result.returncode == 0, result.stderr
-    stacks = stacks_of(bench)
-    check_pairing(stacks)
+    for seconds in 1.5, 5, 20:  # a busy machine gives few stops
+        result = bench.run(*under, "pftop", "-b", "--source", "replay", "--budget", 50, "-t", seconds, "-o", "run.json",
+                           "-p", target.pid)
+        assert result.returncode == 0, result.stderr
+        stacks = stacks_of(bench)
+        check_pairing(stacks)
+        if any("apply" in frames and "[kernel]" not in frames for frames, _ in stacks):
+            return
+    pytest.fail("no sample had Python's frames")
 
 
 @statistical

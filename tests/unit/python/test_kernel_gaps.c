@@ -50,9 +50,9 @@ static void functions_that_take_turns_leave_them_to_their_caller(UNUSED_STATE)
 {
 	struct timeline timeline = {0};
 
-	for (int i = 0; i < 20; i++)
+	for (int i = 0; i <= 20; i++)
 		sample(&timeline, i % 4 ? &count : &fill, 0.01, 0);
-	assert_charged(&timeline, 19 * 0.01, 0);
+	assert_charged(&timeline, 20 * 0.01, 0);
 }
 
 static void a_long_gap_goes_where_the_thread_was_seen(UNUSED_STATE)
