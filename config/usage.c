@@ -1,6 +1,5 @@
 #include "config/options.h"
 
-#include <math.h>
 #include <string.h>
 
 #define HELP_COLUMN 26
@@ -15,8 +14,15 @@ static void print_flag(FILE *stream, const struct option_info *option)
 	if (option->argument && option->initial) {
 		AUTO_FREE char *values = option_accepted_values(option);
 		AUTO_FREE char *hint = string_format("(%s; default %s)", values, option->initial);
+		const char *rest = hint;
 
-		fprintf(stream, "%*s\n", (int)fmin(HELP_COLUMN + strlen(hint), USAGE_WIDTH), hint);
+		while (strlen(rest) > USAGE_WIDTH - HELP_COLUMN) {
+			const char *space = memrchr(rest, ' ', USAGE_WIDTH - HELP_COLUMN);
+
+			fprintf(stream, "%*s%.*s\n", HELP_COLUMN, "", (int)(space - rest), rest);
+			rest = space + 1;
+		}
+		fprintf(stream, "%*s%s\n", HELP_COLUMN, "", rest);
 	}
 }
 
