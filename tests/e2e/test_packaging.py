@@ -116,7 +116,8 @@ def test_lintian_has_no_complaint(package):
 
 @pytest.fixture
 def usage(bench):
-    text = bench.run("pftop", "--help").stdout
+    """With each list of choices on one line."""
+    text = re.sub(r"\n {26}(?=[^ (])", " ", bench.run("pftop", "--help").stdout)
     assert listed_flags(text) and commands_in(text) and keywords_in(text)
     return text
 
