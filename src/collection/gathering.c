@@ -64,7 +64,7 @@ static const struct machine_loop *loop_at(void *context, pid_t pid, uint64_t add
 {
 	struct sampler *sampler = &((struct collectors *)context)->sampler;
 
-	return loop_finder_at(&sampler->samples.loops, sampler->spaces, pid, address, location);
+	return loop_finder_in_trace(&sampler->samples.loops, sampler->spaces, pid, address, location);
 }
 
 static struct location locate(void *context, pid_t pid, uint64_t address)

@@ -16,31 +16,31 @@
 /* Only what the C, C++ and Fortran runtimes declare so. */
 static bool is_fatal(const char *name)
 {
-	static const char *const patterns[] = {
-		"abort",
-		"exit",
-		"_[Ee]xit",
-		"quick_exit",
-		"pthread_exit",
-		"*longjmp*",
-		"__assert_*fail",
-		"__*chk_fail",
-		"err",
-		"errx",
-		"_Unwind_Resume",
-		"__cxa_*throw*",
-		"__cxa_bad_*",
-		"_ZSt9terminatev",
-		"_ZSt[0-9][0-9]__throw_*",
-		"_ZSt21__glibcxx_assert_fail*",
-		"_gfortran_*stop_*",
-		"_gfortran_os_error*",
-		"_gfortran_runtime_error*",
-	};
+	static const char *const patterns[] = {"abort",
+					       "exit",
+					       "_[Ee]xit",
+					       "quick_exit",
+					       "pthread_exit",
+					       "err",
+					       "errx",
+					       "longjmp",
+					       "_longjmp",
+					       "siglongjmp",
+					       "__longjmp_chk",
+					       "__assert_*fail",
+					       "__*chk_fail",
+					       "_Unwind_Resume",
+					       "__cxa_*throw*",
+					       "__cxa_bad_*",
+					       "_ZSt9terminatev",
+					       "_ZSt[0-9][0-9]__throw_*",
+					       "_ZSt21__glibcxx_assert_fail*",
+					       "_gfortran_*stop_*",
+					       "_gfortran_os_error*",
+					       "_gfortran_runtime_error*"};
 
 	for (size_t i = 0; name && i < COUNT_OF(patterns); i++)
-		if ((*patterns[i] == '*' ? strstr(name, "longjmp") != NULL : *patterns[i] == *name) &&
-		    !fnmatch(patterns[i], name, 0))
+		if (*patterns[i] == *name && !fnmatch(patterns[i], name, 0))
 			return true;
 	return false;
 }

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Decoding a byte takes under 100 ns, and a question stands for a sample of 2 ms, so this keeps to about 1% of a core.
+/* Decoding a byte takes under 100 ns, and a sample stands for 2 ms, so this keeps to about 1% of a core.
  */
 #define BYTES_AT_FIRST ((uint64_t)2 << 20)
-#define BYTES_FOR_A_QUESTION 256
+#define BYTES_FOR_A_SAMPLE 256
 #define FUNCTION_LIMIT 20000
 #define STRETCH_LIMIT 200000
 #define LOOP_LIMIT 100000
@@ -21,7 +21,7 @@ struct stretch_of_loop {
 };
 
 struct known_function {
-	uint64_t asked;
+	uint64_t samples;
 	bool read;
 	ARRAY(struct stretch_of_loop) stretches;
 };
@@ -194,12 +194,12 @@ static int compare_to_stretch(const void *key, const void *item)
 
 static bool can_afford(const struct loop_finder *finder, const struct known_function *function, uint64_t size)
 {
-	return finder->read + size <= BYTES_AT_FIRST + finder->asked * BYTES_FOR_A_QUESTION ||
-	       size <= function->asked * BYTES_FOR_A_QUESTION;
+	return finder->read + size <= BYTES_AT_FIRST + finder->samples * BYTES_FOR_A_SAMPLE ||
+	       size <= function->samples * BYTES_FOR_A_SAMPLE;
 }
 
-const struct machine_loop *loop_finder_at(struct loop_finder *finder, struct address_spaces *spaces, pid_t pid,
-					  uint64_t address, const struct location *location)
+static const struct machine_loop *find(struct loop_finder *finder, struct address_spaces *spaces, pid_t pid,
+				       uint64_t address, const struct location *location, unsigned samples)
 {
 	uint64_t into = location->into_function, size = location->function_size;
 
@@ -211,8 +211,9 @@ const struct machine_loop *loop_finder_at(struct loop_finder *finder, struct add
 				location->offset - into, size};
 	struct known_function *function = map_obtain(&finder->functions, key, sizeof(key), sizeof(*function));
 
-	finder->asked++;
-	if (!function->asked++)
+	finder->samples += samples;
+	function->samples += samples;
+	if (!function->read)
 		function->read = symbol_is_mathematical(location->symbol) || !strcmp(location->symbol->name, "[plt]");
 	if (!function->read && can_afford(finder, function, size))
 		read_function(finder, function, &(struct subject){spaces, pid, address - into, .size = size},
@@ -222,6 +223,18 @@ const struct machine_loop *loop_finder_at(struct loop_finder *finder, struct add
 						    sizeof(*stretch), compare_to_stretch)
 					  : NULL;
 	return stretch ? stretch->loop : NULL;
+}
+
+const struct machine_loop *loop_finder_at(struct loop_finder *finder, struct address_spaces *spaces, pid_t pid,
+					  uint64_t address, const struct location *location)
+{
+	return find(finder, spaces, pid, address, location, 1);
+}
+
+const struct machine_loop *loop_finder_in_trace(struct loop_finder *finder, struct address_spaces *spaces, pid_t pid,
+						uint64_t address, const struct location *location)
+{
+	return find(finder, spaces, pid, address, location, 0);
 }
 
 bool machine_loop_holds(const struct machine_loop *outer, const struct machine_loop *inner)

@@ -18,17 +18,20 @@ struct machine_loop {
 /* Zeroed is ready. */
 struct loop_finder {
 	struct map functions, loops, images;
-	size_t stretches;     /* in all functions */
-	uint64_t asked, read; /* times; bytes of code */
+	size_t stretches;	/* in all functions */
+	uint64_t samples, read; /* the latter in bytes of code */
 };
 
 void loop_finder_deinit(struct loop_finder *finder);
 /*
- * The innermost loop around an address, whose location is as address_spaces_locate() has just given it. NULL outside
- * loops, in a maths library, and in a function that has been too rarely asked about to be worth reading.
+ * The innermost loop around a sampled address, whose location is as address_spaces_locate() has just given it. NULL
+ * outside loops, in a maths library, and in a function that has been too rarely sampled to be worth reading.
  */
 const struct machine_loop *loop_finder_at(struct loop_finder *finder, struct address_spaces *spaces, pid_t pid,
 					  uint64_t address, const struct location *location);
+/* The same, for an address that stands for no time, and so pays for no reading. */
+const struct machine_loop *loop_finder_in_trace(struct loop_finder *finder, struct address_spaces *spaces, pid_t pid,
+						uint64_t address, const struct location *location);
 
 bool machine_loop_holds(const struct machine_loop *outer, const struct machine_loop *inner); /* or is; takes NULL */
 /* Finds its row, or adds an empty one. */
