@@ -8,7 +8,6 @@
 #include "inspect/sources.h"
 #include "symbols/generated/jit_image.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 /* NULL if the samples came from a file. */
@@ -38,7 +37,7 @@ static void explain_missing_lines(struct listing *listing, const struct query *q
 	else if (has_debug_information)
 		listing_complain(listing, "No source: this part of %s has no line information. Compile it with -g.",
 				 query->module);
-	else if (!fnmatch("?(/usr)/@(bin|sbin|lib*)/*", query->path, FNM_EXTMATCH))
+	else if (module_is_of_system(query->path))
 		listing_complain(listing,
 				 "No source: %s has no debug information. Install its package's -dbgsym, -dbg or "
 				 "-debuginfo package, and open this again.",

@@ -1,6 +1,7 @@
 #include "inspect/loop_lines.h"
 
 #include "base/text.h"
+#include "inspect/module_file.h"
 #include "model/advice/rule.h"
 #include "model/loops.h"
 #include "symbols/generated/jit_image.h"
@@ -12,6 +13,7 @@
 /* What a loop needs for its function's debug information to be worth reading. */
 #define LEAST_SHARE 0.005
 #define FEWEST_SECONDS 0.01
+#define FEWEST_SECONDS_IN_THE_SYSTEM 0.25 /* whose debug files take about so long to unpack */
 #define SOUGHT_LIMIT 2000
 
 void loop_lines_deinit(struct loop_lines *lines)
@@ -89,7 +91,8 @@ static bool is_worth_seeking(struct loop_lines *lines, const struct loop *loop, 
 	/* Without debug information there is no line, but the code still shows how it was built. */
 	bool needs_flags = !loop->flags.text && 100 * seconds >= SHARE_WORTH_ADVICE * all_seconds;
 
-	return (*file->path != '[' || !strcmp(file->path, MODULE_JIT)) && seconds >= FEWEST_SECONDS &&
+	return (*file->path != '[' || !strcmp(file->path, MODULE_JIT)) &&
+	       seconds >= (module_is_of_system(file->path) ? FEWEST_SECONDS_IN_THE_SYSTEM : FEWEST_SECONDS) &&
 	       seconds >= LEAST_SHARE * all_seconds &&
 	       (needs_flags || (!loop->line && !note_sought(lines, file->path, file->build_id, "", false))) &&
 	       !note_sought(lines, file->path, file->build_id, loop->function, false);

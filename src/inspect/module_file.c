@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,11 @@ struct search {
 	struct module_file *found;
 	bool saw_another; /* at the recorded path */
 };
+
+bool module_is_of_system(const char *path)
+{
+	return !fnmatch("?(/usr)/@(bin|sbin|lib*)/*", path, FNM_EXTMATCH);
+}
 
 void module_file_destroy(struct module_file *module)
 {

@@ -23,4 +23,5 @@ struct module_file {
  * if it is the same file, which saves reading its debug information again, and is destroyed otherwise.
  */
 struct module_file *module_file_find(const struct query *query, struct module_file *earlier, struct listing *listing);
+bool module_is_of_system(const char *path);	      /* installed with it, rather than built by the user */
 void module_file_destroy(struct module_file *module); /* accepts NULL */

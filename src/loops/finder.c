@@ -5,10 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Decoding a byte takes under 100 ns, and a sample stands for 2 ms, so this keeps to about 1% of a core.
- */
-#define BYTES_AT_FIRST ((uint64_t)2 << 20)
-#define BYTES_FOR_A_SAMPLE 256
+/* Decoding a byte takes about 100 ns, and a sample stands for 2 ms, so this keeps under 1% of a core. */
+#define BYTES_AT_FIRST ((uint64_t)256 << 10)
+#define BYTES_FOR_A_SAMPLE 64
 #define FUNCTION_LIMIT 20000
 #define STRETCH_LIMIT 200000
 #define LOOP_LIMIT 100000
@@ -192,10 +191,11 @@ static int compare_to_stretch(const void *key, const void *item)
 	return into < stretch->start ? -1 : into >= stretch->end;
 }
 
+/* A function that is sampled again and again is not kept waiting by the many that are sampled once. */
 static bool can_afford(const struct loop_finder *finder, const struct known_function *function, uint64_t size)
 {
 	return finder->read + size <= BYTES_AT_FIRST + finder->samples * BYTES_FOR_A_SAMPLE ||
-	       size <= function->samples * BYTES_FOR_A_SAMPLE;
+	       size <= function->samples * function->samples * BYTES_FOR_A_SAMPLE;
 }
 
 static const struct machine_loop *find(struct loop_finder *finder, struct address_spaces *spaces, pid_t pid,

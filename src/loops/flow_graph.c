@@ -3,6 +3,7 @@
 #include "loops/jump_tables.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define PART_LIMIT 8		    /* other functions that are looked at, in case they are parts of this one */
 #define PART_SIZE_LIMIT (32u << 10) /* bytes */
@@ -37,6 +38,12 @@ static int by_address(const void *first, const void *second)
 	return (a->address > b->address) - (a->address < b->address);
 }
 
+static bool may_be_cold_part(const struct function_range *range, uint64_t target)
+{
+	return range && target < range->end && range->end - range->start <= PART_SIZE_LIMIT &&
+	       (!range->name || strstr(range->name, ".cold"));
+}
+
 /* A cold part jumps back into its function. One that is only a tail call never does. */
 static void add_cold_parts(struct builder *builder, const struct function_range *own)
 {
@@ -49,8 +56,7 @@ static void add_cold_parts(struct builder *builder, const struct function_range 
 		const struct function_range *range = function_table_floor(builder->image->table, target);
 		size_t before = list->count;
 
-		if (!range || range == own || target >= range->end || range->end - range->start > PART_SIZE_LIMIT ||
-		    map_find(&seen, &range, sizeof(range)))
+		if (range == own || !may_be_cold_part(range, target) || map_find(&seen, &range, sizeof(range)))
 			continue;
 		map_obtain(&seen, &range, sizeof(range), 1);
 		code_image_decode(builder->image, range->start, range->end, list);
@@ -221,7 +227,8 @@ static const struct function_range *owner_of_cold_part(const struct builder *bui
 struct flow_graph flow_graph_of_function(struct code_image *image, const struct function_range *range)
 {
 	struct builder builder = read_function(image, range);
-	const struct function_range *owner = owner_of_cold_part(&builder, range);
+	const struct function_range *owner =
+		may_be_cold_part(range, range->start) ? owner_of_cold_part(&builder, range) : NULL;
 
 	/* A loop must be the same one from whichever part it is seen. */
 	if (owner) {
