@@ -192,7 +192,7 @@ static void cut_ways_back(struct search *search)
 
 static void describe_loops(struct nest *nest)
 {
-	for (int block = 0; block < (int)nest->graph.blocks.count; block++) {
+	for (int block = 0; nest->loops.items && block < (int)nest->graph.blocks.count; block++) {
 		const struct flow_block *code = &nest->graph.blocks.items[block];
 
 		if (nest->loop_of[block] == NO_LOOP || code->start == code->end)

@@ -160,20 +160,17 @@ struct source_loops source_loops_of(const struct profile *profile)
 {
 	AUTO_FREE struct loop **rows = rows_by_seconds(profile);
 	struct source_loops loops = {0};
-	struct map positions = {0};
+	struct map by_place = {0};
 
 	for (struct loop **at = rows; *at && loop_seconds(&(*at)->tally) > NEGLIGIBLE_SECONDS; at++) {
 		AUTO_FREE char *place = loop_place(*at);
 		AUTO_FREE char *key = string_format("%s\n%s\n%s", (*at)->module, (*at)->function, place);
-		size_t *position = map_obtain(&positions, key, strlen(key), sizeof(*position));
 
-		if (!*position) {
-			(void)ARRAY_PUSH(loops);
-			*position = loops.count;
-		}
-		add_part(&loops.items[*position - 1], *at);
+		add_part(map_obtain(&by_place, key, strlen(key), sizeof(struct source_loop)), *at);
 	}
-	map_clear(&positions);
+	MAP_FOR_EACH (const struct source_loop, loop, &by_place)
+		*ARRAY_PUSH(loops) = *loop;
+	map_clear(&by_place);
 	if (loops.count)
 		qsort(loops.items, loops.count, sizeof(*loops.items), hotter_loop_first);
 	return loops;
