@@ -19,7 +19,7 @@ packages_of() {
 	pmu) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3-pytest pkgconf ;;
 	workloads) echo python3 python3-numpy python3-scipy libopenblas0-pthread openmpi-bin lammps lammps-examples hpcc x264 \
 		zstd xz-utils sqlite3 util-linux ;;
-	accuracy) echo valgrind binutils gfortran clang libomp-dev libopenblas-dev perl gzip lua5.4 bzip2 flac lame ;;
+	accuracy) echo valgrind binutils gfortran clang libomp-dev libopenblas-dev libfftw3-dev perl gzip lua5.4 bzip2 flac lame ;;
 	soak) echo golang-go default-jdk-headless ;;
 	soak-guest) echo qemu-system-x86 busybox cpio debian-archive-keyring python3-pytest ;;
 	stock) echo mpich ;;

@@ -9,6 +9,7 @@ PLACES = $(abspath $(BUILD)) $(if $(PFTOP),--pftop $(PFTOP)) $(if $(DATA),--data
 .PHONY: accuracy workloads
 
 $(BUILD)/tests/workloads/replay/kernels: WORKLOAD_FLAGS = $(NUMERICAL_FLAGS) -fno-math-errno
+$(BUILD)/tests/workloads/causes/%: WORKLOAD_FLAGS = -O3 -fopenmp-simd
 $(BUILD)/tests/workloads/dgemm: WORKLOAD_LIBRARIES = -lopenblas
 
 $(BUILD)/tests/accuracy/openmp: tests/accuracy/openmp.c tests/workloads/repeat.h

@@ -2,6 +2,7 @@
 import argparse
 import sys
 
+import causes
 import full_load
 import one_cpu
 import planted_teams
@@ -20,7 +21,7 @@ def main():
     runner = Runner(options)
     sections = {section: {name: case for name, case in section.cases(runner).items()
                           if any(word in name for word in options.cases or [""])}
-                for section in (full_load, one_cpu, planted_teams)}
+                for section in (full_load, one_cpu, planted_teams, causes)}
     names = [name for chosen in sections.values() for name in chosen]
     for word in options.cases:
         if not any(word in name for name in names):
