@@ -7,6 +7,7 @@
 #include "collectors/replay/loop_estimates.h"
 #include "loops/finder.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,6 +110,18 @@ static bool takes_vectors(const struct symbol *symbol)
 	       strstr(symbol->name, "_ZGV") || strstr(symbol->name, "__svml_");
 }
 
+/* Where in a large one it is tells which of its members. */
+static void name_variable(struct loop_record *record, struct locator locator, pid_t pid, uint64_t address)
+{
+	uint64_t into = 0;
+	const char *name = locator.variable_at ? locator.variable_at(locator.context, pid, address, &into) : NULL;
+	AUTO_FREE char *text = !name		  ? string_format("the data at 0x%" PRIx64, address)
+			       : into < LINE_SIZE ? string_format("%.100s", name)
+						  : string_format("%.100s, at offset %" PRIu64, name, into);
+
+	text_replace(&record->variable, text);
+}
+
 static void add_block(struct loop_record *record, const struct block_finding *block, pid_t pid, struct locator locator)
 {
 	double *runs = map_obtain(&record->runs, &block->last, sizeof(block->last), sizeof(*runs));
@@ -123,11 +136,8 @@ static void add_block(struct loop_record *record, const struct block_finding *bl
 		record->facts[FACT_MATH_CALLS] += block->runs;
 		text_replace(&record->callee, callee->name);
 	}
-	if (block->shared) {
-		free(record->variable);
-		record->variable =
-			locator.variable_at ? locator.variable_at(locator.context, pid, block->shared) : NULL;
-	}
+	if (block->shared)
+		name_variable(record, locator, pid, block->shared);
 }
 
 static void add_access(struct loop_record *record, const struct access_finding *access, pid_t pid,

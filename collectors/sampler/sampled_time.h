@@ -37,5 +37,5 @@ struct locator {
 	const struct machine_loop *(*loop_at)(void *context, pid_t pid, uint64_t address,
 					      const struct location *location);
 	/* As address_spaces_variable(). */
-	char *(*variable_at)(void *context, pid_t pid, uint64_t address);
+	const char *(*variable_at)(void *context, pid_t pid, uint64_t address, uint64_t *into);
 };

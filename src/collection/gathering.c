@@ -67,6 +67,11 @@ static const struct machine_loop *loop_at(void *context, pid_t pid, uint64_t add
 	return loop_finder_in_trace(&sampler->samples.loops, sampler->spaces, pid, address, location);
 }
 
+static const char *variable_at(void *sampler, pid_t pid, uint64_t address, uint64_t *into)
+{
+	return address_spaces_variable(((struct sampler *)sampler)->spaces, pid, address, into);
+}
+
 static struct location locate(void *context, pid_t pid, uint64_t address)
 {
 	struct collectors *all = context;
@@ -87,7 +92,8 @@ static void receive_windows(struct pass *pass)
 {
 	struct collectors *all = pass->all;
 
-	count_sources_receive(&all->counts, (struct locator){locate, all, ftrace_reader_filter(&all->ftrace), loop_at},
+	count_sources_receive(&all->counts,
+			      (struct locator){locate, all, ftrace_reader_filter(&all->ftrace), loop_at, variable_at},
 			      (struct sample_sink){add_stop_sample, all});
 }
 

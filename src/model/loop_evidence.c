@@ -41,6 +41,7 @@ const char *loop_fact_key(enum loop_fact fact)
 		[FACT_STREAMED_LINES] = "streamed_lines",
 		[FACT_STRIDED_LINES] = "strided_lines",
 		[FACT_RANDOM_LINES] = "random_lines",
+		[FACT_FRESH_LINES] = "fresh_lines",
 		[FACT_USED_BYTES] = "used_bytes",
 		[FACT_STRIDED_USED_BYTES] = "strided_used_bytes",
 		[FACT_FOOTPRINT] = "footprint",

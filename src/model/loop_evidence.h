@@ -43,7 +43,8 @@ enum loop_fact {
 	FACT_STREAMED_LINES,	 /* fetched into L1; each line is of one of these three kinds */
 	FACT_STRIDED_LINES,
 	FACT_RANDOM_LINES,
-	FACT_USED_BYTES, /* of all those lines */
+	FACT_FRESH_LINES, /* of those streamed, by accesses that do not go over the same data again */
+	FACT_USED_BYTES,  /* of the lines of all three kinds */
 	FACT_STRIDED_USED_BYTES,
 
 	/* Of the loop as a whole. */

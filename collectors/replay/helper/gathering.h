@@ -33,6 +33,7 @@ struct gathering {
 	double translating;		  /* seconds, since then */
 
 	struct window_result trace;
+	struct watched_lines watched;
 	struct speed speed; /* credible, or zeroed */
 	uint64_t speed_at;  /* how far the trace had got when it gave that */
 	bool is_traced, is_contradicted, is_described, is_sound;

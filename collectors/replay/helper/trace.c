@@ -111,6 +111,15 @@ static void choose_reach(struct gathering *gathering)
 			tries_is_due(&place->long_traces, FINDS_A_SPEED) ? TRACE_WHILE_PROMISING : TRACE_BRIEFLY;
 }
 
+static void watch_written_lines(struct gathering *gathering)
+{
+	size_t count;
+	const struct memory_access *accesses = memory_model_accesses(gathering->thread->memory, &count);
+
+	gathering->watched =
+		sharing_watch(gathering->thread->id.tid, accesses, count, gathering->worker->copies.pause_ends);
+}
+
 void trace_gather(struct gathering *gathering)
 {
 	struct worker *worker = gathering->worker;
@@ -126,6 +135,7 @@ void trace_gather(struct gathering *gathering)
 	window.start_over = start_over;
 	start_over(gathering);
 	gathering_interpret(gathering, window, &gathering->trace);
+	watch_written_lines(gathering);
 	learn(gathering);
 	/* The speed is only that of the loop, so the trace must end with it. */
 	if (has_left_the_loop(gathering, gathering->trace.total.instructions))

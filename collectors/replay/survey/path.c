@@ -131,7 +131,7 @@ static void count_branch(struct path_block *block, bool is_taken)
 	struct block_finding *finding = &block->finding;
 
 	if (finding->runs && is_taken != block->was_taken) {
-		finding->longest_pass = MAX(finding->longest_pass, block->streak);
+		finding->longest_pass = MAX(finding->longest_pass, block->streak < FEWEST_RUNS ? 0 : block->streak);
 		block->streak = 1;
 	}
 	block->streak += block->streak > 0;

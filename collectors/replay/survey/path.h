@@ -17,7 +17,7 @@ struct step {
 		struct {
 			uint64_t first, latest, lowest, highest;
 			int64_t candidate; /* for its stride */
-			unsigned size, count, votes, repeats, near;
+			unsigned size, count, votes, repeats, near, returns;
 			unsigned lines, used_bytes;
 		} memory;
 		struct {

@@ -48,6 +48,7 @@ static void note_access(struct step *step, const struct memory_access *access)
 {
 	__auto_type memory = &step->notes.memory;
 	int64_t move = (int64_t)(access->address - memory->latest);
+	bool is_near = move >= -LINE_SIZE && move <= LINE_SIZE;
 
 	memory->latest = access->address;
 	if (!memory->count++) {
@@ -55,9 +56,11 @@ static void note_access(struct step *step, const struct memory_access *access)
 		memory->size = access->size;
 		return;
 	}
+	memory->returns += !is_near && access->address >= memory->lowest && access->address <= memory->highest &&
+			   move != memory->candidate;
 	memory->lowest = MIN(memory->lowest, access->address);
 	memory->highest = MAX(memory->highest, access->address);
-	memory->near += move >= -LINE_SIZE && move <= LINE_SIZE;
+	memory->near += is_near;
 	if (!memory->votes && move != memory->candidate) {
 		memory->candidate = move;
 		memory->repeats = 0;
@@ -92,7 +95,7 @@ static bool has_a_stride(const struct step *step)
 {
 	__auto_type memory = &step->notes.memory;
 
-	return 2 * memory->repeats >= memory->count && memory->candidate > INT32_MIN && memory->candidate < INT32_MAX;
+	return 2 * memory->repeats > memory->count && memory->candidate > INT32_MIN && memory->candidate < INT32_MAX;
 }
 
 /* The trace may have begun between the two, so that one is an iteration ahead. */
@@ -129,7 +132,19 @@ static int64_t stride_before_unrolling(const step_list *steps, size_t index)
 	return memory->candidate;
 }
 
-static struct access_finding classify(const step_list *steps, size_t index)
+/* A move may be of any type, so the instructions that compute tell better. */
+static int element_bytes(const struct path_block *block, const struct step *access)
+{
+	int bytes = 0;
+
+	for (const struct step *step = block->steps; step < block->steps + block->step_count; step++)
+		if (step->effect.elements > 1 && !step->effect.only_moves &&
+		    (step == access || access->effect.only_moves))
+			bytes = MIN(bytes ?: INT8_MAX, step->effect.element_bytes);
+	return bytes ?: access->effect.element_bytes;
+}
+
+static struct access_finding classify(const struct path_block *block, const step_list *steps, size_t index)
 {
 	const struct step *step = steps->items[index];
 	__auto_type memory = &step->notes.memory;
@@ -141,9 +156,9 @@ static struct access_finding classify(const step_list *steps, size_t index)
 	} else if (memory->candidate) {
 		finding.stride = (int32_t)stride_before_unrolling(steps, index);
 		finding.pattern = (unsigned)abs(finding.stride) <= memory->size ? PATTERN_UNIT : PATTERN_REGULAR;
-		if (finding.pattern == PATTERN_UNIT && step->effect.elements > 1 &&
-		    (unsigned)abs(finding.stride) > step->effect.element_bytes)
-			finding.stride = finding.stride < 0 ? -step->effect.element_bytes : step->effect.element_bytes;
+		if (finding.pattern == PATTERN_UNIT && step->effect.elements > 1)
+			finding.stride =
+				MIN(abs(finding.stride), element_bytes(block, step)) * (finding.stride < 0 ? -1 : 1);
 	}
 	return finding;
 }
@@ -167,14 +182,17 @@ static void add_facts(float *facts, const struct step *step, struct access_findi
 	if (finding->pattern == PATTERN_REGULAR && is_wasteful) {
 		facts[FACT_STRIDED_LINES] += finding->strided_lines = memory->lines;
 		facts[FACT_STRIDED_USED_BYTES] += memory->used_bytes;
+	} else if (finding->pattern == PATTERN_RANDOM) {
+		facts[FACT_RANDOM_LINES] += memory->lines;
 	} else {
-		facts[finding->pattern == PATTERN_RANDOM ? FACT_RANDOM_LINES : FACT_STREAMED_LINES] += memory->lines;
+		facts[FACT_STREAMED_LINES] += memory->lines;
+		facts[FACT_FRESH_LINES] += memory->returns ? 0 : memory->lines;
 	}
 }
 
 void patterns_survey(struct path *path, struct cache_shape l1, struct findings *findings)
 {
-	ARRAY(float *) facts = {0};
+	ARRAY(struct path_block *) blocks = {0}; /* of each step */
 	step_list steps = {0};
 
 	follow_accesses(path, l1);
@@ -182,15 +200,15 @@ void patterns_survey(struct path *path, struct cache_shape l1, struct findings *
 		for (struct step *step = (*item)->steps; step < (*item)->steps + (*item)->step_count; step++)
 			if (step->notes.memory.count >= FEWEST_RUNS) {
 				*ARRAY_PUSH(steps) = step;
-				*ARRAY_PUSH(facts) = (*item)->finding.facts;
+				*ARRAY_PUSH(blocks) = *item;
 			}
 	for (size_t i = 0; i < steps.count; i++) {
-		struct access_finding finding = classify(&steps, i);
+		struct access_finding finding = classify(blocks.items[i], &steps, i);
 
-		add_facts(facts.items[i], steps.items[i], &finding);
+		add_facts(blocks.items[i]->finding.facts, steps.items[i], &finding);
 		if (finding.pattern != PATTERN_FIXED)
 			*ARRAY_PUSH(findings->accesses) = finding;
 	}
 	free(steps.items);
-	free(facts.items);
+	free(blocks.items);
 }

@@ -1,6 +1,11 @@
 #include "collectors/replay/survey/sharing.h"
 
-enum { SLOT_BITS = 12, SECONDS_REMEMBERED = 10 };
+#include "base/clock.h"
+#include "procfs/process_memory.h"
+
+#include <sys/param.h>
+
+enum { SLOT_BITS = 12, SECONDS_REMEMBERED = 10, ACCESSES_SEARCHED = 48, UNKNOWN_THREAD = -1 };
 
 /* One thread's stores to a line, in one trace. */
 struct writer {
@@ -23,6 +28,47 @@ struct written_lines {
 struct written_lines *written_lines_create(void)
 {
 	return allocate(sizeof(struct written_lines));
+}
+
+static bool is_written_again(const struct memory_access *store, const struct memory_access *end)
+{
+	for (const struct memory_access *later = store + 1; store->flags & ACCESS_STORE && later < end; later++)
+		if (later->flags & ACCESS_STORE && later->address == store->address)
+			return true;
+	return false;
+}
+
+static uint64_t changing_bytes(pid_t tid, uint64_t address)
+{
+	unsigned char before[LINE_SIZE], after[LINE_SIZE];
+	uint64_t changed = 0;
+
+	if (process_memory_read(tid, address, before, LINE_SIZE) != LINE_SIZE ||
+	    process_memory_read(tid, address, after, LINE_SIZE) != LINE_SIZE)
+		return 0;
+	for (size_t i = 0; i < LINE_SIZE; i++)
+		changed |= (uint64_t)(before[i] != after[i]) << i;
+	return changed;
+}
+
+struct watched_lines sharing_watch(pid_t tid, const struct memory_access *accesses, size_t count, double held_until)
+{
+	struct watched_lines watched = {0};
+
+	if (!count)
+		return watched;
+	const struct memory_access *end = accesses + MIN(count, ACCESSES_SEARCHED);
+	for (const struct memory_access *store = accesses; store < end && watched.count < COUNT_OF(watched.items);
+	     store++) {
+		uint64_t address = store->address / LINE_SIZE * LINE_SIZE;
+		bool is_new = is_written_again(store, end);
+
+		for (size_t i = 0; i < watched.count; i++)
+			is_new &= watched.items[i].address != address;
+		if (is_new && clock_now() < held_until)
+			watched.items[watched.count++] = (struct watched_line){address, changing_bytes(tid, address)};
+	}
+	return clock_now() < held_until ? watched : (struct watched_lines){0};
 }
 
 static bool is_recent(const struct writer *writer, double now)
@@ -80,7 +126,19 @@ static void judge_store(const struct written_line *line, const struct memory_acc
 	finding->shared = store->address;
 }
 
-void sharing_survey(struct path *path, struct written_lines *lines, struct thread_id thread, double now)
+static void note_changes(struct written_lines *lines, const struct watched_lines *watched, pid_t pid, double now)
+{
+	for (const struct watched_line *seen = watched->items; seen < watched->items + watched->count; seen++) {
+		const struct memory_access store = {.address = seen->address};
+		struct written_line *line = slot_for(lines, pid, &store);
+
+		if (seen->changed && holds(line, pid, &store))
+			line->other = (struct writer){UNKNOWN_THREAD, .rewrites = FEWEST_RUNS, seen->changed, now};
+	}
+}
+
+void sharing_survey(struct path *path, struct written_lines *lines, const struct watched_lines *watched,
+		    struct thread_id thread, double now)
 {
 	uint64_t previous = 0;
 	struct writer writer = {thread.tid, path->surveys, .time = now};
@@ -93,6 +151,7 @@ void sharing_survey(struct path *path, struct written_lines *lines, struct threa
 			previous = access->address;
 			note_store(lines, thread.pid, writer, access);
 		}
+	note_changes(lines, watched, thread.pid, now);
 	ARRAY_FOR_EACH (run, path->runs)
 		for (const struct memory_access *access = run->fetch + 1; run->block && access < run->end; access++) {
 			const struct written_line *line = slot_for(lines, thread.pid, access);

@@ -69,7 +69,7 @@ void survey_trace(struct survey *survey, const struct machine *machine, const st
 	patterns_survey(path, machine->l1d, &survey->findings);
 	bounds_survey(path, &trace->start);
 	dataflow_survey(path, machine, &trace->start);
-	sharing_survey(path, survey->lines, trace->thread, trace->time);
+	sharing_survey(path, survey->lines, trace->watched, trace->thread, trace->time);
 	ARRAY_FOR_EACH (item, path->blocks) {
 		struct block_finding *finding = &(*item)->finding;
 		float *facts = finding->facts;

@@ -15,6 +15,7 @@ struct survey {
 struct surveyed_trace {
 	struct path_start start;
 	const struct memory_model *memory; /* which has ended the trace's window */
+	const struct watched_lines *watched;
 	struct thread_id thread;
 	double time;
 	double crowding; /* as in struct architecture */

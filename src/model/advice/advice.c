@@ -84,6 +84,9 @@ static struct advice judge_function(const struct profile *profile, const struct 
 	struct advice advice = is_spoken_for(profile, loops, function)
 				       ? judge_spinning(in)
 				       : judge_samples(in, function->module, &function->flags);
+	const struct site *site = map_first(&function->sites);
+	if (site && is_installed_library(site->module->path))
+		advice = advice_for_callers(advice);
 	advice.function = advice.kind ? function : NULL;
 	return advice;
 }

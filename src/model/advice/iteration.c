@@ -56,19 +56,16 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 	return it;
 }
 
+/* Without a measured speed, both sides of the ratio are the model's. */
 struct suspect suspect_saving(const struct iteration *iteration, struct advice advice, double cycles)
 {
 	struct value measured = iteration->measured;
+	double saved = cycles / iteration->cycles;
+	double error = value_known(measured) ? (1 - saved) * hypot(measured.error / measured.number, REPAIR_ERROR)
+					     : hypot(1 - saved, saved) * REPAIR_ERROR;
 
-	if (value_known(measured)) {
-		double saved = cycles / measured.number, left = 1 - saved;
-
-		advice.gain = value_scale(iteration->seconds, saved);
-		advice.gain.source = SOURCE_ESTIMATED;
-		advice.gain.error =
-			hypot(advice.gain.error,
-			      iteration->seconds.number * left * hypot(measured.error / measured.number, REPAIR_ERROR));
-		advice.gain.error = fmin(advice.gain.error, advice.gain.number);
-	}
+	advice.gain = value_scale(iteration->seconds, saved);
+	advice.gain.source = SOURCE_ESTIMATED;
+	advice.gain.error = fmin(advice.gain.number, hypot(advice.gain.error, iteration->seconds.number * error));
 	return (struct suspect){advice, cycles};
 }

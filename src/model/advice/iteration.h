@@ -33,7 +33,7 @@ struct suspect {
 struct iteration iteration_of(const struct profile *profile, const struct loop *loop);
 /* The least cycles in which so many bytes come into L1, from where data of this footprint lives. */
 double transfer_cycles(const struct iteration *iteration, double bytes, double footprint);
-/* For a remedy that would save those cycles. Without a measured speed, it has no gain. */
+/* For a remedy that would save those cycles. */
 struct suspect suspect_saving(const struct iteration *iteration, struct advice advice, double cycles);
 
 /* Each gives the likeliest of its causes. */

@@ -108,6 +108,8 @@ struct advice advice_for_loop(const struct profile *profile, const struct source
 	struct advice advice = judge_own_code(profile, loop), maths = judge_maths(profile, loop);
 	if (maths.kind && (!advice.kind || advice_gain(&maths) >= advice_gain(&advice)))
 		advice = maths;
+	if (is_installed_library(hottest->file->path))
+		advice = advice_for_callers(advice);
 	if (!advice.kind)
 		return advice;
 	advice.loop = hottest;

@@ -69,8 +69,8 @@ static struct suspect blame_scatter(const struct iteration *it)
 	struct advice advice = advise("memory", "random_access",
 				      chases ? "compact the nodes, or sort them into the order in which it visits them"
 					     : "sort the indices, compact the data, or prefetch it",
-				      "it %s with no stride over ~%s, and misses the cache ~%.2g times an iteration",
-				      chases ? "follows pointers" : "goes", size_of(facts[FACT_FOOTPRINT]).text,
+				      "it %s, with no stride, over ~%s, with ~%.2g cache misses an iteration",
+				      chases ? "follows pointers" : "jumps about", size_of(facts[FACT_FOOTPRINT]).text,
 				      facts[FACT_RANDOM_LINES]);
 	return suspect_saving(it, advice,
 			      saving(it, facts[FACT_RANDOM_LINES],
@@ -94,8 +94,8 @@ static struct suspect blame_bandwidth(const struct iteration *it)
 		it->clock_hz ? string_format(", at ~%.1f GB/s a thread", bytes / it->cycles * it->clock_hz / 1e9)
 			     : string_copy("");
 
-	if (!comes_from_memory(facts) || 4 * facts[FACT_USED_BYTES] < 3 * bytes ||
-	    2 * transfer_cycles(it, bytes, INFINITY) < it->core)
+	if (!comes_from_memory(facts) || 2 * facts[FACT_FRESH_LINES] < it->lines ||
+	    4 * facts[FACT_USED_BYTES] < 3 * bytes || 2 * transfer_cycles(it, bytes, INFINITY) < it->core)
 		return (struct suspect){0};
 	struct suspect suspect = suspect_saving(
 		it,

@@ -1,7 +1,9 @@
 #include "model/advice/rule.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 struct advice advise(const char *kind, const char *cause, const char *remedy, const char *format, ...)
 {
@@ -15,10 +17,26 @@ struct advice advise(const char *kind, const char *cause, const char *remedy, co
 	return advice;
 }
 
+struct advice advice_for_callers(struct advice advice)
+{
+	static const char *const in_the_code[] = {"aliasing",	    "dependency_chain", "divides",    "math_calls",
+						  "narrow_vectors", "strided_access",	"unoptimised"};
+
+	for (size_t i = 0; i < COUNT_OF(in_the_code); i++)
+		if (advice.cause && !strcmp(advice.cause, in_the_code[i]))
+			return (struct advice){0};
+	return advice;
+}
+
 void add_advice(struct advice_list *list, struct advice advice)
 {
 	if (advice.kind)
 		*ARRAY_PUSH(*list) = advice;
+}
+
+bool is_installed_library(const char *path)
+{
+	return !fnmatch("@(?(/usr)/lib*/*|*/lib?(64)/*/site-packages/*)", path, FNM_EXTMATCH);
 }
 
 bool clearly_reaches(struct value value, double threshold)

@@ -20,7 +20,11 @@
 #else
 #define KERNEL __attribute__((noipa)) void
 #endif
-#define PAIR(name) {#name, .run = name}, {#name "_mended", .run = name##_mended}
+#define PAIR(name)                                                                                                     \
+	{#name, .run = name},                                                                                          \
+	{                                                                                                              \
+#name "_mended", .run = name##_mended                                                                  \
+	}
 
 struct data;
 

@@ -14,7 +14,7 @@
 #define BLOCK 4096
 #define PICKS 200000
 #define CHANNELS 8
-#define REPEATED for (int repeat = 0; repeat < 200; repeat++, __extension__({ __asm__ volatile("" ::: "memory"); }))
+#define REPEATED for (int repeat = 0; repeat < 1000; repeat++, __extension__({ __asm__ volatile("" ::: "memory"); }))
 
 struct body {
 	double position[3], velocity[3], charge, others[9];
