@@ -95,7 +95,7 @@ void bounds_survey(struct path *path, const struct path_start *start)
 		struct approach *approach =
 			map_obtain(&approaches, &block->finding.last, sizeof(block->finding.last), sizeof(*approach));
 		note_difference(approach, &integers);
-		if (approach->count >= FEWEST_RUNS && !approach->has_ended)
+		if (approach->count >= path->fewest_runs && !approach->has_ended)
 			block->finding.iterations_left = 1 + (double)llabs(approach->first) / approach->step;
 	}
 	map_clear(&approaches);

@@ -6,6 +6,8 @@
 
 enum {
 	SLOT_BITS = 12,
+	RUNS_FOR_A_STRIDE = 3,
+	BLOCKS_OF_A_LONG_LOOP = 32,
 	KEPT_BLOCKS = 1000,
 	/* Each byte takes a quarter of a microsecond. The rest of a large loop is left to later traces. */
 	DECODED_BYTES_PER_TRACE = 4096,
@@ -102,7 +104,7 @@ static struct path_block *block_of(struct decoding *decoding, const struct memor
 	struct path_block *block = decoding->latest[slot];
 
 	/* The first blocks begin in mid-loop, and lead from the registers of the stop to those that recur. */
-	if (decoding->runs[slot] < FEWEST_RUNS && path->runs.count >= FEWEST_RUNS)
+	if (decoding->runs[slot] < path->fewest_runs && path->runs.count >= FEWEST_RUNS)
 		return NULL;
 	if (!block || block->finding.address != fetch->address)
 		block = decoding->latest[slot] =
@@ -162,6 +164,7 @@ void path_follow(struct path *path, const struct architecture *architecture, str
 		 const struct memory_access *accesses, size_t count)
 {
 	AUTO_FREE struct decoding *decoding = allocate(sizeof(*decoding));
+	unsigned all_runs = 0;
 
 	decoding->path = path;
 	decoding->architecture = architecture;
@@ -171,8 +174,11 @@ void path_follow(struct path *path, const struct architecture *architecture, str
 	path->surveys++;
 	path->runs.count = path->blocks.count = 0;
 	for (size_t i = 0; i < count; i++)
-		if (accesses[i].flags & ACCESS_FETCH)
+		if (accesses[i].flags & ACCESS_FETCH) {
 			decoding->runs[slot_of(accesses[i].address, SLOT_BITS)]++;
+			all_runs++;
+		}
+	path->fewest_runs = MAX(RUNS_FOR_A_STRIDE, MIN(FEWEST_RUNS, all_runs / BLOCKS_OF_A_LONG_LOOP));
 	for (const struct memory_access *access = accesses; access < accesses + count; access++) {
 		if (access->flags & ACCESS_FETCH) {
 			struct path_block *block = block_of(decoding, access);

@@ -6,7 +6,7 @@
 #include "collectors/replay/capture/architecture.h"
 #include "collectors/replay/survey/findings.h"
 
-/* Fewer runs say nothing of a block. */
+/* Fewer runs say little of a block, unless the path has few of any. */
 #define FEWEST_RUNS 8
 
 struct step {
@@ -19,6 +19,7 @@ struct step {
 			int64_t candidate; /* for its stride */
 			unsigned size, count, votes, repeats, near, returns;
 			unsigned lines, used_bytes;
+			int copies; /* that unrolling made of it; 0 until that is known */
 		} memory;
 		struct {
 			uint64_t address, divisor;
@@ -49,6 +50,7 @@ struct run_of_block {
 struct path {
 	struct map decoded; /* struct path_block, by address; kept from one trace to the next */
 	unsigned surveys;
+	unsigned fewest_runs; /* that a block needs on this path */
 	ARRAY(struct run_of_block) runs;
 	ARRAY(struct path_block *) blocks; /* that those have */
 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { SLOT_BITS = 11, MOST_UNROLLED = 16, NEIGHBOURS = 64 };
+enum { SLOT_BITS = 11 };
 
 /* A line from its fetch into L1 until the next. */
 struct stay {
@@ -99,37 +99,57 @@ static bool has_a_stride(const struct step *step)
 }
 
 /* The trace may have begun between the two, so that one is an iteration ahead. */
-static bool has_a_copy_at(const step_list *steps, size_t index, int64_t distance)
+static bool may_be_copies(const struct step *a, const struct step *b)
 {
-	const struct step *step = steps->items[index];
-	int64_t stride = step->notes.memory.candidate;
+	int64_t stride = llabs(a->notes.memory.candidate);
+	uint64_t apart = b->notes.memory.first - a->notes.memory.first + 2 * stride;
 
-	for (size_t i = index - MIN(index, NEIGHBOURS); i < MIN(steps->count, index + NEIGHBOURS); i++) {
-		const struct step *other = steps->items[i];
-		int64_t apart = (int64_t)(other->notes.memory.first - step->notes.memory.first);
+	return a->notes.memory.candidate == b->notes.memory.candidate && a->effect.stores == b->effect.stores &&
+	       apart <= 4 * (uint64_t)stride;
+}
 
-		if (other->notes.memory.candidate == stride && other->effect.stores == step->effect.stores &&
-		    apart / stride >= -2 && apart / stride <= 2 && (apart - distance) % stride == 0)
-			return true;
-	}
-	return false;
+static int ascending(const void *first, const void *second)
+{
+	int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
+
+	return (a > b) - (a < b);
 }
 
 /* Copies of an access in an unrolled loop divide its stride evenly among them. */
-static int64_t stride_before_unrolling(const step_list *steps, size_t index)
+static int count_copies(const int64_t *offsets, int count, int64_t stride, unsigned size)
 {
-	__auto_type memory = &steps->items[index]->notes.memory;
-
-	for (int copies = MIN(MOST_UNROLLED, llabs(memory->candidate) / memory->size); copies > 1; copies--) {
-		int64_t stride = memory->candidate / copies;
+	for (int copies = MIN(count, stride / size); copies > 1; copies--) {
 		int found = 1;
 
-		while (memory->candidate % copies == 0 && found < copies && has_a_copy_at(steps, index, found * stride))
+		while (stride % copies == 0 && found < copies &&
+		       bsearch(&(int64_t){found * stride / copies}, offsets, count, sizeof(*offsets), ascending))
 			found++;
 		if (found == copies)
-			return stride;
+			return copies;
 	}
-	return memory->candidate;
+	return 1;
+}
+
+static int64_t stride_before_unrolling(const step_list *steps, struct step *step)
+{
+	__auto_type memory = &step->notes.memory;
+	int64_t stride = llabs(memory->candidate);
+	ARRAY(int64_t) offsets = {0};
+
+	if (memory->copies)
+		return memory->candidate / memory->copies;
+	ARRAY_FOR_EACH (other, *steps)
+		if (may_be_copies(step, *other))
+			*ARRAY_PUSH(offsets) = (int64_t)((*other)->notes.memory.first - memory->first + 2 * stride) % stride;
+	if (offsets.count)
+		qsort(offsets.items, offsets.count, sizeof(*offsets.items), ascending);
+	int copies = count_copies(offsets.items, (int)offsets.count, stride, memory->size);
+	ARRAY_FOR_EACH (other, *steps)
+		if (may_be_copies(step, *other) &&
+		    (int64_t)((*other)->notes.memory.first - memory->first) % (stride / copies) == 0)
+			(*other)->notes.memory.copies = copies;
+	free(offsets.items);
+	return memory->candidate / copies;
 }
 
 /* A move may be of any type, so the instructions that compute tell better. */
@@ -146,7 +166,7 @@ static int element_bytes(const struct path_block *block, const struct step *acce
 
 static struct access_finding classify(const struct path_block *block, const step_list *steps, size_t index)
 {
-	const struct step *step = steps->items[index];
+	struct step *step = steps->items[index];
 	__auto_type memory = &step->notes.memory;
 	struct access_finding finding = {step->address, memory->lowest, memory->highest + memory->size,
 					 .accesses = memory->count};
@@ -154,7 +174,7 @@ static struct access_finding classify(const struct path_block *block, const step
 	if (!has_a_stride(step)) {
 		finding.pattern = 2 * memory->near >= memory->count ? PATTERN_NEAR : PATTERN_RANDOM;
 	} else if (memory->candidate) {
-		finding.stride = (int32_t)stride_before_unrolling(steps, index);
+		finding.stride = (int32_t)stride_before_unrolling(steps, step);
 		finding.pattern = (unsigned)abs(finding.stride) <= memory->size ? PATTERN_UNIT : PATTERN_REGULAR;
 		if (finding.pattern == PATTERN_UNIT && step->effect.elements > 1)
 			finding.stride =
@@ -198,7 +218,7 @@ void patterns_survey(struct path *path, struct cache_shape l1, struct findings *
 	follow_accesses(path, l1);
 	ARRAY_FOR_EACH (item, path->blocks)
 		for (struct step *step = (*item)->steps; step < (*item)->steps + (*item)->step_count; step++)
-			if (step->notes.memory.count >= FEWEST_RUNS) {
+			if (step->notes.memory.count >= path->fewest_runs) {
 				*ARRAY_PUSH(steps) = step;
 				*ARRAY_PUSH(blocks) = *item;
 			}

@@ -74,7 +74,7 @@ void survey_trace(struct survey *survey, const struct machine *machine, const st
 		struct block_finding *finding = &(*item)->finding;
 		float *facts = finding->facts;
 
-		if (finding->runs < FEWEST_RUNS || !(*item)->simulated_runs)
+		if (finding->runs < path->fewest_runs || !(*item)->simulated_runs)
 			continue;
 		count_work(*item, machine, trace->crowding);
 		facts[FACT_MISPREDICTIONS] = finding->runs * memory_model_miss_rate(trace->memory, finding->address);
