@@ -67,9 +67,9 @@ static const struct machine_loop *loop_at(void *context, pid_t pid, uint64_t add
 	return loop_finder_in_trace(&sampler->samples.loops, sampler->spaces, pid, address, location);
 }
 
-static const char *variable_at(void *sampler, pid_t pid, uint64_t address, uint64_t *into)
+static const char *variable_at(void *all, pid_t pid, uint64_t address, uint64_t *into)
 {
-	return address_spaces_variable(((struct sampler *)sampler)->spaces, pid, address, into);
+	return address_spaces_variable(((struct collectors *)all)->sampler.spaces, pid, address, into);
 }
 
 static struct location locate(void *context, pid_t pid, uint64_t address)
