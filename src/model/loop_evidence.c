@@ -27,6 +27,7 @@ const char *loop_fact_key(enum loop_fact fact)
 		[FACT_POINTER_CHAIN_CYCLES] = "pointer_chain_cycles",
 		[FACT_RECURRENCE_CYCLES] = "recurrence_cycles",
 		[FACT_STORED_LINKS] = "stored_links",
+		[FACT_INDIRECT_ACCESSES] = "indirect_accesses",
 		[FACT_OVERLAPS] = "overlaps",
 		[FACT_MISPREDICTIONS] = "mispredictions",
 		[FACT_MISPREDICTION_CYCLES] = "misprediction_cycles",

@@ -36,6 +36,7 @@ struct core {
 	const struct machine *machine;
 	unsigned number;
 	struct value_in_flight registers[NO_REGISTER];
+	uint64_t from_arrays; /* the registers whose values depend on an element of one */
 	struct chain frontier, retired[WINDOW];
 	struct store stores[1 << STORE_SLOT_BITS];
 	struct operands operands;
@@ -166,6 +167,13 @@ static void run_step(struct core *core, struct path_block *block, struct step *s
 		step->notes.flow.moves = step->notes.flow.address && step->notes.flow.address != access->address;
 		step->notes.flow.address = access->address;
 	}
+	facts[FACT_INDIRECT_ACCESSES] += access && step->notes.flow.moves && effect->address_reads & core->from_arrays;
+	/* A counter that began as an element is a counter all the same. */
+	if (effect->reads & ~effect->writes & core->from_arrays || (effect->loads && step->notes.flow.moves) ||
+	    (effect->reads & core->from_arrays && !effect->sum.bytes))
+		core->from_arrays |= effect->writes;
+	else
+		core->from_arrays &= ~effect->writes;
 	if (access && effect->stores)
 		store(core, step, access->address, result, facts);
 	step->notes.flow.number = core->number;
@@ -174,6 +182,7 @@ static void run_step(struct core *core, struct path_block *block, struct step *s
 
 static void forget_registers(struct core *core)
 {
+	core->from_arrays = 0;
 	for (size_t i = 0; i < COUNT_OF(core->registers); i++)
 		core->registers[i] = (struct value_in_flight){.identity = ~(core->number + ((i + 1) << 32))};
 }

@@ -9,8 +9,8 @@ enum {
 	RUNS_FOR_A_STRIDE = 3,
 	BLOCKS_OF_A_LONG_LOOP = 32,
 	KEPT_BLOCKS = 1000,
-	/* Each byte takes a quarter of a microsecond. The rest of a large loop is left to later traces. */
-	DECODED_BYTES_PER_TRACE = 4096,
+	/* Each takes half a microsecond. A larger loop is left to a later trace, which finds part of it decoded. */
+	DECODED_BYTES_PER_TRACE = 8192,
 };
 
 struct decoding {
@@ -188,5 +188,7 @@ void path_follow(struct path *path, const struct architecture *architecture, str
 		if (path->runs.count)
 			path->runs.items[path->runs.count - 1].end = access + 1;
 	}
+	if (decoding->decoded_bytes >= DECODED_BYTES_PER_TRACE)
+		path->runs.count = path->blocks.count = 0;
 	count_runs(path);
 }

@@ -140,7 +140,8 @@ static int64_t stride_before_unrolling(const step_list *steps, struct step *step
 		return memory->candidate / memory->copies;
 	ARRAY_FOR_EACH (other, *steps)
 		if (may_be_copies(step, *other))
-			*ARRAY_PUSH(offsets) = (int64_t)((*other)->notes.memory.first - memory->first + 2 * stride) % stride;
+			*ARRAY_PUSH(offsets) =
+				(int64_t)((*other)->notes.memory.first - memory->first + 2 * stride) % stride;
 	if (offsets.count)
 		qsort(offsets.items, offsets.count, sizeof(*offsets.items), ascending);
 	int copies = count_copies(offsets.items, (int)offsets.count, stride, memory->size);

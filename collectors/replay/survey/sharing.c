@@ -13,6 +13,7 @@ struct writer {
 	unsigned survey, rewrites;
 	uint64_t bytes;
 	double time;
+	uint64_t instruction; /* of the first */
 };
 
 struct written_line {
@@ -91,8 +92,18 @@ static bool holds(const struct written_line *line, pid_t pid, const struct memor
 	return line->number == store->address / LINE_SIZE && line->pid == pid;
 }
 
+/* Stores by other code may be from another phase of the program. */
+static bool is_on_path(const struct path *path, uint64_t instruction)
+{
+	ARRAY_FOR_EACH (block, path->blocks)
+		if (instruction >= (*block)->finding.address && instruction <= (*block)->finding.last)
+			return true;
+	return false;
+}
+
 /* An array that is written once must not push out the few lines that threads fight over. */
-static void note_store(struct written_lines *lines, pid_t pid, struct writer writer, const struct memory_access *store)
+static void note_store(struct written_lines *lines, const struct path *path, pid_t pid, struct writer writer,
+		       const struct memory_access *store)
 {
 	struct written_line *line = slot_for(lines, pid, store);
 
@@ -103,7 +114,10 @@ static void note_store(struct written_lines *lines, pid_t pid, struct writer wri
 	}
 	if (line->latest.survey != writer.survey) {
 		line->other = line->latest.tid == writer.tid ? line->other : line->latest;
+		if (line->other.instruction && !is_on_path(path, line->other.instruction))
+			line->other = (struct writer){0};
 		line->latest = writer;
+		line->latest.instruction = store->instruction;
 		line->latest.rewrites = 0;
 	}
 	uint64_t bytes = bytes_in_line(store, line->number);
@@ -149,7 +163,7 @@ void sharing_survey(struct path *path, struct written_lines *lines, const struct
 				continue;
 			writer.rewrites = access->address == previous ? writer.rewrites + 1 : 0;
 			previous = access->address;
-			note_store(lines, thread.pid, writer, access);
+			note_store(lines, path, thread.pid, writer, access);
 		}
 	note_changes(lines, watched, thread.pid, now);
 	ARRAY_FOR_EACH (run, path->runs)

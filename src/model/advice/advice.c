@@ -68,7 +68,7 @@ static bool is_spoken_for(const struct profile *profile, const struct judged_loo
 		    (is_in_library(function->module, "libm") && advice->cause && !strcmp(advice->cause, "math_calls")))
 			return true;
 	ARRAY_FOR_EACH (loop, loops->all)
-		if (loop->hottest->evidence.weight > 0 && !strcmp(loop->hottest->function, function->name) &&
+		if (loop_is_explained(loop) && !strcmp(loop->hottest->function, function->name) &&
 		    !strcmp(loop->hottest->module, function->module) && loop_is_worth_advice(profile, loop))
 			seconds += tally_sum(&loop->tally, Q_CPU_TIME);
 	return 2 * seconds > tally_sum(&function->tally, Q_CPU_TIME);

@@ -63,7 +63,9 @@ static bool suits_vectors(const struct iteration *it)
 	const double *facts = it->facts;
 
 	return it->loop->innermost && it->trips >= FEWEST_TRIPS && facts[FACT_UNIT_ACCESSES] > NEGLIGIBLE &&
-	       facts[FACT_SCATTERED_ACCESSES] + facts[FACT_CALLS] + facts[FACT_OVERLAPS] < NEGLIGIBLE &&
+	       facts[FACT_SCATTERED_ACCESSES] + facts[FACT_INDIRECT_ACCESSES] + facts[FACT_CALLS] +
+			       facts[FACT_OVERLAPS] <
+		       NEGLIGIBLE &&
 	       recurrence_cycles(it) < COUNTER_CYCLES && facts[FACT_INTEGER_DIVIDER_CYCLES] < NEGLIGIBLE;
 }
 

@@ -11,6 +11,7 @@
 
 /* Traces tell what kind of loop it is, so the samples need only tell its time. */
 #define LEAST_SAMPLES_WITH_TRACES 15
+#define LEAST_TRACED_SHARE 0.2 /* of the time of its parts */
 /* A vector routine of four doubles takes about one and a half times as long as a scalar one. */
 #define LEFT_BY_VECTOR_MATHS 0.375
 
@@ -61,18 +62,38 @@ static struct advice judge_maths(const struct profile *profile, const struct sou
 	return advice;
 }
 
-/* A remedy in the source reaches every copy that the compiler made. */
+static double seconds_with_traces(const struct source_loop *loop)
+{
+	double seconds = 0;
+
+	ARRAY_FOR_EACH (part, loop->parts)
+		seconds += has_traces(*part) * tally_sum(&(*part)->tally, Q_CPU_TIME);
+	return seconds;
+}
+
+/* A remainder's few iterations say nothing of the vector loop. */
+bool loop_is_explained(const struct source_loop *loop)
+{
+	return seconds_with_traces(loop) > LEAST_TRACED_SHARE * tally_sum(&loop->tally, Q_CPU_TIME);
+}
+
+/* A remedy in the source reaches every copy that the compiler made, also those that no trace has met. */
 static struct advice judge_parts(const struct profile *profile, const struct source_loop *loop)
 {
-	struct advice advice = judge_traces(profile, loop->hottest);
+	struct advice advice = {0};
 
-	for (size_t i = 1; advice.kind && value_known(advice.gain) && i < loop->parts.count; i++) {
-		const struct loop *part = loop->parts.items[i];
-		struct advice more = has_traces(part) ? judge_traces(profile, part) : (struct advice){0};
-
-		if (more.kind && !strcmp(more.cause, advice.cause) && value_known(more.gain))
+	ARRAY_FOR_EACH (part, loop->parts) {
+		if (!has_traces(*part))
+			continue;
+		struct advice more = judge_traces(profile, *part);
+		if (!advice.kind && !more.kind)
+			break;
+		if (!advice.kind)
+			advice = more;
+		else if (more.kind && !strcmp(more.cause, advice.cause) && value_known(more.gain))
 			advice.gain = value_sum(advice.gain, more.gain);
 	}
+	advice.gain = value_scale(advice.gain, tally_sum(&loop->tally, Q_CPU_TIME) / seconds_with_traces(loop));
 	return advice;
 }
 
@@ -88,7 +109,7 @@ static struct advice judge_own_code(const struct profile *profile, const struct 
 		return advise_optimising(&hottest->flags);
 	if (!is_own || 2 * tally_sum(in.row, Q_SPIN_TIME) > seconds)
 		return (struct advice){0};
-	if (!has_traces(hottest))
+	if (!loop_is_explained(loop))
 		return judge_spinning(in).kind ? (struct advice){0}
 					       : judge_samples(in, hottest->module, &hottest->flags);
 	return samples < LEAST_SAMPLES_WITH_TRACES ? (struct advice){0} : judge_parts(profile, loop);
