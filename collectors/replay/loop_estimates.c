@@ -3,6 +3,7 @@
 #include "collectors/replay/estimate/probe_hints.h"
 #include "loops/finder.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -160,6 +161,7 @@ struct loop_aims {
 	int given;
 };
 
+/* A first trace tells the cause, and later ones only narrow its figures. */
 static struct loop_aims *neediest(const struct evidence *evidence, const struct map *candidates)
 {
 	struct loop_aims *best = NULL;
@@ -167,7 +169,8 @@ static struct loop_aims *neediest(const struct evidence *evidence, const struct 
 
 	MAP_FOR_EACH (struct loop_aims, aims, candidates) {
 		const struct known_function *known = aims->known;
-		double need = known->sampled / (1 + known->part_count + aims->given) / (1 + known->aims);
+		double need = known->sampled / pow(1 + known->part_count, 3) / (1 + aims->given) /
+			      (TRACES_WANTED + known->aims);
 
 		if (known->aims < AIMS_PER_LOOP && traces_lacking(evidence, known) > aims->given && need > most) {
 			most = need;

@@ -20,6 +20,7 @@
 #else
 #define KERNEL __attribute__((noipa)) void
 #endif
+#define REPEATED for (int repeat = 0; repeat < 1000; repeat++, __extension__({ __asm__ volatile("" ::: "memory"); }))
 #define PAIR(name)                                                                                                     \
 	{#name, .run = name},                                                                                          \
 	{                                                                                                              \
@@ -47,6 +48,11 @@ static inline uint64_t next_random(uint64_t *state)
 {
 	*state = *state * 6364136223846793005 + 1442695040888963407;
 	return *state >> 33;
+}
+
+static inline void *filled(size_t count, size_t size)
+{
+	return memset(aligned_alloc(64, (count * size + 63) / 64 * 64), 0, count * size);
 }
 
 static inline void *take_turns(void *context)

@@ -14,7 +14,6 @@
 #define BLOCK 4096
 #define PICKS 200000
 #define CHANNELS 8
-#define REPEATED for (int repeat = 0; repeat < 1000; repeat++, __extension__({ __asm__ volatile("" ::: "memory"); }))
 
 struct body {
 	double position[3], velocity[3], charge, others[9];
@@ -301,11 +300,6 @@ static KERNEL scaling_mended(struct data *data)
 	REPEATED
 	for (int i = 0; i < SMALL; i++)
 		out[i] = in[i] * by;
-}
-
-static void *filled(size_t count, size_t size)
-{
-	return memset(aligned_alloc(64, (count * size + 63) / 64 * 64), 0, count * size);
 }
 
 static struct data *prepare(int thread)
