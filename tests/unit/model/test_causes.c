@@ -1,0 +1,253 @@
+/* The rules for loops on scripted evidence: each cause with its gain, and the cases that must stay silent. */
+#include "tests/unit/unit.h"
+
+#include "model/advice/advice.h"
+#include "model/advice/verdict.h"
+#include "model/merge.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SECONDS 10.0
+#define NATIVE "GNU C17 12.2.0 -march=znver3 -mavx -mavx2 -mno-avx512f -g -O3 -fopenmp"
+#define BASELINE "GNU C17 12.2.0 -mtune=generic -march=x86-64 -g -O3"
+
+/* One loop takes the whole run. Its iterations have 8 instructions, which need 2 cycles. */
+struct script {
+	double cycles; /* measured; 0 if they were not */
+	double branch_seconds, math_seconds;
+	const char *flags, *path;
+	double facts[FACT_COUNT];
+};
+
+static void add(struct tally *row, enum quantity quantity, double sum)
+{
+	tally_add(row, quantity, (struct amount){sum, .covered = SECONDS, .source = SOURCE_SAMPLED});
+}
+
+static struct profile *profile_of(const struct script *script)
+{
+	struct profile *profile = profile_create();
+	const struct module file = {(char *)(script->path ?: "/home/user/program"), ""};
+	struct loop *loop = profile_loop(profile, &(struct loop){"work", "program", &file, .innermost = true});
+	struct tally *rows[] = {&profile->total, &profile_function(profile, "work", "program")->tally, &loop->tally};
+	struct loop_evidence evidence = {.weight = 1,
+					 .stride = 128,
+					 .branch = 1,
+					 .branch_line = "work.c:12",
+					 .variable = "hits",
+					 .callee = script->math_seconds ? "exp" : NULL};
+
+	profile->run.vector_bits = 256;
+	add(&profile->total, Q_REAL_TIME, SECONDS);
+	add(&profile->total, Q_THREAD_TIME, SECONDS);
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		add(rows[i], Q_CPU_TIME, SECONDS - (i ? script->math_seconds : 0));
+		add(rows[i], Q_USER_TIME, SECONDS);
+		add(rows[i], Q_SAMPLES, 5000);
+		add(rows[i], Q_SCALAR_FLOAT_TIME, SECONDS);
+		add(rows[i], Q_BRANCH_MISS_TIME, script->branch_seconds);
+	}
+	add(&loop->tally, Q_CALLEE_TIME, script->math_seconds);
+	add(&loop->tally, Q_MATH_TIME, script->math_seconds);
+	add(&loop->tally, Q_CYCLES, 3e9 * SECONDS);
+	if (script->cycles)
+		add(&loop->tally, Q_INSTRUCTIONS, 3e9 * SECONDS / script->cycles * 8);
+	memcpy(evidence.facts, script->facts, sizeof(evidence.facts));
+	evidence.facts[FACT_INSTRUCTIONS] = 8;
+	evidence.facts[FACT_ISSUE_CYCLES] = 2;
+	evidence.facts[FACT_L2_BYTES] = 1e6;
+	evidence.facts[FACT_LAST_LEVEL_BYTES] = 32e6;
+	loop_evidence_merge(&loop->evidence, &evidence);
+	loop->line = string_copy("work.c:10");
+	loop->flags = build_flags_recorded(script->flags ?: NATIVE);
+	return profile;
+}
+
+/* There must be no other advice, not even on its function. A gain of 0 is none. */
+static void assert_advice(struct script script, const char *cause, double gain, const char *words)
+{
+	struct profile *profile = profile_of(&script);
+	struct advice_list list = advice_of_run(profile);
+
+	assert_int_equal(list.count, cause != NULL);
+	if (cause) {
+		AUTO_FREE char *text = advice_sentence(list.items);
+
+		assert_string_equal(list.items->cause, cause);
+		assert_string_equal(list.items->line, "work.c:10");
+		assert_near(advice_gain(list.items), gain, 0.01);
+		if (!strstr(text, words))
+			fail_msg("expected '%s' in '%s'", words, text);
+	}
+	free(list.items);
+	profile_destroy(profile);
+}
+
+static void assert_silent(struct script script)
+{
+	assert_advice(script, NULL, 0, NULL);
+}
+
+#define UNIT_STRIDE [FACT_UNIT_ACCESSES] = 2, [FACT_UNIT_BYTES] = 16, [FACT_BRANCHES] = 1, [FACT_SCALAR_FLOATS] = 1
+#define STRIDED [FACT_STRIDED_LINES] = 1, [FACT_STRIDED_USED_BYTES] = 8, [FACT_USED_BYTES] = 8, [FACT_FOOTPRINT] = 1e8
+
+static void misses_are_blamed_on_their_pattern_if_they_cost_time(UNUSED_STATE)
+{
+	struct script streaming = {16, .facts = {[FACT_STREAMED_LINES] = 1,
+						 [FACT_FRESH_LINES] = 1,
+						 [FACT_USED_BYTES] = 64,
+						 [FACT_FOOTPRINT] = 1e8}};
+	struct script random = {50, .facts = {[FACT_RANDOM_LINES] = 1, [FACT_USED_BYTES] = 8, [FACT_FOOTPRINT] = 1e8}};
+
+	assert_advice((struct script){20, .facts = {STRIDED}}, "strided_access", 9, "128 bytes uses ~12%");
+	assert_silent((struct script){2.5, .facts = {STRIDED}});
+	assert_silent((struct script){20, .path = "/usr/lib/libfftw3.so.3", .facts = {STRIDED}});
+	assert_advice(random, "random_access", 9.6, "~100 MB");
+	random.facts[FACT_FOOTPRINT] = 1e5;
+	assert_silent(random);
+	assert_advice(streaming, "bandwidth", 10 * (1 - 64 / 24.0 / 16), "~12.0 GB/s");
+	streaming.facts[FACT_FRESH_LINES] = 0;
+	assert_silent(streaming);
+}
+
+static void a_shared_line_is_blamed_only_if_the_loop_is_slow(UNUSED_STATE)
+{
+	assert_advice((struct script){40, .facts[FACT_FALSELY_SHARED_STORES] = 1}, "false_sharing", 9.5, "of hits");
+	assert_advice((struct script){40, .facts[FACT_TRULY_SHARED_STORES] = 1}, "true_sharing", 9.5, "same bytes");
+	assert_advice((struct script){.facts[FACT_TRULY_SHARED_STORES] = 1}, "true_sharing", 0, "same bytes");
+	assert_silent((struct script){2.2, .facts[FACT_FALSELY_SHARED_STORES] = 1});
+}
+
+static void time_lost_to_branches_is_not_put_down_to_misses(UNUSED_STATE)
+{
+	assert_advice((struct script){20, .branch_seconds = 8, .facts = {STRIDED, [FACT_WORST_MISS_RATE] = 0.5}},
+		      "branch_misses", 8, "work.c:12 is mispredicted ~50%");
+	assert_advice((struct script){20, .branch_seconds = 2, .facts = {STRIDED}}, "strided_access", 7, "stride");
+}
+
+/* Four doubles fit a vector, of which 80% is gained. */
+static void only_a_scalar_sum_can_be_reordered(UNUSED_STATE)
+{
+	struct script sum = {4, .facts = {UNIT_STRIDE, [FACT_CHAIN_CYCLES] = 4, [FACT_SUM_CYCLES] = 4}};
+
+	assert_advice(sum, "dependency_chain", 10 * (1 - 1 / 3.2), "`omp simd reduction`. That");
+	sum.facts[FACT_STORED_LINKS] = 1;
+	assert_advice(sum, "dependency_chain", 0, "~4 cycles for the one before, in a true recurrence");
+	assert_silent((struct script){4, .facts = {[FACT_CHAIN_CYCLES] = 4,
+						   [FACT_VECTOR_CHAIN_CYCLES] = 4,
+						   [FACT_VECTOR_INSTRUCTIONS] = 4,
+						   [FACT_VECTOR_BITS] = 1024}});
+}
+
+static void aliasing_needs_a_loop_that_vectors_would_suit(UNUSED_STATE)
+{
+	static const enum loop_fact obstacles[] = {FACT_OVERLAPS, FACT_CALLS, FACT_INDIRECT_ACCESSES, FACT_BRANCHES};
+	const struct script scalar = {2, .facts = {UNIT_STRIDE, [FACT_UNIT_STORES] = 1}};
+
+	assert_advice(scalar, "aliasing", 10 * (1 - 1 / 3.2), "`omp simd`. That");
+	for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
+		struct script script = scalar;
+
+		script.facts[obstacles[i]]++;
+		assert_silent(script);
+	}
+}
+
+static void arithmetic_is_blamed_where_it_is_slow(UNUSED_STATE)
+{
+	assert_advice((struct script){100, .facts = {[FACT_SUBNORMALS] = 1, [FACT_SUBNORMAL_CYCLES] = 90}}, "denormals",
+		      9.8, "~90 cycles each");
+	assert_silent((struct script){4, .facts[FACT_SUBNORMALS] = 1});
+	assert_advice((struct script){8, .facts = {[FACT_DIVIDER_CYCLES] = 8, [FACT_SAME_DIVISOR_CYCLES] = 8}},
+		      "divides", 7.5, "hoist the reciprocal");
+	assert_advice((struct script){8, .facts[FACT_DIVIDER_CYCLES] = 8}, "divides", 0, "divide less often");
+	assert_advice((struct script){2, .math_seconds = 8}, "math_calls", 5, "such as exp take 80%");
+}
+
+static void only_flags_that_it_lacks_are_suggested(UNUSED_STATE)
+{
+	struct script narrow = {2, .flags = BASELINE,
+				.facts = {UNIT_STRIDE, [FACT_VECTOR_INSTRUCTIONS] = 4, [FACT_VECTOR_BITS] = 512,
+					  [FACT_VECTOR_FLOATS] = 2}};
+
+	assert_advice(narrow, "narrow_vectors", 5, "-march=x86-64 -O3 (work.c:10); build it with -march=native.");
+	narrow.flags = NATIVE;
+	assert_silent(narrow);
+	assert_advice((struct script){2, .flags = "GNU C17 12.2.0 -march=znver3 -g", .facts[FACT_FRAME_ACCESSES] = 3},
+		      "unoptimised", 7.5, "build it with -O3.");
+}
+
+static void flags_count_as_the_compiler_takes_them(UNUSED_STATE)
+{
+	static const struct {
+		const char *command_line, *flag;
+		bool lacks;
+	} cases[] = {
+		{"gcc -O3 -O1", "-O3", true},
+		{"gcc -O1 -O3", "-O3", false},
+		{"gcc -Ofast", "-O3", false},
+		{"gcc -Ofast", "-fno-math-errno", false},
+		{"gcc -O2 -fopenmp", "-fopenmp-simd", false},
+		{"gcc -march=x86-64 -mavx2", "-march=native", false},
+		{"gcc -march=x86-64-v2", "-march=native", true},
+		{"clang -march=native", "-march=native", false},
+		{"Debian clang version 14.0.6", "-O3", false},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct build_flags flags = build_flags_recorded(cases[i].command_line);
+
+		if (build_lacks(&flags, cases[i].flag) != cases[i].lacks)
+			fail_msg("%s, after %s", cases[i].flag, cases[i].command_line);
+		free(flags.text);
+	}
+	struct build_flags seen = build_flags_from_code(true, false);
+	assert_true(build_lacks(&seen, "-march=native"));
+	assert_false(build_lacks(&seen, "-O3") || build_lacks(&seen, "-ffast-math"));
+	free(seen.text);
+}
+
+static void the_headline_is_the_largest_loss(UNUSED_STATE)
+{
+	struct profile *profile = profile_of(&(struct script){4, .facts = {STRIDED}});
+
+	add(&profile->total, Q_WAIT_TIME, 3);
+	assert_string_equal(verdict_of(profile).text,
+			    "Largest loss: strided access at work.c:10, about 50% of the run");
+	add(&profile->total, Q_WAIT_TIME, 3);
+	assert_true(verdict_of(profile).held_back);
+	profile_destroy(profile);
+}
+
+static void runs_add_up_their_gains(UNUSED_STATE)
+{
+	struct profile *whole = profile_create(), *run = profile_of(&(struct script){20, .facts = {STRIDED}});
+
+	profile_append(whole, run);
+	profile_append(whole, run);
+	struct advice_list list = advice_of_run(whole);
+	assert_int_equal(list.count, 1);
+	assert_near(list.items->gain.number, 18, 0.01);
+	free(list.items);
+	profile_destroy(run);
+	profile_destroy(whole);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(misses_are_blamed_on_their_pattern_if_they_cost_time),
+		cmocka_unit_test(a_shared_line_is_blamed_only_if_the_loop_is_slow),
+		cmocka_unit_test(time_lost_to_branches_is_not_put_down_to_misses),
+		cmocka_unit_test(only_a_scalar_sum_can_be_reordered),
+		cmocka_unit_test(aliasing_needs_a_loop_that_vectors_would_suit),
+		cmocka_unit_test(arithmetic_is_blamed_where_it_is_slow),
+		cmocka_unit_test(only_flags_that_it_lacks_are_suggested),
+		cmocka_unit_test(flags_count_as_the_compiler_takes_them),
+		cmocka_unit_test(the_headline_is_the_largest_loss),
+		cmocka_unit_test(runs_add_up_their_gains),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
