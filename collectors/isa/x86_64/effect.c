@@ -158,6 +158,8 @@ static struct linear_sum linear_sum_of(const struct instruction *instruction)
 		return sum;
 	case ZYDIS_MNEMONIC_TEST:
 		return (struct linear_sum){sum.base == sum.index ? sum.bytes : 0, NO_REGISTER, sum.base, NO_REGISTER};
+	case ZYDIS_MNEMONIC_XOR:
+		return (struct linear_sum){sum.base == sum.index ? sum.bytes : 0, sum.result, NO_REGISTER, NO_REGISTER};
 	case ZYDIS_MNEMONIC_CMP:
 		sum.result = NO_REGISTER;
 		/* fall through */
