@@ -18,7 +18,8 @@ def build(toolkit, compiler="gcc"):
 
 @statistical
 @pytest.mark.parametrize("where", [[], ["a new thread each round"]], ids=["one thread", "moving"])
-@pytest.mark.parametrize("means, compiler", [("context", "gcc"), ("hand", "gcc"), ("hand", "clang"), ("longjmp", "gcc")])
+@pytest.mark.parametrize("means, compiler",
+                         [("context", "gcc"), ("hand", "gcc"), ("hand", "clang"), ("longjmp", "gcc")])
 def test_time_goes_to_the_coroutine_that_ran(bench, toolkit, means, compiler, where):
     if means == "hand" and platform.machine() != "x86_64":
         pytest.skip("the switch is written for x86-64")
