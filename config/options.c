@@ -115,7 +115,7 @@ static const struct option_info options[OPTION_COUNT] = {
 		.help = "diff: exit 1 if it fell by more than this"},
 	[OPTION_METRIC] = {
 		.flag = "metric", .argument = "KEY", .scope = FOR_DIFF | FOR_REPORT, .kind = KIND_NAME,
-		.field = FIELD(metric), .help = "diff, folded stacks: use this metric instead of cpu_time"},
+		.field = FIELD(metric), .help = "diff, stacks: use this metric instead of cpu_time"},
 	[OPTION_FUNCTION] = {
 		.flag = "function", .argument = "NAME", .scope = FOR_DIFF, .kind = KIND_NAME,
 		.field = FIELD(function), .help = "diff: gate this function instead of the total"},

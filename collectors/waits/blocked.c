@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 /* With so many expected, it is no accident if no look finds the thread blocked. */
@@ -38,9 +39,11 @@ void blocked_capture(struct blocked_look *look, struct descriptors *descriptors,
 	look->woke = schedstat_reread(look->schedstat).switches != look->before.switches;
 }
 
-static uint64_t signature_of(const struct system_call *call)
+static uint64_t signature_of(const struct blocked_look *look)
 {
-	const uint64_t parts[] = {call->number, call->first, call->stack_pointer, call->address};
+	const struct system_call *call = &look->call;
+	bool first_is_object = look->wait.target.kind != WAIT_MEMORY;
+	const uint64_t parts[] = {call->number, first_is_object ? call->first : 0, call->stack_pointer, call->address};
 	uint64_t signature = 0;
 
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -79,12 +82,12 @@ static char *name_of_word(struct address_spaces *spaces, pid_t pid, const struct
 struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_look *look, struct sampler *sampler,
 				  struct thread_id id)
 {
-	uint64_t signature = signature_of(&look->call);
+	uint64_t signature = signature_of(look);
 	struct sighting *sighting = look->woke ? only_match(&thread->sightings, signature) : NULL;
 	struct wait *wait = &look->wait;
 	struct unwound unwound;
 
-	if (sighting)
+	if (sighting && (wait->word || !*wait->target.object || !strcmp(wait->target.object, sighting->place.object)))
 		return sighting;
 	outside_stack_refresh_maps(sampler, id, look->call.address);
 	outside_stack_unwind(sampler, id, look->call.address, look->woke ? (struct stack_bytes){0} : look->stack,
@@ -105,6 +108,8 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_
 	sighting->has_no_work = unwound.openmp.wait == OPENMP_IDLE;
 	if (!look->woke)
 		sighting->signature = signature;
+	else
+		sighting->sought = !sighting->samples || sighting->sought == signature ? signature : 0;
 	return sighting;
 }
 
@@ -148,10 +153,25 @@ static void book_share(void *context, const struct sighting *sighting, struct ti
 		*(struct stack_time **)map_obtain(&booking->books->pools, &row, sizeof(row), sizeof(row)) = row;
 }
 
+/* A stack that was missed may have been seen since. */
+static void match_dropped_stacks(struct sightings *sightings)
+{
+	ARRAY_FOR_EACH (dropped, sightings->all) {
+		struct sighting *match = (*dropped)->sought ? only_match(sightings, (*dropped)->sought) : NULL;
+
+		if (!match || match == *dropped)
+			continue;
+		match->weight += (*dropped)->weight;
+		match->samples += (*dropped)->samples;
+		(*dropped)->weight = (*dropped)->samples = 0;
+	}
+}
+
 void blocked_book(struct blocked_thread *thread, struct blocked_figures figures, struct wait_books *books)
 {
 	bool by_chance = figures.watched && thread->looks * figures.blocked <= SURE_SIGHTINGS * figures.elapsed;
 
+	match_dropped_stacks(&thread->sightings);
 	sightings_share_out(&thread->sightings, figures.blocked, by_chance,
 			    (struct share_receiver){book_share, &(struct booking){figures, books}});
 	thread->looks = 0;

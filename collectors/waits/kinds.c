@@ -196,11 +196,15 @@ void wait_refine(struct wait *wait, const struct unwound *stack)
 		wait->call = *call ? call : wait->call;
 		wait->target.kind = *call ? family_of(call)->kind : WAIT_CONDITION;
 	}
-	if (wait->word || wait->target.kind == WAIT_CONDITION)
-		wait->target.kind = kind_by_frames(stack, wait->target.kind);
+	enum time_kind by_call = wait->target.kind;
+	if (wait->word || by_call == WAIT_CONDITION)
+		wait->target.kind = kind_by_frames(stack, by_call);
 	bool for_team = stack->openmp.wait == OPENMP_BARRIER || stack->openmp.wait == OPENMP_IDLE;
 	if (stack->openmp.wait && wait->word)
 		wait->target.kind = for_team ? WAIT_CONDITION : WAIT_LOCK;
+	/* The descriptor that wakes it is not the lock. */
+	if (wait->target.kind == WAIT_LOCK && by_call == WAIT_CONDITION)
+		*wait->target.object = '\0';
 	if (wait->target.kind == WAIT_CHILD || wait->target.kind == WAIT_GIL || for_team)
 		wait->word = 0;
 	wait->for_work &= wait->target.kind != WAIT_SLEEP && wait->target.kind != WAIT_CHILD;
