@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#define SIGNATURE_LIMIT 4096
+#define KNOWN_PLACE_LIMIT 512
 /* With so many expected, it is no accident if no look finds the thread blocked. */
 #define SURE_SIGHTINGS 5
 /* A thread that wakes so seldom in an interval has at most checked that there is still nothing to do. */
@@ -34,16 +36,19 @@ void blocked_capture(struct blocked_look *look, struct descriptors *descriptors,
 	unsigned char *bytes = reallocate(NULL, size, 1);
 	ssize_t size_read = process_memory_read(id.tid, start, bytes, size);
 
+	look->stack_top = top;
 	look->stack = (struct stack_bytes){start, bytes, MAX(0, size_read)};
 	look->wait = wait_of_call(descriptors, id.pid, id.tid, &look->call);
 	look->woke = schedstat_reread(look->schedstat).switches != look->before.switches;
 }
 
-static uint64_t signature_of(const struct blocked_look *look)
+/* The same in threads that are at the same depth of their stacks. */
+static uint64_t signature_of(const struct blocked_look *look, struct thread_id id)
 {
 	const struct system_call *call = &look->call;
 	bool first_is_object = look->wait.target.kind != WAIT_MEMORY;
-	const uint64_t parts[] = {call->number, first_is_object ? call->first : 0, call->stack_pointer, call->address};
+	const uint64_t parts[] = {id.pid, call->number, first_is_object ? call->first : 0,
+				  look->stack_top - call->stack_pointer, call->address};
 	uint64_t signature = 0;
 
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -51,19 +56,37 @@ static uint64_t signature_of(const struct blocked_look *look)
 	return signature;
 }
 
-/* The one stack that has been seen with this call, argument and stack pointer; or NULL. */
-static struct sighting *only_match(const struct sightings *sightings, uint64_t signature)
+void known_waits_deinit(struct known_waits *known)
 {
-	struct sighting *match = NULL;
+	sightings_deinit(&known->places);
+	map_clear(&known->by_signature);
+	*known = (struct known_waits){0};
+}
 
-	ARRAY_FOR_EACH (sighting, sightings->all) {
-		if ((*sighting)->signature != signature)
-			continue;
-		if (match)
-			return NULL;
-		match = *sighting;
+static void learn(struct known_waits *known, uint64_t signature, const struct sighting *seen)
+{
+	if (map_count(&known->by_signature) >= SIGNATURE_LIMIT || known->places.all.count >= KNOWN_PLACE_LIMIT)
+		known_waits_deinit(known);
+	struct sighting *place = sightings_obtain(&known->places, seen->place);
+	size_t count = map_count(&known->by_signature);
+	struct sighting **only = map_obtain(&known->by_signature, &signature, sizeof(signature), sizeof(*only));
+
+	place->for_work = seen->for_work;
+	place->has_no_work = seen->has_no_work;
+	*only = map_count(&known->by_signature) > count || *only == place ? place : NULL;
+}
+
+/* The one stack that has been seen with this signature, as a sighting of the thread; or NULL. */
+static struct sighting *recall(const struct known_waits *known, uint64_t signature, struct blocked_thread *thread)
+{
+	struct sighting **only = map_find(&known->by_signature, &signature, sizeof(signature));
+	struct sighting *own = only && *only ? sightings_obtain(&thread->sightings, (*only)->place) : NULL;
+
+	if (own) {
+		own->for_work = (*only)->for_work;
+		own->has_no_work = (*only)->has_no_work;
 	}
-	return match;
+	return own;
 }
 
 /* Only for a lock does it matter which part of a variable it is, or which of those that have no name. */
@@ -79,11 +102,11 @@ static char *name_of_word(struct address_spaces *spaces, pid_t pid, const struct
 	return offset < sizeof(pthread_mutex_t) ? string_copy(name) : string_format("%s+0x%" PRIx64, name, offset);
 }
 
-struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_look *look, struct sampler *sampler,
-				  struct thread_id id)
+struct sighting *blocked_identify(struct blocked_thread *thread, struct known_waits *known, struct blocked_look *look,
+				  struct sampler *sampler, struct thread_id id)
 {
-	uint64_t signature = signature_of(look);
-	struct sighting *sighting = look->woke ? only_match(&thread->sightings, signature) : NULL;
+	uint64_t signature = signature_of(look, id);
+	struct sighting *sighting = look->woke ? recall(known, signature, thread) : NULL;
 	struct wait *wait = &look->wait;
 	struct unwound unwound;
 
@@ -107,7 +130,7 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_
 	sighting->for_work = wait->for_work;
 	sighting->has_no_work = unwound.openmp.wait == OPENMP_IDLE;
 	if (!look->woke)
-		sighting->signature = signature;
+		learn(known, signature, sighting);
 	else
 		sighting->sought = !sighting->samples || sighting->sought == signature ? signature : 0;
 	return sighting;
@@ -154,16 +177,18 @@ static void book_share(void *context, const struct sighting *sighting, struct ti
 }
 
 /* A stack that was missed may have been seen since. */
-static void match_dropped_stacks(struct sightings *sightings)
+static void match_dropped_stacks(struct blocked_thread *thread, const struct known_waits *known)
 {
-	ARRAY_FOR_EACH (dropped, sightings->all) {
-		struct sighting *match = (*dropped)->sought ? only_match(sightings, (*dropped)->sought) : NULL;
+	for (size_t i = 0; i < thread->sightings.all.count; i++) {
+		struct sighting *dropped = thread->sightings.all.items[i];
+		struct sighting *match =
+			dropped->sought && dropped->weight ? recall(known, dropped->sought, thread) : NULL;
 
-		if (!match || match == *dropped)
+		if (!match || match == dropped)
 			continue;
-		match->weight += (*dropped)->weight;
-		match->samples += (*dropped)->samples;
-		(*dropped)->weight = (*dropped)->samples = 0;
+		match->weight += dropped->weight;
+		match->samples += dropped->samples;
+		dropped->weight = dropped->samples = 0;
 	}
 }
 
@@ -171,7 +196,8 @@ void blocked_book(struct blocked_thread *thread, struct blocked_figures figures,
 {
 	bool by_chance = figures.watched && thread->looks * figures.blocked <= SURE_SIGHTINGS * figures.elapsed;
 
-	match_dropped_stacks(&thread->sightings);
+	if (books->known)
+		match_dropped_stacks(thread, books->known);
 	sightings_share_out(&thread->sightings, figures.blocked, by_chance,
 			    (struct share_receiver){book_share, &(struct booking){figures, books}});
 	thread->looks = 0;

@@ -15,6 +15,14 @@ struct blocked_thread {
 	double looks;		  /* in this interval */
 };
 
+/* The stacks that have been seen, for looks whose own had to be dropped. Zeroed is empty. */
+struct known_waits {
+	struct sightings places;
+	struct map by_signature; /* struct sighting *; NULL once two places have had it */
+};
+
+void known_waits_deinit(struct known_waits *known);
+
 /* What was read of a blocked thread. */
 struct blocked_look {
 	double time;
@@ -22,6 +30,7 @@ struct blocked_look {
 	struct schedstat before;
 	struct system_call call;
 	struct wait wait;
+	uint64_t stack_top;
 	struct stack_bytes stack; /* to free */
 	bool is_late;		  /* so it tells nothing about waits */
 	bool woke;		  /* meanwhile, so that its stack is worth nothing */
@@ -32,15 +41,16 @@ bool blocked_confirm(struct blocked_thread *thread, uint64_t switches, double ti
 /* Completes a look whose call has been read. */
 void blocked_capture(struct blocked_look *look, struct descriptors *descriptors, struct thread_id id);
 /* Names the place, once the sampler knows the mappings. */
-struct sighting *blocked_identify(struct blocked_thread *thread, struct blocked_look *look, struct sampler *sampler,
-				  struct thread_id id);
+struct sighting *blocked_identify(struct blocked_thread *thread, struct known_waits *known, struct blocked_look *look,
+				  struct sampler *sampler, struct thread_id id);
 /* `sighting` is NULL for a thread that was not blocked. */
 void blocked_note(struct blocked_thread *thread, struct sighting *sighting, uint64_t switches, double time);
 
 /* Adds up an interval's waits. Zeroed is ready, but for the writer's table. */
 struct wait_books {
 	struct sighting_writer writer;
-	struct map pools; /* struct stack_time *: the rows that are idle if several threads share them */
+	const struct known_waits *known; /* or NULL */
+	struct map pools;		 /* struct stack_time *: the rows that are idle if several threads share them */
 };
 
 struct blocked_figures {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SIGNATURES_KEPT 24
 #define NEGLIGIBLE_SECONDS 1e-7
 
 static void destroy(struct sighting *sighting)
@@ -82,7 +81,7 @@ static void start_next_interval(struct sightings *sightings)
 		struct sighting *sighting = *item;
 
 		sighting->certain = sighting->weight = sighting->samples = 0;
-		if (sighting->earlier_weight > 0 || sighting->kept || (sighting->signature && count < SIGNATURES_KEPT))
+		if (sighting->earlier_weight > 0 || sighting->kept)
 			sightings->all.items[count++] = sighting;
 		else
 			destroy(sighting);

@@ -23,8 +23,7 @@ struct sighting {
 	bool kept;		/* it outlives the interval in any case */
 
 	/* For the collectors. */
-	uint64_t signature; /* of the call; a few such sightings outlive the interval too */
-	uint64_t sought;    /* the signature of those whose stack was dropped, if they had but one */
+	uint64_t sought; /* the signature of those whose stack was dropped, if they had but one */
 	bool for_work;
 	bool has_no_work; /* an OpenMP worker that has done its share */
 	double faults_per_second;

@@ -79,6 +79,7 @@ void wait_sampler_deinit(struct wait_sampler *watch)
 	MAP_FOR_EACH (struct watched_thread, thread, &watch->threads)
 		forget(watch, thread);
 	map_clear(&watch->refused);
+	known_waits_deinit(&watch->known);
 	descriptors_deinit(&watch->descriptors);
 	kernel_knowledge_deinit(&watch->knowledge);
 	pace_deinit(&watch->pace);
@@ -340,9 +341,9 @@ void wait_sampler_identify(struct wait_sampler *watch, struct sampler *sampler)
 
 		if (!blocked->is_late)
 			blocked_note(&thread->blocked,
-				     blocked->call.runnable
-					     ? NULL
-					     : blocked_identify(&thread->blocked, blocked, sampler, thread->id),
+				     blocked->call.runnable ? NULL
+							    : blocked_identify(&thread->blocked, &watch->known, blocked,
+									       sampler, thread->id),
 				     blocked->before.switches, blocked->time);
 		if (look->in_run)
 			kernel_note(&thread->kernel, &look->running, &watch->knowledge, sampler);
@@ -393,7 +394,7 @@ static void review_fault_events(struct wait_sampler *watch, struct stream *strea
 void wait_sampler_report(struct wait_sampler *watch, const struct tasks *tasks, const struct sampler *sampler,
 			 struct profile *interval)
 {
-	struct wait_books waits = {{&interval->waits}};
+	struct wait_books waits = {{&interval->waits}, &watch->known};
 	struct sighting_writer kernel = {&interval->kernel};
 	size_t blocked = 0;
 

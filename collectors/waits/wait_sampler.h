@@ -25,6 +25,7 @@ struct wait_sampler {
 	struct map queue;   /* struct watched_thread *: those to look at, in turn */
 	struct map refused; /* struct thread_note, by pid */
 	struct descriptors descriptors;
+	struct known_waits known;
 	struct kernel_knowledge knowledge;
 	unsigned rounds, late_rounds; /* in this interval */
 	unsigned fault_events;	      /* threads that have one */
