@@ -11,7 +11,7 @@ pytestmark = pytest.mark.parallel
 
 # For each view with a table: its tab, a heading of its own, and a row.
 TABLES = [("1 Threads", "THREAD", "every_view"), ("2 Functions", "FUNCTION", "relax"), ("3 Callers", "TOTAL%", "relax"),
-          ("4 Regions", "REGION", "sweeps"), ("5 Ranks", "RANK", "0.1")]
+          ("4 Regions", "REGION", "sweeps"), ("5 Ranks", "RANK", "0.1"), ("8 Loops", "CAUSE", "relax")]
 MOVES = ["Down", "j", "NPage", "End", "G", "Up", "k", "PPage", "g", "Home"]
 
 
@@ -106,12 +106,14 @@ def walk(terminal):
     for table in TABLES:
         walk_table(terminal, *table)
     walk_into_rows(terminal)
-    terminal.mouse("Report", *CLICK)
+    terminal.mouse("8 Loops", *CLICK)
+    terminal.wait_for("[8 Loops]")
+    terminal.press("BTab")
     terminal.wait_for("[7 Report]", "Real Time (sec)")
     terminal.press("End")
     terminal.wait_for_absence("Real Time (sec)")
     terminal.press("Tab")
-    terminal.wait_for("[1 Threads]")
+    terminal.wait_for("[8 Loops]")
     terminal.press("BTab", "C-l", "w", "w")
     terminal.wait_for("[7 Report]")
 
@@ -123,7 +125,7 @@ def test_every_view_and_key(bench, toolkit, perf_events, size, then_view):
     (bench.directory / "running").touch()
     terminal = SteadyTerminal(bench, *size)
     terminal.enter(f"pftop -d 0.2 -o run.json -- {' '.join(mpi.two_ranks)} {program}")
-    terminal.wait_for("Regions", "Ranks", "Output")
+    terminal.wait_for("Regions", "Ranks", " 6 ")
     terminal.type("c3")
     terminal.wait_for("whole run", " relax")
     terminal.type("2")

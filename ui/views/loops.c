@@ -39,7 +39,7 @@ static void describe_advice(struct page *page, const struct advice *advice)
 	AUTO_FREE char *cause = string_format("%s: %s", advice->cause ?: advice->kind, advice->finding);
 	AUTO_FREE char *seconds = format_with_error(advice->gain, UNIT_SECONDS);
 	AUTO_FREE char *gain = value_known(advice->gain) ? string_format("%s over the whole run", seconds)
-							 : string_format("unknown: %s", advice->gain.reason);
+							 : string_copy(advice->gain.reason);
 
 	page_define(page, " Cause", DETAIL_INDENT, STYLE_STRONG, cause);
 	if (*advice->remedy)

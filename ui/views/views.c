@@ -60,14 +60,34 @@ struct table *views_table(const struct views *views, const struct scene *scene)
 	return open->view->table ? open->view->table(open->state, scene) : NULL;
 }
 
-void views_draw_tabs(const struct views *views, const struct scene *scene, struct pen *pen, struct buttons *buttons)
+static int width_of_name(const struct open_view *open)
 {
-	int full_width = 0;
+	return (int)strlen(open->view->name) + 1;
+}
+
+/* A bit for each view that has room for its name. Tables come first, and the current one always has it. */
+static unsigned choose_named(const struct views *views, const struct scene *scene, int room)
+{
+	unsigned named = 0;
 
 	ARRAY_FOR_EACH (open, views->all)
-		if (is_shown(views, open, scene))
-			full_width += (int)(strlen(open->view->name) + strlen("[1 ]"));
-	bool named = full_width <= pen_room(pen);
+		room -= is_shown(views, open, scene) ? (int)strlen(" 1 ") : 0;
+	room -= width_of_name(views->current);
+	for (int with_table = 1; with_table >= 0; with_table--)
+		ARRAY_FOR_EACH (open, views->all) {
+			if (open == views->current || !is_shown(views, open, scene) ||
+			    !!open->view->table != with_table)
+				continue;
+			room -= width_of_name(open);
+			named |= (unsigned)(room >= 0) << (open - views->all.items);
+		}
+	return named;
+}
+
+void views_draw_tabs(const struct views *views, const struct scene *scene, struct pen *pen, struct buttons *buttons)
+{
+	unsigned named = choose_named(views, scene, pen_room(pen));
+
 	ARRAY_FOR_EACH (open, views->all) {
 		struct pen start = *pen;
 
@@ -75,7 +95,7 @@ void views_draw_tabs(const struct views *views, const struct scene *scene, struc
 			pen_print(pen, STYLE_HEADING, "[%c %s]", open->view->number, open->view->name);
 		} else if (is_shown(views, open, scene)) {
 			pen_print(pen, STYLE_STRONG, " %c ", open->view->number);
-			if (named)
+			if (named >> (open - views->all.items) & 1)
 				pen_print(pen, STYLE_LABEL, "%s ", open->view->name);
 		}
 		buttons_add(buttons, &start, pen, open->view->number);

@@ -382,7 +382,7 @@ METRIC(METRIC_DIVIDE_TIME, .key = "divide_time",
 	.unit = UNIT_SECONDS, .quantity = Q_DIVIDE_TIME,
 	.help = "Time spent in divides and square roots")
 METRIC(METRIC_TRIP_COUNT, .key = "trip_count",
-	.unit = UNIT_RATIO, .formula = formula_trip_count,
+	.unit = UNIT_RATE, .formula = formula_trip_count,
 	.help = "Mean iterations of the machine loop each time it is entered; one may do several of the source's",
 	.column = {.heading = "TRIPS", .width = 6})
 METRIC(METRIC_LINE_USE_PERCENT, .key = "line_use_percent",
