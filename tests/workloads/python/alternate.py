@@ -19,7 +19,7 @@ def squeeze():
 
 
 def digest():
-    return apply(hashlib.sha512, DATA * 16)  # line of digest
+    return apply(hashlib.sha512, DATA * 16).digest()  # line of digest
 
 
 def count():
