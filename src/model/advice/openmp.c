@@ -121,27 +121,28 @@ static struct advice judge_lock(const struct profile *profile, const struct para
 /* A compiler may make several loops, or calls, of one statement. */
 static bool is_same_statement(const struct parallel_row *a, const struct parallel_row *b)
 {
-	return a == b || (a->kind == b->kind && a->kind != PARALLEL_REGION && a->line && b->line &&
-			  !strcmp(a->line, b->line) && a->file == b->file);
+	return a == b || (a->kind == b->kind && a->line && b->line && !strcmp(a->line, b->line) && a->file == b->file);
+}
+
+static struct advice judge_statement(const struct profile *profile, const struct parallel_row *row)
+{
+	struct tally sum = {0};
+
+	MAP_FOR_EACH (const struct parallel_row, other, &profile->parallel_rows)
+		if (is_same_statement(row, other))
+			tally_merge(&sum, &other->tally, MERGE_IN_SEQUENCE);
+	struct advice advice = parallel_row_measure(row) == Q_SERIAL_TIME ? judge_serial(profile, row, &sum)
+									  : judge_lock(profile, row, &sum);
+	tally_deinit(&sum);
+	return advice;
 }
 
 struct advice advice_for_parallel_row(const struct profile *profile, const struct parallel_row *row)
 {
-	struct tally sum = {0};
-	struct advice advice;
-
 	if (real_time(profile) < LEAST_SECONDS)
 		return (struct advice){0};
-	MAP_FOR_EACH (const struct parallel_row, other, &profile->parallel_rows)
-		if (is_same_statement(row, other))
-			tally_merge(&sum, &other->tally, MERGE_IN_SEQUENCE);
-	if (row->kind == PARALLEL_REGION)
-		advice = judge_region(profile, row);
-	else if (row->kind == PARALLEL_SERIAL_LOOP || row->kind == PARALLEL_SERIAL_CODE)
-		advice = judge_serial(profile, row, &sum);
-	else
-		advice = judge_lock(profile, row, &sum);
-	tally_deinit(&sum);
+	struct advice advice =
+		row->kind == PARALLEL_REGION ? judge_region(profile, row) : judge_statement(profile, row);
 	advice.function = advice.kind ? profile_find_function(profile, row->function, row->module) : NULL;
 	advice.line = advice.kind ? row->line : NULL;
 	return advice;
@@ -167,7 +168,7 @@ void add_openmp_advice(struct advice_list *list, const struct profile *profile)
 	bool told_of_serial = false;
 
 	for (size_t i = 0; rows[i]; i++) {
-		size_t first = 0;
+		size_t first = rows[i]->kind == PARALLEL_REGION ? i : 0;
 
 		while (!is_same_statement(rows[first], rows[i]))
 			first++;
