@@ -45,6 +45,16 @@ static double seconds_below(const struct stack_times *times, const struct time_p
 	return seconds;
 }
 
+static void charge_owner(struct profile *interval, const struct time_place *place, struct amount amount)
+{
+	const struct function *owner = time_place_owner(place);
+
+	if (!*owner->module)
+		return;
+	tally_add(&profile_function(interval, owner->name, owner->module)->tally, Q_KERNEL_TIME, amount);
+	tally_add(&interval->total, Q_KERNEL_TIME, (struct amount){amount.sum, .source = SOURCE_SAMPLED});
+}
+
 static void add_inferred(struct profile *interval, const struct time_place *place, double seconds)
 {
 	const struct function *frames[GAP_DEPTH_LIMIT + 1];
@@ -55,18 +65,39 @@ static void add_inferred(struct profile *interval, const struct time_place *plac
 		frames[i] = stack_times_function(&interval->kernel, place->frames[i]->name, place->frames[i]->module);
 	frames[place->depth] = stack_times_function(&interval->kernel, FUNCTION_INFERRED, "");
 	stack_times_add(&interval->kernel, inferred, (struct time_amount){seconds, amount.variance});
+	charge_owner(interval, &inferred, amount);
+}
 
-	const struct function *owner = time_place_owner(&inferred);
-	if (!*owner->module)
-		return;
-	tally_add(&profile_function(interval, owner->name, owner->module)->tally, Q_KERNEL_TIME, amount);
-	tally_add(&interval->total, Q_KERNEL_TIME, (struct amount){seconds, .source = SOURCE_SAMPLED});
+static bool lacks_its_frames(const struct time_place *place)
+{
+	return place->depth > 1 && !strcmp(place->frames[1]->name, FUNCTION_PYTHON);
+}
+
+static double seconds_without_frames(const struct stack_times *times)
+{
+	double seconds = 0;
+
+	MAP_FOR_EACH (const struct stack_time, time, &times->rows)
+		seconds += lacks_its_frames(&time->place) ? time->amount.seconds : 0;
+	return seconds;
+}
+
+static void take_from_those_without_frames(struct profile *interval, double share)
+{
+	MAP_FOR_EACH (struct stack_time, time, &interval->kernel.rows)
+		if (lacks_its_frames(&time->place)) {
+			charge_owner(interval, &time->place,
+				     (struct amount){-share * time->amount.seconds, .source = SOURCE_SAMPLED});
+			time->amount.seconds *= 1 - share;
+		}
 }
 
 /* The deepest places first, each with what the table lacks below it, while the kernel's own figure has any left. */
 static void complete_table(const struct stack_times *in_gaps, struct profile *interval)
 {
-	double left = tally_sum(&interval->total, Q_SYSTEM_TIME) - stack_times_seconds(&interval->kernel);
+	double vague = seconds_without_frames(&interval->kernel);
+	double left =
+		vague + fmax(0, tally_sum(&interval->total, Q_SYSTEM_TIME) - stack_times_seconds(&interval->kernel));
 
 	for (size_t depth = GAP_DEPTH_LIMIT; depth; depth--)
 		MAP_FOR_EACH (const struct stack_time, time, &in_gaps->rows) {
@@ -81,6 +112,8 @@ static void complete_table(const struct stack_times *in_gaps, struct profile *in
 			add_inferred(interval, &time->place, seconds);
 			left -= seconds;
 		}
+	if (left < vague)
+		take_from_those_without_frames(interval, 1 - left / vague);
 }
 
 void python_add_kernel_time(const struct python_symbols *symbols, const struct stack_times *in_gaps,
