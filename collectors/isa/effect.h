@@ -25,7 +25,7 @@ struct effect {
 	enum flow flow;
 	uint64_t target; /* of a branch */
 	uint64_t reads, address_reads, writes;
-	bool loads, stores, is_locked, uses_the_frame;
+	bool loads, stores, is_locked, is_fence, uses_the_frame;
 	bool only_moves;
 	bool has_vector_register;
 	uint8_t latency;	    /* in cycles, without a load's */

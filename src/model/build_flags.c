@@ -9,7 +9,7 @@
 
 /* Patterns are those of the shell's extglob. GCC records -march=native as a name and a hundred other flags. */
 static const char bearing_on_speed[] =
-	"-@(O*|march=*|mavx?(2|512f)|mprefer-vector-width=*|f?(no-)@(fast-math|math-errno|"
+	"-@(march=*|mavx?(2|512f)|mprefer-vector-width=*|f?(no-)@(fast-math|math-errno|"
 	"associative-math|unsafe-math-optimizations|?(tree-)?(loop-)vectorize)|fopenmp?(-simd|=*)|fveclib=*)";
 static const char without_avx[] = "-march=@(x86-64?(-v2)|k8*|opteron*|nocona|core2|corei7|nehalem|westmere|amdfam10)";
 
@@ -23,18 +23,19 @@ struct build_flags build_flags_recorded(const char *command_line)
 	AUTO_FREE char *words = string_copy(command_line);
 	struct text_buffer text;
 	FILE *stream = text_buffer_open(&text);
-	bool has_flags = false, has_level = false, has_avx = false;
+	const char *level = "-O0";
+	bool has_flags = false, has_avx = false;
 
 	for (char *rest = words, *word; (word = strsep(&rest, " "));) {
 		has_flags |= *word == '-';
-		has_level |= matches("-O*", word);
+		level = matches("-O*", word) ? word : level;
 		has_avx |= matches("-march=*", word) && !matches(without_avx, word);
 		if (matches(bearing_on_speed, word) && !(has_avx && matches("-mavx*", word)))
 			fprintf(stream, " %s", word);
 	}
 	AUTO_FREE char *kept = text_buffer_close(&text);
-	AUTO_FREE char *all = string_format("-O0%s", kept);
-	return (struct build_flags){has_flags ? text_clean(has_level ? kept + 1 : all) : NULL};
+	AUTO_FREE char *all = string_format("%s%s", level, kept);
+	return (struct build_flags){has_flags ? text_clean(all) : NULL};
 }
 
 struct build_flags build_flags_from_code(bool is_optimised, bool may_have_avx)

@@ -101,7 +101,7 @@ def test_from_a_live_thread_to_its_hottest_loop_and_back(bench, size):
     terminal.enter(f"pftop -p {target.pid}")
     terminal.wait_for("1 Threads")
     terminal.press("c")
-    terminal.wait_for_match(r"^ work: divides and square roots take \d+% of its time \(.*work\.c:3\)")
+    terminal.wait_for_match(r"^ work: divides and square roots take ~?\d+% of its time \(work\.c:14\)")
     terminal.press("Enter")
     terminal.wait_for("Functions of program", "Enter Inspect")
     terminal.press("Enter")
@@ -234,15 +234,17 @@ def test_a_rebuilt_binary_is_refused(bench, flag, message):
     terminal.wait_for("FUNCTION")
     terminal.press("Enter")
     assert "KIND" not in terminal.wait_for(message)
-    assert "(hottest line work.c:3)" in " ".join(bench.run("pftop", "report", "run.json").stdout.split())
+    assert "of its time (work.c:14)" in " ".join(bench.run("pftop", "report", "run.json").stdout.split())
 
 
 def test_the_report_finds_the_line_for_a_snapshot_that_lacks_it(bench):
     build(bench)
     data = record(bench).data
     del data["functions"][0]["hot_line"]
+    for loop in data["machine_loops"]:
+        loop.pop("line", None)
     (bench.directory / "run.json").write_text(json.dumps(data))
-    assert "(hottest line work.c:3)" in " ".join(bench.run("pftop", "report", "run.json").stdout.split())
+    assert "of its time (work.c:14)" in " ".join(bench.run("pftop", "report", "run.json").stdout.split())
 
 
 def test_what_is_missing_is_named_and_then_found(bench):

@@ -204,6 +204,7 @@ bool instruction_effect(const unsigned char *code, size_t size, uint64_t address
 		.loads = class.load_bytes,
 		.stores = class.store_bytes,
 		.is_locked = is_locked(&instruction, class.store_bytes),
+		.is_fence = info->mnemonic == ZYDIS_MNEMONIC_MFENCE,
 		.only_moves = !cost.latency && info->meta.category != ZYDIS_CATEGORY_CMOV,
 		.has_vector_register = cost.on_vector_registers,
 		.latency = cost.latency + (info->meta.category == ZYDIS_CATEGORY_CMOV),

@@ -16,7 +16,7 @@ struct machine {
 	double load_cycles[2];	      /* from L1, without and with an index register */
 	double misprediction_cycles, pause_cycles;
 	double forwarding_cycles;		   /* from the store of an integer to its load */
-	double locked_cycles;			   /* of an atomic update that no other core contends for */
+	double locked_cycles, fence_cycles;	   /* of an atomic update that no other core contends for */
 	double subnormal_cycles[ARITHMETIC_COUNT]; /* that such an operand adds */
 	double system_call_cycles;		   /* of the simplest, which samples put down to the code around it */
 };

@@ -318,6 +318,15 @@ struct miss_ratios {
 	double l2_stall, stall, likely_stall; /* cycles */
 };
 
+/* In a loop that is unrolled far, no one access comes up often before the window ends. */
+static bool is_all_scattered(const struct memory_model *model)
+{
+	const struct access_site *all = &model->all_data;
+
+	return !all->events && all->all_events >= SCATTERED_EVENTS &&
+	       all->tlb.certain + all->tlb.unfilled > SCATTERED_MISS_RATIO * all->all_events;
+}
+
 static struct miss_ratios ratios_at(const struct memory_model *model, uint64_t address, bool fetch)
 {
 	const struct machine *machine = &model->machine;
@@ -334,7 +343,8 @@ static struct miss_ratios ratios_at(const struct memory_model *model, uint64_t a
 
 	ratios.l1 = site->l1_misses / fmax(1, site->events);
 	/* A window of scattered accesses can end before it has filled L1, but they would miss whatever was there. */
-	if (beyond_l2 > SCATTERED_MISS_RATIO && site->all_events >= SCATTERED_EVENTS)
+	if (beyond_l2 > SCATTERED_MISS_RATIO &&
+	    (site->all_events >= SCATTERED_EVENTS || (!fetch && is_all_scattered(model))))
 		ratios.l1 = fmax(ratios.l1, beyond_l2);
 	ratios.writebacks = site->writebacks / fmax(1, site->events);
 	ratios.l2 = fmin(ratios.l1, beyond_l2);

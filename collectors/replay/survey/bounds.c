@@ -1,6 +1,7 @@
 #include "collectors/replay/survey/bounds.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { BLOCKS_FOLLOWED = 200 };
 
@@ -95,7 +96,7 @@ void bounds_survey(struct path *path, const struct path_start *start)
 		struct approach *approach =
 			map_obtain(&approaches, &block->finding.last, sizeof(block->finding.last), sizeof(*approach));
 		note_difference(approach, &integers);
-		if (approach->count >= path->fewest_runs && !approach->has_ended)
+		if (approach->count >= MAX(RUNS_FOR_A_STRIDE, path->fewest_runs) && !approach->has_ended)
 			block->finding.iterations_left = 1 + (double)llabs(approach->first) / approach->step;
 	}
 	map_clear(&approaches);

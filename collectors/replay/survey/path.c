@@ -6,7 +6,7 @@
 
 enum {
 	SLOT_BITS = 12,
-	RUNS_FOR_A_STRIDE = 3,
+	PAGES_THAT_END_A_STREAM = 100,
 	BLOCKS_OF_A_LONG_LOOP = 32,
 	KEPT_BLOCKS = 1000,
 	/* Each takes half a microsecond. A larger loop is left to a later trace, which finds part of it decoded. */
@@ -160,11 +160,29 @@ static void count_runs(struct path *path)
 	path->runs.count -= path->runs.count > 0;
 }
 
+/* A stream that goes from page to page may end within the second iteration of a loop that is unrolled far. */
+static void count_fetches(struct decoding *decoding, const struct memory_access *accesses, size_t count)
+{
+	unsigned runs = 0, leaps = 0;
+	uint64_t page = 0;
+
+	for (const struct memory_access *access = accesses; access < accesses + count; access++)
+		if (access->flags & ACCESS_FETCH) {
+			decoding->runs[slot_of(access->address, SLOT_BITS)]++;
+			runs++;
+		} else {
+			leaps += PAGE_OF(access->address) != page;
+			page = PAGE_OF(access->address);
+		}
+	bool is_cut_short = leaps >= PAGES_THAT_END_A_STREAM && runs < BLOCKS_OF_A_LONG_LOOP;
+	decoding->path->fewest_runs =
+		is_cut_short ? 1 : MAX(RUNS_FOR_A_STRIDE, MIN(FEWEST_RUNS, runs / BLOCKS_OF_A_LONG_LOOP));
+}
+
 void path_follow(struct path *path, const struct architecture *architecture, struct page_source pages,
 		 const struct memory_access *accesses, size_t count)
 {
 	AUTO_FREE struct decoding *decoding = allocate(sizeof(*decoding));
-	unsigned all_runs = 0;
 
 	decoding->path = path;
 	decoding->architecture = architecture;
@@ -173,12 +191,7 @@ void path_follow(struct path *path, const struct architecture *architecture, str
 		forget_code(path);
 	path->surveys++;
 	path->runs.count = path->blocks.count = 0;
-	for (size_t i = 0; i < count; i++)
-		if (accesses[i].flags & ACCESS_FETCH) {
-			decoding->runs[slot_of(accesses[i].address, SLOT_BITS)]++;
-			all_runs++;
-		}
-	path->fewest_runs = MAX(RUNS_FOR_A_STRIDE, MIN(FEWEST_RUNS, all_runs / BLOCKS_OF_A_LONG_LOOP));
+	count_fetches(decoding, accesses, count);
 	for (const struct memory_access *access = accesses; access < accesses + count; access++) {
 		if (access->flags & ACCESS_FETCH) {
 			struct path_block *block = block_of(decoding, access);

@@ -9,6 +9,8 @@
 /* Fewer runs say little of a block, unless the path has few of any. */
 #define FEWEST_RUNS 8
 
+enum { RUNS_FOR_A_STRIDE = 3 };
+
 struct step {
 	struct effect effect;
 	uint64_t address;

@@ -165,6 +165,23 @@ static int element_bytes(const struct path_block *block, const struct step *acce
 	return bytes ?: access->effect.element_bytes;
 }
 
+/* For an access that has hardly run, from its copies in an unrolled loop: a few others may lie between those. */
+static int64_t stride_among_copies(const step_list *steps, size_t index)
+{
+	for (size_t apart = 1; apart <= FEWEST_RUNS; apart++) {
+		size_t first = index >= 2 * apart ? index - 2 * apart : index;
+
+		if (first + 2 * apart >= steps->count)
+			break;
+		uint64_t a = steps->items[first]->notes.memory.first,
+			 b = steps->items[first + apart]->notes.memory.first;
+		if (b != a && b - a == steps->items[first + 2 * apart]->notes.memory.first - b &&
+		    b - a + INT32_MAX < UINT32_MAX)
+			return (int64_t)(b - a);
+	}
+	return 0;
+}
+
 static struct access_finding classify(const struct path_block *block, const step_list *steps, size_t index)
 {
 	struct step *step = steps->items[index];
@@ -172,7 +189,16 @@ static struct access_finding classify(const struct path_block *block, const step
 	struct access_finding finding = {step->address, memory->lowest, memory->highest + memory->size,
 					 .accesses = memory->count};
 
-	if (!has_a_stride(step)) {
+	if (memory->count < RUNS_FOR_A_STRIDE) {
+		const struct step *neighbour = steps->items[index ? index - 1 : 0];
+
+		finding.lowest = MIN(finding.lowest, neighbour->notes.memory.lowest);
+		finding.highest = MAX(finding.highest, neighbour->notes.memory.highest);
+		finding.stride = (int32_t)stride_among_copies(steps, index);
+		finding.pattern = !finding.stride				  ? PATTERN_RANDOM
+				  : (unsigned)abs(finding.stride) <= memory->size ? PATTERN_UNIT
+										  : PATTERN_REGULAR;
+	} else if (!has_a_stride(step)) {
 		finding.pattern = 2 * memory->near >= memory->count ? PATTERN_NEAR : PATTERN_RANDOM;
 	} else if (memory->candidate) {
 		finding.stride = (int32_t)stride_before_unrolling(steps, step);

@@ -44,8 +44,8 @@ static uint64_t changing_bytes(pid_t tid, uint64_t address)
 	unsigned char before[LINE_SIZE], after[LINE_SIZE];
 	uint64_t changed = 0;
 
-	if (process_memory_read(tid, address, before, LINE_SIZE) != LINE_SIZE ||
-	    process_memory_read(tid, address, after, LINE_SIZE) != LINE_SIZE)
+	if (process_memory_read_here(tid, address, before, LINE_SIZE) != LINE_SIZE ||
+	    process_memory_read_here(tid, address, after, LINE_SIZE) != LINE_SIZE)
 		return 0;
 	for (size_t i = 0; i < LINE_SIZE; i++)
 		changed |= (uint64_t)(before[i] != after[i]) << i;

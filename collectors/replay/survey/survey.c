@@ -43,18 +43,19 @@ static void count_step(float *facts, const struct effect *effect, const struct m
 static void count_work(struct path_block *block, const struct machine *machine, double crowding)
 {
 	float *facts = block->finding.facts, runs = block->finding.runs;
-	double loads = 0, vector_stores = 0, locked = 0;
+	double loads = 0, vector_stores = 0, ordering = 0;
 
 	for (const struct step *step = block->steps; step < block->steps + block->step_count; step++) {
 		count_step(facts, &step->effect, machine, runs);
 		loads += step->effect.loads;
 		vector_stores += step->effect.stores && step->effect.has_vector_register;
-		locked += step->effect.is_locked;
+		ordering +=
+			step->effect.is_locked * machine->locked_cycles + step->effect.is_fence * machine->fence_cycles;
 	}
 	double slots = facts[FACT_INSTRUCTIONS] - facts[FACT_BRANCHES];
 	double units = fmax(fmax(slots / ISSUE_WIDTH, facts[FACT_MULTIPLIER_CYCLES]),
 			    fmax(runs * fmax(loads / LOADS_PER_CYCLE, vector_stores), block->finding.taken));
-	facts[FACT_ISSUE_CYCLES] = crowding * units + runs * locked * machine->locked_cycles;
+	facts[FACT_ISSUE_CYCLES] = crowding * units + runs * ordering;
 }
 
 void survey_trace(struct survey *survey, const struct machine *machine, const struct surveyed_trace *trace)

@@ -65,6 +65,14 @@ static void spin(uint64_t left)
 	CHAIN("pause");
 }
 
+static void fence(uint64_t left)
+{
+	uint64_t link = 1;
+
+	left /= UNROLLED * UNROLLED;
+	CHAIN("mfence");
+}
+
 static void call_the_kernel(uint64_t left)
 {
 	for (left /= UNROLLED; left; left--)
@@ -208,6 +216,7 @@ void time_the_core(struct machine *machine)
 	machine->subnormal_cycles[ARITHMETIC_ADD] = subnormal_cycles(hz, add_normal, add_subnormal);
 	machine->subnormal_cycles[ARITHMETIC_MULTIPLY] = subnormal_cycles(hz, multiply_normal, multiply_subnormal);
 	machine->subnormal_cycles[ARITHMETIC_DIVIDE] = subnormal_cycles(hz, divide_normal, divide_subnormal);
+	machine->fence_cycles = hz * seconds_each(fence) * UNROLLED * UNROLLED;
 	machine->pause_cycles = hz * seconds_each(spin) * UNROLLED;
 	machine->system_call_cycles = hz * seconds_each(call_the_kernel) * UNROLLED * UNROLLED;
 	/* A quarter as many branches ran, and half of those were mispredicted. */

@@ -128,14 +128,13 @@ static struct suspect blame_divider(const struct iteration *it)
 	bool is_integer = 2 * facts[FACT_INTEGER_DIVIDER_CYCLES] > divider;
 	struct advice advice = advise(
 		"divides", "divides",
-		can_hoist && is_integer ? "make the divisor a constant or a power of two, or multiply by its reciprocal"
-		: can_hoist		? "hoist the reciprocal out of the loop, and multiply by it"
+		can_hoist && is_integer ? "its divisor is fixed, so make that a constant, or multiply by a reciprocal"
+		: can_hoist		? "its divisor is fixed, so multiply by a reciprocal"
 		: can_vectorise		? "divide less often, or vectorise it with `omp simd`"
 					: "divide less often, or in lower precision",
-		"%s take ~%.0f%% of its time%s", is_integer ? "integer divides" : "divides and square roots",
+		"%s take ~%.0f%% of its time", is_integer ? "integer divides" : "divides and square roots",
 		100 * fmin(1, fmax(divider, hoistable_chain(it)) / it->core *
-				      fmin(1, MOST_SLOWNESS * it->core / it->cycles)),
-		can_hoist ? ", and the divisor does not change" : "");
+				      fmin(1, MOST_SLOWNESS * it->core / it->cycles)));
 
 	if (can_hoist)
 		return saving_in_core(

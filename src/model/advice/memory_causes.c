@@ -69,7 +69,7 @@ static struct suspect blame_scatter(const struct iteration *it)
 	struct advice advice = advise("memory", "random_access",
 				      chases ? "compact the nodes, or sort them into the order in which it visits them"
 					     : "sort the indices, compact the data, or prefetch it",
-				      "it %s, with no stride, over ~%s, with ~%.2g cache misses an iteration",
+				      "it %s, with no stride, over ~%s, with ~%.1f cache misses an iteration",
 				      chases ? "follows pointers" : "jumps about", size_of(facts[FACT_FOOTPRINT]).text,
 				      facts[FACT_RANDOM_LINES]);
 	return suspect_saving(it, advice,

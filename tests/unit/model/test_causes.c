@@ -160,7 +160,7 @@ static void arithmetic_is_blamed_where_it_is_slow(UNUSED_STATE)
 		      9.8, "~90 cycles each");
 	assert_silent((struct script){4, .facts[FACT_SUBNORMALS] = 1});
 	assert_advice((struct script){8, .facts = {[FACT_DIVIDER_CYCLES] = 8, [FACT_SAME_DIVISOR_CYCLES] = 8}},
-		      "divides", 7.5, "hoist the reciprocal");
+		      "divides", 7.5, "by a reciprocal");
 	assert_advice((struct script){8, .facts[FACT_DIVIDER_CYCLES] = 8}, "divides", 0, "divide less often");
 	assert_advice((struct script){2, .math_seconds = 8}, "math_calls", 5, "such as exp take 80%");
 }
@@ -171,7 +171,7 @@ static void only_flags_that_it_lacks_are_suggested(UNUSED_STATE)
 				.facts = {UNIT_STRIDE, [FACT_VECTOR_INSTRUCTIONS] = 4, [FACT_VECTOR_BITS] = 512,
 					  [FACT_VECTOR_FLOATS] = 2}};
 
-	assert_advice(narrow, "narrow_vectors", 5, "-march=x86-64 -O3 (work.c:10); build it with -march=native.");
+	assert_advice(narrow, "narrow_vectors", 5, "-O3 -march=x86-64 (work.c:10); build it with -march=native.");
 	narrow.flags = NATIVE;
 	assert_silent(narrow);
 	assert_advice((struct script){2, .flags = "GNU C17 12.2.0 -march=znver3 -g", .facts[FACT_FRAME_ACCESSES] = 3},

@@ -119,6 +119,14 @@ static void an_unrolled_stride_is_that_of_the_source(void **state)
 	assert_near(rig->hottest.iterations_left, 512000 / 256, 0);
 }
 
+ROUTINE(column, "1: .rept 80; mov rax, [rdi]; add rdi, 4104; .endr; jmp 1b");
+
+static void a_stride_shows_within_one_iteration_of_a_loop_that_is_unrolled_far(void **state)
+{
+	survey(*state, column, 1);
+	assert_strides(*state, PATTERN_REGULAR, 4104);
+}
+
 ROUTINE(sum, "xor eax, eax; 1: addsd xmm0, [rdi + rax * 8]; inc rax; cmp rax, 60000; jne 1b");
 ROUTINE(prefix_sum, "xor eax, eax; 1: addsd xmm0, [rdi + rax * 8]; movsd [rdi + rax * 8], xmm0; inc rax;"
 		    "cmp rax, 60000; jne 1b");
@@ -242,6 +250,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		rig_test(an_unrolled_stride_is_that_of_the_source),
+		rig_test(a_stride_shows_within_one_iteration_of_a_loop_that_is_unrolled_far),
 		rig_test(a_sum_differs_from_a_recurrence_and_from_a_long_iteration),
 		rig_test(random_indices_have_no_stride_and_mislead_a_branch),
 		rig_test(a_whole_pass_is_counted_and_its_data_is_not_fresh),
