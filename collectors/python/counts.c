@@ -118,7 +118,8 @@ static void share_out_row(struct books *books, const struct portion *portion, qu
 	double seconds = native ? tally_sum(&native->tally, Q_USER_TIME) : 0;
 	struct tally rates = {0};
 
-	for (quantity_set left = seconds > 0 ? native->tally.present & quantities : 0; left; left &= left - 1) {
+	for (quantity_set left = native && seconds > 0 ? native->tally.present & quantities : 0; left;
+	     left &= left - 1) {
 		const struct amount *amount = tally_find(&native->tally, quantity_set_first(left));
 
 		tally_add(&rates, quantity_set_first(left),

@@ -68,36 +68,33 @@ static void add_inferred(struct profile *interval, const struct time_place *plac
 	charge_owner(interval, &inferred, amount);
 }
 
-static bool lacks_its_frames(const struct time_place *place)
+/* A few looks may have been given all of a thread's kernel time. Of a Python row's, this is what no gap bears out. */
+static double doubtful_seconds(const struct python_symbols *symbols, const struct stack_times *in_gaps,
+			       const struct stack_time *row)
 {
-	return place->depth > 1 && !strcmp(place->frames[1]->name, FUNCTION_PYTHON);
-}
+	double seconds = row->amount.seconds;
+	bool is_pythons = false;
 
-static double seconds_without_frames(const struct stack_times *times)
-{
-	double seconds = 0;
-
-	MAP_FOR_EACH (const struct stack_time, time, &times->rows)
-		seconds += lacks_its_frames(&time->place) ? time->amount.seconds : 0;
-	return seconds;
-}
-
-static void take_from_those_without_frames(struct profile *interval, double share)
-{
-	MAP_FOR_EACH (struct stack_time, time, &interval->kernel.rows)
-		if (lacks_its_frames(&time->place)) {
-			charge_owner(interval, &time->place,
-				     (struct amount){-share * time->amount.seconds, .source = SOURCE_SAMPLED});
-			time->amount.seconds *= 1 - share;
-		}
+	for (size_t i = 0; i < row->place.depth && !is_pythons; i++)
+		is_pythons = !strcmp(row->place.frames[i]->name, FUNCTION_PYTHON) ||
+			     python_symbol_named(symbols, row->place.frames[i]->name, row->place.frames[i]->module);
+	if (!is_pythons || row->place.kind == KERNEL_OTHER)
+		return 0;
+	MAP_FOR_EACH (const struct stack_time, gap, &in_gaps->rows)
+		seconds -= begins_with(&row->place, &gap->place) ? fmax(0, gap->amount.seconds) : 0;
+	return fmax(0, seconds);
 }
 
 /* The deepest places first, each with what the table lacks below it, while the kernel's own figure has any left. */
-static void complete_table(const struct stack_times *in_gaps, struct profile *interval)
+static void complete_table(const struct python_symbols *symbols, const struct stack_times *in_gaps,
+			   struct profile *interval)
 {
-	double vague = seconds_without_frames(&interval->kernel);
+	double doubtful = 0;
+
+	MAP_FOR_EACH (const struct stack_time, row, &interval->kernel.rows)
+		doubtful += doubtful_seconds(symbols, in_gaps, row);
 	double left =
-		vague + fmax(0, tally_sum(&interval->total, Q_SYSTEM_TIME) - stack_times_seconds(&interval->kernel));
+		doubtful + fmax(0, tally_sum(&interval->total, Q_SYSTEM_TIME) - stack_times_seconds(&interval->kernel));
 
 	for (size_t depth = GAP_DEPTH_LIMIT; depth; depth--)
 		MAP_FOR_EACH (const struct stack_time, time, &in_gaps->rows) {
@@ -112,8 +109,15 @@ static void complete_table(const struct stack_times *in_gaps, struct profile *in
 			add_inferred(interval, &time->place, seconds);
 			left -= seconds;
 		}
-	if (left < vague)
-		take_from_those_without_frames(interval, 1 - left / vague);
+	if (left >= doubtful)
+		return;
+	MAP_FOR_EACH (struct stack_time, row, &interval->kernel.rows) {
+		double taken = doubtful_seconds(symbols, in_gaps, row) * (1 - left / doubtful);
+
+		if (taken > 0)
+			charge_owner(interval, &row->place, (struct amount){-taken, .source = SOURCE_SAMPLED});
+		row->amount.seconds -= taken;
+	}
 }
 
 void python_add_kernel_time(const struct python_symbols *symbols, const struct stack_times *in_gaps,
@@ -121,7 +125,7 @@ void python_add_kernel_time(const struct python_symbols *symbols, const struct s
 {
 	if (!map_count(&symbols->known))
 		return;
-	complete_table(in_gaps, interval);
+	complete_table(symbols, in_gaps, interval);
 	MAP_FOR_EACH (const struct stack_time, time, &interval->kernel.rows)
 		for (size_t i = 0; i < time->place.depth; i++) {
 			const struct function *frame = time->place.frames[i];

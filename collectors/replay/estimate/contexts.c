@@ -36,7 +36,7 @@ struct context_rates estimator_rates_in_context(struct estimator *estimator, con
 {
 	const struct known_function *whole = evidence_usable(&estimator->evidence, symbol);
 
-	if (!whole)
+	if (!whole || !whole->parts)
 		return (struct context_rates){0};
 	AUTO_FREE struct kept_part *own = parts_in(whole, context);
 	struct known_function function = *whole;

@@ -18,7 +18,7 @@ struct heap {
 struct heap *heap_create(void);
 void heap_set(uint64_t address, uint64_t word);
 uint64_t heap_text(const uint32_t *characters, size_t length, unsigned width);
-uint64_t heap_ascii(const char *text);
+uint64_t heap_ascii(const char *letters);
 /* Its instructions are all in one line, unless it has a table. */
 uint64_t heap_code(uint64_t name, uint64_t file, int first_line, const unsigned char *table, size_t table_size);
 /* Each adds the thread's innermost frame, and gives its address. The first stands for a call of the interpreter. */
