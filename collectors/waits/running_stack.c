@@ -45,7 +45,7 @@ static bool find_caller(const struct search *search, struct link *link)
 	uint64_t least = link->slot + link->site->frame_bytes;
 	size_t above = links_from(search, least);
 
-	for (size_t tried = 0; above-- && tried < CALLERS_TRIED; tried++) {
+	for (size_t tried = 0; search->links.items && above-- && tried < CALLERS_TRIED; tried++) {
 		const struct link *caller = &search->links.items[above];
 
 		if (caller->slot != least && !link->site->frame_varies)

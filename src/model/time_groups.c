@@ -46,12 +46,11 @@ struct time_groups time_groups_of(const struct stack_times *times, enum time_gro
 		const void *key[] = {time_kind_info(place->kind), fine || !named_lock ? owner : NULL,
 				     fine ? place->call : NULL, fine || named_lock ? place->object : NULL};
 		size_t *position = map_obtain(&positions, key, sizeof(key), sizeof(*position));
+		struct time_group *group =
+			*position && groups.items ? &groups.items[*position - 1] : ARRAY_PUSH(groups);
 
-		if (!*position) {
-			(void)ARRAY_PUSH(groups);
-			*position = groups.count;
-		}
-		add_row(&groups.items[*position - 1], row, owner);
+		*position = (size_t)(group - groups.items) + 1;
+		add_row(group, row, owner);
 	}
 	map_clear(&positions);
 	if (groups.count)

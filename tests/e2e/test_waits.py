@@ -170,7 +170,8 @@ def test_the_view_lists_waits_and_opens_their_stacks(bench):
     terminal.press("9")
     terminal.wait_for("[9 Waits]", "save < serve < main", "work_ready")
     rows = [line.split() for line in terminal.lines() if re.match(r" *[\d.]+s +[\d.]+s ", line)]
-    assert [next(word for word in words if word.isalpha()) for words in rows] == ["lock", "disk", "blocked", "page", "kernel", "system", "condition"]
+    assert [next(word for word in words if word.isalpha()) for words in rows] == [
+        "lock", "disk", "blocked", "page", "kernel", "system", "condition"]
     terminal.press("Enter")
     terminal.wait_for("Stacks of lock: <b>store_lock", "main")
     terminal.press("Escape")

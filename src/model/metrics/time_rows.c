@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Less than this share of the kernel's figure is not worth a row for lacking a stack. */
+/* Less than this share of the elapsed time is not worth a row for lacking a stack. */
 #define NOTABLE_UNPLACED 0.02
 #define NEGLIGIBLE_SECONDS 0.005
 
@@ -18,7 +18,7 @@ static void add_table(struct time_rows *rows, const struct profile *profile, enu
 		*ARRAY_PUSH(rows->all) = (struct time_row){*group, table, time_group_subject(group),
 							   time_kind_info(group->heaviest->place.kind)->name};
 	free(groups.items);
-	if (unplaced > NEGLIGIBLE_SECONDS && unplaced > NOTABLE_UNPLACED * tally_sum(&profile->total, time))
+	if (unplaced > NEGLIGIBLE_SECONDS && unplaced > NOTABLE_UNPLACED * tally_sum(&profile->total, Q_REAL_TIME))
 		*ARRAY_PUSH(rows->all) = (struct time_row){
 			{.owner = blocked ? stack_mark(MARK_NO_STACK) : &kernel, .amount = {unplaced}},
 			table,

@@ -170,9 +170,9 @@ static void *list_of(const struct map *map, size_t *count)
 	return list;
 }
 
-static bool write_gzipped(FILE *stream, unsigned char *bytes, size_t size)
+static bool write_gzipped(FILE *stream, const unsigned char *bytes, size_t size)
 {
-	z_stream zipper = {.next_in = bytes, .avail_in = size};
+	z_stream zipper = {.next_in = (unsigned char *)bytes, .avail_in = size};
 
 	if (deflateInit2(&zipper, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, ZLIB_MEMORY_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK) {

@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define NAMED __attribute__((noinline, noclone))
+#define NAMED __attribute__((noinline))
 #define NO_TAIL_CALL __asm__ volatile("" ::: "memory")
 #define BUFFER_BYTES (4 << 20)
 #define PAGE_BYTES 4096

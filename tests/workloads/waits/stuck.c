@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define POOL_THREADS 6
-#define NAMED __attribute__((noinline, noclone))
+#define NAMED __attribute__((noinline))
 #define NO_TAIL_CALL __asm__ volatile("" ::: "memory")
 
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER, pool_lock = PTHREAD_MUTEX_INITIALIZER;
