@@ -188,12 +188,16 @@ static bool write_gzipped(FILE *stream, const unsigned char *bytes, size_t size)
 
 static bool write_message(FILE *stream, const struct builder *builder, Pprof__Profile message)
 {
-	AUTO_FREE Pprof__Sample **samples = message.sample = list_of(&builder->samples, &message.n_sample);
-	AUTO_FREE Pprof__Mapping **mappings = message.mapping = list_of(&builder->mappings, &message.n_mapping);
-	AUTO_FREE Pprof__Location **locations = message.location = list_of(&builder->locations, &message.n_location);
-	AUTO_FREE Pprof__Function **functions = message.function = list_of(&builder->functions, &message.n_function);
+	AUTO_FREE Pprof__Sample **samples = list_of(&builder->samples, &message.n_sample);
+	AUTO_FREE Pprof__Mapping **mappings = list_of(&builder->mappings, &message.n_mapping);
+	AUTO_FREE Pprof__Location **locations = list_of(&builder->locations, &message.n_location);
+	AUTO_FREE Pprof__Function **functions = list_of(&builder->functions, &message.n_function);
 	AUTO_FREE char **strings = message.string_table = allocate(map_count(&builder->strings) * sizeof(*strings));
 
+	message.sample = samples;
+	message.mapping = mappings;
+	message.location = locations;
+	message.function = functions;
 	MAP_FOR_EACH (const struct string_entry, entry, &builder->strings)
 		strings[message.n_string_table++] = entry->text;
 	AUTO_FREE unsigned char *bytes = allocate(pprof__profile__get_packed_size(&message));
