@@ -55,7 +55,7 @@ def files_in(bench):
 
 
 def skip_if_sanitized(programs):
-    if b"libasan" in (programs / "pftop").read_bytes():
+    if b"__asan_init" in (programs / "pftop").read_bytes():
         pytest.skip("the sanitized build would only repeat this")
 
 

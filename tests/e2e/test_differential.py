@@ -31,7 +31,7 @@ def case(ways, shows, **variants):
 
 
 def need_address_space_limits(run):
-    if b"libasan" in (run.bench.programs / "pftop").read_bytes():
+    if b"__asan_init" in (run.bench.programs / "pftop").read_bytes():
         pytest.skip("AddressSanitizer needs more memory than this case allows")
 
 

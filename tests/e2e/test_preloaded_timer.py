@@ -31,7 +31,7 @@ pytestmark = [pytest.mark.parallel,
 
 @pytest.fixture
 def only_once(programs):
-    if b"libasan" in (programs / "pftop").read_bytes():
+    if b"__asan_init" in (programs / "pftop").read_bytes():
         pytest.skip("this tests only the library, which is never sanitized")
 
 
