@@ -8,6 +8,8 @@
 
 static void forget_stacks(timed_stacks *stacks, size_t count)
 {
+	if (!stacks->items)
+		return;
 	for (size_t i = 0; i < count; i++)
 		free(stacks->items[i].frames);
 	for (size_t i = count; i < stacks->count; i++)

@@ -8,4 +8,4 @@
  * The master comes first, and each member has a task. Also decides, in the workers' samples and stacks, whether a free
  * one was at the barrier or idle.
  */
-struct balance team_account(const member_list *team, const struct tasks *tasks);
+struct balance team_account(const member_list *members, const struct tasks *tasks);

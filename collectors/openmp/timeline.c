@@ -145,12 +145,17 @@ static struct piece delay_at(const struct cutting *cutting, struct gap gap, doub
 {
 	bool early = time - gap.start < gap.end - time;
 	struct doing nearer = early ? gap.before : gap.after, farther = early ? gap.after : gap.before;
-	const struct work_mark *others = others_working(cutting->marks, cutting->member, time);
 
-	if (nearer.activity == ACTIVITY_SERIAL && others && others->unbroken && farther.activity != ACTIVITY_SERIAL)
-		nearer = farther;
-	return (struct piece){time, seconds, decided(cutting, nearer, time),
-			      .doubt = nearer.activity == farther.activity ? 0 : seconds / 2};
+	/* Serial code has ended before any work in the gap, or begins only after all of it. */
+	if (nearer.activity == ACTIVITY_SERIAL && farther.activity != ACTIVITY_SERIAL &&
+	    FIRST_FROM(*cutting->marks, time) != FIRST_FROM(*cutting->marks, early ? gap.start : gap.end))
+		nearer = early ? farther : (struct doing){ACTIVITY_BARRIER};
+	/* Among short regions, the delay may have come at a barrier that no sample saw. */
+	bool may_be_parallel = nearer.activity == ACTIVITY_SERIAL &&
+			       (nearer.activity != farther.activity || !is_in_lull(cutting, time));
+	double doubt = may_be_parallel ? seconds : nearer.activity == farther.activity ? 0 : seconds / 2;
+
+	return (struct piece){time, seconds, decided(cutting, nearer, time), .doubt = doubt};
 }
 
 static void cut_gap(struct cutting *cutting, struct gap gap)

@@ -143,7 +143,14 @@ static void waiting_for_a_thread_that_has_no_cpu_promises_no_gain(void **state)
 	assert_about(outcome.gain_of[0], 0);
 }
 
-static void nor_does_taking_over_its_chunks(void **state)
+static void serial_code_does_not_begin_while_a_worker_still_works(void **state)
+{
+	(void)state;
+	/* The worker's last sample is up to two periods early in each of 200 cycles. Halving the gap would give 2. */
+	assert_float_equal(RUN(0.001, "1111qqqqqqqqqqqqssss", "1qq1qq1qq1qq1qq1zzzz").serial, 0.8, 400 * PERIOD);
+}
+
+static void taking_over_a_delayed_threads_chunks_promises_no_gain(void **state)
 {
 	(void)state;
 	assert_about(RUN(0.02, "1111", "1qq1").gain_of[0], 0);
@@ -157,7 +164,8 @@ int main(void)
 		cmocka_unit_test(a_master_that_sleeps_between_regions_is_serial),
 		cmocka_unit_test(imbalance_that_moves_between_threads_is_found),
 		cmocka_unit_test(waiting_for_a_thread_that_has_no_cpu_promises_no_gain),
-		cmocka_unit_test(nor_does_taking_over_its_chunks),
+		cmocka_unit_test(taking_over_a_delayed_threads_chunks_promises_no_gain),
+		cmocka_unit_test(serial_code_does_not_begin_while_a_worker_still_works),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,6 +69,7 @@ APART static void even(void)
 /* The last items take all the time; or, if `moving`, the first and the last in turn. */
 APART static void uneven(int chunk, int moving)
 {
+	(void)chunk; /* to a tool that skips the pragmas */
 	before_region();
 #pragma omp parallel /* line: uneven */
 	{
