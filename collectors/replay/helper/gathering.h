@@ -36,7 +36,7 @@ struct gathering {
 	struct watched_lines watched;
 	struct speed speed; /* credible, or zeroed */
 	uint64_t speed_at;  /* how far the trace had got when it gave that */
-	bool is_traced, is_contradicted, is_described, is_sound;
+	bool is_traced, is_contradicted, is_described, is_sound, has_watched;
 
 	enum attempt_outcome outcome;
 	struct stretch stretch;

@@ -14,7 +14,9 @@ static bool is_slower_than_credible(const struct gathering *gathering, double se
 	bool may_have_restarted = __builtin_popcount(gathering->speed.agreeing) == 1 ||
 				  !gathering->speed.is_explained || tries_mostly_fail(&gathering->place->consistency);
 
-	return may_have_restarted && seconds * gathering->stretch.clock_hz > SLOWEST_BESIDE_MODELS * worst;
+	/* The models know nothing of lines that other cores take away. */
+	return may_have_restarted && !sharing_was_seen(&gathering->watched) &&
+	       seconds * gathering->stretch.clock_hz > SLOWEST_BESIDE_MODELS * worst;
 }
 
 /* The thread's clock counts system calls too. A rare one would be long, and would have made the legs disagree. */

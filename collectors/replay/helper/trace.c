@@ -37,13 +37,27 @@ static bool wants_to_go_far(const struct gathering *gathering)
 	       (gathering->reach == TRACE_WHILE_PROMISING && look_back_is_promising(&gathering->worker->back));
 }
 
+/* As soon as the first accesses are in, since the trace may outlast the pause. */
+static void watch_written_lines(struct gathering *gathering)
+{
+	size_t count;
+	const struct memory_access *accesses = memory_model_accesses(gathering->thread->memory, &count);
+
+	if (gathering->has_watched || !count)
+		return;
+	gathering->has_watched = true;
+	gathering->watched =
+		sharing_watch(gathering->thread->id.tid, accesses, count, gathering->worker->copies.pause_ends);
+}
+
 static bool has_gone_far_enough(void *context, uint64_t instructions)
 {
-	const struct gathering *gathering = context;
+	struct gathering *gathering = context;
 	const struct speed *speed = &gathering->speed;
 	bool has_speed =
 		speed->agreeing && (speed->error < NARROW_DISTANCE || has_left_the_loop(gathering, instructions));
 
+	watch_written_lines(gathering);
 	if (has_speed && instructions > SHARE_OF_DISTANCE * speed->instructions &&
 	    !memory_model_wants_more(gathering->thread->memory))
 		return true;
@@ -111,15 +125,6 @@ static void choose_reach(struct gathering *gathering)
 			tries_is_due(&place->long_traces, FINDS_A_SPEED) ? TRACE_WHILE_PROMISING : TRACE_BRIEFLY;
 }
 
-static void watch_written_lines(struct gathering *gathering)
-{
-	size_t count;
-	const struct memory_access *accesses = memory_model_accesses(gathering->thread->memory, &count);
-
-	gathering->watched =
-		sharing_watch(gathering->thread->id.tid, accesses, count, gathering->worker->copies.pause_ends);
-}
-
 void trace_gather(struct gathering *gathering)
 {
 	struct worker *worker = gathering->worker;
@@ -135,7 +140,6 @@ void trace_gather(struct gathering *gathering)
 	window.start_over = start_over;
 	start_over(gathering);
 	gathering_interpret(gathering, window, &gathering->trace);
-	watch_written_lines(gathering);
 	learn(gathering);
 	/* The speed is only that of the loop, so the trace must end with it. */
 	if (has_left_the_loop(gathering, gathering->trace.total.instructions))

@@ -72,6 +72,14 @@ struct watched_lines sharing_watch(pid_t tid, const struct memory_access *access
 	return clock_now() < held_until ? watched : (struct watched_lines){0};
 }
 
+bool sharing_was_seen(const struct watched_lines *watched)
+{
+	for (size_t i = 0; i < watched->count; i++)
+		if (watched->items[i].changed)
+			return true;
+	return false;
+}
+
 static bool is_recent(const struct writer *writer, double now)
 {
 	return writer->tid && now < writer->time + SECONDS_REMEMBERED;

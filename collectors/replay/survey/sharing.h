@@ -16,6 +16,7 @@ struct watched_lines {
 
 /* Takes a few microseconds. It finds none unless the thread is held until it has done. */
 struct watched_lines sharing_watch(pid_t tid, const struct memory_access *accesses, size_t count, double held_until);
+bool sharing_was_seen(const struct watched_lines *watched);
 
 struct written_lines *written_lines_create(void) __attribute__((returns_nonnull)); /* to free */
 /* Remembers what the thread writes on this path, and gives the blocks their facts of shared stores. */

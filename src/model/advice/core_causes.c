@@ -32,7 +32,10 @@ static double lanes_of(const struct iteration *it)
 static struct suspect saving_in_core(const struct iteration *it, struct advice advice, double repaired)
 {
 	const double *facts = it->facts;
-	double running = it->cycles - it->branches, slowness = fmin(MOST_SLOWNESS, running / it->core);
+	double running = it->cycles - it->branches, slowness = running / it->core;
+	/* With its data at hand, whatever else slows it is likely to come with each instruction. */
+	if (facts[FACT_FOOTPRINT] > facts[FACT_L2_BYTES] || slowness > MOST_SLOWNESS * MOST_SLOWNESS)
+		slowness = fmin(slowness, MOST_SLOWNESS);
 	double bytes = facts[FACT_SCATTERED_ACCESSES] > NEGLIGIBLE
 			       ? it->lines * LINE_BYTES
 			       : fmin(it->lines * LINE_BYTES, facts[FACT_UNIT_BYTES]);
@@ -104,9 +107,11 @@ static struct suspect blame_build(const struct iteration *it)
 	const double *facts = it->facts;
 	double needed = 1 - fmin(1 - NEGLIGIBLE, 2 * facts[FACT_FRAME_ACCESSES] / facts[FACT_INSTRUCTIONS]);
 	double chain = facts[FACT_SUM_CYCLES] + facts[FACT_RECURRENCE_CYCLES] + facts[FACT_VECTOR_CHAIN_CYCLES];
-	struct suspect suspect =
-		saving_in_core(it, advise_optimising(&it->loop->flags),
-			       fmax(fmax(needed * facts[FACT_ISSUE_CYCLES], chain), facts[FACT_DIVIDER_CYCLES]));
+	double repaired = fmax(fmax(needed * facts[FACT_ISSUE_CYCLES], chain), facts[FACT_DIVIDER_CYCLES]);
+	bool vectorises =
+		suits_vectors(it) && facts[FACT_BRANCHES] < 1 + NEGLIGIBLE && facts[FACT_SUM_CYCLES] < COUNTER_CYCLES;
+	struct suspect suspect = saving_in_core(it, advise_optimising(&it->loop->flags),
+						vectorises ? repaired / lanes_of(it) : repaired);
 
 	/* Nothing else about such code is worth knowing yet. */
 	if (suspect.cycles < LEAST_LOSS * it->cycles)

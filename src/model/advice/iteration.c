@@ -8,6 +8,8 @@
 #define L2_RATE 24
 #define LAST_LEVEL_RATE 12
 #define MEMORY_RATE 6
+/* What a store to a line that another core keeps writing usually costs, for a loop whose speed is not known. */
+#define CONTENTION_CYCLES 30
 /* Relative: how far the model of a repaired loop may be off. */
 #define REPAIR_ERROR 0.5
 
@@ -48,7 +50,8 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 	} else {
 		it.measured = value_missing("its speed was not measured");
 		it.cycles = fmax(it.core, transfer_cycles(&it, it.lines * LINE_BYTES, facts[FACT_FOOTPRINT])) +
-			    it.branches + facts[FACT_SUBNORMAL_CYCLES];
+			    it.branches + facts[FACT_SUBNORMAL_CYCLES] +
+			    CONTENTION_CYCLES * (facts[FACT_FALSELY_SHARED_STORES] + facts[FACT_TRULY_SHARED_STORES]);
 	}
 	it.core = fmin(it.core, it.cycles);
 	it.branches = fmin(it.branches, it.cycles - it.core);
