@@ -6,7 +6,7 @@
 
 /* What one core of a server usually sustains, in bytes a cycle. */
 #define L2_RATE 24
-#define LAST_LEVEL_RATE 12
+#define LAST_LEVEL_RATE 16
 #define MEMORY_RATE 6
 /* What a store to a line that another core keeps writing usually costs, for a loop whose speed is not known. */
 #define CONTENTION_CYCLES 30
@@ -41,8 +41,11 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 		.widest_bits = profile->run.vector_bits,
 	};
 	struct value mispredicting = profile_value(profile, row, Q_BRANCH_MISS_TIME);
+	double shared = facts[FACT_FALSELY_SHARED_STORES] + facts[FACT_TRULY_SHARED_STORES];
+	/* A probe can keep the other writer from running, and then times a loop that has the line to itself. */
+	bool is_disturbed = shared > 0 && 2 * it.measured.error > it.measured.number;
 
-	if (value_known(it.measured) && it.measured.number > 0 && it.seconds.number > 0) {
+	if (value_known(it.measured) && !is_disturbed && it.measured.number > 0 && it.seconds.number > 0) {
 		it.cycles = it.measured.number;
 		it.clock_hz = known_or(profile_value(profile, row, Q_CYCLES), 0) / it.seconds.number;
 		if (value_known(mispredicting))
@@ -50,8 +53,7 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 	} else {
 		it.measured = value_missing("its speed was not measured");
 		it.cycles = fmax(it.core, transfer_cycles(&it, it.lines * LINE_BYTES, facts[FACT_FOOTPRINT])) +
-			    it.branches + facts[FACT_SUBNORMAL_CYCLES] +
-			    CONTENTION_CYCLES * (facts[FACT_FALSELY_SHARED_STORES] + facts[FACT_TRULY_SHARED_STORES]);
+			    it.branches + facts[FACT_SUBNORMAL_CYCLES] + CONTENTION_CYCLES * shared;
 	}
 	it.core = fmin(it.core, it.cycles);
 	it.branches = fmin(it.branches, it.cycles - it.core);
