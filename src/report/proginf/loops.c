@@ -149,7 +149,7 @@ static void print_causes(const struct page *page, const struct advised_loop *loo
 {
 	const char *heading = "\n  Causes and remedies\n";
 
-	for (const struct advised_loop *loop = loops; loop < loops + count; loop++) {
+	for (const struct advised_loop *loop = loops; count && loop < loops + count; loop++) {
 		if (!loop->advice.kind)
 			continue;
 		AUTO_FREE char *name =
