@@ -102,7 +102,7 @@ static enum attempt_outcome stop_again(struct probe *probe, const struct preempt
 	return probe->hold.is_traced ? ATTEMPT_MISSED : catch_thread(probe, preemptor);
 }
 
-const struct stop_method stops_by_perf_events = {.longest_wait_for_an_address = 30e-3,
+const struct stop_method stops_by_perf_events = {.longest_wait_for_an_address = 0.1,
 						 .prepare = open_timer,
 						 .if_unprepared = ATTEMPT_TIMER_REFUSED,
 						 .finish = close_timer,
