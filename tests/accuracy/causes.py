@@ -63,9 +63,11 @@ def judge_fault(name, cause, line, times, advice):
 def judge_set(runner, name, source, compiler):
     program = build(runner, source, compiler, compiled_apart(compiler) if "APART" in source.read_text() else {})
     run = runner.measure(name, Job(["./program", SECONDS], {"program": program}))
-    times = {kernel: (float(calls), float(seconds)) for kernel, calls, seconds in map(str.split, run.output.splitlines())}
+    times = {kernel: (float(calls), float(seconds))
+             for kernel, calls, seconds in map(str.split, run.output.splitlines())}
     print_head(name, "Kernel", "Cause", "Named", "Really saved", "Gain", "Named on its twin")
-    results = [judge_fault(kernel, *fault, times, run.snapshot["advice"]) for kernel, fault in planted_in(source).items()]
+    results = [judge_fault(kernel, *fault, times, run.snapshot["advice"])
+               for kernel, fault in planted_in(source).items()]
     met = True
     for title, column in zip(("Causes right", "Gains within a factor of two", "Twins without it"), zip(*results)):
         judged = [each for each in column if each is not None]
