@@ -49,7 +49,9 @@ static bool note_sought(struct loop_lines *lines, const char *path, const char *
 {
 	AUTO_FREE char *key = string_format("%s\n%s\n%s", path, build_id, function);
 
-	return add ? map_obtain(&lines->sought, key, strlen(key), 1) : map_find(&lines->sought, key, strlen(key));
+	if (add)
+		map_obtain(&lines->sought, key, strlen(key), 1);
+	return map_find(&lines->sought, key, strlen(key));
 }
 
 static void take_branches_and_flags(struct loop_lines *lines, const struct listing *listing)

@@ -35,6 +35,7 @@ const char *loop_fact_key(enum loop_fact fact)
 		[FACT_SUBNORMAL_CYCLES] = "subnormal_cycles",
 		[FACT_FALSELY_SHARED_STORES] = "falsely_shared_stores",
 		[FACT_TRULY_SHARED_STORES] = "truly_shared_stores",
+		[FACT_CONTESTED_STORES] = "contested_stores",
 		[FACT_UNIT_ACCESSES] = "unit_accesses",
 		[FACT_UNIT_BYTES] = "unit_bytes",
 		[FACT_UNIT_STORES] = "unit_stores",

@@ -36,6 +36,7 @@ enum loop_fact {
 	FACT_SUBNORMAL_CYCLES,
 	FACT_FALSELY_SHARED_STORES,
 	FACT_TRULY_SHARED_STORES,
+	FACT_CONTESTED_STORES, /* of those two kinds, where the other thread was seen to write at the same time */
 
 	FACT_UNIT_ACCESSES, /* that go through an array without gaps */
 	FACT_UNIT_BYTES,

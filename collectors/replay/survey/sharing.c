@@ -122,7 +122,7 @@ static void note_store(struct written_lines *lines, const struct path *path, pid
 	}
 	if (line->latest.survey != writer.survey) {
 		line->other = line->latest.tid == writer.tid ? line->other : line->latest;
-		if (line->other.instruction && !is_on_path(path, line->other.instruction))
+		if (line->other.tid && !is_on_path(path, line->other.instruction))
 			line->other = (struct writer){0};
 		line->latest = writer;
 		line->latest.instruction = store->instruction;
@@ -145,6 +145,7 @@ static void judge_store(const struct written_line *line, const struct memory_acc
 		finding->facts[FACT_TRULY_SHARED_STORES]++;
 	else
 		return;
+	finding->facts[FACT_CONTESTED_STORES] += line->other.tid == UNKNOWN_THREAD;
 	finding->shared = store->address;
 }
 
@@ -155,7 +156,8 @@ static void note_changes(struct written_lines *lines, const struct watched_lines
 		struct written_line *line = slot_for(lines, pid, &store);
 
 		if (seen->changed && holds(line, pid, &store))
-			line->other = (struct writer){UNKNOWN_THREAD, .rewrites = FEWEST_RUNS, seen->changed, now};
+			line->other = (struct writer){UNKNOWN_THREAD, .rewrites = FEWEST_RUNS, seen->changed, now,
+						      line->latest.instruction};
 	}
 }
 

@@ -41,7 +41,9 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 		.widest_bits = profile->run.vector_bits,
 	};
 	struct value mispredicting = profile_value(profile, row, Q_BRANCH_MISS_TIME);
-	double shared = facts[FACT_FALSELY_SHARED_STORES] + facts[FACT_TRULY_SHARED_STORES];
+	double shared = facts[FACT_CONTESTED_STORES] > 0
+				? facts[FACT_FALSELY_SHARED_STORES] + facts[FACT_TRULY_SHARED_STORES]
+				: 0;
 	/* A probe can keep the other writer from running, and then times a loop that has the line to itself. */
 	bool is_disturbed = shared > 0 && 2 * it.measured.error > it.measured.number;
 

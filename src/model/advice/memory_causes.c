@@ -138,6 +138,8 @@ struct suspect judge_sharing(const struct iteration *it)
 				 "threads write different bytes of %s", line)
 			: advise("memory", "true_sharing", "keep a copy for each thread, and combine them afterwards",
 				 "threads write the same bytes of %s", line);
+	if (!value_known(it->measured) && !(it->facts[FACT_CONTESTED_STORES] > 0))
+		return (struct suspect){advice, fmin(1, falsely + truly) * it->cycles};
 	return suspect_saving(
 		it, advice,
 		fmin((falsely + truly) * CONTENDED_LATENCY, it->cycles - it->branches - fmax(it->core, streaming)));

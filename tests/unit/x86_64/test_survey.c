@@ -242,6 +242,9 @@ static void a_change_during_the_pause_shows_another_writer(void **state)
 	rig->watched = (struct watched_lines){{{(uintptr_t)&memory, .changed = 1 << 8}}, 1};
 	assert_sharing(rig, counting, 1, 0, 1, 0);
 	assert_sharing(rig, counting, 1, 1, 0, 1);
+	assert_near(rig->facts[FACT_CONTESTED_STORES], 1, 0.01);
+	rig->watched.count = 0;
+	assert_sharing(rig, counting_later, 1, 0, 0, 0);
 }
 
 #define rig_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
