@@ -145,7 +145,7 @@ static void judge_store(const struct written_line *line, const struct memory_acc
 		finding->facts[FACT_TRULY_SHARED_STORES]++;
 	else
 		return;
-	finding->facts[FACT_CONTESTED_STORES] += line->other.tid == UNKNOWN_THREAD;
+	finding->facts[FACT_CONTESTED_STORES] += line->other.tid == UNKNOWN_THREAD && line->other.time == now;
 	finding->shared = store->address;
 }
 

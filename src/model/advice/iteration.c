@@ -41,11 +41,9 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 		.widest_bits = profile->run.vector_bits,
 	};
 	struct value mispredicting = profile_value(profile, row, Q_BRANCH_MISS_TIME);
-	double shared = facts[FACT_CONTESTED_STORES] > 0
-				? facts[FACT_FALSELY_SHARED_STORES] + facts[FACT_TRULY_SHARED_STORES]
-				: 0;
+	double contested = facts[FACT_CONTESTED_STORES];
 	/* A probe can keep the other writer from running, and then times a loop that has the line to itself. */
-	bool is_disturbed = shared > 0 && 2 * it.measured.error > it.measured.number;
+	bool is_disturbed = contested > 0 && 2 * it.measured.error > it.measured.number;
 
 	if (value_known(it.measured) && !is_disturbed && it.measured.number > 0 && it.seconds.number > 0) {
 		it.cycles = it.measured.number;
@@ -55,7 +53,7 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 	} else {
 		it.measured = value_missing("its speed was not measured");
 		it.cycles = fmax(it.core, transfer_cycles(&it, it.lines * LINE_BYTES, facts[FACT_FOOTPRINT])) +
-			    it.branches + facts[FACT_SUBNORMAL_CYCLES] + CONTENTION_CYCLES * shared;
+			    it.branches + facts[FACT_SUBNORMAL_CYCLES] + CONTENTION_CYCLES * contested;
 	}
 	it.core = fmin(it.core, it.cycles);
 	it.branches = fmin(it.branches, it.cycles - it.core);
