@@ -17,8 +17,8 @@
 
 struct ring_watch {
 	pthread_t thread;
-	int ring, stop, full; /* descriptors */
-	atomic_bool said_full;
+	int ring, stop, full;	     /* descriptors */
+	_Atomic eventfd_t said_full; /* how often; counted before `full` is written, and taken off as that is read */
 	const struct perf_event_mmap_page *control;
 	size_t size, full_bytes;
 	uint64_t seen; /* the position up to which records have been looked at */
@@ -57,8 +57,8 @@ static void look(struct ring_watch *watch)
 	if (raw && record_decode(raw, &record) && record.kind == RECORD_SAMPLE)
 		watch->watcher.look(watch->watcher.context, watch->state, &record);
 	if (head - __atomic_load_n(&watch->control->data_tail, __ATOMIC_ACQUIRE) >= watch->full_bytes) {
+		watch->said_full++;
 		eventfd_write(watch->full, 1);
-		watch->said_full = true;
 	}
 }
 
@@ -68,7 +68,8 @@ static void *run(void *argument)
 	struct pollfd waits[] = {{watch->stop, POLLIN}, {watch->ring, POLLIN}};
 
 	ask_for_slice(SCHED_OTHER, SHORTEST_SLICE);
-	for (bool expects = false; !waits[0].revents;) {
+	/* The ring hangs up, for good, once the thread that mapped it has ended. */
+	for (bool expects = false; !waits[0].revents && !(waits[1].revents & ~POLLIN);) {
 		bool woken = poll(waits, COUNT_OF(waits), expects ? WATCH_PATIENCE_MS : -1) > 0;
 
 		if (woken)
@@ -130,6 +131,8 @@ int ring_watch_descriptor(const struct ring_watch *watch)
 
 void ring_watch_note_drain(struct ring_watch *watch)
 {
-	if (atomic_exchange(&watch->said_full, false))
-		eventfd_read(watch->full, &(eventfd_t){0});
+	eventfd_t heard;
+
+	if (watch->said_full && !eventfd_read(watch->full, &heard))
+		watch->said_full -= heard;
 }
