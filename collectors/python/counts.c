@@ -88,8 +88,7 @@ static void allow_for_other_callers(struct tally *rates, double share, double sp
 }
 
 /* `rates` are for one second. Chance in the number of stacks moves all of a row's counts together. */
-static void add_to_rows(struct books *books, const struct portion *portion, const struct tally *rates,
-			quantity_set withheld)
+static void add_to_rows(struct books *books, const struct portion *portion, const struct tally *rates)
 {
 	double all_seconds = tally_sum(&books->interval->total, Q_USER_TIME), seconds = portion->seconds;
 
@@ -98,7 +97,7 @@ static void add_to_rows(struct books *books, const struct portion *portion, cons
 		double share = all_seconds > 0 ? fmin(1, tally_sum(&row->tally, Q_CALLEE_TIME) / all_seconds) : 0;
 		double chance = portion->squares * (1 - share);
 
-		for (quantity_set left = rates->present & ~withheld; left; left &= left - 1) {
+		for (quantity_set left = rates->present; left; left &= left - 1) {
 			enum quantity quantity = quantity_set_first(left);
 			const struct amount *rate = tally_find(rates, quantity);
 			double partner = tally_sum(rates, quantity_partner(quantity));
@@ -127,17 +126,18 @@ static void share_out_row(struct books *books, const struct portion *portion, qu
 					  .bias_bound = amount->bias_bound / seconds, .source = amount->source});
 	}
 	allow_for_other_callers(&rates, share_of(books->counts, portion), BRIEF_CALLS_DIFFER);
-	add_to_rows(books, portion, &rates, 0);
+	add_to_rows(books, portion, &rates);
 	tally_deinit(&rates);
 }
 
-static quantity_set stalls(void)
+/* A row that has other time too is given the stalls of that, so its error must allow for none here, or all. */
+static void withhold_stalls(struct tally *rates)
 {
-	quantity_set set = 0;
+	struct amount *amount = rates->amounts;
 
-	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
-		set |= quantity_info(quantity)->can_fill_time ? QUANTITY_BIT(quantity) : 0;
-	return set;
+	for (quantity_set left = rates->present; left; left &= left - 1, amount++)
+		if (quantity_info(quantity_set_first(left))->can_fill_time)
+			*amount = (struct amount){.bias_bound = 1, .source = SOURCE_ESTIMATED};
 }
 
 /* False if it is better to wait. */
@@ -147,13 +147,13 @@ static bool settle(struct books *books, const struct portion *portion, struct ra
 	struct context_rates rates = source.estimate(source.context, portion->native, portion->context, share);
 	bool settles = is_due || (rates.is_timed && (rates.is_own || share >= SOLE_SHARE));
 
-	/* Long calls for others say nothing of what this caller waits for. */
-	quantity_set withheld = rates.calls_are_long && !rates.is_own && share < SOLE_SHARE ? stalls() : 0;
-
 	if (settles && !(rates.is_own && rates.is_timed && rates.calls_are_long))
 		allow_for_other_callers(&rates.tally, share, rates.calls_are_long ? 1 : BRIEF_CALLS_DIFFER);
+	/* Long calls for others say nothing of what this caller waits for. */
+	if (rates.calls_are_long && !rates.is_own && share < SOLE_SHARE)
+		withhold_stalls(&rates.tally);
 	if (settles)
-		add_to_rows(books, portion, &rates.tally, withheld);
+		add_to_rows(books, portion, &rates.tally);
 	tally_deinit(&rates.tally);
 	return settles;
 }

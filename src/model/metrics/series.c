@@ -4,6 +4,7 @@
 #include "model/merge.h"
 #include "model/metrics/metric.h"
 #include "model/parallel.h"
+#include "model/python.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -198,8 +199,13 @@ void series_add(struct series *series, struct profile *run)
 	profile_merge(mean, run);
 	add_figures(series, run);
 	add_row(series, &mean->total, run, &run->total);
-	MAP_FOR_EACH (const struct function, function, &run->functions)
-		add_row(series, &same_function(mean, function)->tally, run, &function->tally);
+	MAP_FOR_EACH (const struct function, function, &run->functions) {
+		struct function *same = same_function(mean, function);
+
+		add_row(series, &same->tally, run, &function->tally);
+		if (function->python)
+			add_row(series, &same->python->tally, run, &function->python->tally);
+	}
 	MAP_FOR_EACH (const struct loop, loop, &run->loops)
 		add_row(series, &profile_loop(mean, loop)->tally, run, &loop->tally);
 	MAP_FOR_EACH (const struct function, region, &run->regions)
@@ -316,6 +322,8 @@ struct profile *series_finish(struct series *series)
 	finish_row(series, &mean->total);
 	MAP_FOR_EACH (struct function, function, &mean->functions) {
 		finish_row(series, &function->tally);
+		if (function->python)
+			finish_row(series, &function->python->tally);
 		MAP_FOR_EACH (struct site, site, &function->sites) {
 			site->samples /= series->runs;
 			site->seconds /= series->runs;

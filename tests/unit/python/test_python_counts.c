@@ -3,6 +3,7 @@
 #include "collectors/python/counts.h"
 #include "collectors/python/stand_ins.h"
 #include "model/metrics/metric.h"
+#include "model/metrics/series.h"
 #include "model/python.h"
 
 enum { FAST = 1, SLOW = 2 };
@@ -88,8 +89,22 @@ static void a_caller_that_was_not_measured_has_errors_that_hold_the_truth(UNUSED
 
 		assert_true(!value_known(miss) || fabs(miss.number - (measured == FAST ? 0.8 : 0)) <= miss.error);
 		assert_false(value_known(figure(profile, other, Q_FLOPS)));
+		struct value of_both = figure(profile, "main", Q_L1D_MISS_TIME);
+		assert_near(of_both.number, 0.8, of_both.error);
 		profile_destroy(profile);
 	}
+}
+
+static void repeats_give_the_mean(UNUSED_STATE)
+{
+	struct series *series = series_create();
+
+	for (int run = 0; run < 3; run++)
+		series_add(series, book(FAST | SLOW));
+	struct profile *mean = series_finish(series);
+	assert_near(figure(mean, "main", Q_CPU_TIME).number, 2, 1e-9);
+	assert_near(figure(mean, "slow", Q_L1D_MISS_TIME).number, 0.8, 1e-9);
+	profile_destroy(mean);
 }
 
 static void a_missed_sample_counts_for_the_neighbour_that_is_as_deep(UNUSED_STATE)
@@ -118,6 +133,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_caller_has_its_own_rates_and_nothing_counts_twice),
 		cmocka_unit_test(a_caller_that_was_not_measured_has_errors_that_hold_the_truth),
+		cmocka_unit_test(repeats_give_the_mean),
 		cmocka_unit_test(a_missed_sample_counts_for_the_neighbour_that_is_as_deep),
 	};
 
