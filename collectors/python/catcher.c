@@ -185,9 +185,11 @@ static void look(void *context, void *own_state, const struct record *sample)
 		caught->prompt = true;
 		caught->call = 0;
 		caught->stack.outcome = PYTHON_PASSED_OVER;
+		caught->stack.text_size = 0;
 	} else {
 		read_frames(caught, state, interpreter, sample, &copy);
 	}
+	caught = reallocate(caught, 1, offsetof(struct caught, stack.text) + caught->stack.text_size);
 	pthread_mutex_lock(&catcher->lock);
 	struct waiting *waiting = map_obtain(&catcher->waiting, key, sizeof(key), sizeof(*waiting));
 	free(waiting->caught);

@@ -12,9 +12,9 @@
 #include <pthread.h>
 
 struct caught {
-	bool prompt;   /* the thread has not run since the sample */
-	uint32_t call; /* with its own frames: a checksum of the interpreter's part of the C stack */
-	struct python_stack stack;
+	bool prompt;		   /* the thread has not run since the sample */
+	uint32_t call;		   /* with its own frames: a checksum of the interpreter's part of the C stack */
+	struct python_stack stack; /* ends with the part of its text that is in use */
 };
 
 #define REMEMBERED_THREADS 61

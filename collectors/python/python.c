@@ -26,6 +26,7 @@ struct python_process {
 	struct python_interpreter interpreter;
 	struct python_origin origin;
 	bool is_refused, gone;
+	pid_t ended_thread; /* through which nothing could be found out; or 0 */
 	pid_t blas_caller;
 	double blas_called_at, blas_shared_until; /* in the time of samples */
 };
@@ -72,7 +73,7 @@ static struct python_origin origin_of(const struct record *sample)
 	double age = thread_read_stat(sample->pid, sample->pid, &stat) ? thread_age(&stat) : 0;
 
 	viewpoint_of_thread(&viewpoint, sample->tid);
-	return (struct python_origin){viewpoint.user, clock_seconds(CLOCK_REALTIME) - age};
+	return (struct python_origin){viewpoint_outside(&viewpoint).user, clock_seconds(CLOCK_REALTIME) - age};
 }
 
 /* The address is in the interpreter's code. */
@@ -82,7 +83,8 @@ static struct python_process *meet_process(struct python *python, const struct r
 	struct python_process *process =
 		map_obtain(&python->processes, &sample->pid, sizeof(sample->pid), sizeof(*process));
 
-	if (process->module == location.symbol->module && process->base == address - location.offset)
+	if (process->module == location.symbol->module && process->base == address - location.offset &&
+	    (!process->ended_thread || process->ended_thread == sample->tid))
 		return process;
 	*process = (struct python_process){sample->pid, location.symbol->module, address - location.offset, address,
 					   .origin = origin_of(sample)};
@@ -93,6 +95,7 @@ static struct python_process *meet_process(struct python *python, const struct r
 		process->is_refused = true;
 	} else if (!process->interpreter.runtime) {
 		process->is_refused = !take_after_namesake(python, process);
+		process->ended_thread = process->is_refused ? sample->tid : 0;
 	}
 	return process;
 }
@@ -233,6 +236,7 @@ static void rewrite(void *context, struct address_spaces *spaces, const struct r
 	if (found && stack->cpu_time && unwound->may_be_put_off)
 		note_gap(python, thread, sample, unwound, stack->cpu_time);
 	python->samples += unwound->may_be_put_off * (1.0 + unwound->owed + unwound->owed_to_last);
+	python->read += unwound->may_be_put_off && found;
 	python->unknown += unwound->may_be_put_off * (1.0 + unwound->owed) * !found;
 }
 
@@ -297,8 +301,9 @@ void python_report(struct python *python, const struct tasks *tasks, struct prof
 		return;
 	AUTO_FREE char *note = string_format(
 		"A Python function's figures include the code that it calls. Its frames could be read at %.0f%% of the "
-		"samples%s.",
-		100 * (1 - python->unknown / python->samples),
-		python->unknown ? "; the rest are under " FUNCTION_PYTHON : "");
+		"samples. A neighbour stands in for %.0f%%, and %.0f%% are under " FUNCTION_PYTHON ".",
+		100 * python->read / python->samples,
+		100 * (python->samples - python->read - python->unknown) / python->samples,
+		100 * python->unknown / python->samples);
 	profile_note(interval, "python", false, note);
 }

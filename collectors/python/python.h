@@ -18,7 +18,8 @@ struct python {
 	struct python_counts counts;
 	const struct samples *timer_samples;
 	struct stack_times in_gaps; /* kernel time, in this interval */
-	double samples, unknown;    /* of Python code, over the run; those that lack its frames */
+	double samples;		    /* of Python code, over the run */
+	double read, unknown;	    /* those whose frames were read; those that have no stand-in's either */
 	char *problem;		    /* with the last interpreter that cannot be read */
 };
 

@@ -198,7 +198,7 @@ bool frame_is_system_code(const char *name, const char *module)
 		"runtime.",  "syscall.",   "__mem",	 "_int_",	"[plt]"};
 
 	return !*module || frame_is_pythons_own(name, module) || begins_with_any(module, modules, COUNT_OF(modules)) ||
-	       begins_with_any(name, names, COUNT_OF(names)) || frame_is_pythons_own(name, module);
+	       begins_with_any(name, names, COUNT_OF(names));
 }
 
 const struct function *time_place_owner(const struct time_place *place)

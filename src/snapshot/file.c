@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define GIVE_A_SNAPSHOT "give a file that 'pftop -o FILE.json' wrote"
@@ -155,15 +156,18 @@ bool snapshot_file_is_stdin(const char *path)
 	return !strcmp(path, "-") || !strcmp(path, "/dev/stdin");
 }
 
-bool snapshot_file_parse(const char *path, struct parser *parser, struct error *error)
+bool snapshot_file_parse(const char *path, struct parser *parser, uid_t *owner, struct error *error)
 {
 	bool is_stdin = snapshot_file_is_stdin(path);
 	AUTO_FCLOSE FILE *own = is_stdin ? NULL : fopen(path, "re");
 	FILE *stream = is_stdin ? stdin : own;
 	struct file file = {.path = path, .parser = parser, .error = error, .start.line = 1};
-	bool parsed = stream ? parse_stream(&file, stream) : refuse_unreadable(&file);
+	struct stat status = {0};
+	bool parsed =
+		stream && !fstat(fileno(stream), &status) ? parse_stream(&file, stream) : refuse_unreadable(&file);
 	struct node root = parser_root(parser);
 
+	*owner = status.st_uid;
 	free(file.chunk);
 	return parsed && check_header(path, &root, error);
 }

@@ -365,6 +365,14 @@ static void remove_nameless_events(struct profile *profile)
 	profile_remove(profile, nameless);
 }
 
+/* Whoever can write a snapshot could otherwise have root open any file as Python's source. */
+static void limit_rights_to_sources(struct profile *profile, uid_t owner)
+{
+	MAP_FOR_EACH (struct function, function, &profile->functions)
+		if (function->python && owner)
+			function->python->user = owner;
+}
+
 /* What is not in a list. */
 static bool read_root(struct node root, struct profile *profile)
 {
@@ -385,7 +393,9 @@ struct profile *snapshot_read(const char *path, struct error *error)
 	struct reader reader = {.path = path, .error = error};
 	struct loading loading = {profile_create()};
 	struct parser *parser = parser_create(&reader, sections, &loading);
-	bool sound = snapshot_file_parse(path, parser, error) && read_root(parser_root(parser), loading.profile) &&
+	uid_t owner;
+	bool sound = snapshot_file_parse(path, parser, &owner, error) &&
+		     read_root(parser_root(parser), loading.profile) &&
 		     links_resolve(&loading.links, loading.profile, &reader);
 
 	parser_destroy(parser);
@@ -395,5 +405,6 @@ struct profile *snapshot_read(const char *path, struct error *error)
 		return NULL;
 	}
 	remove_nameless_events(loading.profile);
+	limit_rights_to_sources(loading.profile, owner);
 	return loading.profile;
 }

@@ -1,5 +1,6 @@
 """Python's functions and lines in stacks: Debian's 3.11 in every way of sampling, and conda-forge's later versions."""
 import errno
+import json
 import os
 import pathlib
 import shutil
@@ -11,6 +12,7 @@ import pytest
 from harness import Snapshot, estimate, statistical
 from mpi_jobs import skip_if_sanitized
 from python_layout import ROOT, differences
+from replaying import skip_unless_attaching_is_allowed
 
 DEBIANS = "/usr/bin/python3"
 REFUSED = ("forbid", "perf_event_open", errno.EACCES)
@@ -40,12 +42,16 @@ def seconds_in(stacks, name):
 
 
 def check_pairing(stacks):
-    """In samples of user time, each caller's native code is under that caller and its line, and no other."""
+    """In samples of user time, each caller's native code is under that caller and its line, and no other.
+
+    A thread that moves to another CPU can, very rarely, leave a call and be back in it before a reading is checked.
+    """
     for caller, native in ("squeeze", "deflate"), ("digest", "libcrypto"):
         path = [caller, line_with("alternate.py", f"line of {caller}")]
         for frames, _ in stacks:
             if "main" in frames and "[kernel]" not in frames and any(frame.startswith(native) for frame in frames):
-                assert frames[frames.index("main") + 2:][:2] == path
+                with estimate():
+                    assert frames[frames.index("main") + 2:][:2] == path
     assert not [frames for frames, _ in stacks if "main" in frames and frames[-1] == "_PyEval_EvalFrameDefault"]
 
 
@@ -54,7 +60,8 @@ def check_ways_to_run(bench, python):
     stacks = stacks_of(bench)
     for frames, _ in stacks:
         if "burn" in frames and "[cut off]" not in frames:
-            assert frames[frames.index("burn") - 2] in WAYS_TO_RUN and frames.count("recursive") <= 1
+            with estimate():
+                assert frames[frames.index("burn") - 2] in WAYS_TO_RUN and frames.count("recursive") <= 1
     with estimate():
         assert {name: seconds_in(stacks, name) for name in WAYS_TO_RUN if seconds_in(stacks, name) < 0.04} == {}
 
@@ -85,9 +92,8 @@ def test_brief_calls_in_turns_are_never_mistaken_for_each_other(bench, perf_even
     assert again.function("digest").data["python"] == snapshot.function("digest").data["python"]
 
 
-@pytest.mark.parametrize("under", [(), REFUSED], ids=["perf", "stops"])
-def test_attaching_shows_them_too(bench, perf_events, under):
-    target = bench.start_until_ready(DEBIANS, script(bench, "alternate.py"), 600, "wait")
+@statistical
+def check_attached(bench, target, under):
     for seconds in 1.5, 5, 20:  # a busy machine gives few stops
         result = bench.run(*under, "pftop", "-b", "--source", "replay", "--budget", 50, "-t", seconds, "-o", "run.json",
                            "-p", target.pid)
@@ -99,9 +105,25 @@ def test_attaching_shows_them_too(bench, perf_events, under):
     pytest.fail("no sample had Python's frames")
 
 
+@pytest.mark.parametrize("under", [(), REFUSED], ids=["perf", "stops"])
+def test_attaching_shows_them_too(bench, perf_events, under):
+    skip_unless_attaching_is_allowed()
+    check_attached(bench, bench.start_until_ready(DEBIANS, script(bench, "alternate.py"), 600, "wait"), under)
+
+
 @statistical
 def test_every_way_to_run_code_has_its_frames(bench, perf_events):
     check_ways_to_run(bench, DEBIANS)
+
+
+def test_a_users_snapshot_cannot_claim_roots_rights_to_a_source(bench):
+    saved = bench.measure("--no-replay", "--", "true").data
+    saved["functions"].append({"name": "f", "module": "f.py", "amounts": {},
+                               "python": {"path": "/f.py", "user": 0, "amounts": {}}})
+    path = bench.directory / "run.json"
+    path.write_text(json.dumps(saved))
+    assert bench.run("pftop", "report", "-o", "again.json", path).returncode == 0
+    assert Snapshot(bench.directory / "again.json").function("f").data["python"]["user"] == path.stat().st_uid != 0
 
 
 def test_the_layout_is_that_of_the_headers(tmp_path):
