@@ -140,16 +140,16 @@ static void read_stack(struct surroundings around, const struct member *member, 
 		doing->place = lock_place(around, member->pid, stack);
 }
 
-#define CHOICE_COUNT 4
+enum { OWN_LEAF, PEERS_LEAF, OWN_ANY, PEERS_ANY, CHOICE_COUNT };
 
 /* From the best to the worst. The last two know only whether the sample fell in the runtime. */
 static void list_choices(struct lending_key keys[CHOICE_COUNT], const struct member *member, const struct symbol *leaf,
 			 bool waiting)
 {
-	keys[0] = (struct lending_key){member, leaf};
-	keys[1] = (struct lending_key){NULL, leaf, member->is_worker};
-	keys[2] = (struct lending_key){member, NULL, .waiting = waiting};
-	keys[3] = (struct lending_key){NULL, NULL, member->is_worker, waiting};
+	keys[OWN_LEAF] = (struct lending_key){member, leaf};
+	keys[PEERS_LEAF] = (struct lending_key){NULL, leaf, member->is_worker};
+	keys[OWN_ANY] = (struct lending_key){member, NULL, .waiting = waiting};
+	keys[PEERS_ANY] = (struct lending_key){NULL, NULL, member->is_worker, waiting};
 }
 
 static void offer(struct map *offers, const struct member *member, struct timed_stack *stack)
@@ -176,6 +176,10 @@ static void borrow(struct surroundings around, const struct map *offers, const s
 		       openmp_last_wait(&around.stacks->openmp, sample->leaf);
 
 	list_choices(keys, member, sample->leaf, waiting);
+	/* A master's short share of a region often has no stack, and one from its serial code would mislead. */
+	if (!map_find(offers, &keys[PEERS_LEAF], sizeof(*keys)) && !waiting &&
+	    !frame_is_system_code(sample->leaf->name, sample->leaf->module) && !openmp_is_runtime(sample->leaf))
+		keys[PEERS_LEAF].among_workers = true;
 	for (size_t i = 0; i < CHOICE_COUNT; i++) {
 		const struct lenders *lenders = map_find(offers, &keys[i], sizeof(keys[i]));
 		const struct lender *lender = lenders ? NEAREST(lenders->list, sample->time) : NULL;

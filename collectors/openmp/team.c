@@ -9,6 +9,7 @@
 
 struct team {
 	struct balance balance;
+	struct crowding crowding;
 	work_marks marks, known_marks; /* the latter have a region */
 	piece_list phases;	       /* the master's likeliest pieces */
 	piece_list serial;	       /* all its serial ones */
@@ -47,6 +48,8 @@ static void enter_work(struct team *team, size_t seat, const struct piece *piece
 	work->elapsed += piece->seconds;
 	work->sampled += piece->sample ? piece->seconds : 0;
 	work->variance += piece->variance;
+	/* A worker that is woken goes on to work, but a master is still at the barrier. */
+	team->balance.idle.bias_bound += seat ? 0 : piece->doubt;
 }
 
 static void enter_lock(struct team *team, const struct piece *piece)
@@ -178,7 +181,7 @@ static void name_free_time(const struct team *team, struct member *worker, doubl
 
 static void enter_worker(struct team *team, size_t seat, struct member *worker, const struct task *task)
 {
-	piece_list pieces = timeline_of(worker, task, &team->marks);
+	piece_list pieces = timeline_of(worker, task, &team->marks, team->crowding);
 	double seen = enter_pieces(team, seat, worker, &pieces), free_time = 0;
 
 	ARRAY_FOR_EACH (piece, pieces)
@@ -210,6 +213,22 @@ static size_t assign_seats(const member_list *members, const struct tasks *tasks
 	return count;
 }
 
+static struct crowding crowding_of(const member_list *members, const struct tasks *tasks)
+{
+	double queued = 0, turns = 0, samples = 0;
+
+	ARRAY_FOR_EACH (member, *members) {
+		const struct task *task = tasks_find(tasks, (*member)->note.tid);
+
+		queued += TASK_GROWTH(task, wait);
+		if (!(*member)->is_worker)
+			continue;
+		turns += (double)TASK_GROWTH(task, switches);
+		samples += (double)(*member)->samples.count;
+	}
+	return (struct crowding){queued, turns > samples ? 1 - samples / turns : 0};
+}
+
 struct balance team_account(const member_list *members, const struct tasks *tasks)
 {
 	struct member *master = members->items[0];
@@ -218,22 +237,22 @@ struct balance team_account(const member_list *members, const struct tasks *task
 	struct team team = {{.size = assign_seats(members, tasks, seats), .elapsed = fmax(0, TASK_GROWTH(task, at))}};
 	double workers = (double)team.balance.size - 1;
 
-	ARRAY_FOR_EACH (member, *members) {
+	team.crowding = crowding_of(members, tasks);
+	team.balance.queued = team.crowding.queued;
+	ARRAY_FOR_EACH (member, *members)
 		work_marks_add(&team.marks, *member);
-		team.balance.queued += TASK_GROWTH(tasks_find(tasks, (*member)->note.tid), wait);
-	}
 	SORT_BY_TIME(team.marks);
 	ARRAY_FOR_EACH (mark, team.marks)
 		if (mark->region)
 			*ARRAY_PUSH(team.known_marks) = *mark;
-	piece_list pieces = timeline_of(master, task, &team.marks);
+	piece_list pieces = timeline_of(master, task, &team.marks, team.crowding);
 	enter_serial_pieces(&team, master, &pieces);
 	enter_pieces(&team, 0, master, &pieces);
 	for (size_t i = 1; i < members->count; i++)
 		enter_worker(&team, seats[i], members->items[i], tasks_find(tasks, members->items[i]->note.tid));
 	team.balance.idle.sum = fmax(0, team.balance.idle.sum);
 	team.balance.idle.variance += workers * workers * team.balance.serial.variance;
-	team.balance.idle.bias_bound += workers * team.balance.serial.bias_bound;
+	team.balance.idle.bias_bound += (workers + 1) * team.balance.serial.bias_bound;
 	free(pieces.items);
 	free(team.marks.items);
 	free(team.known_marks.items);

@@ -7,10 +7,12 @@
 #define SHORTEST_STEP_SECONDS 1e-3
 /* With no stack to go by, a master that sleeps in a shorter pause of parallel work is taken to be at a barrier. */
 #define LULL_SECONDS 0.01
+#define STEADY_SAMPLES 4 /* on each side of a gap */
 
 struct gap {
 	double start, end;
 	struct doing before, after;
+	double doubt, unseen; /* the shares that a master may have spent at a barrier, and probably has */
 };
 
 struct cutting {
@@ -19,6 +21,7 @@ struct cutting {
 	double from, to;
 	double period;			  /* the mean */
 	double asleep_share, awake_share; /* of each second of a gap */
+	double unseen_share;		  /* likewise: what queueing in regions that left no sample would fill */
 	piece_list pieces;
 };
 
@@ -87,6 +90,30 @@ static struct doing decided(const struct cutting *cutting, struct doing doing, d
 	return (struct doing){ACTIVITY_SERIAL, .place = doing.place};
 }
 
+/*
+ * On busy CPUs, a region that is too short for any sample can take long, because each thread that is woken has to
+ * queue. So a gap is like the samples beside it only if nothing else was seen far around.
+ */
+static bool is_in_steady_phase(const struct cutting *cutting, size_t index)
+{
+	const struct member *member = cutting->member;
+
+	if (index < STEADY_SAMPLES || index + STEADY_SAMPLES > member->samples.count)
+		return false;
+	const struct timed_sample *first = &member->samples.items[index - STEADY_SAMPLES];
+	const struct timed_sample *last = &member->samples.items[index + STEADY_SAMPLES - 1];
+	enum activity activity = first->doing.activity;
+
+	for (const struct timed_sample *sample = first; sample <= last; sample++)
+		if (sample->doing.activity != activity)
+			return false;
+	for (size_t i = FIRST_FROM(member->blocked, first->time); i < FIRST_FROM(member->blocked, last->time); i++)
+		if (member->blocked.items[i].doing.activity != activity)
+			return false;
+	return activity == ACTIVITY_PARALLEL ||
+	       FIRST_FROM(*cutting->marks, first->time) == FIRST_FROM(*cutting->marks, last->time);
+}
+
 /* That of this very sleep, or else the nearest from one in which the others did as they do now. */
 static const struct timed_stack *stack_asleep(const struct member *member, struct gap gap, double time, bool amid_work,
 					      bool *is_own)
@@ -137,6 +164,7 @@ static struct piece sleep_at(const struct cutting *cutting, struct gap gap, doub
 	else
 		piece.doing.activity = member->is_worker ? ACTIVITY_FREE : in_lull ? ACTIVITY_SERIAL : ACTIVITY_BARRIER;
 	piece.doubt = is_own || amid_work || member->is_worker || within_serial_code ? 0 : seconds / 2;
+	piece.is_seen = is_own;
 	return piece;
 }
 
@@ -158,11 +186,34 @@ static struct piece delay_at(const struct cutting *cutting, struct gap gap, doub
 	return (struct piece){time, seconds, decided(cutting, nearer, time), .doubt = doubt};
 }
 
-static void cut_gap(struct cutting *cutting, struct gap gap)
+static void add_gap_piece(struct cutting *cutting, struct gap gap, struct piece piece)
 {
+	bool is_serial = piece.doing.activity == ACTIVITY_SERIAL;
+	double at_barrier = is_serial && !piece.is_seen ? gap.unseen * piece.seconds : 0;
+
+	if (!(piece.seconds > 0))
+		return;
+	if (!piece.is_seen && (is_serial || piece.doing.activity == ACTIVITY_PARALLEL))
+		piece.doubt = fmax(piece.doubt, gap.doubt * piece.seconds) - at_barrier;
+	/* Serial code is kept from its CPU too, perhaps for as long as it ran. */
+	piece.doubt = fmax(piece.doubt, at_barrier * fmin(1, cutting->period / (gap.end - gap.start)));
+	piece.seconds -= at_barrier;
+	*ARRAY_PUSH(cutting->pieces) = piece;
+	if (at_barrier > 0)
+		*ARRAY_PUSH(cutting->pieces) =
+			(struct piece){piece.time, at_barrier, {ACTIVITY_BARRIER}, .is_minor = true};
+}
+
+static void cut_gap(struct cutting *cutting, size_t index)
+{
+	struct gap gap = gap_at(cutting, index);
 	double length = gap.end - gap.start;
 	int steps = length > 0 ? (int)fmin(STEP_LIMIT, ceil(length / SHORTEST_STEP_SECONDS)) : 0;
 
+	if (steps && !cutting->member->is_worker) {
+		gap.doubt = fmin(1, 2 * cutting->unseen_share); /* it may be wrong by as much again */
+		gap.unseen = is_in_steady_phase(cutting, index) ? 0 : cutting->unseen_share;
+	}
 	for (int i = 0; i < steps; i++) {
 		double time = gap.start + (i + 0.5) * length / steps;
 		struct piece sleep = sleep_at(cutting, gap, time, cutting->asleep_share * length / steps);
@@ -171,10 +222,8 @@ static void cut_gap(struct cutting *cutting, struct gap gap)
 		sleep.variance = i ? 0 : pow(cutting->asleep_share * cutting->period, 2); /* of the gap's ends */
 		sleep.is_minor = sleep.seconds < delay.seconds;
 		delay.is_minor = !sleep.is_minor;
-		if (sleep.seconds > 0)
-			*ARRAY_PUSH(cutting->pieces) = sleep;
-		if (delay.seconds > 0)
-			*ARRAY_PUSH(cutting->pieces) = delay;
+		add_gap_piece(cutting, gap, sleep);
+		add_gap_piece(cutting, gap, delay);
 	}
 }
 
@@ -189,7 +238,8 @@ static void cut_sample(struct cutting *cutting, const struct timed_sample *sampl
 			       .variance = seconds * seconds * together};
 }
 
-piece_list timeline_of(struct member *member, const struct task *task, const work_marks *marks)
+piece_list timeline_of(struct member *member, const struct task *task, const work_marks *marks,
+		       struct crowding crowding)
 {
 	struct cutting cutting = {member, marks, task->reported_up_to.at, task->latest.at};
 	double elapsed = fmax(0, cutting.to - cutting.from), sampled = 0, gaps = 0;
@@ -208,8 +258,9 @@ piece_list timeline_of(struct member *member, const struct task *task, const wor
 	cutting.period = member->samples.count ? sampled / (double)member->samples.count : 0;
 	cutting.asleep_share = gaps > 0 ? asleep / gaps : 0;
 	cutting.awake_share = gaps > 0 ? (unsampled - asleep) / gaps : 0;
+	cutting.unseen_share = unsampled > 0 ? crowding.unseen_turns * fmin(1, crowding.queued / unsampled) : 0;
 	for (size_t i = 0; i <= member->samples.count; i++) {
-		cut_gap(&cutting, gap_at(&cutting, i));
+		cut_gap(&cutting, i);
 		if (i < member->samples.count)
 			cut_sample(&cutting, &member->samples.items[i], (elapsed - unsampled) / sampled);
 	}

@@ -11,6 +11,7 @@ struct piece {
 	struct doing doing;
 	const struct timed_sample *sample; /* NULL in a gap */
 	bool asleep;
+	bool is_seen;	 /* in a gap: a stack of this very sleep was taken */
 	bool is_minor;	 /* another piece at the same time is likelier */
 	double variance; /* of its seconds, as a part of those of its kind */
 	double doubt;	 /* the seconds that may have been spent otherwise */
@@ -32,5 +33,12 @@ void work_marks_add(work_marks *marks, const struct member *member);
 /* The nearest that shows another thread working at that time, or NULL. The marks are in order. */
 const struct work_mark *others_working(const work_marks *marks, const struct member *member, double time);
 
+/* How busy CPUs have delayed a team. */
+struct crowding {
+	double queued;	     /* thread seconds of waiting for a CPU */
+	double unseen_turns; /* the least share of the workers' turns on a CPU that left no sample */
+};
+
 /* In the order of time; to free. */
-piece_list timeline_of(struct member *member, const struct task *task, const work_marks *marks);
+piece_list timeline_of(struct member *member, const struct task *task, const work_marks *marks,
+		       struct crowding crowding);

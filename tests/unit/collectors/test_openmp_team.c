@@ -21,6 +21,7 @@ static const struct openmp_place second = {PARALLEL_REGION, {&second_symbol, "/m
 static void play(struct member *member, struct task *task, const char *script, double phase_seconds)
 {
 	double since_sample = 0;
+	bool was_running = false;
 
 	task->latest.at = SECONDS;
 	for (long tick = 0; tick < SECONDS / TICK; tick++) {
@@ -29,7 +30,10 @@ static void play(struct member *member, struct task *task, const char *script, d
 		struct doing doing = {ACTIVITY_PARALLEL, .region = now == '1' ? &first : &second};
 
 		task->latest.wait += now == 'q' ? TICK : 0;
-		if (now == 'z' || now == 'q')
+		bool runs = now != 'z' && now != 'q';
+		task->latest.switches += runs && !was_running;
+		was_running = runs;
+		if (!runs)
 			continue;
 		task->latest.run += TICK;
 		if ((since_sample += TICK) < PERIOD)
@@ -45,6 +49,7 @@ static void play(struct member *member, struct task *task, const char *script, d
 
 struct outcome {
 	double serial, imbalance;
+	double serial_doubt, imbalance_doubt;
 	double imbalance_of[2], gain_of[2];
 	double idle_samples; /* the workers', in seconds */
 };
@@ -70,7 +75,8 @@ static struct outcome run(double phase_seconds, const char *const *scripts)
 	balance.cores = INFINITY;
 	balance_book(&balance, true, profile, &profile->total);
 	struct outcome outcome = {tally_sum(&profile->total, Q_SERIAL_TIME),
-				  tally_sum(&profile->total, Q_IMBALANCE_TIME)};
+				  tally_sum(&profile->total, Q_IMBALANCE_TIME), balance.serial.bias_bound,
+				  balance.idle.bias_bound};
 	MAP_FOR_EACH (const struct parallel_row, row, &profile->parallel_rows) {
 		outcome.imbalance_of[row->offset - 1] = tally_sum(&row->tally, Q_IMBALANCE_TIME);
 		outcome.gain_of[row->offset - 1] = tally_sum(&row->tally, Q_UNEVEN_TIME);
@@ -150,6 +156,40 @@ static void serial_code_does_not_begin_while_a_worker_still_works(void **state)
 	assert_float_equal(RUN(0.001, "1111qqqqqqqqqqqqssss", "1qq1qq1qq1qq1qq1zzzz").serial, 0.8, 400 * PERIOD);
 }
 
+/* Most of the master's samples are serial, but it queues only when it is woken at the barrier. */
+static void queueing_that_no_sample_places_is_within_the_error(void **state)
+{
+	char master[201], worker[201];
+
+	(void)state;
+	memset(master, 'q', 200);
+	memset(worker, 'z', 200);
+	memcpy(master, "ssssssss1", 9);
+	memset(master + 9, 'z', 91);
+	memset(worker + 8, 'q', 91);
+	worker[99] = '1';
+	master[200] = worker[200] = '\0';
+	struct outcome outcome = RUN(0.00007, master, worker);
+	assert_true(outcome.serial < SECONDS / 4);
+	assert_float_equal(outcome.serial, SECONDS * 8 / 200, outcome.serial_doubt + 0.02);
+	assert_float_equal(outcome.imbalance, SECONDS * (191 + 100) / 200, outcome.imbalance_doubt + 0.02);
+}
+
+static void queueing_within_long_serial_code_adds_little_error(void **state)
+{
+	char master[201], worker[201];
+
+	(void)state;
+	for (int i = 0; i < 200; i++) {
+		master[i] = i % 2 ? 'q' : i < 100 ? 's' : '1';
+		worker[i] = i < 100 ? 'z' : '1';
+	}
+	master[200] = worker[200] = '\0';
+	struct outcome outcome = RUN(0.004, master, worker);
+	assert_about(outcome.serial, 2);
+	assert_true(outcome.serial_doubt < 0.15);
+}
+
 static void taking_over_a_delayed_threads_chunks_promises_no_gain(void **state)
 {
 	(void)state;
@@ -165,6 +205,8 @@ int main(void)
 		cmocka_unit_test(imbalance_that_moves_between_threads_is_found),
 		cmocka_unit_test(waiting_for_a_thread_that_has_no_cpu_promises_no_gain),
 		cmocka_unit_test(taking_over_a_delayed_threads_chunks_promises_no_gain),
+		cmocka_unit_test(queueing_that_no_sample_places_is_within_the_error),
+		cmocka_unit_test(queueing_within_long_serial_code_adds_little_error),
 		cmocka_unit_test(serial_code_does_not_begin_while_a_worker_still_works),
 	};
 
