@@ -4,11 +4,15 @@
 #include "inspect/inspector.h"
 #include "model/parallel.h"
 
+struct parallel_source {
+	char *line, *lock; /* as in a row */
+};
+
 /* Zeroed is ready. */
 struct parallel_lines {
-	struct map lines;	       /* char *, by kind, file and offset; NULL for a row that has none */
-	struct inspection *inspection; /* under way, or NULL */
-	char **awaited;		       /* the line that it is for */
+	struct map lines;		 /* struct parallel_source, by kind, file and offset */
+	struct inspection *inspection;	 /* under way, or NULL */
+	struct parallel_source *awaited; /* what it is for */
 	enum parallel_kind kind;
 	uint64_t offset;
 };

@@ -86,6 +86,7 @@ void parallel_rows_clear(struct profile *profile)
 		free(row->function);
 		free(row->module);
 		free(row->line);
+		free(row->lock);
 		tally_deinit(&row->tally);
 	}
 	map_clear(&profile->parallel_rows);
@@ -98,6 +99,8 @@ void parallel_rows_merge(struct profile *into, const struct profile *from)
 
 		if (!ours->line)
 			text_replace(&ours->line, theirs->line);
+		if (!ours->lock)
+			text_replace(&ours->lock, theirs->lock);
 		tally_merge(&ours->tally, &theirs->tally, MERGE_IN_SEQUENCE);
 	}
 }

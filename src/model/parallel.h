@@ -29,6 +29,7 @@ struct parallel_row {
 	const struct module *file;
 	uint64_t offset; /* of the function's entry, of the loop, or in the call that waits */
 	char *line;	 /* of the pragma, loop or call, as "flux.c:88"; NULL if it has none, or until it is sought */
+	char *lock;	 /* as that line names it; NULL if it does not */
 	struct tally tally;
 };
 

@@ -9,9 +9,10 @@ json_t *parallel_row_json(const struct parallel_row *row)
 {
 	AUTO_FREE char *function = parallel_function_name(row->function);
 
-	return json_pack("{ss ss ss* ss ss ss ss so}", "kind", parallel_kind_key(row->kind), "function", function,
-			 "line", row->line, "symbol", row->function, "module", row->module, "path", row->file->path,
-			 "build_id", row->file->build_id, "offset", json_sprintf("0x%" PRIx64, row->offset));
+	return json_pack("{ss ss ss* ss* ss ss ss ss so}", "kind", parallel_kind_key(row->kind), "function", function,
+			 "line", row->line, "lock", row->lock, "symbol", row->function, "module", row->module, "path",
+			 row->file->path, "build_id", row->file->build_id, "offset",
+			 json_sprintf("0x%" PRIx64, row->offset));
 }
 
 static enum parallel_kind read_kind(struct node node)
@@ -36,5 +37,6 @@ struct parallel_row *parallel_row_read(const struct node *node, struct profile *
 
 	struct parallel_row *row = profile_parallel_row(profile, &like);
 	text_replace(&row->line, node_text_or(node_member(node, "line"), NULL));
+	text_replace(&row->lock, node_text_or(node_member(node, "lock"), NULL));
 	return row;
 }

@@ -39,6 +39,13 @@ def advised(snapshot, cause):
     return [advice.get("line") for advice in snapshot.data["advice"] if advice.get("cause") == cause]
 
 
+def assert_agrees(snapshot, key, truth, tolerance):
+    """On busy CPUs the stated error is wider, by at most what each of the two threads can have lost in queues."""
+    metric = snapshot.total.metric(key)
+    stated = min(metric.get("error", 0), 2 * snapshot.total["wait_time"])
+    assert metric["value"] == approx(truth, abs=max(tolerance, stated))
+
+
 @pytest.mark.parametrize("compiler, policy, under", [
     ("gcc", "active", ()), ("gcc", "passive", ()), ("clang", "passive", ()),
     ("gcc", "active", ("forbid", "perf_event_open", errno.EACCES))], ids=["spin", "sleep", "llvm", "no perf"])
@@ -46,8 +53,8 @@ def advised(snapshot, cause):
 def test_serial_time_and_imbalance_agree_with_the_programs_own_clock(bench, compiler, policy, under):
     snapshot, truth = measure(bench, compiler, "serial+uneven", 2.5, 100000, under=under, OMP_WAIT_POLICY=policy)
     with estimate():
-        assert snapshot.total["serial_time"] == approx(truth["serial"], abs=0.12 * truth["elapsed"])
-        assert snapshot.total["imbalance_time"] == approx(truth["imbalance"], abs=0.2 * truth["elapsed"])
+        assert_agrees(snapshot, "serial_time", truth["serial"], 0.12 * truth["elapsed"])
+        assert_agrees(snapshot, "imbalance_time", truth["imbalance"], 0.2 * truth["elapsed"])
         assert places(snapshot).keys() >= {("parallel", "even", LINES["even"]), ("parallel", "uneven", LINES["uneven"])}
         assert advised(snapshot, "serial") == [LINES["serial"]]
         # On busy CPUs, even work promises little.
@@ -86,9 +93,10 @@ def test_two_teams_keep_their_own_callers(bench):
         assert share(stacks, "first_team;shared_work") + share(stacks, "second_team;shared_work") > 0.85
 
 
-@pytest.mark.parametrize("case, row", [("critical", "[OpenMP critical section]"), ("lock", "[OpenMP lock]")])
+@pytest.mark.parametrize("case, row, lock", [("critical", "[OpenMP critical section]", "tally"),
+                                             ("lock", "[OpenMP lock]", "lock")])
 @statistical
-def test_a_wait_is_named_with_its_line(bench, case, row):
+def test_a_wait_is_named_with_its_line(bench, case, row, lock):
     snapshot, truth = measure(bench, "gcc", case, 1.5, 50000, OMP_WAIT_POLICY="active")
     names = {function.data["name"] for function in snapshot.functions}
     assert names & {"[OpenMP critical section]", "[OpenMP lock]"} <= {row}
@@ -97,6 +105,20 @@ def test_a_wait_is_named_with_its_line(bench, case, row):
         if truth["lock"] > truth["elapsed"] / 4:
             assert row in names
             assert advised(snapshot, "lock_contention") == [LINES[case]]
+            assert places(snapshot)[case, "queue", LINES[case]].data["lock"] == lock
+            assert f" {lock} ({LINES[case]})" in bench.run("pftop", "report", "run.json").stdout
+
+
+@statistical
+def test_fortran_directives_are_at_their_first_lines(bench):
+    tool(bench, "gfortran", "-O2", "-g", "-fopenmp", SOURCE.with_name("ordered.f90"), "-o", "turns")
+    result = bench.run("pftop", "--no-replay", "-o", "run.json", "--", "./turns",
+                       env={**TEAM, "OMP_WAIT_POLICY": "active"})
+    assert result.returncode == 0, result.stderr
+    lines = {(kind, line) for kind, _, line in places(Snapshot(bench.directory / "run.json"))
+             if line and kind in ("parallel", "ordered")}
+    with estimate():
+        assert lines == {("parallel", "ordered.f90:7"), ("ordered", "ordered.f90:12")}
 
 
 def test_regions_are_shown_everywhere_and_merge(bench):

@@ -97,13 +97,13 @@ static struct advice judge_serial(const struct profile *profile, const struct pa
 static struct advice judge_lock(const struct profile *profile, const struct parallel_row *row, const struct tally *sum)
 {
 	static const struct {
-		const char *object, *remedy;
+		const char *verb, *noun, *remedy;
 	} words[PARALLEL_KIND_COUNT] = {
-		[PARALLEL_CRITICAL] = {"to enter this critical section",
+		[PARALLEL_CRITICAL] = {"to enter", "critical section",
 				       "do less inside it, or use a reduction or a copy for each thread"},
-		[PARALLEL_LOCK] = {"for this OpenMP lock",
+		[PARALLEL_LOCK] = {"for", "OpenMP lock",
 				   "hold it for less time, or give each part of the data its own"},
-		[PARALLEL_ORDERED] = {"for their turn in this ordered section",
+		[PARALLEL_ORDERED] = {"for their turn in", "ordered section",
 				      "do less inside it, or store the results and order them afterwards"},
 	};
 	struct value waited = profile_value(profile, sum, Q_OPENMP_LOCK_TIME);
@@ -112,8 +112,10 @@ static struct advice judge_lock(const struct profile *profile, const struct para
 
 	if (!takes_share(profile, gain, SHARE_WORTH_ADVICE))
 		return (struct advice){0};
-	struct advice advice = advise("lock_contention", "lock_contention", words[row->kind].remedy,
-				      "threads wait %.2f s in all %s", waited.number, words[row->kind].object);
+	struct advice advice =
+		advise("lock_contention", "lock_contention", words[row->kind].remedy,
+		       "threads wait %.2f s in all %s %s %s%s%s", waited.number, words[row->kind].verb,
+		       row->lock ? "the" : "this", words[row->kind].noun, row->lock ? " " : "", row->lock ?: "");
 	advice.gain = gain;
 	return advice;
 }

@@ -114,7 +114,7 @@ APART static void queue(int with_lock)
 				work(6 * unit);
 				omp_unset_lock(&lock);
 			} else {
-#pragma omp critical /* line: critical */
+#pragma omp critical(tally) /* line: critical */
 				{
 					*waited += omp_get_wtime() - asked;
 					work(6 * unit);
