@@ -1,6 +1,7 @@
 #include "ui/views/loops_table.h"
 
 #include <string.h>
+#include <zlib.h>
 
 #define NAME_WIDTH 12
 
@@ -58,10 +59,9 @@ static uint64_t key_of(const struct source_loop *loop)
 
 	ARRAY_FOR_EACH (part, loop->parts)
 		first = (*part)->offset < first->offset ? *part : first;
-	uint64_t key = first->offset;
-	for (const char *at = first->module; *at; at++)
-		key += (uint64_t)(unsigned char)*at << (sizeof(uint32_t) * 8 + (at - first->module) % 24);
-	return key;
+	/* Each generated function is a file of its own, so offsets recur within one module. */
+	AUTO_FREE char *owner = string_format("%s\n%s", first->module, first->function);
+	return first->offset + ((uint64_t)crc32_z(0, (const Bytef *)owner, strlen(owner)) << 32);
 }
 
 static void add_loops(struct table *table, const struct scene *scene, const void *context)

@@ -62,6 +62,24 @@ static void the_selection_follows_its_loop(void **state)
 	assert_holds(stage_line_with(stage, "─ solver.c:9 in solve "), "1 of 3");
 }
 
+static void loops_at_one_offset_of_two_functions_are_selected_apart(void **state)
+{
+	struct stage *stage = *state;
+
+	stage_run(stage, STAGE_PID, "app", "first", 1);
+	add_loop(stage->interval, "first", 0x10, "made.py:3", 0.5);
+	add_loop(stage->interval, "second", 0x10, "made.py:7", 0.3);
+	add_loop(stage->interval, "third", 0x10, "made.py:9", 0.2);
+	stage_end_interval(stage);
+	stage_press(stage, '8');
+	stage_press(stage, PRESS_DOWN);
+	stage_run(stage, STAGE_PID, "app", "first", 1);
+	add_loop(stage->interval, "second", 0x10, "made.py:7", 0.6);
+	add_loop(stage->interval, "third", 0x10, "made.py:9", 0.4);
+	stage_end_interval(stage);
+	assert_shown(stage, "─ made.py:7 in second ");
+}
+
 static void enter_shows_the_loops_of_that_function_alone(void **state)
 {
 	struct stage *stage = open_view(state);
@@ -81,6 +99,7 @@ int main(void)
 		stage_test(each_statement_has_a_row),
 		stage_test(lines_sort_and_filter),
 		stage_test(the_selection_follows_its_loop),
+		stage_test(loops_at_one_offset_of_two_functions_are_selected_apart),
 		stage_test(enter_shows_the_loops_of_that_function_alone),
 	};
 
