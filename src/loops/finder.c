@@ -2,6 +2,7 @@
 
 #include "loops/nest.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,16 +72,22 @@ bool symbol_is_mathematical(const struct symbol *symbol)
 {
 	static const char *const modules[] = {"libm.so",    "libm-2.",	 "libmvec",  "libimf.",	   "libsvml.",
 					      "libamdlibm", "libalm.so", "libsleef", "libquadmath"};
-	static const char *const names[] = {"__ieee754_", "__exp",  "__log",	 "__pow",   "__sin",   "__cos",
-					    "__tan",	  "__atan", "__branred", "__svml_", "__libm_", "_ZGV"};
+	/* A program's own `omp declare simd` functions begin with _ZGV too. */
+	static const char routines[] =
+		"@(__|_ZGV?[NM]+([0-9a-z])_)"
+		"@(?(a)@(sin|cos|tan)?(h)|sincos|atan2|exp?(1|2|10|m1)|log?(2|10|1p)|pow|cbrt|erf?(c)|hypot)"
+		"?([fl])?(_@(fma|avx|sse|knl|skx|finite|compat)*)";
+	static const char *const prefixes[] = {"__ieee754_", "__branred", "__svml_", "__libm_"};
 
 	for (size_t i = 0; i < COUNT_OF(modules); i++)
 		if (begins_with(symbol->module, modules[i]))
 			return true;
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (begins_with(symbol->name, names[i]) && !strstr(symbol->name, "_MOD_"))
+	if (*symbol->name != '_' || strstr(symbol->name, "_MOD_"))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (begins_with(symbol->name, prefixes[i]))
 			return true;
-	return false;
+	return !fnmatch(routines, symbol->name, FNM_EXTMATCH);
 }
 
 static struct code_image *image_of(struct loop_finder *finder, struct held_code code)

@@ -155,6 +155,19 @@ static void counters_samples_give_each_loop_its_own_cpi(void **state)
 	profile_destroy(interval);
 }
 
+static void a_programs_own_functions_are_not_taken_for_the_maths_library(UNUSED_STATE)
+{
+	const char *const theirs[] = {"__exp_fma",	   "__log1p",	    "__sincosf_sse2",
+				      "__ieee754_pow_fma", "_ZGVdN4vv_pow", "_ZGVeN16v_tanhf_skx"};
+	const char *const own[] = {"_ZGVdN4v_mandel", "_ZGVbN2v_expand",  "__single_step",
+				   "__log_message",   "__cost_MOD_solve", "exponent"};
+
+	for (size_t i = 0; i < COUNT_OF(theirs); i++)
+		assert_true(symbol_is_mathematical(&(struct symbol){theirs[i], "app"}));
+	for (size_t i = 0; i < COUNT_OF(own); i++)
+		assert_false(symbol_is_mathematical(&(struct symbol){own[i], "app"}));
+}
+
 #define bench_test(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void)
@@ -164,6 +177,7 @@ int main(void)
 		bench_test(nothing_follows_a_call_that_never_returns),
 		bench_test(a_loop_may_pass_through_a_cold_part),
 		bench_test(an_inner_loop_knows_its_outer_one),
+		cmocka_unit_test(a_programs_own_functions_are_not_taken_for_the_maths_library),
 		bench_test(counters_samples_give_each_loop_its_own_cpi),
 	};
 
