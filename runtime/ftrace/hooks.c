@@ -103,6 +103,21 @@ static void unwind_to(struct thread_state *thread, struct frame *survivor, struc
 	thread->jump = JUMP_NONE;
 }
 
+/* A large frame that longjmp has left is parked too, as it looks like another stack. A call over it shows it dead. */
+static bool is_called_from_parked_stack(const struct frame *frame)
+{
+	struct frame outermost;
+
+	if (!parked_outermost(frame->stack, &outermost) || on_signal_stack())
+		return false;
+	bool inlined =
+		outermost.stack == frame->stack && outermost.site == frame->site && outermost.hook != frame->hook;
+	if (inlined || outermost.stack > upper_end_of(frame))
+		return true;
+	parked_drop(frame->stack);
+	return false;
+}
+
 static void push(struct thread_state *thread, struct frame frame)
 {
 	struct ftrace_entry *outgoing = thread->top->entry;
@@ -110,7 +125,7 @@ static void push(struct thread_state *thread, struct frame frame)
 	if (thread->jump == JUMP_LONG && !are_near(thread->top->stack, frame.stack))
 		switching_leave_handler(thread, frame.stack);
 	struct frame *caller = find_caller(thread, &frame);
-	bool switched = !are_near(caller->stack, frame.stack) && parked_has(frame.stack, NULL) && !on_signal_stack();
+	bool switched = !are_near(caller->stack, frame.stack) && is_called_from_parked_stack(&frame);
 	if (switched) {
 		switching_resume(thread, frame.stack);
 		caller = find_caller(thread, &frame);

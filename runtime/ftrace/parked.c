@@ -95,7 +95,14 @@ static uint16_t new_node(struct store *store)
 	return index;
 }
 
-enum errand { LOOK, TAKE };
+static struct frame outermost_of(const struct store *store, const struct node *node)
+{
+	while (node->outer)
+		node = &store->nodes[node->outer];
+	return node->frame;
+}
+
+enum errand { LOOK, COPY_OUTERMOST, TAKE };
 
 /* Gives the number of frames taken, or else whether there are any. */
 static size_t search_bucket(struct bucket bucket, uintptr_t place, const struct frame *innermost, enum errand errand,
@@ -110,6 +117,8 @@ static size_t search_bucket(struct bucket bucket, uintptr_t place, const struct 
 		const struct node *node = &store->nodes[*link];
 
 		if (are_near(node->place, place) && (!innermost || is_same_call(&node->frame, innermost))) {
+			if (errand == COPY_OUTERMOST)
+				*frames = outermost_of(store, node);
 			count = errand == TAKE ? release(store, link, frames) : 1;
 			break;
 		}
@@ -137,12 +146,17 @@ static struct store *obtain_store(struct shard *shard)
 	return shard->store;
 }
 
+void parked_drop(uintptr_t place)
+{
+	search(place, NULL, TAKE, NULL);
+}
+
 void parked_put(const struct frame *frames, size_t count, uintptr_t place)
 {
 	struct bucket bucket = bucket_of(place);
 	size_t kept = MIN(count, FIRST_FRAME_COUNT - 1);
 
-	search(place, NULL, TAKE, NULL);
+	parked_drop(place);
 	if (!count || !lock(bucket.shard))
 		return;
 	struct store *store = obtain_store(bucket.shard);
@@ -164,6 +178,11 @@ void parked_put(const struct frame *frames, size_t count, uintptr_t place)
 bool parked_has(uintptr_t place, const struct frame *innermost)
 {
 	return search(place, innermost, LOOK, NULL);
+}
+
+bool parked_outermost(uintptr_t place, struct frame *outermost)
+{
+	return search(place, NULL, COPY_OUTERMOST, outermost);
 }
 
 size_t parked_take(uintptr_t place, struct frame *frames)

@@ -18,5 +18,7 @@ static inline bool are_near(uintptr_t a, uintptr_t b)
 void parked_put(const struct frame *frames, size_t count, uintptr_t place);
 /* `innermost` may be NULL; if not, the innermost frame must be of that call. */
 bool parked_has(uintptr_t place, const struct frame *innermost);
+bool parked_outermost(uintptr_t place, struct frame *outermost); /* false if nothing is parked there */
+void parked_drop(uintptr_t place);
 /* Gives fewer than FIRST_FRAME_COUNT, outermost first. Their entries are another thread's. */
 size_t parked_take(uintptr_t place, struct frame *frames);

@@ -38,6 +38,14 @@ def test_a_jump_out_of_a_handler_on_its_own_stack(bench, toolkit):
         assert run.function("recover")["cpu_time"] == pytest.approx(float(run.stdout.split()[0]), rel=0.1)
 
 
+@statistical
+def test_a_large_frame_that_a_jump_has_left_is_no_coroutine(bench, toolkit):
+    run = trace(bench, build(toolkit), "large")
+    assert run.calls("retry", "parse") == [ROUNDS, 3 * ROUNDS]
+    with estimate():
+        assert run.function("retry")["cpu_time"] == pytest.approx(float(run.stdout.split()[0]), rel=0.1)
+
+
 def test_a_context_can_still_be_resumed_twice(bench, toolkit):
     assert trace(bench, build(toolkit), "twice").stdout.split() == ["2", "3"]
 

@@ -119,6 +119,31 @@ SEEN static void recover(void)
 	burn(&fibers[0], 900e-6);
 }
 
+/* Only the hooks, and no sample, can give its time to its caller. */
+UNSEEN __attribute__((noinline)) static void burn_unseen(double seconds)
+{
+	burn(&fibers[0], seconds);
+}
+
+SEEN static void parse(int fails)
+{
+	volatile char line[8192];
+
+	line[0] = (char)fails;
+	if (line[0])
+		siglongjmp(recovery, 1);
+}
+
+/* It has one stack, though parse() is as far from it as a coroutine would be. */
+SEEN static void retry(void)
+{
+	if (!sigsetjmp(recovery, 0))
+		parse(1);
+	parse(0);
+	burn_unseen(900e-6);
+	parse(0);
+}
+
 /* A context that swapcontext() has saved can be resumed again, after its stack has been used. */
 SEEN static int resume_twice(void)
 {
@@ -152,6 +177,8 @@ int main(int argc, char **argv)
 		if (!strcmp(argv[1], "handler")) {
 			sigaltstack(&(stack_t){.ss_sp = i % 2 ? low_stack : high_stack, .ss_size = STACK_BYTES}, NULL);
 			recover();
+		} else if (!strcmp(argv[1], "large")) {
+			retry();
 		} else if (argc == 2) {
 			resume_both(NULL);
 		} else if (pthread_create(&thread, NULL, resume_both, NULL) || pthread_join(thread, NULL)) {
