@@ -141,6 +141,12 @@ static char *path_of_figures(const struct settings *settings)
 	return string_format("%.*s.%s.partial.json", (int)(name - path), path, name);
 }
 
+/* MPI_Init returns only when every rank has started, so whoever is absent then will never come. */
+static bool all_have_started(const struct profile *profile)
+{
+	return profile && identity_of_self().from_mpi && tally_find(&profile->total, Q_MPI_TIME);
+}
+
 static void keep_for_later_tasks(const struct profile *merged, const struct settings *settings)
 {
 	AUTO_FREE char *output = output_expand(settings->output, 0);
@@ -148,7 +154,7 @@ static void keep_for_later_tasks(const struct profile *merged, const struct sett
 
 	if (!strcmp(path, output))
 		return;
-	if (map_count(&merged->ranks) >= (size_t)identity_of_self().world_size)
+	if (map_count(&merged->ranks) >= (size_t)identity_of_self().world_size || all_have_started(merged))
 		unlink(path);
 	else if (!save(path, snapshot_content(merged)))
 		debug_log("mpi", "the figures cannot be kept for tasks that come later: %m");
@@ -225,14 +231,13 @@ static bool report_for_all(const struct job_directory *directory, const struct j
 	return printed && saved;
 }
 
-/* MPI_Init returns only when every rank has started, so whoever is absent then will never come. */
 static double deadline_for_absent_tasks(const struct profile *own)
 {
 	struct identity identity = identity_of_self();
-	bool all_started = own && identity.from_mpi && tally_find(&own->total, Q_MPI_TIME);
 
-	return all_started || !identity.began ? 0
-					      : identity.began + (identity.is_task ? LAUNCH_SECONDS : SCRIPT_SECONDS);
+	if (all_have_started(own) || !identity.began)
+		return 0;
+	return identity.began + (identity.is_task ? LAUNCH_SECONDS : SCRIPT_SECONDS);
 }
 
 bool shared_report_finish(const struct job_directory *directory, const struct profile *own,

@@ -133,6 +133,11 @@ def test_names_that_a_script_gives_each_rank_stay_apart(mpich, bench):
     assert files_in(bench) == ["marks", "r0.json", "r1.json"]
 
 
+def test_an_mpi_program_leaves_no_figures_for_ranks_that_cannot_come(mpich, bench):
+    mpich.run(*mpich.two_ranks, "sh", "-c", f"pftop -o r{RANK}.txt -- {mpich.program('mpi_traffic')}")
+    assert files_in(bench) == ["marks", "r0.txt", "r1.txt"]
+
+
 def test_the_next_job_clears_up_after_one_that_was_killed_and_keeps_its_figures(mpich, bench):
     for job, names in ("0badc0de.0", ["lock", "0", "1"]), ("0badf00d.0", ["lock", "0", "1", "1.json"]):
         path = f"{jobs_directory(bench)}/{job}"
