@@ -82,6 +82,8 @@ static void draw_detail(const struct table *table, const struct scene *scene, st
 		return;
 	if (loop->advice.kind)
 		describe_advice(&page, &loop->advice);
+	else if (loop->lacks_traces)
+		page_define(&page, " Cause", DETAIL_INDENT, STYLE_PLAIN, "unknown: replay has not traced this loop");
 	describe_shape(&page, scene->shown, row);
 	page_draw(&page, area_take_top(&area, page_length(&page)));
 	detail_draw_trust(area, &table->layout, scene->shown, row);

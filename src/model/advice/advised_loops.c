@@ -1,5 +1,6 @@
 #include "model/advice/advised_loops.h"
 
+#include "model/advice/loop_advice.h"
 #include "model/metrics/metric.h"
 
 #include <inttypes.h>
@@ -68,8 +69,12 @@ struct advised_loops advised_loops_of(const struct profile *stretch, const struc
 		const struct source_loop *in_run = found ? *found : loop;
 
 		*ARRAY_PUSH(loops.all) =
-			(struct advised_loop){loop, in_run, loop_place(in_run->hottest), strides_of(in_run->hottest),
-					      advice_about(&advice, in_run->hottest)};
+			(struct advised_loop){loop,
+					      in_run,
+					      loop_place(in_run->hottest),
+					      strides_of(in_run->hottest),
+					      advice_about(&advice, in_run->hottest),
+					      loop_is_worth_advice(run, in_run) && !loop_is_explained(in_run)};
 	}
 	free(advice.items);
 	map_clear(&index);
@@ -161,5 +166,7 @@ const char *loop_cause_text(const struct row *row)
 {
 	const struct advised_loop *loop = row->item;
 
-	return loop && loop->advice.kind ? loop->advice.cause ?: loop->advice.kind : "";
+	if (loop && loop->advice.kind)
+		return loop->advice.cause ?: loop->advice.kind;
+	return loop && loop->lacks_traces ? "(not traced)" : "";
 }

@@ -11,6 +11,7 @@ struct advised_loop {
 	char *place;			  /* its line, or else its address */
 	char *strides;			  /* as "8192, 8"; empty if unknown */
 	struct advice advice;		  /* for the whole run */
+	bool lacks_traces;		  /* so that having no advice does not make it healthy */
 };
 
 /* Zeroed is empty. */

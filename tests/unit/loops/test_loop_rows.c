@@ -34,6 +34,26 @@ static void the_parts_of_a_statement_are_one_loop_with_the_hottests_trip_count(U
 	profile_destroy(profile);
 }
 
+static void a_hot_loop_without_traces_does_not_pass_for_healthy(UNUSED_STATE)
+{
+	struct profile *profile = profile_create();
+	const char *causes[] = {"(not traced)", "", ""};
+
+	tally_add(&profile->total, Q_CPU_TIME, amount_from_os(10));
+	add_loop(profile, "work", 0x10, "a.c:1", 5);
+	add_loop(profile, "work", 0x30, "a.c:2", 4)->evidence =
+		(struct loop_evidence){1, {[FACT_INSTRUCTIONS] = 8, [FACT_ISSUE_CYCLES] = 2}};
+	add_loop(profile, "work", 0x50, "a.c:3", 0.1);
+	struct advised_loops loops = advised_loops_of(profile, profile);
+	for (size_t i = 0; i < COUNT_OF(causes); i++) {
+		struct row row = advised_loop_row(&loops.all.items[i]);
+
+		assert_string_equal(loop_cause_text(&row), causes[i]);
+	}
+	advised_loops_deinit(&loops);
+	profile_destroy(profile);
+}
+
 static void the_heaviest_strides_are_kept(UNUSED_STATE)
 {
 	const struct stride strides[] = {{8, 3}, {16, 1}, {-8, 4}, {24, 2}, {32, 0.5}, {STRIDE_NONE, 9}, {8, 2}};
@@ -89,6 +109,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_parts_of_a_statement_are_one_loop_with_the_hottests_trip_count),
+		cmocka_unit_test(a_hot_loop_without_traces_does_not_pass_for_healthy),
 		cmocka_unit_test(the_heaviest_strides_are_kept),
 		cmocka_unit_test(a_run_keeps_its_heaviest_loops_and_revises_only_those),
 		cmocka_unit_test(repeated_runs_give_the_mean_and_a_line_from_any_of_them),
