@@ -155,7 +155,8 @@ static void add_native_frame(struct splicing *splicing, size_t i)
 		splicing->is_inferred = true;
 		return;
 	}
-	if (is_interpreters(symbol, splicing->interpreter))
+	/* The trampolines of -X perf repeat the frames that were read. */
+	if (is_interpreters(symbol, splicing->interpreter) || (splicing->stack && begins_with(symbol->name, "py::")))
 		return;
 	if (splicing->is_inferred)
 		add(splicing, &inferred_symbol, 0);

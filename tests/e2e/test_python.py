@@ -144,7 +144,17 @@ def later_python(request, bench):
         yield pathlib.Path(name, "python/bin/python3")
 
 
+def check_trampolines(bench, python):
+    snapshot = bench.measure("--no-replay", "--", python, "-X", "perf", script(bench, "alternate.py"), 0.3)
+    stacks = [frames for frames, _ in stacks_of(bench) if "main" in frames and "[kernel]" not in frames]
+    pathlib.Path(f"/tmp/perf-{snapshot.data['run']['pid']}.map").unlink(missing_ok=True)
+    assert not [name for frames in stacks for name in frames[:-1] if name.startswith("py::")]
+    with estimate():
+        assert stacks
+
+
 @statistical
 def test_later_versions(later_python, bench, perf_events, tmp_path):
     assert differences(later_python, tmp_path) == []
     check_ways_to_run(bench, later_python)
+    check_trampolines(bench, later_python)
