@@ -44,19 +44,15 @@ static struct variables variables_of(const struct mapped_file *mapped, uint64_t 
 	Dwfl_Module *module = file ? elf_file_module(file) : NULL;
 	uint64_t bias = module ? load_bias(dwfl_module_getelf(module, &ignored), mapped, address) : 0;
 
-	for (int i = module ? dwfl_module_getsymtab(module) : 0; --i > 0;) {
-		GElf_Sym symbol;
-		GElf_Addr value;
-		const char *name = dwfl_module_getsym_info(module, i, &symbol, &value, NULL, NULL, NULL);
-
-		if (!name || symbol.st_shndx == SHN_UNDEF)
+	for (struct symbol_walk walk = symbol_walk_of(file); symbol_walk_next(&walk);) {
+		if (walk.symbol.st_shndx == SHN_UNDEF)
 			continue;
-		if (!strcmp(name, "_PyRuntime"))
-			found.runtime = value + bias;
-		else if (!strcmp(name, "PyCode_Type"))
-			found.code_type = value + bias;
-		else if (!strcmp(name, "Py_Version"))
-			found.version = value + bias;
+		if (!strcmp(walk.name, "_PyRuntime"))
+			found.runtime = walk.address + bias;
+		else if (!strcmp(walk.name, "PyCode_Type"))
+			found.code_type = walk.address + bias;
+		else if (!strcmp(walk.name, "Py_Version"))
+			found.version = walk.address + bias;
 	}
 	elf_file_destroy(file);
 	return found;

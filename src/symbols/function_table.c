@@ -56,24 +56,17 @@ static void add_function(struct function_table *table, uint64_t start, const cha
 		range->unit = table->units.count;
 }
 
-static void read_symbols(struct function_table *table, Dwfl_Module *module, GElf_Addr bias)
+static void read_symbols(struct function_table *table, const struct elf_file *file)
 {
-	int count = dwfl_module_getsymtab(module);
+	for (struct symbol_walk walk = symbol_walk_of(file); symbol_walk_next(&walk);) {
+		int type = GELF_ST_TYPE(walk.symbol.st_info);
+		bool assembly_entry = type == STT_NOTYPE && GELF_ST_BIND(walk.symbol.st_info) != STB_LOCAL;
 
-	for (int i = 1; i < count; i++) {
-		GElf_Sym symbol;
-		GElf_Addr address;
-		GElf_Word section;
-		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
-
-		if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
-			add_unit(table, name);
-		if (!name || !*name || section == SHN_UNDEF)
-			continue;
-		int type = GELF_ST_TYPE(symbol.st_info);
-		bool assembly_entry = type == STT_NOTYPE && GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
-		if (type == STT_FUNC || type == STT_GNU_IFUNC || assembly_entry)
-			add_function(table, address - bias, name, &symbol);
+		if (type == STT_FILE)
+			add_unit(table, walk.name);
+		if (*walk.name && walk.section != SHN_UNDEF &&
+		    (type == STT_FUNC || type == STT_GNU_IFUNC || assembly_entry))
+			add_function(table, walk.address - walk.bias, walk.name, &walk.symbol);
 	}
 }
 
@@ -144,13 +137,13 @@ static void keep_outermost_ranges(struct function_table *table)
 	table->ranges.items = reallocate(table->ranges.items, table->ranges.count, sizeof(*last));
 }
 
-static void read_module(struct function_table *table, Dwfl_Module *module)
+static void read_module(struct function_table *table, const struct elf_file *file)
 {
 	GElf_Addr bias;
-	Elf *elf = dwfl_module_getelf(module, &bias);
+	Elf *elf = dwfl_module_getelf(elf_file_module(file), &bias);
 
 	read_segments(table, elf);
-	read_symbols(table, module, bias);
+	read_symbols(table, file);
 	read_sections(table, elf);
 	if (table->ranges.count)
 		qsort(table->ranges.items, table->ranges.count, sizeof(*table->ranges.items), by_start_then_preference);
@@ -161,7 +154,7 @@ void function_table_init(struct function_table *table, const struct elf_file *fi
 {
 	*table = (struct function_table){.build_id = string_copy(file ? elf_file_build_id(file) : "")};
 	if (file)
-		read_module(table, elf_file_module(file));
+		read_module(table, file);
 }
 
 void function_table_deinit(struct function_table *table)
