@@ -8,6 +8,7 @@
 
 #include <string.h>
 #include <sys/param.h>
+#include <zlib.h>
 
 #define REMEMBERED_LIMIT 20000
 #define REMEMBERED_SECONDS 30
@@ -22,14 +23,18 @@ void call_sites_deinit(struct call_sites *sites)
 	map_clear(&sites->sites);
 	map_clear(&sites->callees);
 	map_clear(&sites->direct_calls);
+	map_clear(&sites->decoded);
+	map_clear(&sites->reaches);
 	map_clear(&sites->pages);
 }
 
 void call_sites_age(struct call_sites *sites, double now)
 {
 	map_clear(&sites->pages);
-	if (now - sites->cleared_at < REMEMBERED_SECONDS &&
-	    map_count(&sites->sites) + map_count(&sites->callees) + map_count(&sites->direct_calls) < REMEMBERED_LIMIT)
+	if (now - sites->cleared_at < REMEMBERED_SECONDS && map_count(&sites->sites) + map_count(&sites->callees) +
+									    map_count(&sites->direct_calls) +
+									    map_count(&sites->reaches) <
+								    REMEMBERED_LIMIT)
 		return;
 	call_sites_deinit(sites);
 	sites->cleared_at = now;
@@ -150,6 +155,24 @@ const struct call_site *call_site_at(struct call_sites *sites, pid_t pid, uint64
 	return site->symbol ? site : NULL;
 }
 
+struct decoded {
+	struct code_exits exits;
+	uint64_t frame_bytes;
+};
+
+static const struct decoded *decode(struct call_sites *sites, const struct symbol *symbol, const unsigned char *code,
+				    size_t size)
+{
+	const uint64_t key[] = {(uintptr_t)symbol, size, size ? crc32(0, code, size) : 0};
+	struct decoded *decoded = map_find(&sites->decoded, key, sizeof(key));
+
+	if (!decoded) {
+		decoded = map_obtain(&sites->decoded, key, sizeof(key), sizeof(*decoded));
+		*decoded = (struct decoded){code_exits(code, size, false), code_prologue(code, size).bytes};
+	}
+	return decoded;
+}
+
 const struct callee *callee_at(struct call_sites *sites, pid_t pid, uint64_t entry)
 {
 	unsigned char code[FUNCTION_BYTES_READ];
@@ -162,9 +185,10 @@ const struct callee *callee_at(struct call_sites *sites, pid_t pid, uint64_t ent
 	uint64_t rest =
 		location.into_function < location.function_size ? location.function_size - location.into_function : 0;
 	size_t size = rest ? read_code(sites, pid, entry, MIN(rest, sizeof(code)), code) : 0;
-	struct code_exits exits = code_exits(code, size, false);
+	const struct decoded *decoded = decode(sites, location.symbol, code, size);
+	struct code_exits exits = decoded->exits;
 	*callee = (struct callee){.symbol = location.symbol,
-				  .frame_bytes = code_prologue(code, size).bytes,
+				  .frame_bytes = decoded->frame_bytes,
 				  .jumps_anywhere = exits.jumps_anywhere || !size || size == sizeof(code),
 				  .calls_kernel = exits.calls_kernel,
 				  .call_number = exits.call_number};
@@ -213,11 +237,23 @@ static bool calls_directly(struct call_sites *sites, pid_t pid, uint64_t caller,
 	return *calls = size && code_calls(code, read_code(sites, pid, caller, size, code), (int64_t)(callee - caller));
 }
 
+static enum reach reach_by_tail_calls(struct tail_calls tail, const struct symbol *function)
+{
+	enum reach reach = REACH_NEVER;
+
+	for (size_t i = 0; i < tail.count; i++) {
+		if (tail.callees[i]->symbol == function)
+			return REACH_SURELY;
+		if (tail.callees[i]->jumps_anywhere)
+			reach = REACH_PERHAPS;
+	}
+	return reach;
+}
+
 enum reach call_site_reaches(struct call_sites *sites, pid_t pid, const struct call_site *call,
 			     const struct call_site *inner)
 {
 	const struct symbol *function = inner->symbol;
-	enum reach reach = REACH_NEVER;
 
 	/* A function that the caller calls by name is left over from that call. */
 	if (!call->target)
@@ -226,14 +262,13 @@ enum reach call_site_reaches(struct call_sites *sites, pid_t pid, const struct c
 			       : REACH_PERHAPS;
 	if (callee_at(sites, pid, call->target)->symbol == function)
 		return REACH_SURELY;
-	struct tail_calls tail = tail_calls_from(sites, pid, call->target);
-	for (size_t i = 0; i < tail.count; i++) {
-		if (tail.callees[i]->symbol == function)
-			return REACH_SURELY;
-		if (tail.callees[i]->jumps_anywhere)
-			reach = REACH_PERHAPS;
+	const uint64_t key[] = {pid, call->target, (uintptr_t)function};
+	enum reach *reach = map_find(&sites->reaches, key, sizeof(key));
+	if (!reach) {
+		reach = map_obtain(&sites->reaches, key, sizeof(key), sizeof(*reach));
+		*reach = reach_by_tail_calls(tail_calls_from(sites, pid, call->target), function);
 	}
-	return reach;
+	return *reach;
 }
 
 const struct callee *callee_calling_kernel(struct call_sites *sites, pid_t pid, uint64_t entry)

@@ -8,6 +8,8 @@
 struct call_sites {
 	struct address_spaces *spaces;
 	struct map sites, callees, direct_calls, pages;
+	struct map decoded; /* by the code itself, which the processes of a server share */
+	struct map reaches; /* by process, target and function */
 	double cleared_at;
 };
 

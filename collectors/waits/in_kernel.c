@@ -67,6 +67,7 @@ void kernel_knowledge_age(struct kernel_knowledge *knowledge, const struct sampl
 void kernel_thread_deinit(struct kernel_thread *thread)
 {
 	sightings_deinit(&thread->sightings);
+	sightings_deinit(&thread->queued);
 	map_clear(&thread->functions);
 }
 
@@ -205,12 +206,29 @@ static const char *name_of_call(struct call_sites *sites, pid_t pid, const struc
 	return name;
 }
 
-static void add_sighting(struct kernel_thread *thread, struct sighted_place place, double weight, double fault_rate)
+/*
+ * A function that is called through a pointer and makes no call leaves the return addresses of the one before it, and
+ * is taken for that. The C library's own such calls, as that of main, have but one target.
+ */
+static bool goes_through_pointer(const struct call_chain *chain)
+{
+	for (size_t i = 1; i < chain->depth; i++) {
+		const struct call_site *site = chain->calls[i].site;
+
+		if (!site->target && !frame_is_system_code(site->symbol->name, site->symbol->module))
+			return true;
+	}
+	return false;
+}
+
+static void add_sighting(struct kernel_thread *thread, struct sighted_place place, bool by_pointer, double weight,
+			 double fault_rate)
 {
 	if (!(weight > 0))
 		return;
 	struct sighting *sighting = sightings_obtain(&thread->sightings, place);
 
+	sighting->by_pointer |= by_pointer;
 	sighting->weight += weight;
 	sighting->samples += weight;
 	sighting->faults_per_second += (fault_rate - sighting->faults_per_second) * weight / sighting->weight;
@@ -218,20 +236,16 @@ static void add_sighting(struct kernel_thread *thread, struct sighted_place plac
 }
 
 static void note_chain(struct kernel_thread *thread, const struct running_look *look, const struct call_chain *chain,
-		       struct kernel_knowledge *knowledge, struct sampler *sampler)
+		       const struct callee *callee, struct kernel_knowledge *knowledge, struct sampler *sampler)
 {
 	pid_t pid = look->id.pid;
 	uint64_t target = chain->calls[0].site->target;
-	const struct callee *callee = target ? callee_at(&knowledge->sites, pid, target) : NULL;
 	const struct callee *wrapper = target ? callee_calling_kernel(&knowledge->sites, pid, target) : NULL;
 	struct fault_rate rate = measure_faults(knowledge, look, chain);
 	double faults = share_of_faults(rate), fault_rate = faults ? rate.faults / rate.seconds : 0;
 	struct unwound stack;
 
-	stack_window_fit(&thread->window, chain, chain->calls[0].slot - (callee ? callee->frame_bytes : 0));
-	/* The thread runs on another stack. */
-	if (callee && strstr(callee->symbol->name, "swapcontext"))
-		return;
+	thread->blind_looks += !target;
 	if (!wrapper)
 		count_user_look(thread, chain, callee, 1 - faults);
 	if (!wrapper && !faults)
@@ -242,14 +256,18 @@ static void note_chain(struct kernel_thread *thread, const struct running_look *
 	size_t frame = faults ? faulting_frame(knowledge, sampler, &stack) : 0;
 	/* The kernel takes these faults itself, as it fills the buffer. */
 	bool in_call = frame == stack.depth && (strstr(call, "read") || strstr(call, "recv"));
+	bool by_pointer = goes_through_pointer(chain);
+	/* Perf events see the faults elsewhere. */
+	bool foreign = frame == stack.depth && by_pointer && map_count(&knowledge->faulting);
 	if (frame == stack.depth)
 		frame = wrapper ? working_frame(thread, samples_of(&sampler->samples, look->id.tid), &stack) : 0;
 	add_sighting(thread,
 		     (struct sighted_place){KERNEL_PAGE_FAULT, "", "", stack.symbols + frame, stack.depth - frame,
 					    stack.complete},
-		     in_call ? 0 : faults, faults ? fault_rate / faults : 0);
+		     by_pointer, in_call || foreign ? 0 : faults, faults ? fault_rate / faults : 0);
 	add_sighting(thread,
 		     (struct sighted_place){KERNEL_SYSTEM_CALL, call, "", stack.symbols, stack.depth, stack.complete},
+		     by_pointer,
 		     in_call   ? 1
 		     : wrapper ? 1 - faults
 			       : 0,
@@ -265,15 +283,30 @@ void kernel_note(struct kernel_thread *thread, const struct running_look *look, 
 		thread_read_transfers(look->id.pid, look->id.tid, &thread->transfers[TRANSFER_READ].so_far,
 				      &thread->transfers[TRANSFER_WRITE].so_far);
 	thread->has_transfers = true;
-	thread->looks++;
+	thread->looks += look->counts;
 	outside_stack_refresh_maps(sampler, look->id, thread->last_return);
 	running_stack_find(&knowledge->sites, look->id.pid, look->stack, &chain);
 	if (!chain.depth) {
 		stack_window_fit(&thread->window, &chain, 0);
+		thread->blind_looks += look->counts;
+		if (look->queued)
+			run_queue_note(&thread->queued, NULL);
 		return;
 	}
 	thread->last_return = chain.calls[0].return_address;
-	note_chain(thread, look, &chain, knowledge, sampler);
+	uint64_t target = chain.calls[0].site->target;
+	const struct callee *callee = target ? callee_at(&knowledge->sites, look->id.pid, target) : NULL;
+	stack_window_fit(&thread->window, &chain, chain.calls[0].slot - (callee ? callee->frame_bytes : 0));
+	bool on_other_stack = callee && strstr(callee->symbol->name, "swapcontext");
+	if (look->counts && !on_other_stack)
+		note_chain(thread, look, &chain, callee, knowledge, sampler);
+	if (!look->queued)
+		return;
+	struct unwound stack;
+	unwind_chain(sampler, look, &chain, NULL, &stack);
+	run_queue_note(&thread->queued,
+		       on_other_stack || (thread->hidden > SURE_SIGHTINGS && goes_through_pointer(&chain)) ? NULL
+													   : &stack);
 }
 
 static void add_user_time(struct kernel_thread *thread, const struct thread *row, const struct profile *interval,
@@ -286,6 +319,42 @@ static void add_user_time(struct kernel_thread *thread, const struct thread *row
 
 		looks->user += cell ? tally_sum(&cell->tally, Q_USER_TIME) * looks_per_second : 0;
 	}
+}
+
+/* The looks that were due to functions which run much and which no look has seen, less those that named none. */
+static double hidden_looks(const struct kernel_thread *thread, const struct thread *row, double looks_per_second)
+{
+	double hidden = -thread->blind_looks;
+
+	MAP_FOR_EACH (const struct cell, cell, &row->cells) {
+		double due = tally_sum(&cell->tally, Q_USER_TIME) * looks_per_second;
+		bool seen = due < LEAST_SIGHTINGS;
+
+		MAP_FOR_EACH (const struct function_looks, looks, &thread->functions) {
+			if (seen)
+				break;
+			seen = looks->through > 0 && !strcmp(looks->symbol->name, cell->function->name);
+		}
+		hidden += seen ? 0 : due;
+	}
+	return hidden;
+}
+
+/* If hidden functions make the looks find the kernel too often, returns the share of those that stay in no doubt. */
+static double drop_doubtful_sightings(struct kernel_thread *thread)
+{
+	double all = 0, sure = 0;
+
+	if (thread->hidden <= SURE_SIGHTINGS ||
+	    thread->found <= thread->expected + CHANCE_DEVIATIONS * sqrt(thread->expected))
+		return 1;
+	ARRAY_FOR_EACH (sighting, thread->sightings.all) {
+		all += (*sighting)->weight;
+		if ((*sighting)->by_pointer)
+			(*sighting)->weight = (*sighting)->samples = (*sighting)->earlier_weight = 0;
+		sure += (*sighting)->weight;
+	}
+	return all > 0 ? fmin(1, sure / all * thread->found / thread->expected) : 1;
 }
 
 /* The share of the looks at a place that were neither its own user time nor, after it had returned, a caller's. */
@@ -316,7 +385,8 @@ static double coverage(const struct kernel_thread *thread)
 
 static void forget_a_little(struct kernel_thread *thread)
 {
-	thread->looks = 0;
+	thread->looks = thread->blind_looks = 0;
+	thread->hidden *= MEMORY;
 	thread->found *= MEMORY;
 	thread->expected *= MEMORY;
 	MAP_FOR_EACH (struct function_looks, looks, &thread->functions) {
@@ -433,14 +503,16 @@ void kernel_book(struct kernel_thread *thread, const struct kernel_knowledge *kn
 		thread->found += (*sighting)->weight;
 	}
 	thread->expected += expected;
+	thread->hidden += hidden_looks(thread, row, looks_per_second);
+	double undoubted = drop_doubtful_sightings(thread);
 	if (thread->looks)
 		debug_log("waits",
 			  "thread %d: of %.0f looks, %.1f were expected in the kernel; lately %.1f of %.1f were",
 			  row->id.tid, thread->looks, expected, thread->found, thread->expected);
 	bool by_chance = watched && expected <= SURE_SIGHTINGS;
 	if (knowledge->sightings >= LEAST_SIGHTINGS)
-		sightings_share_out(&thread->sightings, system * coverage(thread), by_chance,
-				    (struct share_receiver){book_share, &booking});
+		sightings_share_out(&thread->sightings, system * coverage(thread) * undoubted,
+				    by_chance && undoubted == 1, (struct share_receiver){book_share, &booking});
 	else
 		sightings_put_off(&thread->sightings, system, by_chance);
 	ARRAY_FOR_EACH (share, booking.shares) {

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "collectors/waits/run_queue.h"
 #include "collectors/waits/running_look.h"
 #include "collectors/waits/sightings.h"
 
@@ -21,7 +22,7 @@ enum transfer { TRANSFER_READ, TRANSFER_WRITE, TRANSFER_COUNT };
 
 /* Zeroed is ready. */
 struct kernel_thread {
-	struct sightings sightings;
+	struct sightings sightings, queued;
 	struct stack_window window;
 	struct map functions; /* how often each was seen, beside its user time */
 	struct {
@@ -31,6 +32,8 @@ struct kernel_thread {
 	bool has_transfers;
 	uint64_t last_return;	/* an address in its code */
 	double looks;		/* in this interval */
+	double blind_looks;	/* of these: the innermost function was not known */
+	double hidden;		/* looks lately, which must have taken a function for another */
 	double found, expected; /* looks in the kernel, lately */
 };
 

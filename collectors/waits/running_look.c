@@ -100,32 +100,32 @@ static bool was_preempted(struct stack_window *window, struct sched_file file)
 	return preempted;
 }
 
-bool running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
-		       bool queues)
+void running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
+		       bool queues, bool in_kernel)
 {
 	struct thread_id id = look->id;
 	struct sched_file file;
 
 	if (!thread_read_stat(id.pid, id.tid, &look->stat) || look->stat.state != 'R' ||
 	    !schedstat_read(&look->before, id.pid, id.tid))
-		return false;
+		return;
 	look->time = clock_now();
 	look->displaced = look->stat.last_cpu == onlooker->cpu;
-	look->goes_on = true;
+	look->goes_on = look->counts = in_kernel && !queues;
 	if (queues) {
 		if (!sched_file_read(&file, id.pid, id.tid))
-			return false;
+			return;
 		bool preempted = was_preempted(window, file), runs = has_cpu(window, look->before, file);
 		bool just_now =
 			fabs(onlooker->charged_at - file.charged_at) <= onlooker->awake_seconds + SWITCH_SECONDS;
 
 		/* A late onlooker may have got the CPU because the thread woke another. */
-		look->goes_on = look->displaced ? just_now && onlooker->on_time : runs;
-		if (!look->goes_on && !preempted)
-			return false;
+		look->goes_on = in_kernel && (look->displaced ? just_now && onlooker->on_time : runs);
+		look->counts = look->goes_on || (in_kernel && preempted);
+		look->queued = onlooker->on_time && !(look->displaced ? just_now : runs);
 	}
-	look->stack = read_window(look, window);
-	return true;
+	if (look->counts || look->queued)
+		look->stack = read_window(look, window);
 }
 
 void running_look_again(struct running_look *look)

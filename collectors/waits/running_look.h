@@ -29,6 +29,8 @@ struct running_look {
 	struct thread_stat stat;
 	double time;
 	bool goes_on;		  /* it is not in a queue, and can be read again */
+	bool counts;		  /* as a sample of its CPU time */
+	bool queued;		  /* it waits for a CPU, and not for the onlooker's sake */
 	bool displaced;		  /* by the onlooker, so it goes on only once that sleeps */
 	struct stack_bytes stack; /* to free */
 
@@ -40,11 +42,11 @@ struct running_look {
 
 struct onlooker onlooker_now(double woke_at, bool on_time);
 /*
- * /proc calls a thread running while it waits for a CPU too, and that is mostly right after a wait. False unless it has
- * a CPU, or has been preempted. `queues` is whether it has lately waited for one at all.
+ * /proc calls a thread running while it waits for a CPU too, and that is mostly right after a wait. It counts only if
+ * it has a CPU, or has been preempted. `queues` is whether it has lately waited for one at all.
  */
-bool running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
-		       bool queues);
+void running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
+		       bool queues, bool in_kernel);
 void running_look_again(struct running_look *look);
 /* Whether the stack held this chain both times, as far as it was read again. */
 bool running_look_stayed(const struct running_look *look, const struct call_chain *chain);

@@ -26,6 +26,7 @@ struct sighting {
 	uint64_t sought; /* the signature of those whose stack was dropped, if they had but one */
 	bool for_work;
 	bool has_no_work; /* an OpenMP worker that has done its share */
+	bool by_pointer;  /* a call on the way went through a pointer */
 	double faults_per_second;
 };
 

@@ -28,7 +28,10 @@
 #define LOOKS_IN_A_WAIT 40
 #define FEW_THREADS 32
 #define LONGEST_GAP_SECONDS 2.0
-/* What is left of that habit after a scan that finds the thread awake again. */
+/* A thread that has only computed for so long is looked at seldom, until a scan finds that it does more. */
+#define QUIET_SECONDS 0.3
+#define QUIET_GAP_SECONDS 0.05
+/* What is left of the habit of long waits after a scan that finds the thread awake again. */
 #define HABIT_KEPT 0.25
 /* Late rounds are better than none, as under a real-time target. */
 #define PATIENCE_SECONDS 0.5
@@ -42,6 +45,8 @@ struct watched_thread {
 	bool queues, faults, has_fault_event;
 	bool queued, watched_in_interval;
 	bool ran_at_last_scan;
+	double quiet_seconds;
+	double watched_wait; /* for a CPU, in this interval */
 	double next_look, looked_at, longest_wait;
 	struct blocked_thread blocked;
 	struct kernel_thread kernel;
@@ -109,6 +114,11 @@ static void take_reading(struct watched_thread *thread, struct task_reading now)
 
 	thread->blocked_lately = add_lately(thread->blocked_lately, elapsed - run - wait, elapsed);
 	thread->system_lately = add_lately(thread->system_lately, now.system - was.system, elapsed);
+	bool quiet = elapsed - run - wait + now.system - was.system <= NOTABLE_SHARE * elapsed;
+	if (!quiet && thread->quiet_seconds >= QUIET_SECONDS)
+		thread->next_look = 0;
+	thread->quiet_seconds = quiet ? thread->quiet_seconds + elapsed : 0;
+	thread->watched_wait += thread->queued ? wait : 0;
 	if (run > 0) {
 		thread->queues = wait > NOTABLE_QUEUEING * run;
 		thread->faults = now.faults - was.faults > NOTABLE_FAULTS_PER_SECOND * elapsed;
@@ -143,7 +153,8 @@ static bool is_refused(const struct wait_sampler *watch, pid_t pid)
 
 static double gap_of(const struct wait_sampler *watch, const struct watched_thread *thread)
 {
-	return thread->longest_wait / LOOKS_IN_A_WAIT * fmax(1, (double)map_count(&watch->threads) / FEW_THREADS);
+	return fmax(thread->longest_wait / LOOKS_IN_A_WAIT * fmax(1, (double)map_count(&watch->threads) / FEW_THREADS),
+		    thread->quiet_seconds >= QUIET_SECONDS ? QUIET_GAP_SECONDS : 0);
 }
 
 static bool confirm(struct watched_thread *thread, uint64_t switches, double time)
@@ -281,12 +292,13 @@ static void look_at_running_threads(struct wait_sampler *watch, double woke_at, 
 	for (struct look *look = watch->looks; look < watch->looks + watch->look_count; look++) {
 		struct watched_thread *thread = look->thread;
 
-		if (!look->blocked.call.runnable || !works_in_kernel(thread))
+		if (!look->blocked.call.runnable || !(works_in_kernel(thread) || (thread->queues && on_time)))
 			continue;
 		if (!onlooker.woke_at)
 			onlooker = onlooker_now(woke_at, on_time);
 		look->running.id = thread->id;
-		look->in_run = running_look_take(&look->running, &thread->kernel.window, &onlooker, thread->queues);
+		running_look_take(&look->running, &thread->kernel.window, &onlooker, thread->queues,
+				  works_in_kernel(thread));
 		if (look->running.goes_on && thread->faults && !look->running.displaced)
 			running_look_again(&look->running);
 		nap |= look->running.goes_on && thread->faults && look->running.displaced;
@@ -345,7 +357,7 @@ void wait_sampler_identify(struct wait_sampler *watch, struct sampler *sampler)
 							    : blocked_identify(&thread->blocked, &watch->known, blocked,
 									       sampler, thread->id),
 				     blocked->before.switches, blocked->time);
-		if (look->in_run)
+		if (look->running.counts || look->running.queued)
 			kernel_note(&thread->kernel, &look->running, &watch->knowledge, sampler);
 		cleanup_close(&blocked->schedstat);
 		free((void *)blocked->stack.bytes);
@@ -360,7 +372,8 @@ void wait_sampler_identify(struct wait_sampler *watch, struct sampler *sampler)
 }
 
 static void report_thread(const struct wait_sampler *watch, struct watched_thread *thread, const struct task *task,
-			  struct profile *interval, struct wait_books *waits, struct sighting_writer *kernel)
+			  struct profile *interval, struct wait_books *waits, struct sighting_writer *kernel,
+			  struct sighting_writer *queued)
 {
 	struct thread *row = profile_thread(interval, task->id);
 	struct blocked_thread *blocked = &thread->blocked;
@@ -372,6 +385,8 @@ static void report_thread(const struct wait_sampler *watch, struct watched_threa
 		     (struct blocked_figures){tally_sum(&row->tally, Q_BLOCKED_TIME), TASK_GROWTH(task, at),
 					      TASK_GROWTH(task, switches), thread->watched_in_interval || stays},
 		     waits);
+	run_queue_book(&thread->kernel.queued, row, thread->watched_wait, queued);
+	thread->watched_wait = 0;
 	kernel_book(&thread->kernel, &watch->knowledge, thread->watched_in_interval, row, interval, kernel);
 	thread->watched_in_interval = thread->queued;
 }
@@ -395,21 +410,23 @@ void wait_sampler_report(struct wait_sampler *watch, const struct tasks *tasks, 
 			 struct profile *interval)
 {
 	struct wait_books waits = {{&interval->waits}, &watch->known};
-	struct sighting_writer kernel = {&interval->kernel};
+	struct sighting_writer kernel = {&interval->kernel}, queued = {&interval->queued};
 	size_t blocked = 0;
 
 	MAP_FOR_EACH (struct watched_thread, thread, &watch->threads) {
 		const struct task *task = tasks_find(tasks, thread->id.tid);
 
 		if (task)
-			report_thread(watch, thread, task, interval, &waits, &kernel);
+			report_thread(watch, thread, task, interval, &waits, &kernel, &queued);
 		blocked += task && thread->blocked.current && thread->blocked.seen_until >= task->latest.at;
 		if (!task || task->ended)
 			forget(watch, thread);
 	}
 	wait_books_close(&waits, tally_sum(&interval->total, Q_REAL_TIME));
 	sighting_writer_deinit(&kernel);
+	sighting_writer_deinit(&queued);
 	stack_times_prune(&interval->waits);
+	stack_times_prune(&interval->queued);
 	kernel_knowledge_age(&watch->knowledge, &sampler->samples, clock_now());
 	review_fault_events(watch, sampler->stream);
 	profile_gap(interval, Q_KERNEL_TIME, "no time in the kernel was traced to a function");

@@ -16,7 +16,6 @@ struct look {
 	struct watched_thread *thread;
 	struct blocked_look blocked;
 	struct running_look running;
-	bool in_run; /* `running` has been taken */
 };
 
 struct wait_sampler {

@@ -147,6 +147,7 @@ static void merge_slot_by_slot(struct profile *into, const struct profile *from,
 	parallel_rows_merge(into, from);
 	stack_times_merge(&into->waits, &from->waits);
 	stack_times_merge(&into->kernel, &from->kernel);
+	stack_times_merge(&into->queued, &from->queued);
 	MAP_FOR_EACH (const struct function, region, &from->regions)
 		tally_merge(&profile_region(into, region->name)->tally, &region->tally, MERGE_IN_SEQUENCE);
 	MAP_FOR_EACH (const struct rank, rank, &from->ranks)

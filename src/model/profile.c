@@ -89,6 +89,7 @@ void profile_destroy(struct profile *profile)
 	stacks_deinit(&profile->stacks);
 	stack_times_deinit(&profile->waits);
 	stack_times_deinit(&profile->kernel);
+	stack_times_deinit(&profile->queued);
 	map_clear(&profile->modules);
 	map_clear(&profile->notes);
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)

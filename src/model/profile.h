@@ -134,7 +134,8 @@ struct profile {
 	struct map notes;	    /* struct note */
 	char *gaps[QUANTITY_COUNT]; /* why a quantity is missing, where a collector knows */
 	struct stacks stacks;
-	struct stack_times waits, kernel; /* the part of the blocked and the system time that has been placed */
+	struct stack_times waits, kernel,
+		queued; /* what has been placed of the blocked, the system and the wait time */
 	ARRAY(struct tally) timeline;
 	ARRAY(struct spread) spreads;
 	struct roofline roofline;

@@ -140,6 +140,8 @@ void short_names_add(struct short_names *names, const struct profile *profile)
 		add_name(names, function->name);
 	MAP_FOR_EACH (const struct function, function, &profile->kernel.functions)
 		add_name(names, function->name);
+	MAP_FOR_EACH (const struct function, function, &profile->queued.functions)
+		add_name(names, function->name);
 }
 
 void short_names_deinit(struct short_names *names)

@@ -28,6 +28,7 @@ static const struct time_kind_info kinds[TIME_KIND_COUNT] = {
 			       .never_idle = true},
 	[KERNEL_OTHER] = {"kernel", .remedy = "look for system calls, and for large buffers that are made anew",
 			  .never_idle = true},
+	[QUEUED_FOR_CPU] = {"run queue", .never_idle = true},
 };
 
 const struct time_kind_info *time_kind_info(enum time_kind kind)

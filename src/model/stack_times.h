@@ -1,6 +1,7 @@
-/* Time that no sample of user code covers, by stack and by kind: that spent blocked, and that spent in the kernel. */
+/* Time that no sample of user code covers, by stack and by kind: blocked, in the kernel, or waiting for a CPU. */
 #pragma once
 
+#include "model/quantity.h"
 #include "model/stacks.h"
 #include "model/value.h"
 
@@ -25,6 +26,7 @@ enum time_kind {
 	KERNEL_SYSTEM_CALL,
 	KERNEL_PAGE_FAULT,
 	KERNEL_OTHER, /* either */
+	QUEUED_FOR_CPU,
 	TIME_KIND_COUNT
 };
 
@@ -37,9 +39,10 @@ struct time_kind_info {
 
 const struct time_kind_info *time_kind_info(enum time_kind kind);
 
-static inline bool time_kind_is_wait(enum time_kind kind)
+/* The kernel's figure that it is part of. */
+static inline enum quantity time_kind_quantity(enum time_kind kind)
 {
-	return kind < KERNEL_SYSTEM_CALL;
+	return kind < KERNEL_SYSTEM_CALL ? Q_BLOCKED_TIME : kind < QUEUED_FOR_CPU ? Q_SYSTEM_TIME : Q_WAIT_TIME;
 }
 
 /* Where the time went. */

@@ -73,8 +73,14 @@ char *time_group_subject(const struct time_group *group)
 	return time_place_subject(&group->heaviest->place);
 }
 
+const struct stack_times *placed_times(const struct profile *profile, enum quantity quantity)
+{
+	return quantity == Q_BLOCKED_TIME  ? &profile->waits
+	       : quantity == Q_SYSTEM_TIME ? &profile->kernel
+					   : &profile->queued;
+}
+
 double unplaced_seconds(const struct profile *profile, enum quantity quantity)
 {
-	return fmax(0, tally_sum(&profile->total, quantity) -
-			       stack_times_seconds(quantity == Q_BLOCKED_TIME ? &profile->waits : &profile->kernel));
+	return fmax(0, tally_sum(&profile->total, quantity) - stack_times_seconds(placed_times(profile, quantity)));
 }

@@ -30,5 +30,6 @@ bool time_group_is_idle(const struct time_group *group);
 /* As time_place_subject(), but page faults are counted. */
 char *time_group_subject(const struct time_group *group);
 
-/* The kernel's figure that has no stack: Q_BLOCKED_TIME or Q_SYSTEM_TIME. */
+/* What has a stack, and what has none, of Q_BLOCKED_TIME, Q_SYSTEM_TIME or Q_WAIT_TIME. */
+const struct stack_times *placed_times(const struct profile *profile, enum quantity quantity);
 double unplaced_seconds(const struct profile *profile, enum quantity quantity);

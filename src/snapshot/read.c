@@ -253,7 +253,7 @@ static void read_wait_frame(const struct node *node, struct loading *loading)
 
 static void read_wait(const struct node *node, struct loading *loading)
 {
-	stack_time_read(node, true, &loading->profile->waits, &loading->stack);
+	stack_time_read(node, WAIT_OTHER, &loading->profile->waits, &loading->stack);
 }
 
 static void read_kernel_frame(const struct node *node, struct loading *loading)
@@ -263,7 +263,17 @@ static void read_kernel_frame(const struct node *node, struct loading *loading)
 
 static void read_kernel_time(const struct node *node, struct loading *loading)
 {
-	stack_time_read(node, false, &loading->profile->kernel, &loading->stack);
+	stack_time_read(node, KERNEL_OTHER, &loading->profile->kernel, &loading->stack);
+}
+
+static void read_queued_frame(const struct node *node, struct loading *loading)
+{
+	stack_time_read_frame(node, read_mark(node_member(node, "mark")), &loading->profile->queued, &loading->stack);
+}
+
+static void read_queued_time(const struct node *node, struct loading *loading)
+{
+	stack_time_read(node, QUEUED_FOR_CPU, &loading->profile->queued, &loading->stack);
 }
 
 static void read_region(const struct node *node, struct loading *loading)
@@ -351,6 +361,7 @@ static const struct section sections[] = {
 	{"stacks", read_frame},
 	{"waits", read_wait, (const struct section[]){{"stack", read_wait_frame}, {0}}},
 	{"kernel", read_kernel_time, (const struct section[]){{"stack", read_kernel_frame}, {0}}},
+	{"run_queue", read_queued_time, (const struct section[]){{"stack", read_queued_frame}, {0}}},
 	{"timeline", read_stretch},
 	{0},
 };

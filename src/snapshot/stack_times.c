@@ -40,12 +40,13 @@ void stack_time_read_frame(const struct node *node, const struct function *mark,
 }
 
 /* A later release may know more kinds. */
-static enum time_kind read_kind(struct node node, bool is_wait)
+static enum time_kind read_kind(struct node node, enum time_kind usual)
 {
 	for (enum time_kind kind = 0; kind < TIME_KIND_COUNT; kind++)
-		if (time_kind_is_wait(kind) == is_wait && !strcasecmp(node_text(node), time_kind_info(kind)->name))
+		if (time_kind_quantity(kind) == time_kind_quantity(usual) &&
+		    !strcasecmp(node_text(node), time_kind_info(kind)->name))
 			return kind;
-	return is_wait ? WAIT_OTHER : KERNEL_SYSTEM_CALL;
+	return usual;
 }
 
 static double read_figure(const struct node *row, const char *key)
@@ -53,9 +54,10 @@ static double read_figure(const struct node *row, const char *key)
 	return node_positive_or_zero(node_member(row, key), LARGEST_NUMBER);
 }
 
-void stack_time_read(const struct node *node, bool is_wait, struct stack_times *times, struct loose_stack *stack)
+void stack_time_read(const struct node *node, enum time_kind usual, struct stack_times *times,
+		     struct loose_stack *stack)
 {
-	struct time_place place = {read_kind(node_member(node, "kind"), is_wait),
+	struct time_place place = {read_kind(node_member(node, "kind"), usual),
 				   node_text_or(node_member(node, "call"), ""),
 				   node_text_or(node_member(node, "object"), ""), stack->frames, stack->depth};
 	struct time_amount amount = {read_figure(node, "seconds"),     read_figure(node, "variance"),

@@ -1,4 +1,4 @@
-/* The lists "waits" and "kernel". */
+/* The lists "waits", "kernel" and "run_queue". */
 #pragma once
 
 #include "model/profile.h"
@@ -16,4 +16,6 @@ json_t *stack_time_json(const struct stack_time *row);
 /* `mark` is NULL unless the frame is one. */
 void stack_time_read_frame(const struct node *node, const struct function *mark, struct stack_times *times,
 			   struct loose_stack *stack);
-void stack_time_read(const struct node *node, bool is_wait, struct stack_times *times, struct loose_stack *stack);
+/* `usual` stands in for a kind that the list cannot have. */
+void stack_time_read(const struct node *node, enum time_kind usual, struct stack_times *times,
+		     struct loose_stack *stack);

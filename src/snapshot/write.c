@@ -470,6 +470,7 @@ bool snapshot_write(FILE *stream, const struct profile *profile)
 	write_loops(&writer);
 	write_stack_times(&writer, "waits", &profile->waits);
 	write_stack_times(&writer, "kernel", &profile->kernel);
+	write_stack_times(&writer, "run_queue", &profile->queued);
 	write_parallel_rows(&writer);
 	write_timeline(&writer);
 	fputs("}\n", stream);

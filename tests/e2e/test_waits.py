@@ -115,6 +115,17 @@ def test_kernel_time_goes_to_the_function_that_caused_it(bench, under):
             assert seconds_in(stacks, "fresh_buffer", "[page fault]") < seconds_in(stacks, "[page fault]") / 3
 
 
+@statistical
+def test_a_leaf_called_through_a_pointer_adds_no_kernel_time_to_its_sibling(bench):
+    snapshot = bench.measure("--no-replay", "--", "rounds", "siblings", 2)
+    own, stacks = own_timing(snapshot), folded(bench, "system_time")
+    with estimate():
+        # The reads are all kernel time, so the sibling can have only the rest.
+        rest = snapshot.total["system_time"] - own["large_reads"]["cpu"]
+        slack = 2 * error_of(snapshot.data["kernel"], "small_calls") + 0.2 * snapshot.total["system_time"]
+        assert seconds_in(stacks, "small_calls") <= rest + slack
+
+
 def row(kind, seconds, *frames, **more):
     stack = [{"name": name, "module": "libc.so.6" if name in ("read", "fsync", "munmap") else "solver"}
              for name in frames]
@@ -144,6 +155,22 @@ def test_folded_stacks_of_each_time_add_up_over_files(bench):
         "main;serve;[page fault]": 0.75, "main;serve;munmap;[system call: munmap]": 0.25, "[kernel]": 0.5}
     assert folded(bench, "cpu_time") == {
         "serve": 2.5, "main;serve;[kernel]": 0.75, "main;serve;munmap;[kernel]": 0.25, "[kernel]": 0.5}
+
+
+def test_waiting_for_a_cpu_is_listed_and_kept_apart(bench):
+    save_service(bench)
+    data = json.loads((bench.directory / "run.json").read_text())
+    data["run_queue"] = [row("run queue", 3, "main", "serve", "save")]
+    data["total"]["amounts"]["wait_time"]["sum"] = 4
+    made_up.save(bench, "run.json", data)
+    made_up.save(bench, "other.json", data)
+    text = bench.run("pftop", "report", "run.json").stdout
+    assert re.search(r"3\.000 +0\.30 +run queue +save\n", text)
+    assert re.search(r"1\.000 +0\.10 +run queue +\[no stack\]", text)
+    both = json.loads(bench.run("pftop", "report", "run.json", "other.json", "--format", "json").stdout)
+    assert [(row["kind"], row["function"], row["seconds"]) for row in both["run_queue"]] == [("run queue", "save", 6)]
+    assert sum(folded(bench, "blocked_time").values()) == 108
+    assert sum(folded(bench, "system_time").values()) == 1.5
 
 
 def test_reports_put_the_wait_that_matters_first(bench):

@@ -72,7 +72,8 @@ static void check_call(const uint8_t *data, size_t size)
 	struct system_call call = {(data[0] | data[1] << 8) % (long)(call_name_count + 2) - 1, .first = arguments[0],
 				   arguments[1], arguments[2], STACK_START};
 	struct wait wait = wait_of_call(&descriptors, getpid(), getpid(), &call);
-	assert(time_kind_is_wait(wait.target.kind) && strnlen(wait.target.object, OBJECT_BYTES) < OBJECT_BYTES);
+	assert(time_kind_quantity(wait.target.kind) == Q_BLOCKED_TIME &&
+	       strnlen(wait.target.object, OBJECT_BYTES) < OBJECT_BYTES);
 	descriptors_deinit(&descriptors);
 }
 

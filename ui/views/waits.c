@@ -257,7 +257,7 @@ static bool offers(const void *state, enum command command)
 static void explain(void *state, const struct scene *scene, struct page *help)
 {
 	static const char *const terms[][2] = {
-		{"Waits", "Time blocked. Waiting for a CPU and being throttled are not part of it"},
+		{"Waits", "Time blocked. Waiting for a CPU is kept apart, as the kind run queue"},
 		{"The kernel",
 		 "System calls and page faults are CPU time, and the row [kernel] of Functions holds it all"},
 		{"Source", "Each thread's total is the kernel's. Its split is sampled through /proc, with no stop"},

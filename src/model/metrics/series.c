@@ -348,6 +348,7 @@ struct profile *series_finish(struct series *series)
 	stacks_divide(&mean->stacks, series->runs);
 	stack_times_divide(&mean->waits, series->runs);
 	stack_times_divide(&mean->kernel, series->runs);
+	stack_times_divide(&mean->queued, series->runs);
 	finish_figures(series);
 	MAP_FOR_EACH (struct namesakes, namesakes, &series->namesakes)
 		free(namesakes->ids.items);

@@ -9,8 +9,8 @@
 static void add_table(struct time_rows *rows, const struct profile *profile, enum quantity time)
 {
 	static const struct function kernel = {FUNCTION_KERNEL, ""};
-	bool blocked = time == Q_BLOCKED_TIME;
-	const struct stack_times *table = blocked ? &profile->waits : &profile->kernel;
+	bool in_kernel = time == Q_SYSTEM_TIME;
+	const struct stack_times *table = placed_times(profile, time);
 	struct time_groups groups = time_groups_of(table, BY_FUNCTION_AND_OBJECT);
 	double unplaced = unplaced_seconds(profile, time);
 
@@ -20,10 +20,11 @@ static void add_table(struct time_rows *rows, const struct profile *profile, enu
 	free(groups.items);
 	if (unplaced > NEGLIGIBLE_SECONDS && unplaced > NOTABLE_UNPLACED * tally_sum(&profile->total, Q_REAL_TIME))
 		*ARRAY_PUSH(rows->all) = (struct time_row){
-			{.owner = blocked ? stack_mark(MARK_NO_STACK) : &kernel, .amount = {unplaced}},
+			{.owner = in_kernel ? &kernel : stack_mark(MARK_NO_STACK), .amount = {unplaced}},
 			table,
 			string_copy(""),
-			blocked ? "blocked" : "kernel"};
+			time == Q_BLOCKED_TIME ? "blocked"
+					       : time_kind_info(in_kernel ? KERNEL_OTHER : QUEUED_FOR_CPU)->name};
 }
 
 static int important_first(const void *first, const void *second)
@@ -37,6 +38,8 @@ struct time_rows time_rows_of(const struct profile *profile, bool waits, bool ke
 
 	if (waits)
 		add_table(&rows, profile, Q_BLOCKED_TIME);
+	if (waits && map_count(&profile->queued.rows))
+		add_table(&rows, profile, Q_WAIT_TIME);
 	if (kernel)
 		add_table(&rows, profile, Q_SYSTEM_TIME);
 	if (rows.all.count)

@@ -17,7 +17,7 @@ struct time_rows {
 	ARRAY(struct time_row) all; /* the longest first, but idle waits last */
 };
 
-/* Of the profile's waits, its kernel time, or both. */
+/* Of the profile's waits (also for a CPU), its kernel time, or both. */
 struct time_rows time_rows_of(const struct profile *profile, bool waits, bool kernel);
 void time_rows_deinit(struct time_rows *rows);
 /* `name` is left as the function's full one. */
@@ -29,8 +29,8 @@ struct value time_row_threads(const struct profile *profile, const struct row *r
 const char *time_row_kind(const struct row *row);
 const char *time_row_subject(const struct row *row);
 
-#define TIME_ROW_BUSY_HELP "Seconds blocked or in the kernel, summed over threads that had work to do"
+#define TIME_ROW_BUSY_HELP "Seconds blocked, queued or in the kernel, summed over threads that had work to do"
 #define TIME_ROW_IDLE_HELP "Seconds of threads with nothing to do: a pool that waits for work, or one long sleep"
 #define TIME_ROW_THREADS_HELP "How many threads were there, on average"
-#define TIME_ROW_KIND_HELP "What it is blocked by; or else system call or page fault, for CPU time in the kernel"
+#define TIME_ROW_KIND_HELP "What blocks it; run queue, if it waits for a CPU; system call or page fault, in the kernel"
 #define TIME_ROW_SUBJECT_HELP "The lock's symbol or address, or the system call with its file"

@@ -40,7 +40,7 @@ static void print_row(struct page *page, const struct time_row *row)
 	fputc('\n', page->stream);
 }
 
-/* Idle threads alone are worth a table only if the whole program is idle. */
+/* Idle threads alone are worth a table only if the whole program is idle, and a busy machine is not. */
 static void print_table(struct page *page, const char *title, struct time_rows rows)
 {
 	const struct tally *total = &page->profile->total;
@@ -52,8 +52,8 @@ static void print_table(struct page *page, const char *title, struct time_rows r
 		bool idle = time_group_is_idle(&row->group);
 		double seconds = row->group.amount.seconds;
 
-		any_placed |= row->group.heaviest && seconds >= NOTABLE_SHARE * elapsed && seconds >= LEAST_SECONDS &&
-			      (!idle || mostly_idle);
+		any_placed |= row->group.heaviest && row->group.heaviest->place.kind != QUEUED_FOR_CPU &&
+			      seconds >= NOTABLE_SHARE * elapsed && seconds >= LEAST_SECONDS && (!idle || mostly_idle);
 	}
 	if (any_placed) {
 		fprintf(page->stream, "\n  %s\n", title);

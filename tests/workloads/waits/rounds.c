@@ -1,6 +1,6 @@
 /*
- * rounds waits|kernel|compute SECONDS: repeats a few jobs in turn, and prints each one's blocked and CPU seconds by the
- * kernel's own clocks, with its page faults.
+ * rounds waits|kernel|compute|siblings SECONDS: repeats a few jobs in turn, and prints each one's blocked and CPU
+ * seconds by the kernel's own clocks, with its page faults.
  */
 #include "tests/workloads/burn.h"
 
@@ -86,6 +86,24 @@ static NAMED void small_calls(void)
 	NO_TAIL_CALL;
 }
 
+/* It leaves the stack as it finds it. */
+static NAMED void leaf(void)
+{
+	for (long i = 0; i < 12000000; i++)
+		__asm__ volatile("");
+}
+
+/* One call site for both, and no other call between them. */
+static NAMED void siblings(void)
+{
+	static void (*volatile const steps[])(void) = {small_calls, leaf};
+	volatile size_t count = 2;
+
+	for (size_t i = 0; i < count; i++)
+		steps[i]();
+	NO_TAIL_CALL;
+}
+
 static struct usage usage_so_far(int schedstat)
 {
 	char text[96] = "", *rest = text;
@@ -107,13 +125,15 @@ int main(int count, char **words)
 			       {"large_reads", large_reads},
 			       {"small_calls", small_calls},
 			       {0}};
+	struct job mixed[] = {{"siblings", siblings}, {"large_reads", large_reads}, {0}};
 	int schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
 
 	if (count != 3)
 		return 2;
-	struct job *jobs = !strcmp(words[1], "waits")	 ? waits
-			   : !strcmp(words[1], "kernel") ? kernel
-							 : (struct job[]){{"compute", compute}, {0}};
+	struct job *jobs = !strcmp(words[1], "waits")	   ? waits
+			   : !strcmp(words[1], "kernel")   ? kernel
+			   : !strcmp(words[1], "siblings") ? mixed
+							   : (struct job[]){{"compute", compute}, {0}};
 	struct usage first = usage_so_far(schedstat), last = first;
 	zeros = open("/dev/zero", O_RDONLY);
 	while (last.blocked + last.cpu - first.blocked - first.cpu < atof(words[2]))

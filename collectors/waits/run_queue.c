@@ -1,0 +1,69 @@
+#include "collectors/waits/run_queue.h"
+
+#include <math.h>
+#include <string.h>
+
+/* With fewer looks, a guess would be no better than none. */
+#define LEAST_LOOKS 3
+/* Of a thread's CPU time. */
+#define NOTABLE_OWN_TIME 0.05
+
+/* The innermost frames of the C library may be those of a call that has returned. */
+void run_queue_note(struct sightings *sightings, const struct unwound *stack)
+{
+	struct sighted_place place = {QUEUED_FOR_CPU, "", "", (const struct symbol *[]){NULL}};
+
+	if (stack)
+		place = (struct sighted_place){QUEUED_FOR_CPU, "", "", stack->symbols, stack->depth, stack->complete};
+	while (place.depth > 1 && frame_is_system_code(place.frames[0]->name, place.frames[0]->module)) {
+		place.frames++;
+		place.depth--;
+	}
+	struct sighting *sighting = sightings_obtain(sightings, place);
+	sighting->weight++;
+	sighting->samples++;
+}
+
+struct booking {
+	const struct thread *row;
+	struct sighting_writer *writer;
+};
+
+static bool has_own_time(const struct thread *row, const struct symbol *symbol)
+{
+	MAP_FOR_EACH (const struct cell, cell, &row->cells)
+		if (!strcmp(cell->function->name, symbol->name) && !strcmp(cell->function->module, symbol->module))
+			return tally_sum(&cell->tally, Q_CPU_TIME) >
+			       NOTABLE_OWN_TIME * tally_sum(&row->tally, Q_CPU_TIME);
+	return false;
+}
+
+/* A caller that runs much itself may have lost its CPU after the call had returned, so the stack ends with it. */
+static void book_share(void *context, const struct sighting *sighting, struct time_amount amount)
+{
+	const struct booking *booking = context;
+	struct sighted_place place = sighting->place;
+
+	if (!place.depth)
+		return;
+	size_t last = place.depth - 1;
+	while (last && !has_own_time(booking->row, place.frames[last]))
+		last--;
+	place.frames += last;
+	place.depth -= last;
+	sighting_write(booking->writer, &place, amount);
+}
+
+void run_queue_book(struct sightings *sightings, const struct thread *row, double seconds,
+		    struct sighting_writer *writer)
+{
+	double looks = 0;
+
+	ARRAY_FOR_EACH (sighting, sightings->all)
+		looks += (*sighting)->samples;
+	if (looks >= LEAST_LOOKS)
+		sightings_share_out(sightings, fmin(seconds, tally_sum(&row->tally, Q_WAIT_TIME)), false,
+				    (struct share_receiver){book_share, &(struct booking){row, writer}});
+	else
+		sightings_put_off(sightings, 0, false);
+}
