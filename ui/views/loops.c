@@ -60,7 +60,7 @@ static void describe_shape(struct page *page, const struct profile *profile, con
 	if (parts > 1)
 		fprintf(stream, "; %zu machine loops", parts);
 	if (value_known(trips))
-		fprintf(stream, "; %s iterations", figure_rounded(trips).text);
+		fprintf(stream, "; %s machine iterations", figure_rounded(trips).text);
 	if (*loop->strides)
 		fprintf(stream, "; strides %s", loop->strides);
 	if (value_known(use))

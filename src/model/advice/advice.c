@@ -16,6 +16,7 @@
 
 /* The least evidence. docs/inspect.md lists these and the thresholds. */
 #define LEAST_PERIODS 5
+#define LEAST_GAIN_TOLD 0.01 /* seconds */
 #define LEAST_PEER_SAMPLES 10
 
 /* Percentages. */
@@ -335,8 +336,9 @@ char *advice_text(const struct advice *advice, struct advice_wording wording)
 		fprintf(stream, " (%s%s)", wording.terse ? "" : "hottest line ", wording.hot_line);
 	if (!wording.brief)
 		fprintf(stream, "; %s", advice->remedy);
-	if (!wording.brief && value_known(advice->gain))
-		fprintf(stream, ". That would save about %.*f s", advice->gain.number < 10, advice->gain.number);
+	double gain = advice_gain(advice);
+	if (!wording.brief && gain >= LEAST_GAIN_TOLD)
+		fprintf(stream, ". That would save about %.*f s", (gain < 10) + (gain < 0.1), gain);
 	return text_buffer_close(&text);
 }
 

@@ -18,7 +18,7 @@ static char *strides_of(const struct loop *loop)
 	for (int i = 0; i < STRIDE_LIMIT && strides[i].weight > NOTABLE_STRIDE * strides[0].weight; i++) {
 		fputs(i ? ", " : "", stream);
 		if (strides[i].bytes == STRIDE_NONE)
-			fputs("random", stream);
+			fputs("varies", stream);
 		else
 			fprintf(stream, "%" PRId64, strides[i].bytes);
 	}

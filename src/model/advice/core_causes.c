@@ -78,14 +78,15 @@ static struct suspect blame_branches(const struct iteration *it)
 	bool is_exit = it->facts[FACT_WORST_IS_EXIT] > 0.5;
 	AUTO_FREE char *where =
 		evidence->branch_line ? string_format(" at %s", evidence->branch_line) : string_copy("");
-	struct advice advice = advise("branches", "branch_misses",
-				      is_exit ? "give its passes one length, or sort them by length"
-					      : "select without a branch, or sort the data",
-				      "%s%s is mispredicted ~%.0f%% of the time",
-				      is_exit		      ? "the branch that ends it"
-				      : evidence->branch_line ? "the branch"
-							      : "a branch",
-				      where, 100 * it->facts[FACT_WORST_MISS_RATE]);
+	struct advice advice =
+		advise("branches", "branch_misses",
+		       is_exit ? "give its passes one length, or sort them by length"
+			       : "select without a branch, or sort the data",
+		       "%s%s is mispredicted ~%.0f%% of the time%s",
+		       is_exit		       ? "the exit branch"
+		       : evidence->branch_line ? "the branch"
+					       : "a branch",
+		       where, 100 * it->facts[FACT_WORST_MISS_RATE], evidence->branch_line ? " in this loop" : "");
 
 	return evidence->branch ? suspect_saving(it, advice, it->branches) : (struct suspect){0};
 }
@@ -131,6 +132,8 @@ static struct suspect blame_divider(const struct iteration *it)
 	double divider = facts[FACT_DIVIDER_CYCLES], same = facts[FACT_SAME_DIVISOR_CYCLES];
 	bool can_hoist = 2 * same >= divider, can_vectorise = is_scalar(it) && suits_vectors(it);
 	bool is_integer = 2 * facts[FACT_INTEGER_DIVIDER_CYCLES] > divider;
+	double cycles = fmax(divider, hoistable_chain(it));
+	double share = it->own_share * fmin(1, cycles / it->core * fmin(1, MOST_SLOWNESS * it->core / it->cycles));
 	struct advice advice = advise(
 		"divides", "divides",
 		can_hoist && is_integer ? "its divisor is fixed, so make that a constant, or multiply by a reciprocal"
@@ -138,8 +141,7 @@ static struct suspect blame_divider(const struct iteration *it)
 		: can_vectorise		? "divide less often, or vectorise it with `omp simd`"
 					: "divide less often, or in lower precision",
 		"%s take ~%.0f%% of its time", is_integer ? "integer divides" : "divides and square roots",
-		100 * fmin(1, fmax(divider, hoistable_chain(it)) / it->core *
-				      fmin(1, MOST_SLOWNESS * it->core / it->cycles)));
+		100 * share);
 
 	if (can_hoist)
 		return saving_in_core(
@@ -221,6 +223,9 @@ static struct suspect blame_instructions(const struct iteration *it)
 
 	if (build_optimisation(&it->loop->flags) == OPTIMISATION_NONE)
 		return blame_build(it);
+	/* The model leaves out what it calls, which may run during those waits. */
+	if (facts[FACT_CALLS] > NEGLIGIBLE && !value_known(it->measured))
+		return (struct suspect){0};
 	if (facts[FACT_DIVIDER_CYCLES] > VECTOR_EFFICIENCY * it->core || 2 * hoistable_chain(it) > it->core)
 		return blame_divider(it);
 	if (recurrence_cycles(it) >= COUNTER_CYCLES)

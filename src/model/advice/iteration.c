@@ -12,6 +12,7 @@
 #define CONTENTION_CYCLES 30
 /* Relative: how far the model of a repaired loop may be off. */
 #define REPAIR_ERROR 0.5
+#define MOST_SAVED_WITHOUT_A_SPEED 0.8
 
 double transfer_cycles(const struct iteration *iteration, double bytes, double footprint)
 {
@@ -25,10 +26,29 @@ static double known_or(struct value value, double otherwise)
 	return value_known(value) ? value.number : otherwise;
 }
 
+static bool is_vague(struct value value)
+{
+	return !value_known(value) || 2 * value.error > value.number;
+}
+
+/* Threads are taken to get their turns on a CPU independently. */
+static double chance_of_company(const struct profile *profile, const struct loop *loop)
+{
+	const struct function *function = profile_find_function(profile, loop->function, loop->module);
+	double runnable = tally_runnable_time(&profile->total), threads = 0;
+	double running = runnable > 0 ? tally_sum(&profile->total, Q_CPU_TIME) / runnable : 1;
+
+	MAP_FOR_EACH (const struct thread, thread, &profile->threads)
+		MAP_FOR_EACH (const struct cell, cell, &thread->cells)
+			threads += cell->function == function;
+	return 1 - pow(1 - running, fmax(1, threads - 1));
+}
+
 struct iteration iteration_of(const struct profile *profile, const struct loop *loop)
 {
 	const struct tally *row = &loop->tally;
 	const double *facts = loop->evidence.facts;
+	double shared = facts[FACT_FALSELY_SHARED_STORES] + facts[FACT_TRULY_SHARED_STORES];
 	struct iteration it = {
 		.loop = loop,
 		.facts = facts,
@@ -38,12 +58,14 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 		.branches = facts[FACT_MISPREDICTION_CYCLES],
 		.lines = facts[FACT_STREAMED_LINES] + facts[FACT_STRIDED_LINES] + facts[FACT_RANDOM_LINES],
 		.trips = known_or(metric_value(METRIC_TRIP_COUNT, profile, row), INFINITY),
+		.own_share = tally_sum(row, Q_CPU_TIME) / loop_seconds(row),
+		.company = shared > 0 ? chance_of_company(profile, loop) : 1,
 		.widest_bits = profile->run.vector_bits,
 	};
 	struct value mispredicting = profile_value(profile, row, Q_BRANCH_MISS_TIME);
 	double contested = facts[FACT_CONTESTED_STORES];
 	/* A probe can keep the other writer from running, and then times a loop that has the line to itself. */
-	bool is_disturbed = contested > 0 && 2 * it.measured.error > it.measured.number;
+	bool is_disturbed = contested > 0 && is_vague(it.measured);
 
 	if (value_known(it.measured) && !is_disturbed && it.measured.number > 0 && it.seconds.number > 0) {
 		it.cycles = it.measured.number;
@@ -65,7 +87,7 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 struct suspect suspect_saving(const struct iteration *iteration, struct advice advice, double cycles)
 {
 	struct value measured = iteration->measured;
-	double saved = cycles / iteration->cycles;
+	double saved = fmin(cycles / iteration->cycles, is_vague(measured) ? MOST_SAVED_WITHOUT_A_SPEED : 1);
 	double error = value_known(measured) ? (1 - saved) * hypot(measured.error / measured.number, REPAIR_ERROR)
 					     : hypot(1 - saved, saved) * REPAIR_ERROR;
 

@@ -20,6 +20,8 @@ struct iteration {
 	double unexplained;    /* by those two */
 	double lines;	       /* fetched into L1 */
 	double trips;	       /* infinite if unknown */
+	double own_share;      /* of its time with that of its callees */
+	double company;	       /* the chance that another of its threads is on a CPU */
 	double clock_hz;       /* 0 if unknown */
 	int widest_bits;
 };
@@ -33,7 +35,7 @@ struct suspect {
 struct iteration iteration_of(const struct profile *profile, const struct loop *loop);
 /* The least cycles in which so many bytes come into L1, from where data of this footprint lives. */
 double transfer_cycles(const struct iteration *iteration, double bytes, double footprint);
-/* For a remedy that would save those cycles. */
+/* For a remedy that would save those cycles. Only a speed that is well measured can show that most would go. */
 struct suspect suspect_saving(const struct iteration *iteration, struct advice advice, double cycles);
 
 /* Each gives the likeliest of its causes. */

@@ -19,14 +19,15 @@ struct size_text {
 	char text[32];
 };
 
+/* Traces see only some of the addresses that a loop uses. */
 static struct size_text size_of(double bytes)
 {
 	struct size_text size;
 
 	snprintf(size.text, sizeof(size.text),
-		 bytes < 1e6   ? "%.0f kB"
-		 : bytes < 1e7 ? "%.1f MB"
-			       : "%.0f MB",
+		 bytes < 1e6   ? "at least ~%.0f kB"
+		 : bytes < 1e7 ? "at least ~%.1f MB"
+			       : "at least ~%.0f MB",
 		 bytes < 1e6 ? bytes / 1e3 : bytes / 1e6);
 	return size;
 }
@@ -47,12 +48,11 @@ static struct suspect blame_stride(const struct iteration *it)
 	int64_t stride = it->loop->evidence.stride;
 	/* Structures are seldom so large, nor rows so short. */
 	bool is_a_row = llabs(stride) >= 8 * LINE_BYTES;
-	struct advice advice =
-		advise("memory", "strided_access",
-		       is_a_row ? "swap the loops, so that the inner one goes along the data"
-				: "split the structure into an array for each member, or swap the loops",
-		       "a stride of %" PRId64 " bytes uses ~%.0f%% of each cache line that it fetches, over ~%s",
-		       stride, 100 * (1 - wasted / (lines * LINE_BYTES)), size_of(facts[FACT_FOOTPRINT]).text);
+	struct advice advice = advise("memory", "strided_access",
+				      is_a_row ? "swap the loops, so that the inner one goes along the data"
+					       : "split the structure into an array for each member, or swap the loops",
+				      "a stride of %" PRId64 " bytes uses ~%.0f%% of each cache line that it fetches",
+				      stride, 100 * (1 - wasted / (lines * LINE_BYTES)));
 
 	return suspect_saving(
 		it, advice,
@@ -69,9 +69,9 @@ static struct suspect blame_scatter(const struct iteration *it)
 	struct advice advice = advise("memory", "random_access",
 				      chases ? "compact the nodes, or sort them into the order in which it visits them"
 					     : "sort the indices, compact the data, or prefetch it",
-				      "it %s, with no stride, over ~%s, with ~%.1f cache misses an iteration",
+				      "it %s, with no stride, over %s, with ~%.*f cache misses an iteration",
 				      chases ? "follows pointers" : "jumps about", size_of(facts[FACT_FOOTPRINT]).text,
-				      facts[FACT_RANDOM_LINES]);
+				      1 + (facts[FACT_RANDOM_LINES] < 0.1), facts[FACT_RANDOM_LINES]);
 	return suspect_saving(it, advice,
 			      saving(it, facts[FACT_RANDOM_LINES],
 				     transfer_cycles(it, facts[FACT_USED_BYTES], facts[FACT_FOOTPRINT])));
@@ -100,7 +100,7 @@ static struct suspect blame_bandwidth(const struct iteration *it)
 	struct suspect suspect = suspect_saving(
 		it,
 		advise("memory", "bandwidth", "work in blocks that fit the cache, or fuse its passes over the data",
-		       "it streams whole lines of ~%s from memory with unit stride%s",
+		       "it streams whole lines of %s from memory with unit stride%s",
 		       size_of(facts[FACT_FOOTPRINT]).text, rate),
 		saving(it, it->lines, transfer_cycles(it, bytes, 0)));
 	suspect.advice.gain.error = fmax(suspect.advice.gain.error, suspect.advice.gain.number / 2);
@@ -140,7 +140,8 @@ struct suspect judge_sharing(const struct iteration *it)
 				 "threads write the same bytes of %s", line);
 	if (!value_known(it->measured) && !(it->facts[FACT_CONTESTED_STORES] > 0))
 		return (struct suspect){advice, fmin(1, falsely + truly) * it->cycles};
-	return suspect_saving(
-		it, advice,
-		fmin((falsely + truly) * CONTENDED_LATENCY, it->cycles - it->branches - fmax(it->core, streaming)));
+	double lost =
+		fmin((falsely + truly) * CONTENDED_LATENCY, it->cycles - it->branches - fmax(it->core, streaming));
+	/* A thread that runs alone loses nothing, however slow it was when it was timed. */
+	return (struct suspect){suspect_saving(it, advice, fmin(lost, it->company * it->cycles)).advice, lost};
 }

@@ -63,7 +63,7 @@ static void the_heaviest_strides_are_kept(UNUSED_STATE)
 	for (size_t i = 0; i < COUNT_OF(strides); i++)
 		loop_add_stride(loop->strides, strides[i]);
 	struct advised_loops loops = advised_loops_of(profile, profile);
-	assert_string_equal(loops.all.items[0].strides, "random, 8, -8, 24");
+	assert_string_equal(loops.all.items[0].strides, "varies, 8, -8, 24");
 	advised_loops_deinit(&loops);
 	profile_destroy(profile);
 }

@@ -15,7 +15,8 @@
 /* One loop takes the whole run. Its iterations have 8 instructions, which need 2 cycles. */
 struct script {
 	double cycles; /* measured; 0 if they were not */
-	double branch_seconds, math_seconds;
+	double branch_seconds, math_seconds, callee_seconds, stolen_seconds;
+	int threads;
 	const char *flags, *path;
 	double facts[FACT_COUNT];
 };
@@ -41,14 +42,18 @@ static struct profile *profile_of(const struct script *script)
 	profile->run.vector_bits = 256;
 	add(&profile->total, Q_REAL_TIME, SECONDS);
 	add(&profile->total, Q_THREAD_TIME, SECONDS);
+	add(&profile->total, Q_STEAL_TIME, script->stolen_seconds);
+	for (int tid = 1; tid <= script->threads; tid++)
+		thread_cell(profile_thread(profile, (struct thread_id){1, tid}),
+			    profile_function(profile, "work", "program"));
 	for (size_t i = 0; i < COUNT_OF(rows); i++) {
-		add(rows[i], Q_CPU_TIME, SECONDS - (i ? script->math_seconds : 0));
+		add(rows[i], Q_CPU_TIME, SECONDS - (i ? script->math_seconds + script->callee_seconds : 0));
 		add(rows[i], Q_USER_TIME, SECONDS);
 		add(rows[i], Q_SAMPLES, 5000);
 		add(rows[i], Q_SCALAR_FLOAT_TIME, SECONDS);
 		add(rows[i], Q_BRANCH_MISS_TIME, script->branch_seconds);
 	}
-	add(&loop->tally, Q_CALLEE_TIME, script->math_seconds);
+	add(&loop->tally, Q_CALLEE_TIME, script->math_seconds + script->callee_seconds);
 	add(&loop->tally, Q_MATH_TIME, script->math_seconds);
 	add(&loop->tally, Q_CYCLES, 3e9 * SECONDS);
 	if (script->cycles)
@@ -100,10 +105,11 @@ static void misses_are_blamed_on_their_pattern_if_they_cost_time(UNUSED_STATE)
 						 [FACT_FOOTPRINT] = 1e8}};
 	struct script random = {50, .facts = {[FACT_RANDOM_LINES] = 1, [FACT_USED_BYTES] = 8, [FACT_FOOTPRINT] = 1e8}};
 
-	assert_advice((struct script){20, .facts = {STRIDED}}, "strided_access", 9, "128 bytes uses ~12%");
+	assert_advice((struct script){20, .facts = {STRIDED}}, "strided_access", 9,
+		      "128 bytes uses ~12% of each cache line that it fetches (work.c:10)");
 	assert_silent((struct script){2.5, .facts = {STRIDED}});
 	assert_silent((struct script){20, .path = "/usr/lib/libfftw3.so.3", .facts = {STRIDED}});
-	assert_advice(random, "random_access", 9.6, "~100 MB");
+	assert_advice(random, "random_access", 9.6, "over at least ~100 MB");
 	random.facts[FACT_FOOTPRINT] = 1e5;
 	assert_silent(random);
 	assert_advice(streaming, "bandwidth", 10 * (1 - 64 / 24.0 / 16), "~12.0 GB/s");
@@ -117,14 +123,62 @@ static void a_shared_line_is_blamed_only_if_the_loop_is_slow(UNUSED_STATE)
 	assert_advice((struct script){40, .facts[FACT_TRULY_SHARED_STORES] = 1}, "true_sharing", 9.5, "same bytes");
 	assert_advice((struct script){.facts[FACT_TRULY_SHARED_STORES] = 1}, "true_sharing", 0, "same bytes");
 	assert_advice((struct script){.facts = {[FACT_TRULY_SHARED_STORES] = 1, [FACT_CONTESTED_STORES] = 1}},
-		      "true_sharing", 10 * 30 / 32.0, "same bytes");
+		      "true_sharing", 8, "same bytes");
 	assert_silent((struct script){2.2, .facts[FACT_FALSELY_SHARED_STORES] = 1});
+}
+
+/* Each thread is on a CPU for a quarter of the time. */
+static void sharing_costs_only_while_another_thread_runs(UNUSED_STATE)
+{
+	struct script script = {40, .stolen_seconds = 30, .threads = 2, .facts[FACT_FALSELY_SHARED_STORES] = 1};
+
+	assert_advice(script, "false_sharing", 2.5, "of hits");
+	script.threads = 3;
+	assert_advice(script, "false_sharing", 10 * (1 - 0.75 * 0.75), "of hits");
+}
+
+static void the_model_alone_never_promises_all_of_the_time(UNUSED_STATE)
+{
+	assert_advice(
+		(struct script){
+			.facts = {[FACT_STRIDED_LINES] = 8, [FACT_STRIDED_USED_BYTES] = 8, [FACT_FOOTPRINT] = 1e8}},
+		"strided_access", 8, "stride");
+}
+
+static void divides_are_weighed_against_what_the_loop_calls(UNUSED_STATE)
+{
+	struct script script = {.facts[FACT_DIVIDER_CYCLES] = 8};
+
+	assert_advice(script, "divides", 0, "take ~100% of its time");
+	script.facts[FACT_CALLS] = 1;
+	script.callee_seconds = 4;
+	assert_silent(script);
+	script.cycles = 8;
+	assert_advice(script, "divides", 0, "take ~60% of its time");
+}
+
+static void no_gain_is_told_as_zero(UNUSED_STATE)
+{
+	static const struct {
+		double gain;
+		const char *text;
+	} cases[] = {{0.004, "Slow; mend it"},
+		     {0.03, "Slow; mend it. That would save about 0.03 s"},
+		     {0.31, "Slow; mend it. That would save about 0.3 s"},
+		     {31, "Slow; mend it. That would save about 31 s"}};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		AUTO_FREE char *text = advice_sentence(
+			&(struct advice){.finding = "slow", .remedy = "mend it", .gain = {cases[i].gain}});
+
+		assert_string_equal(text, cases[i].text);
+	}
 }
 
 static void time_lost_to_branches_is_not_put_down_to_misses(UNUSED_STATE)
 {
 	assert_advice((struct script){20, .branch_seconds = 8, .facts = {STRIDED, [FACT_WORST_MISS_RATE] = 0.5}},
-		      "branch_misses", 8, "work.c:12 is mispredicted ~50%");
+		      "branch_misses", 8, "work.c:12 is mispredicted ~50% of the time in this loop (work.c:10)");
 	assert_advice((struct script){20, .branch_seconds = 2, .facts = {STRIDED}}, "strided_access", 7, "stride");
 }
 
@@ -241,6 +295,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(misses_are_blamed_on_their_pattern_if_they_cost_time),
 		cmocka_unit_test(a_shared_line_is_blamed_only_if_the_loop_is_slow),
+		cmocka_unit_test(sharing_costs_only_while_another_thread_runs),
+		cmocka_unit_test(the_model_alone_never_promises_all_of_the_time),
+		cmocka_unit_test(divides_are_weighed_against_what_the_loop_calls),
+		cmocka_unit_test(no_gain_is_told_as_zero),
 		cmocka_unit_test(time_lost_to_branches_is_not_put_down_to_misses),
 		cmocka_unit_test(only_a_scalar_sum_can_be_reordered),
 		cmocka_unit_test(aliasing_needs_a_loop_that_vectors_would_suit),
