@@ -53,6 +53,8 @@ static struct value by_bounds(const struct trip_evidence *evidence)
 	if (!evidence->most_left_recurs) {
 		trips *= (starts + 1) / starts;
 		error = evidence->most_left * pow(outside_the_interval, -1 / starts) - trips;
+		if (2 * error > trips)
+			return value_missing("too few traces have met it");
 	}
 	if (starts > 0) {
 		double by_mean = 2 * evidence->random_left / starts;

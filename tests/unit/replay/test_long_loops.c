@@ -48,6 +48,7 @@ static void a_truncated_count_is_never_shown(UNUSED_STATE)
 
 	assert_false(value_known(trips_seen(50, 1e6, 1e6, false, seed)));
 	assert_false(value_known(trips_seen(2, 1e6, 1e6, true, seed)));
+	assert_false(value_known(trips_seen(5, 1e6, 1e6, true, seed)));
 }
 
 static void two_traces_from_the_first_iteration_give_it_exactly(UNUSED_STATE)
