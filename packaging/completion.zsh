@@ -56,7 +56,7 @@ case $command in
 report)
 	_arguments -s $general $listing $quoting ':command:' '*:snapshot:_files' \
 		{-o+,--output=}'[write the report there]:file:_files' \
-		'--format=[what to print]:format:(proginf ftrace pipeline loops json csv folded html pprof)'
+		'--format=[what to print]:format:(proginf ftrace pipeline loops json csv folded html pprof)' \
 		'--metric=[the time in stacks]:time:(cpu_time blocked_time system_time)'
 	;;
 view) _arguments -s $general ':command:' '*:snapshot:_files' ;;

@@ -193,7 +193,7 @@ static void book_stack(struct books *books, struct sampled_stack *stack)
 	const struct stratum *stratum = frames[0]->stratum;
 	double seconds = stack->seconds * covered_seconds(books, stratum) / stratum->stack_seconds;
 
-	if (!stack->depth || !(seconds > NEGLIGIBLE_SECONDS))
+	if (stack->depth <= stack->hides_innermost || !(seconds > NEGLIGIBLE_SECONDS))
 		return;
 	struct stack_frame *frame = stack->complete ? NULL : stacks_frame(tree, NULL, stack_mark(MARK_CUT_OFF));
 	frames[0]->counted_in = stack;

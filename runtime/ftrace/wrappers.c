@@ -114,6 +114,7 @@ __attribute__((noinline)) static void *before_switch(void **known, const char *n
 	return find_next(known, name);
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc has reserved names for them. */
 /* It must leave no frame behind, since a context may be resumed more than once. */
 EXPORTED int swapcontext(ucontext_t *restrict saved, const ucontext_t *restrict next)
 {
@@ -126,6 +127,7 @@ EXPORTED int setcontext(const ucontext_t *next)
 	return ((__typeof__(&setcontext))before_switch(&real_setcontext, "setcontext", CALLERS_STACK, next, JUMP_LONG))(
 		next);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* Clang calls no exit hooks while an exception unwinds. */
 WRAPS(__cxa_begin_catch, "CXXABI_1.3");

@@ -160,6 +160,7 @@ SEEN static int resume_twice(void)
 	return 0;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.StackAddressEscape): no fiber runs once it has returned. */
 int main(int argc, char **argv)
 {
 	static char low_stack[STACK_BYTES] __attribute__((aligned(16)));
@@ -187,3 +188,4 @@ int main(int argc, char **argv)
 	}
 	printf("%f %f\n", fibers[0].seconds, fibers[1].seconds);
 }
+/* NOLINTEND(clang-analyzer-core.StackAddressEscape) */

@@ -174,7 +174,7 @@ void annotation_draw(struct annotation *annotation, const struct scene *scene, s
 	else
 		page_add(&warnings, STYLE_FAINT, "Reading its code and debug information...");
 	page_draw(&warnings, area_take_top(&area, page_length(&warnings)));
-	if (annotation_length(annotation, SIDE_ASSEMBLY)) {
+	if (annotation->listing && annotation_length(annotation, SIDE_ASSEMBLY)) {
 		/* Advice comes and goes with the figures, and must not move the line between the panes. */
 		int source_lines = (area.height - 1) / 2;
 

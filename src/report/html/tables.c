@@ -287,7 +287,7 @@ static const char *place_of_line(struct document *document, const struct python_
 
 	if (document->lines->with_text)
 		python_source_read(&source, code);
-	bool quotes = !source.may_differ && (size_t)code->line <= source.lines.count;
+	bool quotes = !source.may_differ && (size_t)code->line - 1 < source.lines.count;
 	const char *text = quotes ? source.lines.items[code->line - 1] : "";
 	char *place = string_format("%s%s%s", line->function->name, quotes ? ": " : "", text + strspn(text, " "));
 	python_source_deinit(&source);

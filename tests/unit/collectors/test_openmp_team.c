@@ -164,7 +164,8 @@ static void queueing_that_no_sample_places_is_within_the_error(void **state)
 	(void)state;
 	memset(master, 'q', 200);
 	memset(worker, 'z', 200);
-	memcpy(master, "ssssssss1", 9);
+	memset(master, 's', 8);
+	master[8] = '1';
 	memset(master + 9, 'z', 91);
 	memset(worker + 8, 'q', 91);
 	worker[99] = '1';

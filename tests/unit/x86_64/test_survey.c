@@ -116,7 +116,7 @@ static void an_unrolled_stride_is_that_of_the_source(void **state)
 	assert_strides(rig, PATTERN_REGULAR, 128);
 	assert_near(rig->facts[FACT_STRIDED_LINES], 2, 0.01);
 	assert_near(rig->facts[FACT_USED_BYTES], 32, 0.1);
-	assert_near(rig->hottest.iterations_left, 512000 / 256, 0);
+	assert_near(rig->hottest.iterations_left, 512000.0 / 256, 0);
 }
 
 ROUTINE(column, "1: .rept 80; mov rax, [rdi]; add rdi, 4104; .endr; jmp 1b");

@@ -22,7 +22,7 @@
 #endif
 #define REPEATED for (int repeat = 0; repeat < 1000; repeat++, __extension__({ __asm__ volatile("" ::: "memory"); }))
 #define PAIR(name)                                                                                                     \
-	{#name, .run = name},                                                                                          \
+	{#name, .run = (name)},                                                                                        \
 	{                                                                                                              \
 #name "_mended", .run = name##_mended                                                                  \
 	}
