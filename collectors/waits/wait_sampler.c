@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/debug.h"
+#include "collectors/tasks/switching.h"
 #include "procfs/maps.h"
 
 #include <errno.h>
@@ -166,7 +167,14 @@ static bool confirm(struct watched_thread *thread, uint64_t switches, double tim
 	return stays;
 }
 
-static void choose(struct wait_sampler *watch, const struct task *task, struct sampler *sampler)
+/* An event of its own ends for good the cheap swap of events between threads that inherited theirs. */
+static bool can_bear_an_event(const struct tasks *tasks, const struct task *task)
+{
+	return !task_has_barely_begun(tasks, task) && !task_runs_in_short_slices(tasks, task);
+}
+
+static void choose(struct wait_sampler *watch, const struct tasks *tasks, const struct task *task,
+		   struct sampler *sampler)
 {
 	struct watched_thread *thread = thread_of(watch, task);
 	double previous_scan = thread->scanned.at;
@@ -189,7 +197,7 @@ static void choose(struct wait_sampler *watch, const struct task *task, struct s
 	}
 	thread->ran_at_last_scan = ran;
 	set_queued(watch, thread, wanted);
-	if (thread->faults && works_in_kernel(thread) && wanted)
+	if (thread->faults && works_in_kernel(thread) && wanted && can_bear_an_event(tasks, task))
 		sample_faults(watch, thread, sampler->stream);
 }
 
@@ -213,7 +221,7 @@ void wait_sampler_scan(struct wait_sampler *watch, const struct tasks *tasks, st
 		const struct task *task = tasks_find(tasks, *tid);
 
 		if (task)
-			choose(watch, task, sampler);
+			choose(watch, tasks, task, sampler);
 	}
 	if (watch->pace.due > now + 2 * pace_gap(&watch->pace))
 		plan_round(watch, now);

@@ -63,7 +63,8 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 		.widest_bits = profile->run.vector_bits,
 	};
 	struct value mispredicting = profile_value(profile, row, Q_BRANCH_MISS_TIME);
-	double contested = facts[FACT_CONTESTED_STORES];
+	/* A probe catches the other writer in the act only now and then. */
+	double contested = facts[FACT_CONTESTED_STORES] > 0 ? shared : 0;
 	/* A probe can keep the other writer from running, and then times a loop that has the line to itself. */
 	bool is_disturbed = contested > 0 && is_vague(it.measured);
 

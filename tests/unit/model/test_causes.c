@@ -124,6 +124,8 @@ static void a_shared_line_is_blamed_only_if_the_loop_is_slow(UNUSED_STATE)
 	assert_advice((struct script){.facts[FACT_TRULY_SHARED_STORES] = 1}, "true_sharing", 0, "same bytes");
 	assert_advice((struct script){.facts = {[FACT_TRULY_SHARED_STORES] = 1, [FACT_CONTESTED_STORES] = 1}},
 		      "true_sharing", 8, "same bytes");
+	assert_advice((struct script){.facts = {[FACT_TRULY_SHARED_STORES] = 1, [FACT_CONTESTED_STORES] = 0.01}},
+		      "true_sharing", 8, "same bytes");
 	assert_silent((struct script){2.2, .facts[FACT_FALSELY_SHARED_STORES] = 1});
 }
 
