@@ -66,6 +66,11 @@ void pace_charge(struct pace *pace, double now, double cpu_seconds)
 	pace->cost += (charge - pace->cost) / REMEMBERED_ROUNDS;
 }
 
+void pace_forgo_credit(struct pace *pace)
+{
+	pace->credit = fmin(pace->credit, 0);
+}
+
 bool pace_is_on_time(const struct pace *pace, double now)
 {
 	return now - pace->due <= ON_TIME_SECONDS;

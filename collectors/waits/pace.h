@@ -20,6 +20,8 @@ double pace_gap(const struct pace *pace);
 /* Plans the next round, for a clock_now() time at which there is something to look at. */
 void pace_plan(struct pace *pace, double now, double wanted);
 void pace_charge(struct pace *pace, double now, double cpu_seconds);
+/* Keeps to the steady rate. */
+void pace_forgo_credit(struct pace *pace);
 /*
  * A round that began late may have waited for one of the target's threads to block, and would see too many waits that
  * have just begun.

@@ -223,6 +223,9 @@ void wait_sampler_scan(struct wait_sampler *watch, const struct tasks *tasks, st
 		if (task)
 			choose(watch, tasks, task, sampler);
 	}
+	/* Such a target feels every preemption, and gives each look plenty to see. */
+	if (sampler->rest.meter.heavy)
+		pace_forgo_credit(&watch->pace);
 	if (watch->pace.due > now + 2 * pace_gap(&watch->pace))
 		plan_round(watch, now);
 }
