@@ -42,7 +42,7 @@ void gathering_set_time(struct gathering *gathering, enum stretch_kind kind, dou
 	gathering->place->rate = instructions / duration.seconds;
 	gathering->stretch.kind = kind;
 	gathering->stretch.seconds = duration.seconds;
-	/* Just after a stop, a loop that fills the core's units can run at half its speed for the whole of a leg. */
+	/* A leg lies between two stops, whose cost varies widely with the load of a virtual machine's host. */
 	gathering->stretch.seconds_error = gathering->worker->has_perf_events
 						   ? duration.error
 						   : hypot(duration.error, WIDEST_ERROR * duration.seconds);
