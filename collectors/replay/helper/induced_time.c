@@ -11,8 +11,8 @@ static bool is_slower_than_credible(const struct gathering *gathering, double se
 {
 	const double *totals = gathering->worker->report.totals;
 	double worst = totals[M_BUSY_CYCLES] + totals[M_L1D_STALL] + totals[M_L1I_STALL] + totals[M_BRANCH_STALL];
-	bool may_have_restarted = __builtin_popcount(gathering->speed.agreeing) == 1 ||
-				  !gathering->speed.is_explained || tries_mostly_fail(&gathering->place->consistency);
+	bool may_have_restarted = !all_samples_agree(&gathering->speed) || !gathering->speed.is_explained ||
+				  tries_mostly_fail(&gathering->place->consistency);
 
 	/* The models know nothing of lines that other cores take away. */
 	return may_have_restarted && !sharing_was_seen(&gathering->watched) &&
