@@ -124,8 +124,8 @@ static void take_attempt(struct replay *replay, const struct attempt *attempt, s
 	const struct stretch *stretch = attempt->outcome < ATTEMPT_MISSED ? &attempt->stretch : NULL;
 
 	outcomes_add(&replay->outcomes, attempt);
-	aims_count(&replay->estimator.evidence, attempt->aimed_at);
-	aims_count(&replay->loop_estimates.estimator.evidence, attempt->aimed_at);
+	aims_count(&replay->estimator.evidence, attempt->aimed_at, attempt->outcome == ATTEMPT_VERIFIED);
+	aims_count(&replay->loop_estimates.estimator.evidence, attempt->aimed_at, attempt->outcome == ATTEMPT_VERIFIED);
 	pauses_note(&replay->pauses, attempt->stretch.thread, attempt->pauses);
 	loop_records_end_trace(&replay->loop_records, stretch, attempt->sizes, locator);
 	if (stretch)

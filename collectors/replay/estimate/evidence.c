@@ -116,6 +116,7 @@ void evidence_end_epoch(struct evidence *evidence, double sample_period)
 	MAP_FOR_EACH (struct known_function, function, &evidence->functions) {
 		function->sampled *= WEIGHT_OF_A_STOPGAP;
 		function->aims *= WEIGHT_OF_A_STOPGAP;
+		function->failed_aims *= WEIGHT_OF_A_STOPGAP;
 		if (!function->part_count && function->sampled < sample_period / 2)
 			map_remove(&evidence->functions, function);
 	}

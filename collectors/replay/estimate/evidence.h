@@ -19,8 +19,9 @@
 struct known_function {
 	const struct symbol *symbol;
 	unsigned part_count;
-	bool spins;	      /* some of its samples were of a thread that waited */
-	double sampled, aims; /* seconds; how many were tried. Both fade with each epoch */
+	bool spins; /* some of its samples were of a thread that waited */
+	/* Seconds; how many were tried, and how many gave no speed. All fade with each epoch. */
+	double sampled, aims, failed_aims;
 	/* Since the last report: seconds, as far as aims have seen them, and timed stretches that are mostly in it. */
 	double unreported, new_speeds;
 	double reducible_error; /* set by probe_need() */

@@ -4,6 +4,7 @@
 #include "collectors/replay/estimate/probe_need.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void quarries_add(struct map *quarries, struct evidence *evidence, const struct symbol *symbol,
 		  const struct sampled_time *sample)
@@ -56,7 +57,7 @@ static struct aim aim_at(const struct quarry *quarry, struct latest_samples late
 	const struct known_function *known = quarry->known;
 	const struct sampled_time *sample = choose_sample(quarry, traced);
 	bool stays = stays_in_function(latest, sample);
-	bool by_call = (!stays || (int)known->aims % 2) && !would_slow_sampled_code(latest, sample);
+	bool by_call = (!stays || (int)known->failed_aims % 2) && !would_slow_sampled_code(latest, sample);
 
 	return (struct aim){.thread = sample->thread,
 			    .address = sample->address,
@@ -66,10 +67,11 @@ static struct aim aim_at(const struct quarry *quarry, struct latest_samples late
 			    .symbol = known->symbol};
 }
 
+/* Some code cannot be timed at all, and must soon give way to lesser code that can. */
 void aims_offer(struct probe_hints *hints, const struct quarry *quarry, struct latest_samples latest, double lack,
 		pid_t traced)
 {
-	double worth = lack * seconds_so_far(quarry->known) / (TRACES_WANTED + quarry->known->aims);
+	double worth = lack * seconds_so_far(quarry->known) / pow(1 + quarry->known->failed_aims, 2);
 	size_t place = hints->aim_count;
 
 	for (; place && hints->aims[place - 1].worth < worth; place--)
@@ -80,6 +82,12 @@ void aims_offer(struct probe_hints *hints, const struct quarry *quarry, struct l
 	hints->aim_count += hints->aim_count < MOST_AIMS;
 	hints->aims[place] = aim_at(quarry, latest, traced);
 	hints->aims[place].worth = worth;
+}
+
+static bool is_worth_figures(const struct evidence *evidence, const struct known_function *function, bool is_hot)
+{
+	return (is_hot || seconds_so_far(function) >= evidence->least_on_first_screen) &&
+	       strcmp(function->symbol->name, FUNCTION_PFTOP) != 0;
 }
 
 /* An aim has ways to time a function that other probes lack, but many of them miss. */
@@ -96,8 +104,7 @@ void aims_offer_functions(struct probe_hints *hints, struct evidence *evidence, 
 		bool is_hot = seconds_so_far(function) >= HOT_SHARE * seconds_so_far(&evidence->whole);
 
 		if (error < NARROW_FUNCTION || function->aims >= 2 * TRACES_WANTED ||
-		    evidence_is_left_to_pacing(evidence, function) ||
-		    (!is_hot && seconds_so_far(function) < evidence->least_on_first_screen))
+		    evidence_is_left_to_pacing(evidence, function) || !is_worth_figures(evidence, function, is_hot))
 			continue;
 		aims_offer(hints, quarry, latest, error * error, 0);
 		if (is_hot && !function->spins)
@@ -106,10 +113,12 @@ void aims_offer_functions(struct probe_hints *hints, struct evidence *evidence, 
 	quarries_clear(&quarries);
 }
 
-void aims_count(struct evidence *evidence, const struct symbol *symbol)
+void aims_count(struct evidence *evidence, const struct symbol *symbol, bool gave_a_speed)
 {
 	struct known_function *known = evidence_function(evidence, symbol);
 
-	if (known)
-		known->aims++;
+	if (!known)
+		return;
+	known->aims++;
+	known->failed_aims += !gave_a_speed;
 }

@@ -26,4 +26,4 @@ void aims_offer(struct probe_hints *hints, const struct quarry *quarry, struct l
 		pid_t traced);
 void aims_offer_functions(struct probe_hints *hints, struct evidence *evidence, struct latest_samples latest);
 /* For each that the helper has tried. The symbol need not be this evidence's. */
-void aims_count(struct evidence *evidence, const struct symbol *symbol);
+void aims_count(struct evidence *evidence, const struct symbol *symbol, bool gave_a_speed);

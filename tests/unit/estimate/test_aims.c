@@ -68,8 +68,29 @@ static void aims_end_once_they_have_succeeded_or_often_failed(void **state)
 	assert_int_equal(hints_for(scene, &easy, 1).aim_count, 0);
 	for (int tried = 0; tried <= 2 * TRACES_WANTED; tried++) {
 		assert_int_equal(hints_for(scene, &hard, 1).aim_count, tried < 2 * TRACES_WANTED);
-		aims_count(&scene->estimator.evidence, hard.symbol);
+		aims_count(&scene->estimator.evidence, hard.symbol, false);
 	}
+}
+
+static void code_that_resists_gives_way_to_lesser_code(void **state)
+{
+	struct scene *scene = *state;
+	struct sampled_time samples[] = {sample_in(scene, "hard", first, 0x1000),
+					 sample_in(scene, "small", first, 0x2000)};
+
+	report(scene, "hard", 0.6);
+	report(scene, "small", 0.1);
+	for (int failures = 0; failures < 3; failures++) {
+		assert_string_equal(hints_for(scene, samples, 2).aims[0].symbol->name, failures < 2 ? "hard" : "small");
+		aims_count(&scene->estimator.evidence, samples[0].symbol, false);
+	}
+}
+
+static void pftops_own_code_gets_no_aim(void **state)
+{
+	struct sampled_time own = sample_in(*state, FUNCTION_PFTOP, first, 0x1000);
+
+	assert_int_equal(hints_for(*state, &own, 1).aim_count, 0);
 }
 
 static void the_worthiest_are_kept_when_there_are_too_many(void **state)
@@ -119,6 +140,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		in_a_scene(only_what_runs_now_and_lacks_evidence_is_aimed_at),
 		in_a_scene(aims_end_once_they_have_succeeded_or_often_failed),
+		in_a_scene(code_that_resists_gives_way_to_lesser_code),
+		in_a_scene(pftops_own_code_gets_no_aim),
 		in_a_scene(the_worthiest_are_kept_when_there_are_too_many),
 		in_a_scene(a_call_is_timed_whole_unless_the_thread_stays_in_it),
 		in_a_scene(no_breakpoint_waits_in_a_line_that_has_samples),
