@@ -4,6 +4,7 @@
 #include "collectors/isa/control.h"
 #include "collectors/perf/event.h"
 #include "collectors/perf/timer_rate.h"
+#include "collectors/sampler/forkers.h"
 #include "collectors/sampler/timer_offer.h"
 #include "collectors/tasks/threads.h"
 
@@ -35,6 +36,7 @@ void sampler_deinit(struct sampler *sampler)
 	address_spaces_destroy(sampler->spaces);
 	fallback_deinit(&sampler->fallback);
 	map_clear(&sampler->covered);
+	forkers_deinit(&sampler->forkers);
 	free(sampler->refusal);
 }
 
@@ -136,6 +138,7 @@ void sampler_attach(struct sampler *sampler, struct tasks *tasks, void (*followe
 void sampler_adapt(struct sampler *sampler, const struct tasks *tasks)
 {
 	timer_rest_update(&sampler->rest, &sampler->stacks, tasks);
+	forkers_update(&sampler->forkers, tasks);
 	ticks_note_scan(&sampler->fallback.ticks, tasks);
 }
 
@@ -183,6 +186,7 @@ static void receive(void *context, const struct record *record)
 		break;
 	case RECORD_FORK:
 		sampler->rest.births++;
+		forkers_note_fork(&sampler->forkers, record->parent_tid, record->tid);
 		if (drain->tasks->scans <= SAMPLER_ATTACH_SCANS || sampler->options.open_ended)
 			mark_covered(sampler, record->tid);
 		if (record->pid != record->parent_pid) {

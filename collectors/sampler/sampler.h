@@ -30,6 +30,7 @@ struct sampler {
 	struct stack_sampler stacks;
 	struct timer_rest rest;
 	struct map covered; /* struct thread_note; while attaching, the threads that have events */
+	struct map forkers;
 	unsigned followed, left_out;
 	int left_out_because; /* an errno */
 	double lost_records;
@@ -50,7 +51,7 @@ void sampler_attach(struct sampler *sampler, struct tasks *tasks, void (*followe
 		    void *context);
 /* Before a scan: makes up for the records that a CPU with no ring has missed. */
 void sampler_watch_cpus(struct sampler *sampler, struct tasks *tasks);
-/* Rests or wakes the quick timer, by what the last scan found. */
+/* Suits the timers to what the last scan found. */
 void sampler_adapt(struct sampler *sampler, const struct tasks *tasks);
 /* The clock_now() time by which to drain, unless a ring asks for it sooner. */
 double sampler_deadline(const struct sampler *sampler);
