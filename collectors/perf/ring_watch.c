@@ -1,8 +1,10 @@
 #include "collectors/perf/ring_watch.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/time_slice.h"
 
+#include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -47,19 +49,21 @@ static const struct perf_event_header *newest_record(struct ring_watch *watch, u
 	return (const void *)watch->unwrapped;
 }
 
-static void look(struct ring_watch *watch)
+static double look(struct ring_watch *watch)
 {
 	uint64_t head = __atomic_load_n(&watch->control->data_head, __ATOMIC_ACQUIRE);
 	const struct perf_event_header *raw = newest_record(watch, head);
 	struct record record;
+	double patience = INFINITY;
 
 	watch->seen = head;
 	if (raw && record_decode(raw, &record) && record.kind == RECORD_SAMPLE)
-		watch->watcher.look(watch->watcher.context, watch->state, &record);
+		patience = watch->watcher.look(watch->watcher.context, watch->state, &record);
 	if (head - __atomic_load_n(&watch->control->data_tail, __ATOMIC_ACQUIRE) >= watch->full_bytes) {
 		watch->said_full++;
 		eventfd_write(watch->full, 1);
 	}
+	return patience;
 }
 
 static void *run(void *argument)
@@ -69,12 +73,12 @@ static void *run(void *argument)
 
 	ask_for_slice(SCHED_OTHER, SHORTEST_SLICE);
 	/* The ring hangs up, for good, once the thread that mapped it has ended. */
-	for (bool expects = false; !waits[0].revents && !(waits[1].revents & ~POLLIN);) {
-		bool woken = poll(waits, COUNT_OF(waits), expects ? WATCH_PATIENCE_MS : -1) > 0;
+	for (double patience = INFINITY; !waits[0].revents && !(waits[1].revents & ~POLLIN);) {
+		const struct timespec timeout = timespec_from_seconds(isinf(patience) ? 0 : patience);
 
-		if (woken)
-			look(watch);
-		expects = woken || watch->watcher.miss(watch->watcher.context, watch->state);
+		patience = ppoll(waits, COUNT_OF(waits), isinf(patience) ? NULL : &timeout, NULL) > 0
+				   ? look(watch)
+				   : watch->watcher.miss(watch->watcher.context, watch->state);
 	}
 	return NULL;
 }

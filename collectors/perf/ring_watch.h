@@ -7,15 +7,13 @@
 #include "collectors/perf/record.h"
 #include "collectors/perf/ring.h"
 
-#define WATCH_PATIENCE_MS 15
-
+/* The two calls return the seconds for which to wait for the next sample, or infinity. */
 struct sample_watcher {
 	/* In the watching thread. `state` is that thread's own, and starts zeroed. */
-	void (*look)(void *context, void *state, const struct record *sample);
+	double (*look)(void *context, void *state, const struct record *sample);
 	void *context;
 	size_t state_size;
-	/* When no sample has come for WATCH_PATIENCE_MS. Returns whether to be called again before the next. */
-	bool (*miss)(void *context, void *state);
+	double (*miss)(void *context, void *state); /* when none has come in that time */
 	void (*deinit)(void *state);
 };
 

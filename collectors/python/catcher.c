@@ -2,11 +2,15 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collectors/python/due_sample.h"
 #include "collectors/stacks/registers.h"
 #include "procfs/process_memory.h"
 #include "procfs/schedstat.h"
+#include "procfs/thread_stat.h"
 #include "procfs/thread_status.h"
 
+#include <math.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -18,7 +22,6 @@
 /* Around an anchor: the interpreter's own variables, and its registers as the functions that it called saved them. */
 #define BYTES_BELOW_ANCHOR 512
 #define BYTES_ABOVE_ANCHOR 256
-#define IDLE_LOOKS 6 /* after which a thread is taken to be blocked */
 
 struct waiting {
 	uint64_t time;
@@ -30,11 +33,9 @@ struct watch_state {
 	unsigned resting; /* for so many more samples */
 	pid_t timed;	  /* the thread whose schedstat is open, or 0 */
 	int schedstat;
-	struct {
-		pid_t pid;
-		uint64_t time, cpu_time; /* of its last sample; as of that or a glimpse */
-		unsigned patience;	 /* in looks that find that it has not run */
-	} followed;
+	pid_t timed_pid;
+	uint64_t timed_at; /* its last sample */
+	struct due_sample due;
 	struct {
 		pid_t tid;
 		struct python_thread thread;
@@ -49,6 +50,8 @@ void catcher_init(struct catcher *catcher, const struct python_table *table)
 void catcher_deinit(struct catcher *catcher)
 {
 	catcher_sweep(catcher, clock_now());
+	ARRAY_FOR_EACH (glimpse, catcher->glimpses)
+		free(glimpse->stack);
 	free(catcher->glimpses.items);
 }
 
@@ -134,14 +137,21 @@ static void close_schedstat(void *own_state)
 		cleanup_close(&state->schedstat);
 }
 
-static uint64_t cpu_time_of(struct watch_state *state, const struct record *sample)
+static double cpu_time_of(const struct watch_state *state)
+{
+	return (double)schedstat_reread(state->schedstat).run * 1e-9;
+}
+
+static void expect_next_sample(struct watch_state *state, const struct record *sample)
 {
 	if (state->timed != sample->tid) {
 		close_schedstat(state);
 		state->timed = sample->tid;
 		state->schedstat = schedstat_open(sample->pid, sample->tid);
 	}
-	return schedstat_reread(state->schedstat).run;
+	state->timed_pid = sample->pid;
+	state->timed_at = sample->time;
+	state->due = due_sample_after(cpu_time_of(state), (double)sample->sample.period * 1e-9);
 }
 
 static void read_frames(struct caught *caught, struct watch_state *state, const struct python_interpreter *interpreter,
@@ -161,13 +171,12 @@ static void read_frames(struct caught *caught, struct watch_state *state, const 
 	struct window window =
 		window_around(caught->stack.outcome == PYTHON_OWN_FRAMES ? caught->stack.frames[0].anchor : 0, copy);
 	caught->call = window.size ? crc32(0, window.bytes, window.size) : 0;
-	caught->stack.cpu_time = window.size ? cpu_time_of(state, sample) : 0;
-	state->followed = (__typeof__(state->followed)){sample->pid, sample->time, caught->stack.cpu_time,
-							caught->stack.cpu_time ? IDLE_LOOKS : 0};
+	if (window.size)
+		expect_next_sample(state, sample);
 	state->resting = python_rest_after(&state->memory);
 }
 
-static void look(void *context, void *own_state, const struct record *sample)
+static double look(void *context, void *own_state, const struct record *sample)
 {
 	struct catcher *catcher = context;
 	struct watch_state *state = own_state;
@@ -178,7 +187,7 @@ static void look(void *context, void *own_state, const struct record *sample)
 	catcher->sampled_at[(unsigned)sample->tid % REMEMBERED_THREADS] = sample->time;
 	if (!interpreter->runtime ||
 	    !record_decode_stack(sample->raw, __builtin_popcountll(register_layout.sampled), &copy) || !copy.registers)
-		return;
+		return INFINITY;
 	struct caught *caught = reallocate(NULL, 1, sizeof(*caught));
 	if (state->resting) {
 		state->resting--;
@@ -195,30 +204,44 @@ static void look(void *context, void *own_state, const struct record *sample)
 	free(waiting->caught);
 	*waiting = (struct waiting){sample->time, caught};
 	pthread_mutex_unlock(&catcher->lock);
+	return state->timed_at == sample->time ? state->due.wait : INFINITY;
 }
 
-/* The last thread that was read here gives no samples while it is in the kernel. */
-static bool miss(void *context, void *own_state)
+static void glimpse(struct catcher *catcher, struct watch_state *state, double seconds)
+{
+	struct python_stack *stack = reallocate(NULL, 1, sizeof(*stack));
+
+	python_memory_begin(&state->memory, process_memory_read, state->timed,
+			    python_table_guess(catcher->table, state->timed_pid));
+	python_stack_read(stack, &state->memory, &state->threads[(unsigned)state->timed % REMEMBERED_THREADS].thread,
+			  PYTHON_FRAME_LIMIT);
+	stack = reallocate(stack, 1, offsetof(struct python_stack, text) + stack->text_size);
+	pthread_mutex_lock(&catcher->lock);
+	*ARRAY_PUSH(catcher->glimpses) = (struct glimpse){state->timed_pid, seconds, stack};
+	pthread_mutex_unlock(&catcher->lock);
+}
+
+/* Each CPU has a timer of its own. */
+static bool is_still_here(const struct watch_state *state)
+{
+	struct thread_stat stat;
+
+	return thread_read_stat(state->timed_pid, state->timed, &stat) && stat.last_cpu == sched_getcpu();
+}
+
+static double miss(void *context, void *own_state)
 {
 	struct catcher *catcher = context;
 	struct watch_state *state = own_state;
-	unsigned place = (unsigned)state->timed % REMEMBERED_THREADS;
-	struct python_stack stack;
 
-	if (!state->followed.patience || catcher->sampled_at[place] != state->followed.time)
-		return false;
-	uint64_t cpu_time = schedstat_reread(state->schedstat).run;
-	if (cpu_time <= state->followed.cpu_time + WATCH_PATIENCE_MS * UINT64_C(1000000) * 3 / 4)
-		return --state->followed.patience;
-	state->followed.cpu_time = cpu_time;
-	state->followed.patience = IDLE_LOOKS;
-	python_memory_begin(&state->memory, process_memory_read, state->timed,
-			    python_table_guess(catcher->table, state->followed.pid));
-	python_stack_read(&stack, &state->memory, &state->threads[place].thread, PYTHON_KEY_DEPTH);
-	pthread_mutex_lock(&catcher->lock);
-	*ARRAY_PUSH(catcher->glimpses) = (struct glimpse){state->timed, clock_now() * 1e9, python_stack_key(&stack)};
-	pthread_mutex_unlock(&catcher->lock);
-	return true;
+	if (catcher->sampled_at[(unsigned)state->timed % REMEMBERED_THREADS] != state->timed_at ||
+	    !is_still_here(state))
+		return INFINITY;
+	double seconds = due_sample_check(&state->due, cpu_time_of(state));
+
+	if (seconds > 0)
+		glimpse(catcher, state, seconds);
+	return state->due.wait;
 }
 
 struct sample_watcher catcher_watcher(struct catcher *catcher)
@@ -239,29 +262,18 @@ struct caught *catcher_take(struct catcher *catcher, const struct record *sample
 	return caught;
 }
 
-double catcher_share_of_glimpses(struct catcher *catcher, const struct record *sample, uint64_t since, uint64_t key)
+glimpses catcher_take_glimpses(struct catcher *catcher)
 {
-	double all = 0, with_key = 0;
-
 	pthread_mutex_lock(&catcher->lock);
-	ARRAY_FOR_EACH (glimpse, catcher->glimpses)
-		if (glimpse->tid == sample->tid && glimpse->time > since && glimpse->time < sample->time) {
-			all++;
-			with_key += glimpse->key == key;
-		}
+	glimpses taken = catcher->glimpses;
+	catcher->glimpses = (glimpses){0};
 	pthread_mutex_unlock(&catcher->lock);
-	return all ? with_key / all : 0;
+	return taken;
 }
 
 void catcher_sweep(struct catcher *catcher, double before)
 {
-	size_t kept = 0;
-
 	pthread_mutex_lock(&catcher->lock);
-	ARRAY_FOR_EACH (glimpse, catcher->glimpses)
-		if (glimpse->time * 1e-9 > before)
-			catcher->glimpses.items[kept++] = *glimpse;
-	catcher->glimpses.count = kept;
 	MAP_FOR_EACH (struct waiting, waiting, &catcher->waiting)
 		if (waiting->time * 1e-9 <= before) {
 			free(waiting->caught);

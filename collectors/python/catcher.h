@@ -19,17 +19,20 @@ struct caught {
 
 #define REMEMBERED_THREADS 61
 
-/* A look at a thread that has gone on running with no sample, and so is in the kernel. */
+/* The frames of a thread whose sample was due, but was left out because the thread was in the kernel. */
 struct glimpse {
-	pid_t tid;
-	uint64_t time, key; /* python_stack_key() */
+	pid_t pid;
+	double seconds;		    /* that it stands for */
+	struct python_stack *stack; /* to free; cut off as in struct caught */
 };
+
+typedef ARRAY(struct glimpse) glimpses;
 
 struct catcher {
 	const struct python_table *table;
 	pthread_mutex_t lock;
 	struct map waiting; /* by thread and time */
-	ARRAY(struct glimpse) glimpses;
+	glimpses glimpses;
 	_Atomic uint64_t sampled_at[REMEMBERED_THREADS]; /* on any CPU; by thread */
 };
 
@@ -38,8 +41,8 @@ void catcher_deinit(struct catcher *catcher); /* once nothing watches for it */
 struct sample_watcher catcher_watcher(struct catcher *catcher);
 /* To free. NULL if the sample was missed. */
 struct caught *catcher_take(struct catcher *catcher, const struct record *sample);
-/* Of the glimpses of the sample's thread since an earlier time, the share that had this key. */
-double catcher_share_of_glimpses(struct catcher *catcher, const struct record *sample, uint64_t since, uint64_t key);
+/* Those since the last call; to free. */
+glimpses catcher_take_glimpses(struct catcher *catcher);
 /* Drops those from before a clock_now() time, whose samples were passed over. */
 void catcher_sweep(struct catcher *catcher, double before);
 

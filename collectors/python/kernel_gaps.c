@@ -1,12 +1,12 @@
 #include "collectors/python/kernel_gaps.h"
 
-#define LEAST_SAMPLES_IN_A_ROW 6
+#define LEAST_SAMPLES_IN_A_ROW 16
 
 static void charge(const struct kernel_gaps *gaps, size_t depth, double seconds, struct stack_times *found)
 {
 	const struct function *frames[GAP_DEPTH_LIMIT];
 
-	if (!depth || !seconds)
+	if (!seconds)
 		return;
 	for (size_t i = 0; i < depth; i++)
 		frames[i] = stack_times_function(found, gaps->frames[i].symbol->name, gaps->frames[i].symbol->module);
@@ -30,17 +30,15 @@ void kernel_gaps_note(struct kernel_gaps *gaps, struct gap_end end, struct stack
 	double seconds = gaps->cpu_time ? (end.cpu_time - gaps->cpu_time) - (end.user_time - gaps->user_time) : 0;
 	size_t common = 0;
 
-	charge(gaps, gaps->depth, end.share_before * seconds, found);
 	while (common < gaps->depth && common < end.depth &&
 	       gaps->frames[common].symbol == end.frames[end.depth - 1 - common])
 		gaps->frames[common++].samples++;
 	while (gaps->depth > common)
 		settle(gaps, --gaps->depth, found);
 	if (common)
-		gaps->frames[common - 1].seconds += (1 - end.share_before - end.share_after) * seconds;
+		gaps->frames[common - 1].seconds += seconds;
 	for (; gaps->depth < end.depth && gaps->depth < GAP_DEPTH_LIMIT; gaps->depth++)
 		gaps->frames[gaps->depth] = (__typeof__(*gaps->frames)){end.frames[end.depth - 1 - gaps->depth], 1};
-	charge(gaps, gaps->depth, end.share_after * seconds, found);
 	gaps->cpu_time = end.cpu_time;
 	gaps->user_time = end.user_time;
 }

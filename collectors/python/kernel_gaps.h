@@ -1,7 +1,6 @@
 /*
- * The kernel time that passes between a thread's samples of user time. Unless the thread was seen meanwhile, only
- * frames that stay for many samples in a row are charged with it, as a brief call of something else may lie between any
- * two.
+ * The kernel time that passes between the preloaded timer's samples of user time. Only frames that stay for many
+ * samples in a row are charged with it, as a brief call of something else may lie between any two.
  */
 #pragma once
 
@@ -25,7 +24,6 @@ struct gap_end {
 	const struct symbol *const *frames; /* from the innermost */
 	size_t depth;
 	double cpu_time, user_time;
-	double share_before, share_after; /* of the gap, in which the thread was seen in the last stack, and in this */
 };
 
 /* What is settled goes to `found`. */

@@ -1,6 +1,5 @@
 #include "collectors/python/kernel_time.h"
 
-#include "collectors/python/kernel_gaps.h"
 #include "model/python.h"
 
 #include <math.h>
@@ -8,6 +7,19 @@
 
 /* Less is the noise of the timer's samples. */
 #define LEAST_SECONDS 0.005
+
+void python_note_glimpse(struct stack_times *in_gaps, const struct unwound *stack, double seconds)
+{
+	const struct function *frames[STACK_DEPTH_LIMIT];
+
+	if (!stack->complete || !stack->depth)
+		return;
+	for (size_t i = 0; i < stack->depth; i++)
+		frames[stack->depth - 1 - i] =
+			stack_times_function(in_gaps, stack->symbols[i]->name, stack->symbols[i]->module);
+	stack_times_add(in_gaps, (struct time_place){KERNEL_OTHER, "", "", frames, stack->depth},
+			(struct time_amount){seconds, seconds * seconds, 1});
+}
 
 static bool is_outermost_call(const struct time_place *place, size_t index)
 {
@@ -57,7 +69,7 @@ static void charge_owner(struct profile *interval, const struct time_place *plac
 
 static void add_inferred(struct profile *interval, const struct time_place *place, double seconds)
 {
-	const struct function *frames[GAP_DEPTH_LIMIT + 1];
+	const struct function *frames[STACK_DEPTH_LIMIT + 1];
 	struct time_place inferred = {KERNEL_OTHER, "", "", frames, place->depth + 1};
 	struct amount amount = {seconds, .variance = pow(seconds / Z_95, 2), .source = SOURCE_SAMPLED};
 
@@ -96,7 +108,7 @@ static void complete_table(const struct python_symbols *symbols, const struct st
 	double left =
 		doubtful + fmax(0, tally_sum(&interval->total, Q_SYSTEM_TIME) - stack_times_seconds(&interval->kernel));
 
-	for (size_t depth = GAP_DEPTH_LIMIT; depth; depth--)
+	for (size_t depth = STACK_DEPTH_LIMIT; depth; depth--)
 		MAP_FOR_EACH (const struct stack_time, time, &in_gaps->rows) {
 			if (time->place.depth != depth || time->amount.seconds < LEAST_SECONDS || left < LEAST_SECONDS)
 				continue;

@@ -40,7 +40,6 @@ struct known_thread {
 	struct python_thread thread;
 	bool runs_python; /* by an earlier stack */
 	struct kernel_gaps gaps;
-	uint64_t gap_began, context; /* the time and the frames of its last sample */
 	struct stand_ins stand_ins;
 };
 
@@ -227,13 +226,7 @@ static void note_gap(struct python *python, struct known_thread *thread, const s
 
 	for (; end.depth && !python_symbol_find(&python->symbols, *end.frames); end.depth--)
 		end.frames++;
-	end.share_after = catcher_share_of_glimpses(&python->catcher, sample, thread->gap_began, unwound->context);
-	if (thread->context != unwound->context)
-		end.share_before =
-			catcher_share_of_glimpses(&python->catcher, sample, thread->gap_began, thread->context);
 	kernel_gaps_note(&thread->gaps, end, &python->in_gaps);
-	thread->gap_began = sample->time;
-	thread->context = unwound->context;
 }
 
 static void rewrite(void *context, struct address_spaces *spaces, const struct record *sample,
@@ -298,6 +291,23 @@ void python_serve_timer(struct python *python, struct timer_segment *segment)
 	python->timers_table = segment ? &segment->pythons : NULL;
 }
 
+static void take_glimpses(struct python *python)
+{
+	glimpses taken = catcher_take_glimpses(&python->catcher);
+
+	ARRAY_FOR_EACH (glimpse, taken) {
+		const struct python_process *process = find_process(python, glimpse->pid);
+		struct unwound unwound;
+
+		if (process && glimpse->stack->outcome == PYTHON_OWN_FRAMES) {
+			stack_of_python_frames(&unwound, glimpse->stack, &python->symbols, process->origin);
+			python_note_glimpse(&python->in_gaps, &unwound, glimpse->seconds);
+		}
+		free(glimpse->stack);
+	}
+	free(taken.items);
+}
+
 void python_watch(struct python *python, struct stream *stream)
 {
 	bool any = false;
@@ -306,6 +316,7 @@ void python_watch(struct python *python, struct stream *stream)
 		any |= !process->is_refused;
 	if (stream)
 		stream_watch_stacks(stream, any ? catcher_watcher(&python->catcher) : (struct sample_watcher){0});
+	take_glimpses(python);
 	catcher_sweep(&python->catcher, clock_now() - SECONDS_TO_KEEP_CATCHES);
 }
 
@@ -318,6 +329,7 @@ struct python_interpreter python_interpreter_of(const struct python *python, pid
 
 void python_report(struct python *python, const struct tasks *tasks, struct profile *interval)
 {
+	take_glimpses(python);
 	MAP_FOR_EACH (struct known_thread, thread, &python->threads)
 		kernel_gaps_end_interval(&thread->gaps, samples_of(python->timer_samples, thread->note.tid)->seconds,
 					 &python->in_gaps);

@@ -18,7 +18,7 @@ struct python {
 	struct python_stack stack; /* for the sample in hand */
 	struct python_counts counts;
 	const struct samples *timer_samples;
-	struct stack_times in_gaps; /* kernel time, in this interval */
+	struct stack_times in_gaps; /* kernel time between samples, in this interval */
 	double samples;		    /* of Python code, over the run */
 	double read, unknown;	    /* those whose frames were read; those that have no stand-in's either */
 	char *problem;		    /* with the last interpreter that cannot be read */

@@ -126,7 +126,7 @@ static void add_python_frame(struct splicing *splicing, const struct python_fram
 	const struct python_file *file = python_file(splicing->symbols, text + frame->file, splicing->origin);
 	AUTO_FREE char *name = string_format(frame->is_compiled ? "[compiling %s]" : "%s", text + frame->name);
 	const struct symbol *function = file ? python_function_symbol(splicing->symbols, file, name) : NULL;
-	bool recurs = function == result->symbols[result->depth - 1];
+	bool recurs = result->depth && function == result->symbols[result->depth - 1];
 	const struct symbol *line = function && frame->line > 0 && !recurs
 					    ? python_line_symbol(splicing->symbols, file, frame->line)
 					    : NULL;
@@ -213,4 +213,15 @@ void splice_python_frames(struct unwound *unwound, const char *interpreter, cons
 		add_python_frame(&splicing, &stack->frames[splicing.next++]);
 	unwound->depth = splicing.worth_keeping;
 	unwound->context = python_stack_key(stack);
+}
+
+void stack_of_python_frames(struct unwound *unwound, const struct python_stack *stack, struct python_symbols *symbols,
+			    struct python_origin origin)
+{
+	struct splicing splicing = {.stack = stack, .symbols = symbols, .origin = origin, .result = unwound};
+
+	unwound->depth = 0;
+	unwound->complete = stack->complete;
+	while (splicing.next < stack->depth)
+		add_python_frame(&splicing, &stack->frames[splicing.next++]);
 }

@@ -17,3 +17,6 @@ void mark_wait_for_lock(struct unwound *unwound, const char *interpreter, const 
 /* With no `stack`, FUNCTION_PYTHON stands for its frames. */
 void splice_python_frames(struct unwound *unwound, const char *interpreter, const struct python_stack *stack,
 			  struct python_symbols *symbols, struct python_origin origin);
+/* A stack that has only these. */
+void stack_of_python_frames(struct unwound *unwound, const struct python_stack *stack, struct python_symbols *symbols,
+			    struct python_origin origin);

@@ -2,6 +2,7 @@
 import errno
 import json
 import os
+import os
 import pathlib
 import re
 import shutil
@@ -91,6 +92,22 @@ def test_brief_calls_in_turns_are_never_mistaken_for_each_other(bench, perf_even
     bench.run("pftop", "report", "-o", "again.json", "run.json")
     again = Snapshot(bench.directory / "again.json")
     assert again.function("digest").data["python"] == snapshot.function("digest").data["python"]
+
+
+@statistical
+def test_kernel_time_goes_to_the_function_that_makes_the_calls(bench, perf_events):
+    snapshot = bench.measure("--no-replay", "--", DEBIANS, script(bench, "system_calls.py"), 2)
+    counting, asking = (snapshot.function(name).data["python"]["metrics"] for name in ("count", "ask"))
+    with estimate():
+        assert (counting["system_time"]["value"] or 0) < (asking["system_time"]["value"] or 0) / 2
+
+
+@statistical
+def test_starting_a_child_in_each_round_leaves_the_shares_right(bench, perf_events):
+    one_cpu = "taskset", "-c", min(os.sched_getaffinity(0))
+    snapshot = bench.measure("--no-replay", "--", *one_cpu, DEBIANS, script(bench, "spawns.py"), 2)
+    with estimate():
+        assert seconds_in(stacks_of(bench), "first") == pytest.approx(float(snapshot.stdout), rel=0.5)
 
 
 @statistical

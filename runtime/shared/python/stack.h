@@ -32,7 +32,7 @@ struct python_stack {
 	uint8_t outcome;  /* an enum python_outcome */
 	uint8_t complete; /* the outermost frame is among them */
 	uint16_t depth, text_size;
-	uint64_t cpu_time; /* the thread's, in nanoseconds, where the one who reads can tell; else 0 */
+	uint64_t cpu_time; /* the thread's, in nanoseconds, where the preloaded timer reads; else 0 */
 	struct python_frame frames[PYTHON_FRAME_LIMIT]; /* from the innermost; direct recursion is one */
 	char text[PYTHON_TEXT_BYTES];
 };

@@ -13,14 +13,14 @@ struct timeline {
 	double cpu_time, user_time;
 };
 
-static void sample(struct timeline *timeline, const struct symbol *inner, double in_kernel, double share_after)
+static void sample(struct timeline *timeline, const struct symbol *inner, double in_kernel)
 {
 	timeline->user_time += 0.01;
 	timeline->cpu_time += 0.01 + in_kernel;
-	kernel_gaps_note(&timeline->gaps,
-			 (struct gap_end){(const struct symbol *[]){inner, &outer}, 2, timeline->cpu_time,
-					  timeline->user_time, .share_after = share_after},
-			 &timeline->found);
+	kernel_gaps_note(
+		&timeline->gaps,
+		(struct gap_end){(const struct symbol *[]){inner, &outer}, 2, timeline->cpu_time, timeline->user_time},
+		&timeline->found);
 }
 
 static void assert_charged(struct timeline *timeline, double to_outer, double to_fill)
@@ -41,28 +41,18 @@ static void a_phase_has_the_gaps_within_it(UNUSED_STATE)
 {
 	struct timeline timeline = {0};
 
-	for (int i = 0; i < 20; i++)
-		sample(&timeline, i < 10 ? &count : &fill, i < 10 ? 0 : 0.02, 0);
-	assert_charged(&timeline, 0.02, 9 * 0.02);
+	for (int i = 0; i < 60; i++)
+		sample(&timeline, i < 30 ? &count : &fill, i < 30 ? 0 : 0.02);
+	assert_charged(&timeline, 0.02, 29 * 0.02);
 }
 
 static void functions_that_take_turns_leave_them_to_their_caller(UNUSED_STATE)
 {
 	struct timeline timeline = {0};
 
-	for (int i = 0; i <= 20; i++)
-		sample(&timeline, i % 4 ? &count : &fill, 0.01, 0);
-	assert_charged(&timeline, 20 * 0.01, 0);
-}
-
-static void a_long_gap_goes_where_the_thread_was_seen(UNUSED_STATE)
-{
-	struct timeline timeline = {0};
-
-	for (int i = 0; i < 10; i++)
-		sample(&timeline, &count, 0, 0);
-	sample(&timeline, &fill, 0.1, 0.75);
-	assert_charged(&timeline, 0.025, 0.075);
+	for (int i = 0; i <= 60; i++)
+		sample(&timeline, i % 12 ? &fill : &count, 0.01);
+	assert_charged(&timeline, 60 * 0.01, 0);
 }
 
 int main(void)
@@ -70,7 +60,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_phase_has_the_gaps_within_it),
 		cmocka_unit_test(functions_that_take_turns_leave_them_to_their_caller),
-		cmocka_unit_test(a_long_gap_goes_where_the_thread_was_seen),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
