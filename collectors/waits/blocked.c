@@ -13,6 +13,8 @@
 /* A thread that wakes so seldom in an interval has at most checked that there is still nothing to do. */
 #define IDLE_WAKINGS 2
 #define IDLE_SHARE 0.9
+/* Of a CPU: what a thread uses that only looks after things. */
+#define CHORES_SHARE 0.01
 /* Threads that wait for work in one place, on average. */
 #define POOL_SIZE 1.5
 
@@ -102,6 +104,17 @@ static char *name_of_word(struct address_spaces *spaces, pid_t pid, const struct
 	return offset < sizeof(pthread_mutex_t) ? string_copy(name) : string_format("%s+0x%" PRIx64, name, offset);
 }
 
+/* A thread with none of the program's code on its stack is one that a library keeps in reserve. */
+static bool has_no_work(const struct wait *wait, const struct unwound *stack)
+{
+	if (stack->openmp.wait)
+		return stack->openmp.wait == OPENMP_IDLE;
+	for (size_t i = 0; i < stack->depth; i++)
+		if (frame_can_own_time(stack->symbols[i]->name, stack->symbols[i]->module))
+			return false;
+	return stack->complete && wait->for_work && !time_kind_info(wait->target.kind)->never_idle;
+}
+
 struct sighting *blocked_identify(struct blocked_thread *thread, struct known_waits *known, struct blocked_look *look,
 				  struct sampler *sampler, struct thread_id id)
 {
@@ -128,7 +141,7 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct known_wa
 		(struct sighted_place){wait->target.kind, wait->call, variable ?: wait->target.object, unwound.symbols,
 				       unwound.depth, unwound.complete, outside_stack_site(sampler, id.pid, &unwound)});
 	sighting->for_work = wait->for_work;
-	sighting->has_no_work = unwound.openmp.wait == OPENMP_IDLE;
+	sighting->has_no_work = has_no_work(wait, &unwound);
 	if (!look->woke)
 		learn(known, signature, sighting);
 	else
@@ -158,18 +171,29 @@ void blocked_note(struct blocked_thread *thread, struct sighting *sighting, uint
 struct booking {
 	struct blocked_figures figures;
 	struct wait_books *books;
+	bool has_done_more, has_only_rested; /* earlier; in this interval */
 };
 
+static bool leaves_the_work_to_others(struct blocked_figures figures)
+{
+	double chores = CHORES_SHARE * figures.elapsed;
+
+	return figures.run <= chores && figures.process_run - figures.run > chores;
+}
+
+/* A sleep or a child holds the work up, unless other threads go on with that, or this one has never had any. */
 static void book_share(void *context, const struct sighting *sighting, struct time_amount amount)
 {
-	const struct booking *booking = context;
+	struct booking *booking = context;
 	enum time_kind kind = sighting->place.kind;
 	bool may_idle = !time_kind_info(kind)->never_idle;
-	bool stayed =
-		booking->figures.switches <= IDLE_WAKINGS && amount.seconds >= IDLE_SHARE * booking->figures.elapsed;
+	bool fills = amount.seconds >= IDLE_SHARE * booking->figures.elapsed;
+	bool stayed = fills && booking->figures.switches <= IDLE_WAKINGS;
+	bool rests = fills && (kind == WAIT_SLEEP || kind == WAIT_CHILD);
 
-	if (sighting->has_no_work ||
-	    (may_idle && stayed && (sighting->for_work || kind == WAIT_SLEEP || kind == WAIT_CHILD)))
+	booking->has_only_rested |= rests;
+	if (sighting->has_no_work || (may_idle && stayed && sighting->for_work) ||
+	    (rests && (leaves_the_work_to_others(booking->figures) || (stayed && !booking->has_done_more))))
 		amount.idle_seconds = amount.seconds;
 	struct stack_time *row = sighting_write(&booking->books->writer, &sighting->place, amount);
 	if (may_idle && (stayed || sighting->for_work))
@@ -195,11 +219,13 @@ static void match_dropped_stacks(struct blocked_thread *thread, const struct kno
 void blocked_book(struct blocked_thread *thread, struct blocked_figures figures, struct wait_books *books)
 {
 	bool by_chance = figures.watched && thread->looks * figures.blocked <= SURE_SIGHTINGS * figures.elapsed;
+	struct booking booking = {figures, books, thread->has_done_more};
 
 	if (books->known)
 		match_dropped_stacks(thread, books->known);
 	sightings_share_out(&thread->sightings, figures.blocked, by_chance,
-			    (struct share_receiver){book_share, &(struct booking){figures, books}});
+			    (struct share_receiver){book_share, &booking});
+	thread->has_done_more |= !booking.has_only_rested;
 	thread->looks = 0;
 }
 

@@ -13,6 +13,7 @@ struct blocked_thread {
 	uint64_t switches;	  /* at that look */
 	double since, seen_until; /* clock_now() */
 	double looks;		  /* in this interval */
+	bool has_done_more;	  /* in some interval, than sleep or wait for a child */
 };
 
 /* The stacks that have been seen, for looks whose own had to be dropped. Zeroed is empty. */
@@ -55,6 +56,7 @@ struct wait_books {
 struct blocked_figures {
 	double blocked, elapsed, switches; /* by the kernel */
 	bool watched;
+	double run, process_run; /* CPU time */
 };
 
 void blocked_book(struct blocked_thread *thread, struct blocked_figures figures, struct wait_books *books);

@@ -23,7 +23,7 @@ static enum transfer transfer_of(const char *call)
 }
 
 /* The kernel's count is of the whole thread, so it is given only to a function that has nearly all of that time. */
-static void count_transfers(struct transfers *transfers, enum transfer transfer, double growth, booked_shares booked)
+static void count_transfers(enum transfer transfer, double growth, booked_shares booked)
 {
 	const struct function *owner = NULL;
 	double all = 0, own = 0, most = 0;
@@ -38,13 +38,13 @@ static void count_transfers(struct transfers *transfers, enum transfer transfer,
 	ARRAY_FOR_EACH (share, booked)
 		if (transfer_of(share->row->place.call) == transfer && time_place_owner(&share->row->place) == owner)
 			own += share->amount.seconds;
-	if (!(all > 0 && own >= NEARLY_ALL * all))
+	if (!(growth > 0 && all > 0 && own >= NEARLY_ALL * all))
 		return;
-	if (growth >= 0)
-		transfers->per_second[transfer] = growth / all;
 	ARRAY_FOR_EACH (share, booked)
 		if (transfer_of(share->row->place.call) == transfer && time_place_owner(&share->row->place) == owner)
-			share->row->amount.calls += share->amount.seconds * transfers->per_second[transfer];
+			time_amount_add(&share->row->amount,
+					(struct time_amount){.calls = growth * share->amount.seconds / all,
+							     .counted_seconds = share->amount.seconds});
 }
 
 void transfers_book(struct transfers *transfers, struct thread_id id, bool had_looks, booked_shares booked)
@@ -54,8 +54,8 @@ void transfers_book(struct transfers *transfers, struct thread_id id, bool had_l
 	if (had_looks)
 		thread_read_transfers(id.pid, id.tid, &now[TRANSFER_READ], &now[TRANSFER_WRITE]);
 	for (enum transfer transfer = 0; transfer < TRANSFER_COUNT; transfer++) {
-		count_transfers(transfers, transfer,
-				transfers->are_followed ? now[transfer] - transfers->so_far[transfer] : NAN, booked);
+		count_transfers(transfer, transfers->are_followed ? now[transfer] - transfers->so_far[transfer] : NAN,
+				booked);
 		transfers->so_far[transfer] = now[transfer];
 	}
 	transfers->are_followed = had_looks;

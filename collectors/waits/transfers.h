@@ -8,8 +8,7 @@ enum transfer { TRANSFER_READ, TRANSFER_WRITE, TRANSFER_COUNT };
 
 /* Zeroed is ready. */
 struct transfers {
-	double so_far[TRANSFER_COUNT];	   /* at the start of the interval, or at the first look */
-	double per_second[TRANSFER_COUNT]; /* of their time in the kernel, when one place last had nearly all of it */
+	double so_far[TRANSFER_COUNT]; /* at the start of the interval, or at the first look */
 	bool are_followed;
 };
 

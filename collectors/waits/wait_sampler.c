@@ -404,9 +404,23 @@ void wait_sampler_identify(struct wait_sampler *watch, struct sampler *sampler)
 	plan_round(watch, clock_now());
 }
 
+static double *run_of_process(struct map *runs, pid_t pid)
+{
+	return map_obtain(runs, &pid, sizeof(pid), sizeof(double));
+}
+
+static struct map runs_of_processes(const struct tasks *tasks)
+{
+	struct map runs = {0};
+
+	MAP_FOR_EACH (const struct task, task, &tasks->by_tid)
+		*run_of_process(&runs, task->id.pid) += TASK_GROWTH(task, run);
+	return runs;
+}
+
 static void report_thread(const struct wait_sampler *watch, struct watched_thread *thread, const struct task *task,
-			  struct profile *interval, struct wait_books *waits, struct sighting_writer *kernel,
-			  struct sighting_writer *queued)
+			  double process_run, struct profile *interval, struct wait_books *waits,
+			  struct sighting_writer *kernel, struct sighting_writer *queued)
 {
 	struct thread *row = profile_thread(interval, task->id);
 	struct blocked_thread *blocked = &thread->blocked;
@@ -416,7 +430,8 @@ static void report_thread(const struct wait_sampler *watch, struct watched_threa
 		blocked_note(blocked, NULL, 0, task->latest.at);
 	blocked_book(blocked,
 		     (struct blocked_figures){tally_sum(&row->tally, Q_BLOCKED_TIME), TASK_GROWTH(task, at),
-					      TASK_GROWTH(task, switches), thread->watched_in_interval || stays},
+					      TASK_GROWTH(task, switches), thread->watched_in_interval || stays,
+					      TASK_GROWTH(task, run), process_run},
 		     waits);
 	run_queue_book(&thread->kernel.queued, row, thread->watched_wait, queued);
 	thread->watched_wait = 0;
@@ -444,6 +459,7 @@ void wait_sampler_report(struct wait_sampler *watch, const struct tasks *tasks, 
 {
 	struct wait_books waits = {{&interval->waits}, &watch->known};
 	struct sighting_writer kernel = {&interval->kernel}, queued = {&interval->queued};
+	struct map runs = runs_of_processes(tasks);
 	size_t blocked = 0;
 
 	MAP_FOR_EACH (struct watched_thread, thread, &watch->threads) {
@@ -452,11 +468,13 @@ void wait_sampler_report(struct wait_sampler *watch, const struct tasks *tasks, 
 		thread_files_close(&thread->files);
 		thread->is_kept_open = false;
 		if (task)
-			report_thread(watch, thread, task, interval, &waits, &kernel, &queued);
+			report_thread(watch, thread, task, *run_of_process(&runs, task->id.pid), interval, &waits,
+				      &kernel, &queued);
 		blocked += task && thread->blocked.current && thread->blocked.seen_until >= task->latest.at;
 		if (!task || task->ended)
 			forget(watch, thread);
 	}
+	map_clear(&runs);
 	wait_books_close(&waits, tally_sum(&interval->total, Q_REAL_TIME));
 	sighting_writer_deinit(&kernel);
 	sighting_writer_deinit(&queued);

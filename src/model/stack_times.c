@@ -78,6 +78,12 @@ void time_amount_add(struct time_amount *into, struct time_amount from)
 	into->idle_seconds += from.idle_seconds;
 	into->faults += from.faults;
 	into->calls += from.calls;
+	into->counted_seconds += from.counted_seconds;
+}
+
+double time_amount_calls(struct time_amount amount)
+{
+	return amount.counted_seconds > amount.seconds / 2 ? amount.calls * amount.seconds / amount.counted_seconds : 0;
 }
 
 struct value time_amount_value(struct time_amount amount)
@@ -178,6 +184,7 @@ void stack_times_divide(struct stack_times *times, double runs)
 		row->amount.idle_seconds /= runs;
 		row->amount.faults /= runs;
 		row->amount.calls /= runs;
+		row->amount.counted_seconds /= runs;
 	}
 }
 
@@ -221,13 +228,40 @@ bool frame_answers_for_nothing(const char *name, const char *module)
 }
 
 /* Python frames that could not be read have the owner among them. */
+bool frame_can_own_time(const char *name, const char *module)
+{
+	return !frame_answers_for_nothing(name, module) || !strcmp(name, FUNCTION_PYTHON);
+}
+
+static bool can_own_time(const struct time_place *place, size_t depth)
+{
+	return frame_can_own_time(place->frames[depth]->name, place->frames[depth]->module);
+}
+
+/* A line of Python is the frame below its function. */
+static const char *python_line_below(const struct time_place *place, size_t depth)
+{
+	const struct function *below = depth + 1 < place->depth ? place->frames[depth + 1] : NULL;
+
+	return below && python_line_of_frame(below->name, below->module) ? below->name : NULL;
+}
+
+/* Of those above a depth, the innermost; or `otherwise`. */
+static size_t python_function_above(const struct time_place *place, size_t depth, bool is_programs, size_t otherwise)
+{
+	while (depth--)
+		if (python_line_below(place, depth) && can_own_time(place, depth) == is_programs)
+			return depth;
+	return otherwise;
+}
+
+/* The C library, or code with no name, says less than the Python function that it works for. */
 static size_t owners_depth(const struct time_place *place)
 {
 	for (size_t i = place->depth; i--;)
-		if (!frame_answers_for_nothing(place->frames[i]->name, place->frames[i]->module) ||
-		    !strcmp(place->frames[i]->name, FUNCTION_PYTHON))
-			return i;
-	return place->depth - 1;
+		if (can_own_time(place, i))
+			return strstr(place->frames[i]->name, "+0x") ? python_function_above(place, i, true, i) : i;
+	return python_function_above(place, place->depth, false, place->depth - 1);
 }
 
 const struct function *time_place_owner(const struct time_place *place)
@@ -235,14 +269,9 @@ const struct function *time_place_owner(const struct time_place *place)
 	return place->frames[owners_depth(place)];
 }
 
-/* A line of Python is the frame below its function. */
 const char *time_place_line(const struct time_place *place)
 {
-	size_t below = owners_depth(place) + 1;
-
-	return below < place->depth && python_line_of_frame(place->frames[below]->name, place->frames[below]->module)
-		       ? place->frames[below]->name
-		       : place->line;
+	return python_line_below(place, owners_depth(place)) ?: place->line;
 }
 
 char *time_place_subject(const struct time_place *place)

@@ -67,8 +67,9 @@ struct time_place {
 /* Every field adds up. */
 struct time_amount {
 	double seconds, variance, samples;
-	double idle_seconds;  /* the part in which its threads had nothing to do */
-	double faults, calls; /* 0 where they were not counted */
+	double idle_seconds;	/* the part in which its threads had nothing to do */
+	double faults, calls;	/* 0 where they were not counted */
+	double counted_seconds; /* the part in which the calls were */
 };
 
 struct stack_time {
@@ -96,13 +97,16 @@ void stack_times_divide(struct stack_times *times, double runs);
 double stack_times_seconds(const struct stack_times *times);
 
 void time_amount_add(struct time_amount *into, struct time_amount from);
+/* Scaled up to all its time; 0 unless most of that was counted. */
+double time_amount_calls(struct time_amount amount);
 struct value time_amount_value(struct time_amount amount);
 
 /* Whether it is part of the C library or of a language's own support, which only passes a request on. */
 bool frame_is_system_code(const char *name, const char *module);
 /* Or the start of the program. */
 bool frame_answers_for_nothing(const char *name, const char *module);
-/* The function that answers for the time: the innermost that is no system code, or else the innermost. */
+bool frame_can_own_time(const char *name, const char *module);
+/* The function that answers for the time: as a rule, the innermost that can, or else the innermost. */
 const struct function *time_place_owner(const struct time_place *place);
 const char *time_place_line(const struct time_place *place); /* the owner's; or NULL */
 /* A new string, as "queue_lock", "fsync /var/log/a" or "munmap"; may be empty. */

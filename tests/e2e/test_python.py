@@ -97,9 +97,10 @@ def test_brief_calls_in_turns_are_never_mistaken_for_each_other(bench, perf_even
 @statistical
 def test_kernel_time_goes_to_the_function_that_makes_the_calls(bench, perf_events):
     snapshot = bench.measure("--no-replay", "--", DEBIANS, script(bench, "system_calls.py"), 2)
-    counting, asking = (snapshot.function(name).data["python"]["metrics"] for name in ("count", "ask"))
+    counting, asking = (snapshot.function(name).data["python"]["amounts"].get("system_time", {}).get("sum", 0)
+                        for name in ("count", "ask"))
     with estimate():
-        assert (counting["system_time"]["value"] or 0) < (asking["system_time"]["value"] or 0) / 2
+        assert counting < asking / 2
 
 
 @statistical
@@ -108,6 +109,17 @@ def test_starting_a_child_in_each_round_leaves_the_shares_right(bench, perf_even
     snapshot = bench.measure("--no-replay", "--", *one_cpu, DEBIANS, script(bench, "spawns.py"), 2)
     with estimate():
         assert seconds_in(stacks_of(bench), "first") == pytest.approx(float(snapshot.stdout), rel=0.5)
+
+
+@statistical
+def test_a_pools_only_thread_is_idle_between_brief_tasks(bench):
+    snapshot = bench.measure("--no-replay", "--", DEBIANS, "-c", "import concurrent.futures as futures, time\n"
+                             "pool = futures.ThreadPoolExecutor(1)\n"
+                             "for _ in range(50): pool.submit(int); time.sleep(0.02)")
+    waits = [row for row in snapshot.data["waits"] if row["function"] == "_worker" and row["kind"] == "condition"]
+    assert all(row.get("idle_seconds") == pytest.approx(row["seconds"]) for row in waits)
+    with estimate():
+        assert sum(row["seconds"] for row in waits) > 0.5
 
 
 @statistical

@@ -108,6 +108,47 @@ static void a_busy_pool_is_idle_but_a_crowd_at_a_lock_is_not(UNUSED_STATE)
 	stack_times_deinit(&times);
 }
 
+/* It fills one second with a wait, after another with some other wait if it has had work. */
+static double idle_seconds_of(enum time_kind kind, bool has_had_work, struct blocked_figures figures)
+{
+	struct blocked_thread thread = {0};
+	struct stack_times times = {0};
+
+	for (int second = !has_had_work; second < 2; second++) {
+		blocked_note(&thread, NULL, 0, second);
+		blocked_note(&thread, wait_in(&thread, &serve, second ? kind : WAIT_DISK), 1, second);
+		blocked_confirm(&thread, 1, second + 1);
+		book(&thread, &times, figures);
+	}
+	double seconds = amount_of(&times, kind).idle_seconds;
+
+	sightings_deinit(&thread.sightings);
+	stack_times_deinit(&times);
+	return seconds;
+}
+
+static void a_thread_that_sleeps_while_others_work_is_idle(UNUSED_STATE)
+{
+	assert_near(idle_seconds_of(WAIT_SLEEP, true, (struct blocked_figures){0.99, 1, 50, true, 0.001, 0.3}), 0.99,
+		    1e-9);
+	assert_near(idle_seconds_of(WAIT_SLEEP, true, (struct blocked_figures){0.99, 1, 50, true, 0.001, 0.002}), 0, 0);
+	assert_near(idle_seconds_of(WAIT_SLEEP, true, (struct blocked_figures){0.95, 1, 50, true, 0.05, 0.3}), 0, 0);
+}
+
+static void a_wait_for_a_child_is_idle_only_in_a_wrapper(UNUSED_STATE)
+{
+	const struct blocked_figures one_wait = {1, 1, 0, true};
+
+	assert_near(idle_seconds_of(WAIT_CHILD, false, one_wait), 1, 1e-9);
+	assert_near(idle_seconds_of(WAIT_CHILD, true, one_wait), 0, 0);
+}
+
+static void calls_that_were_counted_part_of_the_time_are_scaled_up(UNUSED_STATE)
+{
+	assert_near(time_amount_calls((struct time_amount){4, .calls = 600, .counted_seconds = 3}), 800, 1e-9);
+	assert_near(time_amount_calls((struct time_amount){4, .calls = 600, .counted_seconds = 1}), 0, 0);
+}
+
 static void many_objects_are_folded_and_keep_their_function_and_total(UNUSED_STATE)
 {
 	struct stack_times times = {0};
@@ -160,6 +201,25 @@ static void python_frames_that_were_not_read_answer_for_a_wait(UNUSED_STATE)
 	stack_times_deinit(&times);
 }
 
+static void python_answers_for_code_with_no_name_and_for_its_own_threads(UNUSED_STATE)
+{
+	struct stack_times times = {0};
+	const struct function *frames[] = {stack_times_function(&times, "save", "job.py"),
+					   stack_times_function(&times, "job.py:7", "job.py"),
+					   stack_times_function(&times, "db_step", "libdb.so"),
+					   stack_times_function(&times, "libdb.so+0x1200", "libdb.so"),
+					   stack_times_function(&times, "fsync", "libc.so.6")};
+	const struct function *pool[] = {
+		stack_times_function(&times, "_worker", PYTHON_STANDARD_LIBRARY "thread.py"),
+		stack_times_function(&times, "thread.py:81", PYTHON_STANDARD_LIBRARY "thread.py"), frames[4]};
+
+	assert_string_equal(time_place_line(&(struct time_place){.frames = frames, .depth = 5}), "job.py:7");
+	assert_ptr_equal(time_place_owner(&(struct time_place){.frames = frames, .depth = 3}), frames[2]);
+	assert_ptr_equal(time_place_owner(&(struct time_place){.frames = frames + 2, .depth = 3}), frames[3]);
+	assert_ptr_equal(time_place_owner(&(struct time_place){.frames = pool, .depth = 3}), pool[0]);
+	stack_times_deinit(&times);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -167,6 +227,10 @@ int main(void)
 		cmocka_unit_test(a_wait_for_a_cpu_that_is_counted_late_is_taken_back),
 		cmocka_unit_test(an_earlier_wait_stands_in_only_while_looks_are_too_few),
 		cmocka_unit_test(a_busy_pool_is_idle_but_a_crowd_at_a_lock_is_not),
+		cmocka_unit_test(a_thread_that_sleeps_while_others_work_is_idle),
+		cmocka_unit_test(a_wait_for_a_child_is_idle_only_in_a_wrapper),
+		cmocka_unit_test(calls_that_were_counted_part_of_the_time_are_scaled_up),
+		cmocka_unit_test(python_answers_for_code_with_no_name_and_for_its_own_threads),
 		cmocka_unit_test(many_objects_are_folded_and_keep_their_function_and_total),
 		cmocka_unit_test(the_callers_tell_what_a_futex_is),
 		cmocka_unit_test(python_frames_that_were_not_read_answer_for_a_wait),
