@@ -29,11 +29,13 @@ struct effect {
 	bool only_moves;
 	bool rearranges; /* the elements of vectors, and computes nothing */
 	bool has_vector_register;
+	bool keeps_an_extreme;	    /* the lesser or the greater input, which counts as an addition */
 	uint8_t latency;	    /* in cycles, without a load's */
 	float divisions;	    /* its use of the divider, beside that of a double-precision division */
 	enum arithmetic arithmetic; /* on floating-point numbers; a fused multiplication and addition is the first */
-	/* Inputs that it only adds, or that it divides by. Either may hold MEMORY_OPERAND. */
-	uint64_t addends, divisor;
+	/* Inputs that it only adds, the one of those that it negates, and what it divides by. Any may be
+	 * MEMORY_OPERAND. */
+	uint64_t addends, subtrahend, divisor;
 	uint8_t elements, element_bytes;
 	struct linear_sum sum;
 };

@@ -93,6 +93,7 @@ static void add_branch(struct loop_record *record, const struct block_finding *b
 	*branch = (struct branch_record){offset, branch->runs + block->runs,
 					 branch->mispredictions + block->facts[FACT_MISPREDICTIONS],
 					 jumps_out || falls_out, block->callee};
+	record->facts[FACT_INNER_BRANCHES] += block->target && !branch->is_exit ? block->runs : 0;
 	sighting->exits += jumps_out * block->taken + falls_out * (block->runs - block->taken);
 	sighting->whole = fmax(sighting->whole, branch->is_exit * block->longest_pass);
 	if (branch->is_exit && block->iterations_left && !(sighting->left && sighting->left < block->iterations_left))

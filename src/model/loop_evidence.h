@@ -12,10 +12,12 @@ enum loop_fact {
 	/* For each iteration of the machine loop, without what it calls. */
 	FACT_INSTRUCTIONS,
 	FACT_BRANCHES,
+	FACT_INNER_BRANCHES, /* those that stay in the loop either way */
 	FACT_CALLS,
 	FACT_MATH_CALLS,
 	FACT_FRAME_ACCESSES, /* to local variables, by way of the frame pointer */
 	FACT_SCALAR_FLOATS,
+	FACT_SCALAR_ROOTS,
 	FACT_VECTOR_INSTRUCTIONS,
 	FACT_VECTOR_BITS,
 	FACT_VECTOR_FLOATS,
@@ -33,6 +35,8 @@ enum loop_fact {
 	FACT_POINTER_CHAIN_CYCLES,
 	FACT_RECURRENCE_CYCLES, /* in any other computation */
 	FACT_SUMMED_TERMS,	/* scalar additions to a running sum, whether or not the core has to wait for them */
+	FACT_EXTREME_TERMS,	/* those of them that keep a minimum or a maximum instead */
+	FACT_PARTIAL_SUM_USES,	/* by anything but one more step of the same kind */
 	FACT_STORED_LINKS,	/* values of the chain that go into an array */
 	FACT_INDIRECT_ACCESSES, /* whose address is computed from an element of an array */
 	FACT_OVERLAPS,		/* loads of elements that a recent iteration stored */
@@ -48,12 +52,15 @@ enum loop_fact {
 	FACT_UNIT_ACCESSES, /* that go through an array without gaps */
 	FACT_UNIT_BYTES,
 	FACT_UNIT_STORES,
+	FACT_ONWARD_BYTES,	 /* of the unit bytes, those seen to go on when a strided access began its next pass */
+	FACT_REWOUND_BYTES,	 /* and those seen to begin again with it */
 	FACT_SCATTERED_ACCESSES, /* that move in any other way */
 	FACT_STREAMED_LINES,	 /* fetched into L1; each line is of one of these three kinds */
 	FACT_STRIDED_LINES,
 	FACT_RANDOM_LINES,
-	FACT_FRESH_LINES, /* of those streamed, by accesses that do not go over the same data again */
-	FACT_USED_BYTES,  /* of the lines of all three kinds */
+	FACT_FRESH_LINES,    /* of those streamed, by accesses that do not go over the same data again */
+	FACT_CONFLICT_LINES, /* of those streamed, that L1 had lost only because their set was full */
+	FACT_USED_BYTES,     /* of the lines of all three kinds */
 	FACT_STRIDED_USED_BYTES,
 
 	/* Of the loop as a whole. */

@@ -121,6 +121,10 @@ static void note_arithmetic(struct effect *effect, const struct instruction *ins
 		effect->addends = set_of(number_of_operand(last - 1));
 	else if (strstr(name, "213"))
 		effect->addends = set_of(number_of_operand(last));
+	if (strstr(name, "sub"))
+		effect->subtrahend =
+			effect->arithmetic == ARITHMETIC_ADD ? set_of(number_of_operand(last)) : effect->addends;
+	effect->keeps_an_extreme = strstr(name, "min") || strstr(name, "max");
 }
 
 static bool is_plain_integer(const ZydisDecodedOperand *operand)

@@ -15,12 +15,21 @@ struct chain {
 #define SPENT(chain, fact) ((chain).cycles[(fact)-FACT_CHAIN_CYCLES])
 #define READY(chain) SPENT(chain, FACT_CHAIN_CYCLES)
 
+/* A running sum can be reordered only if each of its values goes into one more step of the same kind, and nowhere else.
+ */
+struct partial_sum {
+	enum { SUM_NONE, SUM_OF_TERMS, SUM_OF_EXTREMES } kind;
+	bool is_used;
+};
+
 struct value_in_flight {
 	struct chain chain;
-	uint64_t identity; /* the same for copies of one value */
-	unsigned began;	   /* the instruction at which its chain waited only for room in the core */
+	struct chain unproven; /* how it was spent, until it has lasted long enough to be a carried one */
+	uint64_t identity;     /* the same for copies of one value */
+	unsigned began;	       /* the instruction at which its chain waited only for room in the core */
 	unsigned made;
 	unsigned sum_began; /* the first of the scalar additions that led to it; 0 if none did */
+	struct partial_sum partial;
 };
 
 struct store {
@@ -39,12 +48,6 @@ struct core {
 	struct store stores[SLOTS];
 	struct operands operands;
 };
-
-static void spend(struct chain *chain, enum loop_fact fact, float cycles)
-{
-	READY(*chain) += cycles;
-	SPENT(*chain, fact) += fact == FACT_CHAIN_CYCLES ? 0 : cycles;
-}
 
 /* NO_REGISTER if the set is empty. */
 static unsigned latest_of(const struct core *core, uint64_t set)
@@ -67,6 +70,18 @@ static bool is_carried(const struct core *core, const struct step *step, const s
 	return core->number - value->began > WINDOW + core->number - step->notes.flow.number;
 }
 
+static void spend(const struct core *core, const struct step *step, struct value_in_flight *value, enum loop_fact fact,
+		  float cycles)
+{
+	READY(value->chain) += cycles;
+	SPENT(value->unproven, fact) += cycles;
+	if (!is_carried(core, step, value))
+		return;
+	for (enum loop_fact part = FACT_SUM_CYCLES; part <= FACT_RECURRENCE_CYCLES; part++)
+		SPENT(value->chain, part) += SPENT(value->unproven, part);
+	value->unproven = (struct chain){0};
+}
+
 static bool is_from_an_earlier_iteration(const struct store *store, const struct step *load)
 {
 	return store->step->notes.flow.address != store->address || store->step->address >= load->address;
@@ -81,16 +96,17 @@ static void load(struct core *core, const struct step *step, uint64_t address, f
 
 	*value = pointer == NO_REGISTER ? (struct value_in_flight){.began = core->number} : core->registers[pointer];
 	value->identity = address;
-	spend(&value->chain, is_carried(core, step, value) ? FACT_POINTER_CHAIN_CYCLES : FACT_CHAIN_CYCLES,
-	      core->machine->load_cycles[0]);
+	spend(core, step, value, FACT_POINTER_CHAIN_CYCLES, core->machine->load_cycles[0]);
 	if (!store->step || store->address != address)
 		return;
-	struct chain forwarded = store->value.chain;
-	spend(&forwarded, FACT_CHAIN_CYCLES,
+	struct value_in_flight forwarded = {store->value.chain, store->value.unproven, store->value.identity,
+					    store->value.began};
+	/* A variable could live in a register, but an array's element has to go through memory. */
+	spend(core, step, &forwarded, store->step->notes.flow.moves ? FACT_RECURRENCE_CYCLES : FACT_CHAIN_CYCLES,
 	      step->effect.has_vector_register ? 2 * core->machine->load_cycles[0] : core->machine->forwarding_cycles);
 	value->identity = store->value.identity;
-	if (READY(forwarded) > READY(value->chain))
-		*value = (struct value_in_flight){forwarded, value->identity, store->value.began};
+	if (READY(forwarded.chain) > READY(value->chain))
+		*value = forwarded;
 	facts[FACT_OVERLAPS] += store->step->notes.flow.moves && core->number - store->number < WINDOW &&
 				is_from_an_earlier_iteration(store, step);
 }
@@ -126,6 +142,28 @@ static unsigned start_of_sum(const struct core *core, const struct step *step)
 	return start;
 }
 
+static struct partial_sum next_partial_sum(const struct effect *effect)
+{
+	return (struct partial_sum){effect->keeps_an_extreme ? SUM_OF_EXTREMES : SUM_OF_TERMS};
+}
+
+static void use_partial_sums(struct core *core, const struct effect *effect, float *facts)
+{
+	for (uint64_t set = effect->only_moves ? 0 : effect->reads; set; set &= set - 1) {
+		unsigned number = __builtin_ctzll(set);
+		const struct value_in_flight *value = &core->registers[number];
+
+		if (!value->partial.kind)
+			continue;
+		bool is_misused =
+			effect->addends >> number & 1 &&
+			(effect->subtrahend >> number & 1 || value->partial.kind != next_partial_sum(effect).kind);
+		facts[FACT_PARTIAL_SUM_USES] += value->partial.is_used || is_misused;
+		for (struct value_in_flight *copy = core->registers; copy < core->registers + NO_REGISTER; copy++)
+			copy->partial.is_used |= copy->identity == value->identity;
+	}
+}
+
 static struct value_in_flight compute(const struct core *core, const struct step *step)
 {
 	const struct effect *effect = &step->effect;
@@ -138,8 +176,12 @@ static struct value_in_flight compute(const struct core *core, const struct step
 		input != NO_REGISTER && effect->only_moves ? core->registers[input].identity : ~(uint64_t)core->number;
 	result.made = core->number;
 	result.sum_began = start_of_sum(core, step);
-	spend(&result.chain, is_carried(core, step, &result) ? kind_of_link(effect, input) : FACT_CHAIN_CYCLES,
-	      effect->latency);
+	if (effect->addends && result.sum_began && result.sum_began <= step->notes.flow.number)
+		result.partial = next_partial_sum(effect);
+	else
+		result.partial = input != NO_REGISTER && effect->only_moves ? core->registers[input].partial
+									    : (struct partial_sum){SUM_NONE};
+	spend(core, step, &result, kind_of_link(effect, input), effect->latency);
 	return result;
 }
 
@@ -203,8 +245,10 @@ static void run_step(struct core *core, struct path_block *block, struct step *s
 		access && step->notes.flow.moves && renewed(core, step, effect->address_reads & core->from_arrays);
 	core->from_arrays = comes_from_an_array(core, step) ? core->from_arrays | effect->writes
 							    : core->from_arrays & ~effect->writes;
+	use_partial_sums(core, effect, facts);
 	struct value_in_flight result = compute(core, step);
-	facts[FACT_SUMMED_TERMS] += effect->addends && result.sum_began && result.sum_began <= step->notes.flow.number;
+	facts[FACT_SUMMED_TERMS] += effect->addends && result.partial.kind;
+	facts[FACT_EXTREME_TERMS] += effect->keeps_an_extreme && result.partial.kind;
 	for (uint64_t set = effect->writes; set; set &= set - 1)
 		core->registers[__builtin_ctzll(set)] = result;
 	if (access && access->flags & ACCESS_STORE)

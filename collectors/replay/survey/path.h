@@ -22,8 +22,8 @@ struct step {
 		struct {
 			uint64_t first, latest, lowest, highest;
 			int64_t candidate; /* for its stride */
-			unsigned size, count, votes, repeats, near, returns;
-			unsigned lines, used_bytes;
+			unsigned size, count, votes, repeats, near, returns, rises, falls;
+			unsigned lines, conflicts, used_bytes;
 			unsigned structure_bytes; /* if shuffles pick from what it loads; else 0 */
 			float kept_share;
 			int copies; /* that unrolling made of it; 0 until that is known */

@@ -9,10 +9,12 @@
 struct stay {
 	uint64_t line, used;
 	struct step *fetcher;
+	unsigned last_use;
 };
 
 struct lines {
 	struct cache l1;
+	unsigned uses;
 	struct stay stays[SLOTS];
 };
 
@@ -26,6 +28,12 @@ static void end_stay(const struct stay *stay)
 	stay->fetcher->notes.memory.used_bytes += __builtin_popcountll(stay->used);
 }
 
+/* In a cache of the same size that could put a line anywhere. */
+static bool would_still_fit(const struct lines *lines, const struct stay *stay)
+{
+	return lines->uses - stay->last_use < lines->l1.sets * lines->l1.ways;
+}
+
 /* A line that loses its slot while it is in L1 counts with what it has shown so far. */
 static void use_lines(struct lines *lines, struct step *step, const struct memory_access *access)
 {
@@ -35,11 +43,15 @@ static void use_lines(struct lines *lines, struct step *step, const struct memor
 		struct stay *stay = &lines->stays[slot_of(line)];
 
 		if (!cache_access(&lines->l1, line, false).hit) {
+			step->notes.memory.conflicts += stay->line == line && would_still_fit(lines, stay);
 			end_stay(stay);
 			*stay = (struct stay){line, .fetcher = step};
 		}
-		if (stay->line == line)
-			stay->used |= bytes_in_line(access, line);
+		lines->uses++;
+		if (stay->line != line)
+			continue;
+		stay->used |= bytes_in_line(access, line);
+		stay->last_use = lines->uses;
 	}
 }
 
@@ -61,6 +73,8 @@ static void note_access(struct step *step, const struct memory_access *access)
 	memory->lowest = MIN(memory->lowest, access->address);
 	memory->highest = MAX(memory->highest, access->address);
 	memory->near += is_near;
+	memory->rises += move > 0;
+	memory->falls += move < 0;
 	if (!memory->votes && move != memory->candidate) {
 		memory->candidate = move;
 		memory->repeats = 0;
@@ -256,6 +270,31 @@ static void add_facts(float *facts, const struct step *step, struct access_findi
 	} else {
 		facts[FACT_STREAMED_LINES] += memory->lines;
 		facts[FACT_FRESH_LINES] += memory->returns ? 0 : memory->lines;
+		facts[FACT_CONFLICT_LINES] += memory->conflicts;
+	}
+}
+
+static unsigned rewinds_of(const struct step *step)
+{
+	return MIN(step->notes.memory.rises, step->notes.memory.falls);
+}
+
+/* An array that goes on from one pass to the next would have a stride of its own if the loops were swapped. */
+static void compare_passes(const step_list *steps, struct path_block *const *blocks,
+			   const struct access_finding *accesses)
+{
+	for (size_t first = 0, end; first < steps->count; first = end) {
+		unsigned passes = 0;
+
+		for (end = first; end < steps->count && blocks[end] == blocks[first]; end++)
+			passes = MAX(passes, accesses[end].strided_lines ? rewinds_of(steps->items[end]) : 0);
+		for (size_t i = first; i < end && passes; i++) {
+			const struct step *step = steps->items[i];
+			enum loop_fact fact = 2 * rewinds_of(step) < passes ? FACT_ONWARD_BYTES : FACT_REWOUND_BYTES;
+
+			if (accesses[i].pattern == PATTERN_UNIT)
+				blocks[i]->finding.facts[fact] += step->notes.memory.count * step->notes.memory.size;
+		}
 	}
 }
 
@@ -272,13 +311,14 @@ void patterns_survey(struct path *path, struct cache_shape l1, struct findings *
 				*ARRAY_PUSH(steps) = step;
 				*ARRAY_PUSH(blocks) = *item;
 			}
+	AUTO_FREE struct access_finding *accesses = reallocate(NULL, steps.count, sizeof(*accesses));
 	for (size_t i = 0; i < steps.count; i++) {
-		struct access_finding finding = classify(blocks.items[i], &steps, i);
-
-		add_facts(blocks.items[i]->finding.facts, steps.items[i], &finding);
-		if (finding.pattern != PATTERN_FIXED)
-			*ARRAY_PUSH(findings->accesses) = finding;
+		accesses[i] = classify(blocks.items[i], &steps, i);
+		add_facts(blocks.items[i]->finding.facts, steps.items[i], &accesses[i]);
+		if (accesses[i].pattern != PATTERN_FIXED)
+			*ARRAY_PUSH(findings->accesses) = accesses[i];
 	}
+	compare_passes(&steps, blocks.items, accesses);
 	free(steps.items);
 	free(blocks.items);
 }

@@ -31,6 +31,7 @@ static void count_step(float *facts, const struct effect *effect, const struct m
 	facts[FACT_CALLS] += runs * (effect->flow == FLOW_CALL);
 	facts[FACT_FRAME_ACCESSES] += runs * (effect->uses_the_frame && (effect->loads || effect->stores));
 	facts[is_vector ? FACT_VECTOR_FLOATS : FACT_SCALAR_FLOATS] += runs * (effect->arithmetic != ARITHMETIC_NONE);
+	facts[FACT_SCALAR_ROOTS] += runs * (!is_vector && effect->arithmetic == ARITHMETIC_DIVIDE && !effect->divisor);
 	facts[FACT_VECTOR_INSTRUCTIONS] += runs * is_vector;
 	facts[FACT_VECTOR_BITS] += runs * is_vector * 8 * effect->elements * effect->element_bytes;
 	facts[FACT_MULTIPLIER_CYCLES] += runs * (effect->arithmetic == ARITHMETIC_MULTIPLY) / UNITS_OF_A_KIND;

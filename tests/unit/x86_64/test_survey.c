@@ -176,7 +176,82 @@ static void a_sum_differs_from_a_recurrence_and_from_a_long_iteration(void **sta
 	assert_near(rig->facts[FACT_STORED_LINKS] + rig->facts[FACT_OVERLAPS], 0, 0.05);
 	survey(rig, through_memory, 1);
 	assert_near(rig->facts[FACT_OVERLAPS], 1, 0.05);
-	assert_near(rig->facts[FACT_RECURRENCE_CYCLES], 3, 0.3);
+	assert_near(rig->facts[FACT_RECURRENCE_CYCLES], 3 + 2 * 4, 0.3);
+}
+
+#define OVER_NUMBERS(body) "xor eax, eax; 1: movsd xmm1, [rdi + rax * 8];" body "; inc rax; cmp rax, 60000; jne 1b"
+
+ROUTINE(copied_sum, OVER_NUMBERS("movapd xmm2, xmm0; addsd xmm2, xmm1; subsd xmm2, xmm3; movapd xmm0, xmm2"));
+ROUTINE(least, OVER_NUMBERS("minsd xmm0, xmm1"));
+ROUTINE(place_of_least, OVER_NUMBERS("comisd xmm0, xmm1; cmova edx, eax; minsd xmm0, xmm1"));
+ROUTINE(compensated, OVER_NUMBERS("subsd xmm1, xmm3; movapd xmm2, xmm0; addsd xmm0, xmm1; movapd xmm3, xmm0;"
+				  "subsd xmm3, xmm2; subsd xmm3, xmm1"));
+ROUTINE(clamped, OVER_NUMBERS("addsd xmm0, xmm1; maxsd xmm0, xmm2"));
+ROUTINE(alternating, OVER_NUMBERS("subsd xmm1, xmm0; movapd xmm0, xmm1"));
+ROUTINE(scaled_by_a_sum, OVER_NUMBERS("addsd xmm0, xmm2; mulsd xmm1, xmm0"));
+
+static void only_a_reduction_has_no_other_use_for_its_partial_results(void **state)
+{
+	const unsigned char *const recurrences[] = {place_of_least, compensated, clamped, alternating, scaled_by_a_sum};
+	struct rig *rig = *state;
+
+	survey(rig, copied_sum, 1);
+	assert_near(rig->facts[FACT_SUMMED_TERMS], 2, 0.02);
+	assert_near(rig->facts[FACT_PARTIAL_SUM_USES] + rig->facts[FACT_EXTREME_TERMS], 0, 0);
+	survey(rig, least, 1);
+	assert_near(rig->facts[FACT_EXTREME_TERMS], 1, 0.01);
+	assert_near(rig->facts[FACT_PARTIAL_SUM_USES], 0, 0);
+	for (size_t i = 0; i < COUNT_OF(recurrences); i++) {
+		survey(rig, recurrences[i], 1);
+		assert_true(rig->facts[FACT_PARTIAL_SUM_USES] > 0.9);
+	}
+}
+
+ROUTINE(short_list, "mov ecx, 100; 1: addsd xmm0, [rdi + 8]; mov rdi, [rdi]; dec ecx; jnz 1b");
+
+static void a_carried_chain_counts_from_its_start(void **state)
+{
+	struct rig *rig = *state;
+
+	memory.integers[0] = (uintptr_t)&memory;
+	survey(rig, short_list, 1);
+	assert_near(rig->facts[FACT_POINTER_CHAIN_CYCLES], 4, 0.2);
+}
+
+/* Down each column of 600 rows of 256 bytes, and along another array. */
+#define BY_COLUMNS(between_passes)                                                                                     \
+	"lea rsi, [rdi + 200000]; 1: mov rdx, rdi; mov ecx, 600; jmp 2f; 2: mov rax, [rdx]; mov [rsi], rax;"           \
+	"add rdx, 256; add rsi, 8; dec ecx; jnz 2b; add rdi, 8;" between_passes "; jmp 1b"
+
+ROUTINE(transposing, BY_COLUMNS("nop"));
+ROUTINE(into_one_row, BY_COLUMNS("sub rsi, 4800"));
+
+static void the_other_array_of_a_transpose_goes_on_from_pass_to_pass(void **state)
+{
+	struct rig *rig = *state;
+
+	survey(rig, transposing, 1);
+	assert_near(rig->facts[FACT_ONWARD_BYTES], 8, 0.1);
+	assert_near(rig->facts[FACT_REWOUND_BYTES], 0, 0);
+	survey(rig, into_one_row, 1);
+	assert_near(rig->facts[FACT_ONWARD_BYTES], 0, 0);
+	assert_near(rig->facts[FACT_REWOUND_BYTES], 8, 0.1);
+}
+
+/* Twelve rows, for eight ways. */
+#define ROWS_APART(bytes) "1: mov rsi, rdi; .rept 12; mov rax, [rsi]; add rsi, " #bytes "; .endr; add rdi, 8; jmp 1b"
+
+ROUTINE(rows_in_one_set, ROWS_APART(32768));
+ROUTINE(padded_rows, ROWS_APART(32960));
+
+static void rows_that_share_a_set_evict_each_other(void **state)
+{
+	struct rig *rig = *state;
+
+	survey(rig, rows_in_one_set, 1);
+	assert_near(rig->facts[FACT_CONFLICT_LINES], 12 * 7 / 8.0, 0.3);
+	survey(rig, padded_rows, 1);
+	assert_near(rig->facts[FACT_CONFLICT_LINES], 0, 0);
 }
 
 ROUTINE(short_rows, "1: mov rsi, [rdi]; add rdi, 8; xorpd xmm0, xmm0; xor eax, eax; jmp 2f;"
@@ -222,6 +297,7 @@ static void a_whole_pass_is_counted_and_its_data_is_not_fresh(void **state)
 }
 
 ROUTINE(dividing, "movsd xmm1, [rdi]; 1: add rdi, 8; movsd xmm0, [rdi]; divsd xmm0, xmm1; divsd xmm0, [rdi]; jmp 1b");
+ROUTINE(taking_roots, "1: sqrtsd xmm0, [rdi]; sqrtpd xmm1, xmm2; divsd xmm0, xmm1; add rdi, 8; jmp 1b");
 
 static void only_a_divisor_that_stays_the_same_can_be_hoisted(void **state)
 {
@@ -230,6 +306,14 @@ static void only_a_divisor_that_stays_the_same_can_be_hoisted(void **state)
 	survey(rig, dividing, 1);
 	assert_near(rig->facts[FACT_DIVIDER_CYCLES], 8, 0.01);
 	assert_near(rig->facts[FACT_SAME_DIVISOR_CYCLES], 4, 0.05);
+}
+
+static void scalar_roots_are_counted_apart(void **state)
+{
+	struct rig *rig = *state;
+
+	survey(rig, taking_roots, 1);
+	assert_near(rig->facts[FACT_SCALAR_ROOTS], 1, 0.01);
 }
 
 ROUTINE(scaling, "1: movsd xmm0, [rdi]; mulsd xmm0, xmm1; add rdi, 8; jmp 1b");
@@ -307,6 +391,11 @@ int main(void)
 		rig_test(members_that_shuffles_drop_are_not_used),
 		rig_test(a_stride_shows_within_one_iteration_of_a_loop_that_is_unrolled_far),
 		rig_test(a_sum_differs_from_a_recurrence_and_from_a_long_iteration),
+		rig_test(only_a_reduction_has_no_other_use_for_its_partial_results),
+		rig_test(a_carried_chain_counts_from_its_start),
+		rig_test(the_other_array_of_a_transpose_goes_on_from_pass_to_pass),
+		rig_test(rows_that_share_a_set_evict_each_other),
+		rig_test(scalar_roots_are_counted_apart),
 		rig_test(rows_that_pointers_lead_to_are_summed_directly),
 		rig_test(random_indices_have_no_stride_and_mislead_a_branch),
 		rig_test(a_whole_pass_is_counted_and_its_data_is_not_fresh),
