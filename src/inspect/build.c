@@ -53,13 +53,14 @@ static struct build_flags flags_of_all_units(Elf *elf)
 		return common;
 	AUTO_FREE char *lines = memcpy(allocate(data->d_size + 1), data->d_buf, data->d_size);
 	for (const char *line = lines; line < lines + data->d_size; line += strlen(line) + 1) {
-		AUTO_FREE char *text = build_flags_recorded(line).text;
+		const struct build_flags unit = build_flags_recorded(line);
+		AUTO_FREE char *text = unit.text;
 
 		if (text && common.text && strcmp(text, common.text) != 0) {
 			free(common.text);
 			return (struct build_flags){0};
 		}
-		build_flags_merge(&common, &(struct build_flags){text});
+		build_flags_merge(&common, &unit);
 	}
 	return common;
 }
@@ -75,10 +76,13 @@ static bool contradicts_the_code(const struct listing *listing)
 
 void build_read(struct listing *listing, const struct module_file *module)
 {
+	enum compiler of_unit = listing->flags.compiler;
+
 	if (!listing->flags.text)
 		listing->flags = flags_of_all_units(dwfl_module_getelf(elf_file_module(module->elf), &(Dwarf_Addr){0}));
-	if (listing->flags.text && !contradicts_the_code(listing))
-		return;
-	free(listing->flags.text);
-	listing->flags = build_flags_from_code(looks_optimised(listing), may_have_avx(listing));
+	if (!listing->flags.text || contradicts_the_code(listing)) {
+		free(listing->flags.text);
+		listing->flags = build_flags_from_code(looks_optimised(listing), may_have_avx(listing));
+	}
+	listing->flags.compiler = of_unit ?: listing->flags.compiler;
 }

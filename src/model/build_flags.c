@@ -9,13 +9,29 @@
 
 /* Patterns are those of the shell's extglob. GCC records -march=native as a name and a hundred other flags. */
 static const char bearing_on_speed[] =
-	"-@(march=*|mavx?(2|512f)|mprefer-vector-width=*|f?(no-)@(fast-math|math-errno|"
+	"-@(march=*|mavx?(2|512f)|mprefer-vector-width=*|f?(no-)@(fast-math|math-errno|trapping-math|"
 	"associative-math|unsafe-math-optimizations|?(tree-)?(loop-)vectorize)|fopenmp?(-simd|=*)|fveclib=*)";
 static const char without_avx[] = "-march=@(x86-64?(-v2)|k8*|opteron*|nocona|core2|corei7|nehalem|westmere|amdfam10)";
 
 static bool matches(const char *pattern, const char *flag)
 {
 	return !fnmatch(pattern, flag, FNM_EXTMATCH);
+}
+
+const char *compiler_key(enum compiler compiler)
+{
+	static const char *const keys[COMPILER_COUNT] = {
+		[COMPILER_GCC] = "gcc", [COMPILER_GFORTRAN] = "gfortran", [COMPILER_CLANG] = "clang"};
+
+	return keys[compiler];
+}
+
+static enum compiler compiler_of(const char *command_line)
+{
+	return matches("GNU Fortran*", command_line)	   ? COMPILER_GFORTRAN
+	       : matches("GNU @(C|GIMPLE)*", command_line) ? COMPILER_GCC
+	       : matches("*clang version*", command_line)  ? COMPILER_CLANG
+							   : COMPILER_UNKNOWN;
 }
 
 struct build_flags build_flags_recorded(const char *command_line)
@@ -35,7 +51,7 @@ struct build_flags build_flags_recorded(const char *command_line)
 	}
 	AUTO_FREE char *kept = text_buffer_close(&text);
 	AUTO_FREE char *all = string_format("%s%s", level, kept);
-	return (struct build_flags){has_flags ? text_clean(all) : NULL};
+	return (struct build_flags){has_flags ? text_clean(all) : NULL, .compiler = compiler_of(command_line)};
 }
 
 struct build_flags build_flags_from_code(bool is_optimised, bool may_have_avx)
@@ -50,7 +66,7 @@ void build_flags_merge(struct build_flags *into, const struct build_flags *from)
 {
 	if (into->text || !from->text)
 		return;
-	*into = (struct build_flags){string_copy(from->text), from->from_code};
+	*into = (struct build_flags){string_copy(from->text), from->from_code, from->compiler};
 }
 
 /* The last flag that matches, since that is the one that counts. To free; NULL if there is none. */
@@ -89,15 +105,28 @@ static bool lacks_avx(const struct build_flags *flags)
 	return !has(flags, "-mavx*") && (!processor || matches(without_avx, processor));
 }
 
-bool build_lacks(const struct build_flags *flags, const char *flag)
+bool build_has(const struct build_flags *flags, const char *flag)
 {
 	static const struct {
 		const char *flag, *implied_by;
+		enum compiler default_of;
 	} implications[] = {
 		{"-ffast-math", "-@(Ofast|ffast-math)"},
-		{"-fno-math-errno", "-@(Ofast|ffast-math|fno-math-errno)"},
+		{"-fno-math-errno", "-@(Ofast|ffast-math|fno-math-errno)", COMPILER_GFORTRAN},
+		{"-fno-trapping-math", "-@(Ofast|ffast-math|funsafe-math-optimizations|fno-trapping-math)",
+		 COMPILER_CLANG},
 		{"-fopenmp-simd", "-fopenmp*"},
 	};
+
+	for (size_t i = 0; i < COUNT_OF(implications); i++)
+		if (!strcmp(flag, implications[i].flag))
+			return (flags->compiler && flags->compiler == implications[i].default_of) ||
+			       has(flags, implications[i].implied_by);
+	return has(flags, flag);
+}
+
+bool build_lacks(const struct build_flags *flags, const char *flag)
+{
 	enum optimisation level = build_optimisation(flags);
 
 	if (!flags->text)
@@ -106,8 +135,22 @@ bool build_lacks(const struct build_flags *flags, const char *flag)
 		return lacks_avx(flags);
 	if (!strcmp(flag, "-O3"))
 		return level != OPTIMISATION_UNKNOWN && level != OPTIMISATION_FULL;
-	for (size_t i = 0; i < COUNT_OF(implications); i++)
-		if (!strcmp(flag, implications[i].flag))
-			flag = implications[i].implied_by;
-	return !flags->from_code && !has(flags, flag);
+	return !flags->from_code && !build_has(flags, flag);
+}
+
+char *build_flag_against_vectors(const struct build_flags *flags)
+{
+	AUTO_FREE char *flag = last_of(flags, "-f*vectorize");
+
+	return flag && matches("-fno-*", flag) ? string_copy(flag) : NULL;
+}
+
+/* At -O2, GCC vectorises at most those loops that need no remainder and no check. */
+bool build_is_too_light_for_vectors(const struct build_flags *flags)
+{
+	enum optimisation level = build_optimisation(flags);
+	bool is_gnu = flags->compiler == COMPILER_GCC || flags->compiler == COMPILER_GFORTRAN;
+
+	return level == OPTIMISATION_LIGHT ||
+	       (level == OPTIMISATION_USUAL && is_gnu && !has(flags, "-ftree-?(loop-)vectorize"));
 }

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* As much as a process can address. */
 #define WIDEST_STRIDE 0x1p47
@@ -46,7 +47,9 @@ void loop_evidence_read(struct node node, struct loop_evidence *into)
 
 json_t *build_flags_json(const struct build_flags *flags)
 {
-	return flags->text ? json_pack("{ss sb}", "text", flags->text, "from_code", flags->from_code) : NULL;
+	return flags->text ? json_pack("{ss sb ss*}", "text", flags->text, "from_code", flags->from_code, "compiler",
+				       compiler_key(flags->compiler))
+			   : NULL;
 }
 
 void build_flags_read(struct node node, struct build_flags *flags)
@@ -55,4 +58,8 @@ void build_flags_read(struct node node, struct build_flags *flags)
 		return;
 	text_replace(&flags->text, node_text(node_member(&node, "text")));
 	flags->from_code = node_truth(node_member(&node, "from_code"));
+	const char *key = node_text_or(node_member(&node, "compiler"), "");
+	for (enum compiler compiler = COMPILER_UNKNOWN + 1; compiler < COMPILER_COUNT; compiler++)
+		if (!strcmp(key, compiler_key(compiler)))
+			flags->compiler = compiler;
 }
