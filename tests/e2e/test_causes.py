@@ -27,6 +27,21 @@ int main(void)
             result = add_up(result);
 }
 """
+CHOOSING = """\
+#include <time.h>
+double from[1000], to[1000];
+__attribute__((noinline)) void choose(void)
+{
+    for (int i = 0; i < 1000; i++)
+        to[i] = from[i] < 1 ? from[i] * 3 + 2 : from[i] * from[i];
+}
+int main(void)
+{
+    while (clock() < 1.5 * CLOCKS_PER_SEC)
+        for (int round = 0; round < 1000; round++, from[0] = to[1])
+            choose();
+}
+"""
 
 
 def measure(bench, seconds, *flags, options=()):
@@ -50,6 +65,17 @@ def test_a_sum_keeps_its_cause_and_gain_in_a_merge(bench):
                if each.get("function") == "add_up"]
     assert (merged["cause"], merged["line"]) == ("dependency_chain", "sum.c:6")
     assert merged["gain"]["value"] == pytest.approx(2 * advice[0]["gain"]["value"], rel=0.01)
+
+
+@statistical
+def test_advice_for_one_compiler_outlasts_a_snapshot(bench):
+    (bench.directory / "choose.c").write_text(CHOOSING)
+    tool(bench, "gcc", "-O3", "-g", "choose.c", "-o", "choose")
+    bench.measure("--", "./choose")
+    bench.run("pftop", "report", "-o", "again.json", "run.json")
+    advice = json.loads((bench.directory / "again.json").read_text())["advice"]
+    with estimate():
+        assert any("-fno-trapping-math" in each["text"] for each in advice)
 
 
 @pytest.mark.parametrize("flags, recorded", [(["-g"], True), (["-frecord-gcc-switches"], True), ([], False)])

@@ -57,9 +57,12 @@ static bool is_scalar(const struct iteration *it)
 static double recurrence_cycles(const struct iteration *it)
 {
 	const double *facts = it->facts;
-	bool needs_each_sum = facts[FACT_STORED_LINKS] + facts[FACT_OVERLAPS] > NEGLIGIBLE;
+	bool needs_each_sum = facts[FACT_PARTIAL_SUM_USES] + facts[FACT_OVERLAPS] > NEGLIGIBLE;
 	double other = facts[FACT_RECURRENCE_CYCLES] + facts[FACT_POINTER_CHAIN_CYCLES];
 
+	/* Short passes overlap in the core, which hides what their chains are made of. */
+	if (facts[FACT_STORED_LINKS] > NEGLIGIBLE)
+		return facts[FACT_CHAIN_CYCLES];
 	return needs_each_sum || other > facts[FACT_SUM_CYCLES] / 2 ? other + facts[FACT_SUM_CYCLES] : 0;
 }
 
@@ -74,8 +77,37 @@ static bool suits_vectors(const struct iteration *it)
 	double own_overlaps = fmin(facts[FACT_OVERLAPS], facts[FACT_UNIT_STORES]);
 
 	return it->loop->innermost && accesses > NEGLIGIBLE && elements >= FEWEST_ELEMENTS &&
-	       irregular + facts[FACT_CALLS] + own_overlaps < NEGLIGIBLE && recurrence_cycles(it) < COUNTER_CYCLES &&
-	       facts[FACT_INTEGER_DIVIDER_CYCLES] < NEGLIGIBLE;
+	       irregular + facts[FACT_CALLS] + own_overlaps + facts[FACT_PARTIAL_SUM_USES] < NEGLIGIBLE &&
+	       recurrence_cycles(it) < COUNTER_CYCLES && facts[FACT_INTEGER_DIVIDER_CYCLES] < NEGLIGIBLE;
+}
+
+static bool has_a_sum(const struct iteration *it)
+{
+	return it->facts[FACT_SUMMED_TERMS] > NEGLIGIBLE || it->facts[FACT_SUM_CYCLES] >= COUNTER_CYCLES;
+}
+
+/* A branch goes with each square root, to a call that would set errno. */
+static bool checks_its_roots(const struct iteration *it)
+{
+	double roots = it->facts[FACT_SCALAR_ROOTS];
+
+	return roots > NEGLIGIBLE && it->facts[FACT_INNER_BRANCHES] > (1 - NEGLIGIBLE) * roots &&
+	       !build_has(&it->loop->flags, "-fno-math-errno");
+}
+
+/* No pragma vectorises a loop that may set errno, and a sum needs its clause, or it comes out wrong. */
+static void suggest_vectors(struct advice *advice, const struct iteration *it)
+{
+	bool needs_a_pragma = has_a_sum(it) || !checks_its_roots(it);
+
+	if (checks_its_roots(it))
+		extend_remedy(advice, needs_a_pragma ? "-fno-math-errno, " : "-fno-math-errno");
+	if (needs_a_pragma) {
+		extend_remedy(advice, has_a_sum(it) ? "`omp simd reduction`" : "`omp simd`");
+		suggest_simd_flags(advice, " and ", &it->loop->flags);
+	} else {
+		suggest_flags(advice, " ", &it->loop->flags, "-O3 -march=native");
+	}
 }
 
 struct suspect blame_branches(const struct iteration *it)
@@ -144,12 +176,14 @@ static struct suspect blame_precision(const struct iteration *it, struct advice 
 {
 	const double *facts = it->facts;
 	double divider = facts[FACT_DIVIDER_CYCLES] - facts[FACT_DOUBLES_DIVIDER_CYCLES] * (1 - DIVIDER_LEFT_BY_FLOATS);
-	bool has_a_sum = facts[FACT_SUM_CYCLES] > divider && !recurrence_cycles(it);
+	bool sum_binds = facts[FACT_SUM_CYCLES] > divider && !recurrence_cycles(it);
 
 	snprintf(advice.remedy, sizeof(advice.remedy), "divide less often, or in single precision%s",
-		 has_a_sum ? ", and let its sum be reordered with `omp simd reduction`" : "");
+		 sum_binds ? ", and let its sum be reordered with " : "");
+	if (sum_binds)
+		suggest_vectors(&advice, it);
 	return saving_in_core(it, advice,
-			      fmax(fmax(facts[FACT_ISSUE_CYCLES], divider), has_a_sum ? 0 : facts[FACT_CHAIN_CYCLES]));
+			      fmax(fmax(facts[FACT_ISSUE_CYCLES], divider), sum_binds ? 0 : facts[FACT_CHAIN_CYCLES]));
 }
 
 static struct suspect blame_divider(const struct iteration *it)
@@ -164,7 +198,7 @@ static struct suspect blame_divider(const struct iteration *it)
 		"divides", "divides",
 		can_hoist && is_integer ? "its divisor is fixed, so make that a constant, or multiply by a reciprocal"
 		: can_hoist		? "its divisor is fixed, so multiply by a reciprocal"
-		: can_vectorise		? "divide less often, or vectorise it with `omp simd`"
+		: can_vectorise		? "divide less often, or vectorise it with "
 					: "divide less often, or in lower precision",
 		"%s take ~%.0f%% of its time", is_integer ? "integer divides" : "divides and square roots",
 		100 * share);
@@ -178,7 +212,7 @@ static struct suspect blame_divider(const struct iteration *it)
 		return blame_precision(it, advice);
 	if (!can_vectorise)
 		return (struct suspect){advice, fmin(divider, it->core) - facts[FACT_ISSUE_CYCLES]};
-	suggest_flags(&advice, " and ", &it->loop->flags, "-O3 -march=native -fopenmp-simd -fno-math-errno");
+	suggest_vectors(&advice, it);
 	/* Many dividers are only half as wide as the registers. */
 	return saving_in_core(it, advice, it->core / fmax(1, lanes_of(it) * VECTOR_EFFICIENCY));
 }
@@ -188,13 +222,13 @@ static struct suspect blame_recurrence(const struct iteration *it)
 	double chain = fmin(it->core, it->facts[FACT_CHAIN_CYCLES]);
 	double otherwise = fmax(it->facts[FACT_ISSUE_CYCLES], it->facts[FACT_DIVIDER_CYCLES]);
 
-	if (2 * fmax(otherwise, COUNTER_CYCLES) > chain || 2 * chain < it->cycles)
+	if (2 * otherwise > it->facts[FACT_CHAIN_CYCLES] || 2 * chain < it->cycles)
 		return (struct suspect){0};
 	return (struct suspect){
 		advise(it->facts[FACT_SCALAR_FLOATS] > NEGLIGIBLE ? "scalar_float" : "dependencies", "dependency_chain",
 		       "shorten the chain, or work on several independent ones side by side",
 		       "each iteration waits ~%.0f cycles for the one before, in a true recurrence", chain),
-		chain - otherwise};
+		chain - fmax(otherwise, COUNTER_CYCLES)};
 }
 
 /* The core overlaps the sums of short passes, but still adds their terms one by one. */
@@ -212,34 +246,70 @@ static struct suspect blame_sum(const struct iteration *it)
 	double others = fmax(facts[FACT_ISSUE_CYCLES], facts[FACT_DIVIDER_CYCLES]), lanes = lanes_of(it);
 	bool waits = facts[FACT_SUM_CYCLES] >= COUNTER_CYCLES;
 	bool vectorises = (is_scalar(it) || !waits) && suits_vectors(it) && facts[FACT_BRANCHES] < 1 + NEGLIGIBLE;
+	bool is_extreme = 2 * facts[FACT_EXTREME_TERMS] > facts[FACT_SUMMED_TERMS];
+	/* What a path that was not traced does is not known. */
+	bool has_other_paths =
+		facts[FACT_INNER_BRANCHES] - checks_its_roots(it) * facts[FACT_SCALAR_ROOTS] > NEGLIGIBLE;
 	struct advice advice =
-		advise("scalar_float", "dependency_chain", "let it be reordered, with `omp simd reduction`",
-		       "a sum makes each iteration wait ~%.0f cycles for the one before",
-		       fmin(it->core, facts[FACT_CHAIN_CYCLES]));
+		advise("scalar_float", "dependency_chain",
+		       has_other_paths ? "if nothing else passes between iterations, let it be reordered, with "
+				       : "let it be reordered, with ",
+		       "a %s makes each iteration wait ~%.0f cycles for the one before",
+		       is_extreme ? "minimum or maximum" : "sum", fmin(it->core, facts[FACT_CHAIN_CYCLES]));
 
 	if (!waits)
-		snprintf(advice.finding, sizeof(advice.finding), "a sum must be added in order, one term at a time");
-	suggest_flags(&advice, " and ", &it->loop->flags, "-O3 -march=native -fopenmp-simd");
+		snprintf(advice.finding, sizeof(advice.finding), "%s",
+			 is_extreme ? "a minimum or maximum must be sought in order, one element at a time"
+				    : "a sum must be added in order, one term at a time");
+	suggest_vectors(&advice, it);
 	return saving_in_core(it, advice,
 			      fmax(it->core / lanes, vectorises ? 0 : others) + REDUCTION_CYCLES / it->trips);
+}
+
+static struct advice advise_on_aliasing(const struct iteration *it)
+{
+	struct advice advice =
+		advise(it->facts[FACT_SCALAR_FLOATS] < NEGLIGIBLE ? "scalar_integer" : "scalar_float", "aliasing",
+		       "declare its pointers `restrict`, or mark it `omp simd`",
+		       "it is scalar, though its strides are unit and its arrays were not seen to overlap");
+
+	suggest_simd_flags(&advice, ", and build it with ", &it->loop->flags);
+	return advice;
+}
+
+/* Vectors compute both sides of a branch, which GCC will not do while either might raise an exception. */
+static struct advice advise_on_inner_branches(const struct iteration *it)
+{
+	const struct build_flags *flags = &it->loop->flags;
+	struct advice advice = {0};
+
+	if (checks_its_roots(it)) {
+		advice = advise("scalar_float", "unoptimised", "vectorise it with ",
+				"it is scalar, and has a branch for each square root, as setting errno needs");
+		suggest_vectors(&advice, it);
+	} else if (it->facts[FACT_SCALAR_FLOATS] > NEGLIGIBLE && flags->compiler &&
+		   build_lacks(flags, "-fno-trapping-math")) {
+		advice = advise("scalar_float", "unoptimised", "if the branch only chooses between values, ",
+				"it is scalar, with unit strides and a branch around floating-point arithmetic");
+		suggest_flags(&advice, "build it with ", flags, "-O3 -march=native -fno-trapping-math");
+	}
+	return advice;
 }
 
 static struct suspect blame_scalar_code(const struct iteration *it)
 {
 	const double *facts = it->facts;
-	const struct build_flags *flags = &it->loop->flags;
-	struct advice advice =
-		advise("scalar_float", "aliasing", "declare its pointers `restrict`, or mark it `omp simd`",
-		       "it is scalar, though its strides are unit and its arrays were not seen to overlap");
+	double exits = facts[FACT_BRANCHES] - facts[FACT_INNER_BRANCHES];
 
-	if (!suits_vectors(it) || facts[FACT_BRANCHES] > 1 + NEGLIGIBLE || facts[FACT_UNIT_STORES] < NEGLIGIBLE ||
+	if (!suits_vectors(it) || exits > 1 + NEGLIGIBLE || facts[FACT_UNIT_STORES] < NEGLIGIBLE ||
 	    *it->loop->module == '[')
 		return (struct suspect){0};
-	if (facts[FACT_SCALAR_FLOATS] < NEGLIGIBLE)
-		advice.kind = "scalar_integer";
-	suggest_flags(&advice, ", and build it with ", flags, "-O3 -march=native -fopenmp-simd");
-	return saving_in_core(it, build_optimisation(flags) == OPTIMISATION_LIGHT ? advise_optimising(flags) : advice,
-			      it->core / lanes_of(it));
+	bool branches = facts[FACT_BRANCHES] > 1 + NEGLIGIBLE;
+	struct advice advice = branches ? advise_on_inner_branches(it) : advise_enabling_vectors(&it->loop->flags);
+
+	if (!advice.kind && !branches)
+		advice = advise_on_aliasing(it);
+	return advice.kind ? saving_in_core(it, advice, it->core / lanes_of(it)) : (struct suspect){0};
 }
 
 /* The widest vectors of all pay only where arithmetic is what holds the loop. */

@@ -38,6 +38,18 @@ static double saving(const struct iteration *it, double lines, double repaired_t
 	return fmin(lines * latency, it->cycles - it->branches - fmax(it->core, repaired_transfer));
 }
 
+/* Swapping the loops of a transpose only gives the stride to the array that has none now. */
+static const char *remedy_for_columns(const double *facts)
+{
+	double seen = facts[FACT_ONWARD_BYTES] + facts[FACT_REWOUND_BYTES];
+	double at_risk = facts[FACT_UNIT_BYTES] * (seen > 0 ? facts[FACT_ONWARD_BYTES] / seen : 1);
+
+	if (2 * at_risk <= facts[FACT_STRIDED_USED_BYTES])
+		return "swap the loops, so that the inner one goes along the data";
+	return seen > 0 ? "work in square blocks, since swapping the loops would move the stride to another array"
+			: "swap the loops, or work in square blocks if that would move the stride to another array";
+}
+
 static struct suspect blame_stride(const struct iteration *it)
 {
 	const double *facts = it->facts;
@@ -47,7 +59,7 @@ static struct suspect blame_stride(const struct iteration *it)
 	/* Structures are seldom so large, nor rows so short. */
 	bool is_a_row = llabs(stride) >= 8 * LINE_BYTES;
 	struct advice advice = advise("memory", "strided_access",
-				      is_a_row ? "swap the loops, so that the inner one goes along the data"
+				      is_a_row ? remedy_for_columns(facts)
 					       : "split the structure into an array for each member, or swap the loops",
 				      "a stride of %" PRId64 " bytes uses ~%.0f%% of each cache line that it fetches",
 				      stride, 100 * (1 - wasted / (lines * LINE_BYTES)));
@@ -114,6 +126,21 @@ static struct suspect blame_bandwidth(const struct iteration *it)
 	return suspect;
 }
 
+/* A line that L1 has only just lost is still in L2. */
+static struct suspect blame_conflicts(const struct iteration *it)
+{
+	double lines = it->facts[FACT_CONFLICT_LINES];
+	double repaired = transfer_cycles(it, (it->lines - lines) * LINE_BYTES, it->facts[FACT_FOOTPRINT]);
+	struct advice advice = advise(
+		"memory", "cache_conflicts",
+		"pad its rows or arrays by a few cache lines, so that they do not lie a multiple of 4096 bytes apart",
+		"its data competes for the same sets of L1, so ~%.0f%% of the lines that it fetches were only just "
+		"evicted",
+		100 * lines / it->lines);
+
+	return suspect_saving(it, advice, fmin(lines * L2_LATENCY, saving(it, lines, repaired)));
+}
+
 struct suspect judge_memory(const struct iteration *it)
 {
 	double strided = it->facts[FACT_STRIDED_LINES], random = it->facts[FACT_RANDOM_LINES];
@@ -121,7 +148,8 @@ struct suspect judge_memory(const struct iteration *it)
 	if (!(it->lines > 0))
 		return (struct suspect){0};
 	if (SCATTERED_COST * (strided + random) < it->facts[FACT_STREAMED_LINES] / 2)
-		return blame_bandwidth(it);
+		return it->facts[FACT_CONFLICT_LINES] > LEAST_LOSS * it->lines ? blame_conflicts(it)
+									       : blame_bandwidth(it);
 	return strided > random ? blame_stride(it) : blame_scatter(it);
 }
 

@@ -22,6 +22,18 @@ void suggest_flags(struct advice *advice, const char *lead, const struct build_f
 		}
 }
 
+void extend_remedy(struct advice *advice, const char *text)
+{
+	append(advice->remedy, sizeof(advice->remedy), text, "");
+}
+
+void suggest_simd_flags(struct advice *advice, const char *lead, const struct build_flags *flags)
+{
+	if (!build_has(flags, "-fopenmp-simd") && !build_lacks(flags, "-fopenmp-simd"))
+		extend_remedy(advice, " (which needs -fopenmp-simd or -fopenmp)");
+	suggest_flags(advice, lead, flags, "-O3 -march=native -fopenmp-simd");
+}
+
 static void tell_flags(struct advice *advice, const struct build_flags *flags)
 {
 	if (flags->text && !flags->from_code)
@@ -49,5 +61,19 @@ struct advice advise_optimising(const struct build_flags *flags)
 
 	tell_flags(&advice, flags);
 	suggest_flags(&advice, "build it with ", flags, "-O3 -march=native");
+	return advice;
+}
+
+struct advice advise_enabling_vectors(const struct build_flags *flags)
+{
+	AUTO_FREE char *obstacle = build_flag_against_vectors(flags);
+
+	if (!obstacle)
+		return build_is_too_light_for_vectors(flags) ? advise_optimising(flags) : (struct advice){0};
+	struct advice advice = advise("unoptimised", "unoptimised", "build it without ", "its code is scalar");
+
+	tell_flags(&advice, flags);
+	extend_remedy(&advice, obstacle);
+	suggest_flags(&advice, ", and with ", flags, "-O3 -march=native");
 	return advice;
 }

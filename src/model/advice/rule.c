@@ -19,8 +19,8 @@ struct advice advise(const char *kind, const char *cause, const char *remedy, co
 
 struct advice advice_for_callers(struct advice advice)
 {
-	static const char *const in_the_code[] = {"aliasing",	    "dependency_chain", "divides",    "math_calls",
-						  "narrow_vectors", "strided_access",	"unoptimised"};
+	static const char *const in_the_code[] = {"aliasing",	"cache_conflicts", "dependency_chain", "divides",
+						  "math_calls", "narrow_vectors",  "strided_access",   "unoptimised"};
 
 	for (size_t i = 0; i < COUNT_OF(in_the_code); i++)
 		if (advice.cause && !strcmp(advice.cause, in_the_code[i]))

@@ -95,7 +95,7 @@ static struct advice judge_scalar(struct metric_input in, const char *module, co
 		advise_on_share("scalar_float", NULL, "scalar floating point takes", scalar,
 				remedy ?: "if the loop's steps are independent, or a sum, mark it `omp simd`");
 	if (!remedy)
-		suggest_flags(&advice, ", and build it with ", flags, "-O3 -march=native -fopenmp-simd");
+		suggest_simd_flags(&advice, ", and build it with ", flags);
 	return advice;
 }
 

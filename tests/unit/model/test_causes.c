@@ -11,11 +11,13 @@
 #define SECONDS 10.0
 #define NATIVE "GNU C17 12.2.0 -march=znver3 -mavx -mavx2 -mno-avx512f -g -O3 -fopenmp"
 #define BASELINE "GNU C17 12.2.0 -mtune=generic -march=x86-64 -g -O3"
+#define CLANG "Debian clang version 14.0.6"
 
-/* One loop takes the whole run. Its iterations have 8 instructions, which need 2 cycles. */
+/* One loop takes the whole run. Its iterations have 8 instructions, which need 2 cycles unless it says so. */
 struct script {
 	double cycles; /* measured; 0 if they were not */
 	double trips;  /* likewise */
+	int64_t stride;
 	double branch_seconds, math_seconds, callee_seconds, stolen_seconds;
 	int threads;
 	const char *flags, *path;
@@ -34,7 +36,7 @@ static struct profile *profile_of(const struct script *script)
 	struct loop *loop = profile_loop(profile, &(struct loop){"work", "program", &file, .innermost = true});
 	struct tally *rows[] = {&profile->total, &profile_function(profile, "work", "program")->tally, &loop->tally};
 	struct loop_evidence evidence = {.weight = 1,
-					 .stride = 128,
+					 .stride = script->stride ?: 128,
 					 .branch = 1,
 					 .branch_line = "work.c:12",
 					 .variable = "hits",
@@ -65,7 +67,7 @@ static struct profile *profile_of(const struct script *script)
 	}
 	memcpy(evidence.facts, script->facts, sizeof(evidence.facts));
 	evidence.facts[FACT_INSTRUCTIONS] = 8;
-	evidence.facts[FACT_ISSUE_CYCLES] = 2;
+	evidence.facts[FACT_ISSUE_CYCLES] = script->facts[FACT_ISSUE_CYCLES] ?: 2;
 	evidence.facts[FACT_L2_BYTES] = 1e6;
 	evidence.facts[FACT_LAST_LEVEL_BYTES] = 32e6;
 	loop_evidence_merge(&loop->evidence, &evidence);
@@ -100,6 +102,7 @@ static void assert_silent(struct script script)
 }
 
 #define UNIT_STRIDE [FACT_UNIT_ACCESSES] = 2, [FACT_UNIT_BYTES] = 16, [FACT_BRANCHES] = 1, [FACT_SCALAR_FLOATS] = 1
+#define VECTOR_GAIN (SECONDS * (1 - 1 / 3.2))
 #define STRIDED [FACT_STRIDED_LINES] = 1, [FACT_STRIDED_USED_BYTES] = 8, [FACT_USED_BYTES] = 8, [FACT_FOOTPRINT] = 1e8
 
 static void misses_are_blamed_on_their_pattern_if_they_cost_time(UNUSED_STATE)
@@ -217,6 +220,104 @@ static void only_a_scalar_sum_can_be_reordered(UNUSED_STATE)
 						   [FACT_VECTOR_CHAIN_CYCLES] = 4,
 						   [FACT_VECTOR_INSTRUCTIONS] = 4,
 						   [FACT_VECTOR_BITS] = 1024}});
+}
+
+static void a_sum_whose_partial_results_are_used_is_not_reordered(UNUSED_STATE)
+{
+	struct script compensated = {12, .facts = {UNIT_STRIDE, [FACT_CHAIN_CYCLES] = 12, [FACT_SUM_CYCLES] = 12,
+						   [FACT_SUMMED_TERMS] = 4, [FACT_PARTIAL_SUM_USES] = 2}};
+	struct script least = {2, .facts = {UNIT_STRIDE, [FACT_SUMMED_TERMS] = 1, [FACT_EXTREME_TERMS] = 1}};
+
+	assert_advice(compensated, "dependency_chain", 0, "true recurrence");
+	assert_advice(least, "dependency_chain", VECTOR_GAIN, "minimum or maximum");
+	least.facts[FACT_PARTIAL_SUM_USES] = 1; /* to find its index */
+	assert_silent(least);
+	least.facts[FACT_UNIT_STORES] = 1;
+	assert_silent(least);
+}
+
+static void a_recurrence_counts_though_it_is_short_or_its_passes_overlap(UNUSED_STATE)
+{
+	assert_advice((struct script){2.7, .facts = {UNIT_STRIDE, [FACT_ISSUE_CYCLES] = 1, [FACT_CHAIN_CYCLES] = 3,
+						     [FACT_RECURRENCE_CYCLES] = 3}},
+		      "dependency_chain", 0, "true recurrence");
+	assert_advice((struct script){8, .facts = {UNIT_STRIDE, [FACT_CHAIN_CYCLES] = 8, [FACT_STORED_LINKS] = 0.4}},
+		      "dependency_chain", 0, "true recurrence");
+}
+
+static void a_pragma_comes_with_what_it_needs(UNUSED_STATE)
+{
+	struct script sum = {4, .flags = CLANG, .facts = {UNIT_STRIDE, [FACT_CHAIN_CYCLES] = 4, [FACT_SUM_CYCLES] = 4}};
+
+	assert_advice(sum, "dependency_chain", VECTOR_GAIN, "reduction` (which needs -fopenmp-simd or -fopenmp).");
+	sum.flags = CLANG " -O3 -march=native";
+	assert_advice(sum, "dependency_chain", VECTOR_GAIN, "reduction` and -fopenmp-simd.");
+	sum.facts[FACT_INNER_BRANCHES] = 1;
+	assert_advice(sum, "dependency_chain", VECTOR_GAIN, "if nothing else passes between iterations");
+}
+
+static void square_roots_that_may_set_errno_need_a_flag(UNUSED_STATE)
+{
+	const double gain = SECONDS * (1 - 1 / (3.2 * 0.8));
+	struct script roots = {8, .facts = {UNIT_STRIDE, [FACT_DIVIDER_CYCLES] = 8, [FACT_SCALAR_ROOTS] = 1}};
+
+	assert_advice(roots, "divides", gain, "vectorise it with `omp simd`.");
+	roots.facts[FACT_BRANCHES] += roots.facts[FACT_INNER_BRANCHES] = 1;
+	assert_advice(roots, "divides", gain, "vectorise it with -fno-math-errno.");
+	roots.facts[FACT_SUMMED_TERMS] = 1;
+	assert_advice(roots, "divides", gain, "vectorise it with -fno-math-errno, `omp simd reduction`.");
+	roots.flags = "GNU Fortran2008 12.2.0 -march=znver3 -O3 -fopenmp";
+	assert_advice(roots, "divides", gain, "vectorise it with `omp simd reduction`.");
+}
+
+static void flags_that_keep_a_loop_scalar_come_before_aliasing(UNUSED_STATE)
+{
+	struct script script = {2, .flags = NATIVE " -O2", .facts = {UNIT_STRIDE, [FACT_UNIT_STORES] = 1}};
+
+	assert_advice(script, "unoptimised", VECTOR_GAIN, "build it with -O3.");
+	script.flags = NATIVE " -fno-tree-vectorize";
+	assert_advice(script, "unoptimised", VECTOR_GAIN, "build it without -fno-tree-vectorize.");
+	script.flags = NATIVE " -O2 -ftree-vectorize";
+	assert_advice(script, "aliasing", VECTOR_GAIN, "restrict");
+	script.flags = CLANG " -O2";
+	assert_advice(script, "aliasing", VECTOR_GAIN, "restrict");
+}
+
+static void gcc_selects_between_floats_only_if_they_cannot_trap(UNUSED_STATE)
+{
+	struct script script = {2, .facts = {UNIT_STRIDE, [FACT_UNIT_STORES] = 1}};
+
+	script.facts[FACT_BRANCHES] += script.facts[FACT_INNER_BRANCHES] = 1;
+	assert_advice(script, "unoptimised", VECTOR_GAIN, "build it with -fno-trapping-math.");
+	script.flags = NATIVE " -fno-trapping-math";
+	assert_silent(script);
+	script.flags = CLANG " -O3";
+	assert_silent(script);
+}
+
+static void loops_are_swapped_only_if_no_other_array_would_get_the_stride(UNUSED_STATE)
+{
+	struct script script = {20, .stride = 8192, .facts = {STRIDED}};
+	const double gain = SECONDS * (1 - 2 / 20.0);
+
+	assert_advice(script, "strided_access", gain, "swap the loops, so that");
+	script.facts[FACT_UNIT_BYTES] = 8;
+	assert_advice(script, "strided_access", gain, "swap the loops, or work in square blocks if");
+	script.facts[FACT_ONWARD_BYTES] = 1;
+	assert_advice(script, "strided_access", gain, "; work in square blocks");
+	script.facts[FACT_REWOUND_BYTES] = 7;
+	assert_advice(script, "strided_access", gain, "swap the loops, so that");
+}
+
+static void lines_that_are_fetched_twice_are_blamed_on_conflicts(UNUSED_STATE)
+{
+	struct script script = {24, .facts = {[FACT_STREAMED_LINES] = 6, [FACT_FOOTPRINT] = 3e5}};
+
+	assert_silent(script);
+	script.facts[FACT_CONFLICT_LINES] = 3;
+	assert_advice(script, "cache_conflicts", SECONDS * (1 - 3 * 64 / 24.0 / 24), "~50% of the lines");
+	script.path = "/usr/lib/libfftw3.so.3";
+	assert_silent(script);
 }
 
 static void aliasing_needs_a_loop_that_vectors_would_suit(UNUSED_STATE)
@@ -360,6 +461,14 @@ int main(void)
 		cmocka_unit_test(only_a_scalar_sum_can_be_reordered),
 		cmocka_unit_test(a_short_sum_is_blamed_though_the_core_does_not_wait),
 		cmocka_unit_test(a_branch_loses_time_in_every_part_of_its_loop),
+		cmocka_unit_test(a_sum_whose_partial_results_are_used_is_not_reordered),
+		cmocka_unit_test(a_recurrence_counts_though_it_is_short_or_its_passes_overlap),
+		cmocka_unit_test(a_pragma_comes_with_what_it_needs),
+		cmocka_unit_test(square_roots_that_may_set_errno_need_a_flag),
+		cmocka_unit_test(flags_that_keep_a_loop_scalar_come_before_aliasing),
+		cmocka_unit_test(gcc_selects_between_floats_only_if_they_cannot_trap),
+		cmocka_unit_test(loops_are_swapped_only_if_no_other_array_would_get_the_stride),
+		cmocka_unit_test(lines_that_are_fetched_twice_are_blamed_on_conflicts),
 		cmocka_unit_test(aliasing_needs_a_loop_that_vectors_would_suit),
 		cmocka_unit_test(arithmetic_is_blamed_where_it_is_slow),
 		cmocka_unit_test(only_flags_that_it_lacks_are_suggested),
