@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define STREAM_LIMIT 12000
 #define SITES_KEPT 0.3f
@@ -32,6 +33,8 @@ struct access_site {
 	float far_lines, streamed_lines; /* that were not in L1; of those, in the page of the one before */
 	float forks, mispredictions;
 	uint64_t last_page;
+	uint64_t lowest_page, highest_page; /* of those far lines, in the latest stream that had any */
+	unsigned stream;
 };
 
 /* Pages seen before that turn up again tell how many there are in all, as marked fish tell the size of a shoal. */
@@ -47,7 +50,8 @@ struct memory_model {
 	struct footprint footprint;
 	struct branch_predictor predictor;
 	ARRAY(struct memory_access) stream; /* of this window; simulated only once the thread is free again */
-	unsigned accesses, l1_fills;
+	unsigned streams, accesses, l1_fills;
+	double resident_bytes;
 	uint64_t fork; /* the block that ran last, if it forks */
 	ARRAY(struct access_site) sites;
 	uint16_t slots[SITE_SLOTS]; /* positions in `sites`, from 1: a hash table of its own, as each access goes
@@ -123,11 +127,26 @@ static void count_miss(struct misses *misses, struct cache_outcome outcome)
 		*(outcome.was_empty ? &misses->unfilled : &misses->certain) += 1;
 }
 
-/* The first half of a stream only fills L1. A line that it has not used is unlikely to have been there. */
+static void note_far_page(const struct memory_model *model, struct access_site *site, uint64_t page)
+{
+	bool is_first = site->stream != model->streams;
+
+	site->far_lines++;
+	site->streamed_lines += page == site->last_page;
+	site->last_page = page;
+	site->lowest_page = is_first ? page : MIN(site->lowest_page, page);
+	site->highest_page = is_first ? page : MAX(site->highest_page, page);
+	site->stream = model->streams;
+}
+
+/*
+ * Most of a stream only fills L1, which takes scalar code some 9,000 accesses. A line that it has not used is unlikely
+ * to have been there.
+ */
 static void simulate(struct memory_model *model, const struct memory_access *access, struct access_site *site)
 {
 	bool fetch = access->flags & ACCESS_FETCH,
-	     warming = model->accesses++ < model->stream.count / 2 && model->l1_fills < model->machine.l1d.entries;
+	     warming = model->accesses++ < model->stream.count * 3 / 4 && model->l1_fills < model->machine.l1d.entries;
 	uint64_t last = (access->address + access->size - (access->size > 0)) / LINE_SIZE;
 
 	for (uint64_t line = access->address / LINE_SIZE; line <= last; line++) {
@@ -138,9 +157,7 @@ static void simulate(struct memory_model *model, const struct memory_access *acc
 		if (l1.hit)
 			continue;
 		model->l1_fills += !fetch;
-		site->far_lines++;
-		site->streamed_lines += page == site->last_page;
-		site->last_page = page;
+		note_far_page(model, site, page);
 		count_miss(&site->l2, cache_access(&model->l2, line, false));
 		count_miss(&site->tlb, cache_access(fetch ? &model->itlb : &model->dtlb, page, false));
 		site->l1_misses += !warming;
@@ -290,6 +307,8 @@ static void footprint_update(struct footprint *footprint, const struct memory_ac
 
 void memory_model_end_window(struct memory_model *model, double resident_bytes)
 {
+	model->streams++;
+	model->resident_bytes = resident_bytes;
 	age_sites(model);
 	simulate_stream(model);
 	model->all_data = model->all_fetches = (struct access_site){0};
@@ -298,10 +317,19 @@ void memory_model_end_window(struct memory_model *model, double resident_bytes)
 	footprint_update(&model->footprint, model->stream.items, model->stream.count, resident_bytes);
 }
 
-/* The chance that something last used long ago is no longer in a cache of this size. */
-static double chance_of_eviction(const struct memory_model *model, double cache_bytes)
+/* The thread's is a mean over its phases, so code that leaps about in a larger area goes by that. */
+static double footprint_at(const struct memory_model *model, const struct access_site *site)
 {
-	return fmax(0, 1 - cache_bytes / model->footprint.bytes);
+	double span = (double)(site->highest_page - site->lowest_page) * TARGET_PAGE_SIZE;
+	bool leaps = site->far_lines > 2 * site->streamed_lines && site->far_lines > site->all_events / 2;
+
+	return fmax(model->footprint.bytes, leaps ? fmin(span, model->resident_bytes) : 0);
+}
+
+/* The chance that something last used long ago is no longer in a cache of this size. */
+static double chance_of_eviction(double footprint, double cache_bytes)
+{
+	return fmax(0, 1 - cache_bytes / footprint);
 }
 
 /* For one access, or one run of a block. */
@@ -320,18 +348,20 @@ static struct miss_ratios ratios_at(const struct memory_model *model, uint64_t a
 		site = fetch ? &model->all_fetches : &model->all_data;
 	if (!site->all_events)
 		return ratios;
-	double l2_evicted = chance_of_eviction(model, (double)machine->l2.entries * LINE_SIZE);
-	double tlb_evicted = fetch ? 0 : chance_of_eviction(model, (double)machine->dtlb.entries * TARGET_PAGE_SIZE);
+	double footprint = footprint_at(model, site);
+	double l2_evicted = chance_of_eviction(footprint, (double)machine->l2.entries * LINE_SIZE);
+	double tlb_evicted =
+		fetch ? 0 : chance_of_eviction(footprint, (double)machine->dtlb.entries * TARGET_PAGE_SIZE);
 	double beyond_l2 = (site->l2.certain + l2_evicted * site->l2.unfilled) / site->all_events;
 
 	ratios.l1 = site->l1_misses / fmax(1, site->events);
 	ratios.writebacks = site->writebacks / fmax(1, site->events);
 	ratios.l2 = fmin(ratios.l1, beyond_l2);
 	ratios.tlb = fmin(ratios.l1, (site->tlb.certain + tlb_evicted * site->tlb.unfilled) / site->all_events);
-	ratios.memory = fetch ? 0 : ratios.l2 * chance_of_eviction(model, machine->last_level_bytes);
+	ratios.memory = fetch ? 0 : ratios.l2 * chance_of_eviction(footprint, machine->last_level_bytes);
 	/* A virtual machine shares its last level with others, so the bound allows for memory well before that. */
-	double latency =
-		LAST_LEVEL_LATENCY + !fetch * MEMORY_LATENCY * chance_of_eviction(model, machine->last_level_bytes / 8);
+	double latency = LAST_LEVEL_LATENCY +
+			 !fetch * MEMORY_LATENCY * chance_of_eviction(footprint, machine->last_level_bytes / 8);
 	ratios.l2_stall = ratios.l2 * latency;
 	/* A page walk is one more miss. */
 	ratios.stall = (ratios.l1 - ratios.l2) * L2_LATENCY + ratios.l2_stall + ratios.tlb * latency;

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "collectors/replay/models/memory_model.h"
+#include "model/loop_evidence.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>
@@ -111,6 +112,38 @@ static void pages_beyond_the_tlbs_reach_miss_it(void **state)
 	assert_near(sweep(64 * MB, TARGET_PAGE_SIZE, false).measures[M_DTLB_MISSES], 1, 0.01);
 }
 
+/* The measures of one of so many loads of 8 bytes, after windows of other code in a small array. */
+static struct piece load_in_new_phase(uint64_t count, uint64_t size, uint64_t stride)
+{
+	const struct block_instruction instruction = {0, 4, INSTRUCTION_LOADS};
+	const struct executed_block block = {
+		.address = 2 * CODE, .runs = 1, .work.loads = 1, .instructions = &instruction, .instruction_count = 1};
+	struct memory_model *model = memory_model_create(&machine);
+	struct piece piece = {0};
+
+	for (int window = 0; window < 10; window++)
+		sweep_once(model, MB, LINE_SIZE, false, 0);
+	struct access_sink sink = memory_model_begin_window(model);
+	for (uint64_t i = 0; i < count; i++)
+		sink.consume(sink.context,
+			     &(struct memory_access){block.address, 2 * DATA + i * stride % size, 8, ACCESS_LOAD}, 1);
+	memory_model_end_window(model, 4096.0 * MB);
+	memory_model_describe(model, &block, &piece);
+	memory_model_destroy(model);
+	return piece;
+}
+
+static void a_phase_that_leaps_through_much_memory_may_wait_for_it(UNUSED_STATE)
+{
+	assert_true(load_in_new_phase(400, 256 * MB, 100 * MB + TARGET_PAGE_SIZE + LINE_SIZE).measures[M_L1D_STALL] >
+		    MEMORY_LATENCY);
+}
+
+static void the_first_pass_through_an_array_that_fits_l1_is_no_miss(UNUSED_STATE)
+{
+	assert_near(load_in_new_phase(12000, 28 * KB, 4).measures[M_L1D_MISSES], 0, 0);
+}
+
 static bool updates_red_zone(int64_t offset, uint32_t first, uint32_t second)
 {
 	struct memory_model *model = memory_model_create(&machine);
@@ -200,6 +233,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_least_recently_used_entry_goes_first),
 		cmocka_unit_test(an_array_misses_the_levels_that_it_does_not_fit),
+		cmocka_unit_test(a_phase_that_leaps_through_much_memory_may_wait_for_it),
+		cmocka_unit_test(the_first_pass_through_an_array_that_fits_l1_is_no_miss),
 		cmocka_unit_test(stored_lines_are_written_back),
 		cmocka_unit_test(pages_beyond_the_tlbs_reach_miss_it),
 		cmocka_unit_test(a_counter_in_the_red_zone_is_told_from_constants_and_callees),
