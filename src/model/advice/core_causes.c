@@ -243,6 +243,7 @@ static bool is_a_short_sum(const struct iteration *it)
 static struct suspect blame_sum(const struct iteration *it)
 {
 	const double *facts = it->facts;
+	const struct build_flags *flags = &it->loop->flags;
 	double others = fmax(facts[FACT_ISSUE_CYCLES], facts[FACT_DIVIDER_CYCLES]), lanes = lanes_of(it);
 	bool waits = facts[FACT_SUM_CYCLES] >= COUNTER_CYCLES;
 	bool vectorises = (is_scalar(it) || !waits) && suits_vectors(it) && facts[FACT_BRANCHES] < 1 + NEGLIGIBLE;
@@ -261,7 +262,14 @@ static struct suspect blame_sum(const struct iteration *it)
 		snprintf(advice.finding, sizeof(advice.finding), "%s",
 			 is_extreme ? "a minimum or maximum must be sought in order, one element at a time"
 				    : "a sum must be added in order, one term at a time");
-	suggest_vectors(&advice, it);
+	/* Clang keeps the order of comparisons that might meet a NaN, whatever a pragma says. */
+	if (is_extreme && flags->compiler == COMPILER_CLANG && !build_has(flags, "-ffast-math")) {
+		snprintf(advice.remedy, sizeof(advice.remedy),
+			 "if it meets no NaN or infinity, build it with -ffinite-math-only -fno-signed-zeros");
+		suggest_flags(&advice, " ", flags, "-O3 -march=native");
+	} else {
+		suggest_vectors(&advice, it);
+	}
 	return saving_in_core(it, advice,
 			      fmax(it->core / lanes, vectorises ? 0 : others) + REDUCTION_CYCLES / it->trips);
 }
