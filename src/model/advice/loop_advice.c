@@ -77,34 +77,49 @@ bool loop_is_explained(const struct source_loop *loop)
 	return seconds_with_traces(loop) > LEAST_TRACED_SHARE * tally_sum(&loop->hottest->tally, Q_CPU_TIME);
 }
 
-/* A remedy in the source reaches every copy that the compiler made, also those that no trace has met. */
+/* The parts of a loop that have one cause, or that are all healthy. */
+struct like_parts {
+	struct advice advice; /* the hottest's, with the gain of all */
+	double seconds;
+};
+
+/*
+ * The cause with most of the time speaks for the loop, since an unrolled body may be many small parts. A remedy in the
+ * source reaches every copy that the compiler made, also those that no trace has met.
+ */
 static struct advice judge_parts(const struct profile *profile, const struct source_loop *loop)
 {
-	struct advice advice = {0};
+	struct map by_cause = {0};
+	const struct like_parts *most = NULL;
 
 	ARRAY_FOR_EACH (part, loop->parts) {
 		if (!has_traces(*part))
 			continue;
-		struct advice more = judge_traces(profile, *part);
-		if (!advice.kind && !more.kind)
-			break;
-		if (!advice.kind)
-			advice = more;
-		else if (more.kind && !strcmp(more.cause, advice.cause) && value_known(more.gain))
-			advice.gain = value_sum(advice.gain, more.gain);
+		struct advice own = judge_traces(profile, *part);
+		const char *cause = own.cause ?: "";
+		struct like_parts *like = map_obtain(&by_cause, cause, strlen(cause) + 1, sizeof(*like));
+
+		if (!like->advice.kind)
+			like->advice = own;
+		else if (value_known(own.gain))
+			like->advice.gain = value_sum(like->advice.gain, own.gain);
+		like->seconds += tally_sum(&(*part)->tally, Q_CPU_TIME);
+		most = most && most->seconds >= like->seconds ? most : like;
 	}
+	struct advice advice = most ? most->advice : (struct advice){0};
+	map_clear(&by_cause);
 	advice.gain = value_scale(advice.gain, tally_sum(&loop->tally, Q_CPU_TIME) / seconds_with_traces(loop));
 	return advice;
 }
 
-static double iterations_of(const struct loop *part)
+double loop_iterations(const struct loop *part)
 {
 	return has_traces(part) ? tally_sum(&part->tally, Q_INSTRUCTIONS) / part->evidence.facts[FACT_INSTRUCTIONS] : 0;
 }
 
 static double mispredictions_of(const struct loop *part)
 {
-	return iterations_of(part) * part->evidence.facts[FACT_MISPREDICTIONS];
+	return loop_iterations(part) * part->evidence.facts[FACT_MISPREDICTIONS];
 }
 
 /* The paths through a loop may compile into a nest. One part's branch then loses time in the part that it leads to. */
@@ -115,11 +130,11 @@ static struct advice judge_branches_of_nest(const struct profile *profile, const
 	bool is_nest = false;
 
 	ARRAY_FOR_EACH (part, loop->parts) {
-		iterations += iterations_of(*part);
+		iterations += loop_iterations(*part);
 		worst = mispredictions_of(*part) > mispredictions_of(worst) ? *part : worst;
 	}
 	ARRAY_FOR_EACH (part, loop->parts)
-		is_nest |= (*part)->offset == worst->outer && iterations_of(*part) > 0;
+		is_nest |= (*part)->offset == worst->outer && loop_iterations(*part) > 0;
 	if (!is_nest || !(mispredictions_of(worst) > 0))
 		return (struct advice){0};
 	struct loop whole = *worst;
@@ -130,7 +145,7 @@ static struct advice judge_branches_of_nest(const struct profile *profile, const
 	for (enum loop_fact fact = 0; fact < FACTS_PER_ITERATION; fact++) {
 		facts[fact] = 0;
 		ARRAY_FOR_EACH (part, loop->parts)
-			facts[fact] += (*part)->evidence.facts[fact] * iterations_of(*part) / iterations;
+			facts[fact] += (*part)->evidence.facts[fact] * loop_iterations(*part) / iterations;
 	}
 	const struct iteration iteration = iteration_of(profile, &whole);
 	struct suspect suspect = blame_branches(&iteration);

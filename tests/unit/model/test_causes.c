@@ -449,6 +449,31 @@ static void a_branch_loses_time_in_every_part_of_its_loop(UNUSED_STATE)
 	profile_destroy(profile);
 }
 
+/* As when an unrolled body has a loop of retries for each atomic update. The hottest part is healthy. */
+static void the_cause_with_most_of_the_time_speaks_for_a_loop(UNUSED_STATE)
+{
+	struct profile *profile = profile_of(&(struct script){2});
+	struct profile *slow = profile_of(
+		&(struct script){100, .facts = {[FACT_TRULY_SHARED_STORES] = 1, [FACT_CONTESTED_STORES] = 1}});
+	const struct loop *healthy = map_first(&profile->loops), *shared = map_first(&slow->loops);
+
+	for (size_t parts = 1; parts <= 2; parts++) {
+		struct loop *part =
+			profile_loop(profile, &(struct loop){"work", "program", healthy->file, .offset = parts});
+
+		part->line = string_copy(healthy->line);
+		tally_merge(&part->tally, &shared->tally, MERGE_IN_SEQUENCE);
+		loop_evidence_merge(&part->evidence, &shared->evidence);
+		struct advice_list list = advice_of_run(profile);
+		assert_int_equal(list.count, parts - 1);
+		if (list.count)
+			assert_string_equal(list.items->cause, "true_sharing");
+		free(list.items);
+	}
+	profile_destroy(slow);
+	profile_destroy(profile);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -471,6 +496,7 @@ int main(void)
 		cmocka_unit_test(gcc_selects_between_floats_only_if_they_cannot_trap),
 		cmocka_unit_test(loops_are_swapped_only_if_no_other_array_would_get_the_stride),
 		cmocka_unit_test(lines_that_are_fetched_twice_are_blamed_on_conflicts),
+		cmocka_unit_test(the_cause_with_most_of_the_time_speaks_for_a_loop),
 		cmocka_unit_test(aliasing_needs_a_loop_that_vectors_would_suit),
 		cmocka_unit_test(arithmetic_is_blamed_where_it_is_slow),
 		cmocka_unit_test(only_flags_that_it_lacks_are_suggested),
