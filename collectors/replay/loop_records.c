@@ -82,19 +82,28 @@ static struct loop_record *record_in_trace(struct loop_records *records, const s
 	return record;
 }
 
-static void add_branch(struct loop_record *record, const struct block_finding *block, pid_t pid, struct locator locator)
+/* The predictor cannot learn the length of a pass from traces that see one end at most, so its misses mean nothing. */
+static void drop_mispredictions(struct block_finding *block)
+{
+	block->facts[FACT_MISPREDICTIONS] = block->facts[FACT_MISPREDICTION_CYCLES] = 0;
+}
+
+static void add_branch(struct loop_record *record, struct block_finding *block, pid_t pid, struct locator locator)
 {
 	bool jumps_out = block->target && !machine_loop_holds(record->loop, locate_loop(locator, pid, block->target));
 	bool falls_out = block->next && !machine_loop_holds(record->loop, locate_loop(locator, pid, block->next));
+	double exits = jumps_out * block->taken + falls_out * (block->runs - block->taken);
 	struct trip_sighting *sighting = &record->sighting;
 	uint64_t offset = locator.locate(locator.context, pid, block->last).offset;
 	struct branch_record *branch = map_obtain(&record->branches, &offset, sizeof(offset), sizeof(*branch));
 
+	if (jumps_out != falls_out && exits <= 1)
+		drop_mispredictions(block);
 	*branch = (struct branch_record){offset, branch->runs + block->runs,
 					 branch->mispredictions + block->facts[FACT_MISPREDICTIONS],
 					 jumps_out || falls_out, block->callee};
 	record->facts[FACT_INNER_BRANCHES] += block->target && !branch->is_exit ? block->runs : 0;
-	sighting->exits += jumps_out * block->taken + falls_out * (block->runs - block->taken);
+	sighting->exits += exits;
 	sighting->whole = fmax(sighting->whole, branch->is_exit * block->longest_pass);
 	if (branch->is_exit && block->iterations_left && !(sighting->left && sighting->left < block->iterations_left))
 		sighting->left = block->iterations_left;
@@ -118,16 +127,16 @@ static void name_variable(struct loop_record *record, struct locator locator, pi
 	text_replace(&record->variable, text);
 }
 
-static void add_block(struct loop_record *record, const struct block_finding *block, pid_t pid, struct locator locator)
+static void add_block(struct loop_record *record, struct block_finding *block, pid_t pid, struct locator locator)
 {
 	double *runs = map_obtain(&record->runs, &block->last, sizeof(block->last), sizeof(*runs));
 	const struct symbol *callee = block->callee ? locator.locate(locator.context, pid, block->callee).symbol : NULL;
 
 	*runs += block->runs;
 	record->sighting.iterations = fmax(record->sighting.iterations, *runs);
+	add_branch(record, block, pid, locator);
 	for (enum loop_fact fact = 0; fact < FACTS_PER_ITERATION; fact++)
 		record->facts[fact] += block->facts[fact];
-	add_branch(record, block, pid, locator);
 	if (callee && symbol_is_mathematical(callee) && !takes_vectors(callee)) {
 		record->facts[FACT_MATH_CALLS] += block->runs;
 		text_replace(&record->callee, callee->name);
