@@ -94,6 +94,23 @@ static double gain_of_even_work(const struct balance *balance, const struct regi
 	return fmax(0, fmin(region->idle / size, fmax(steady, (region->account->plain_idle - explained) / size)));
 }
 
+/*
+ * However uneven the work, some thread is doing it. So a region that lasts longer than all of its work together has
+ * lost that time in the runtime, unless threads were queueing for a CPU or a lock.
+ */
+static struct amount slowdown_of(const struct balance *balance, const struct region_sum *region, struct amount elapsed,
+				 double share_of_time)
+{
+	double work = region->work - region->account->overhead;
+	double lost = elapsed.sum - work - balance->queued * share_of_time - region->account->lock.sum;
+
+	if (!(lost > 0))
+		return (struct amount){0};
+	return (struct amount){.sum = lost,
+			       .variance = elapsed.variance + region->variance,
+			       .bias_bound = fmin(lost, elapsed.bias_bound)};
+}
+
 static void book_region(const struct balance *balance, const struct region_sum *region, double team_seconds,
 			struct tally *row)
 {
@@ -114,11 +131,13 @@ static void book_region(const struct balance *balance, const struct region_sum *
 		  (struct amount){.sum = region->sampled, .variance = region->variance, .source = SOURCE_SAMPLED});
 	tally_add(row, Q_PARALLEL_TIME, weighted(balance, elapsed));
 	tally_add(row, Q_OPENMP_LOCK_TIME, as_sampled(region->account->lock));
+	tally_add(row, Q_DISPATCH_TIME, as_sampled(region->account->dispatch));
 	if (!balance->is_whole)
 		return;
 	double gain = gain_of_even_work(balance, region, share);
 	tally_add(row, Q_TEAM_TIME, sampled(size * elapsed.sum));
 	tally_add(row, Q_IMBALANCE_TIME, idle);
+	tally_add(row, Q_SLOWDOWN_TIME, weighted(balance, slowdown_of(balance, region, elapsed, share)));
 	tally_add(row, Q_UNEVEN_TIME,
 		  weighted(balance, (struct amount){.sum = gain, .variance = gain > 0 ? region->variance / size : 0}));
 }

@@ -12,8 +12,10 @@ struct account {
 	const struct openmp_place *place; /* NULL for a region that is not known */
 	struct amount serial;		  /* in the place, or since the region before */
 	struct amount lock;
-	double idle;	   /* seen while the region ran, which says little if it is short */
-	double plain_idle; /* the part of that in which one thread waited for several samples of another's work */
+	struct amount dispatch; /* the part of its threads' work that is the runtime's, in handing out iterations */
+	double overhead;	/* that, and the rest of the runtime's sharing out of work */
+	double idle;		/* seen while the region ran, which says little if it is short */
+	double plain_idle;	/* the part of that in which one thread waited for several samples of another's work */
 	struct thread_work *threads; /* a region's; one for each of the team */
 };
 

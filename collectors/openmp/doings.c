@@ -131,7 +131,7 @@ static void read_stack(struct surroundings around, const struct member *member, 
 {
 	struct doing *doing = &stack->doing;
 
-	*doing = (struct doing){activity_of(member, stack), stack->position.wait};
+	*doing = (struct doing){activity_of(member, stack), stack->position.wait, .overhead = stack->position.overhead};
 	if (stack->position.body.symbol)
 		doing->region = intern(around.places, (struct openmp_place){PARALLEL_REGION, stack->position.body});
 	if (doing->activity == ACTIVITY_SERIAL || doing->activity == ACTIVITY_UNKNOWN)
@@ -167,6 +167,11 @@ static void offer(struct map *offers, const struct member *member, struct timed_
 	}
 }
 
+static bool is_runtime_or_system(const struct symbol *symbol)
+{
+	return frame_is_system_code(symbol->name, symbol->module) || openmp_is_runtime(symbol);
+}
+
 /* Without a stack that ends in it, a function of the runtime is known to wait if it spins, or did so earlier. */
 static void borrow(struct surroundings around, const struct map *offers, const struct member *member,
 		   struct timed_sample *sample)
@@ -177,8 +182,7 @@ static void borrow(struct surroundings around, const struct map *offers, const s
 
 	list_choices(keys, member, sample->leaf, waiting);
 	/* A master's short share of a region often has no stack, and one from its serial code would mislead. */
-	if (!map_find(offers, &keys[PEERS_LEAF], sizeof(*keys)) && !waiting &&
-	    !frame_is_system_code(sample->leaf->name, sample->leaf->module) && !openmp_is_runtime(sample->leaf))
+	if (!map_find(offers, &keys[PEERS_LEAF], sizeof(*keys)) && !waiting && !is_runtime_or_system(sample->leaf))
 		keys[PEERS_LEAF].among_workers = true;
 	for (size_t i = 0; i < CHOICE_COUNT; i++) {
 		const struct lenders *lenders = map_find(offers, &keys[i], sizeof(keys[i]));
@@ -190,6 +194,8 @@ static void borrow(struct surroundings around, const struct map *offers, const s
 		lender->stack->is_doubtful |= lenders->disagree;
 		sample->stack = lender->stack;
 		sample->doing = lender->stack->doing;
+		if (lender->stack->position.leaf != sample->leaf && !is_runtime_or_system(sample->leaf))
+			sample->doing.overhead = OPENMP_NO_CALL;
 		break;
 	}
 	if (!sample->stack && waiting)

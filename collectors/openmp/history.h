@@ -25,6 +25,7 @@ struct doing {
 	enum openmp_call wait;
 	const struct openmp_place *region; /* or NULL */
 	const struct openmp_place *place;  /* the serial code, or the lock's call; or NULL */
+	enum openmp_call overhead;	   /* as in struct openmp_position */
 };
 
 struct stack_entry {

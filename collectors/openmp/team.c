@@ -43,8 +43,12 @@ static bool master_is_serial(const struct team *team, double time)
 
 static void enter_work(struct team *team, size_t seat, const struct piece *piece)
 {
-	struct thread_work *work = &region_account(team, piece)->threads[seat];
+	struct account *account = region_account(team, piece);
+	struct thread_work *work = &account->threads[seat];
 
+	if (piece->doing.overhead == OPENMP_DISPATCH && piece->sample)
+		add_piece(&account->dispatch, piece);
+	account->overhead += piece->doing.overhead && piece->sample ? piece->seconds : 0;
 	work->elapsed += piece->seconds;
 	work->sampled += piece->sample ? piece->seconds : 0;
 	work->variance += piece->variance;

@@ -84,6 +84,9 @@ enum openmp_call openmp_call_named(const char *name)
 		{"__kmpc_set_?(nest_)lock", OPENMP_LOCK},
 		{"GOMP_@(ordered_start|doacross*_wait|loop*_ordered_*_next)", OPENMP_ORDERED},
 		{"__kmpc_@(ordered|doacross_wait)", OPENMP_ORDERED},
+		{"@(GOMP_loop_*_next|__kmpc_dispatch_next*)", OPENMP_DISPATCH},
+		{"GOMP_@(loop_*|task|taskloop*)", OPENMP_SHARING},
+		{"__kmpc_@(for_static_*|dispatch_init*|omp_task|omp_task_alloc|taskloop*)", OPENMP_SHARING},
 		{"@(GOMP|__kmpc|omp)_*", OPENMP_OTHER_CALL},
 	};
 
@@ -159,9 +162,9 @@ static enum openmp_call call_reached_from(struct search search, uint64_t entry, 
 						     : OPENMP_NO_CALL;
 		if (is_stub)
 			return call;
-		if (call && call != OPENMP_OTHER_CALL && found && found != call)
+		if (openmp_call_may_wait(call) && found && found != call)
 			return OPENMP_NO_CALL;
-		found = call && call != OPENMP_OTHER_CALL ? call : found;
+		found = openmp_call_may_wait(call) ? call : found;
 	}
 	return found;
 }

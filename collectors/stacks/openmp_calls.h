@@ -15,8 +15,20 @@ enum openmp_call {
 	OPENMP_IDLE, /* no call of the program's: a worker waits for its next region */
 	OPENMP_WAIT_COUNT,
 	OPENMP_PARALLEL = OPENMP_WAIT_COUNT,
+	OPENMP_DISPATCH, /* for the next iterations of a loop */
+	OPENMP_SHARING,	 /* any other that shares out work: it sets up a loop, or makes a task */
 	OPENMP_OTHER_CALL,
 };
+
+static inline bool openmp_call_shares_work(enum openmp_call call)
+{
+	return call == OPENMP_DISPATCH || call == OPENMP_SHARING;
+}
+
+static inline bool openmp_call_may_wait(enum openmp_call call)
+{
+	return call && call <= OPENMP_PARALLEL;
+}
 
 /* Zeroed is ready. */
 struct openmp_calls {

@@ -110,6 +110,25 @@ static struct frame body_called_at(const struct reading *reading, const struct r
 	return function_held(reading, registers, number);
 }
 
+/* The runtime calls the C library by name. Through a pointer it calls a task, which may end in a jump there. */
+static bool calls_through_pointer(const struct reading *reading, uint64_t address)
+{
+	unsigned char code[CALL_SITE_BYTES];
+	int64_t to_slot = 0;
+
+	return address_spaces_read_code(reading->spaces, reading->pid, address + 1 - sizeof(code), 0, sizeof(code),
+					code, &(size_t){0}) == sizeof(code) &&
+	       call_ending(code, &to_slot) == CALL_INDIRECT && !to_slot;
+}
+
+static bool serves_runtime(const struct reading *reading, const struct symbol *symbol)
+{
+	const struct frame *caller = reading->count ? &reading->frames[reading->count - 1] : NULL;
+
+	return caller && caller->of_runtime && is_c_library(symbol) &&
+	       !(openmp_is_runtime(caller->symbol) && calls_through_pointer(reading, caller->address));
+}
+
 static struct location entry_of(const struct reading *reading, uint64_t address)
 {
 	struct location location = address_spaces_locate(reading->spaces, reading->pid, address);
@@ -147,9 +166,8 @@ static bool calls_bodies(const struct symbol *symbol)
 static void take_frame(struct reading *reading, const struct unwound *unwound, size_t index, int *expected)
 {
 	const struct symbol *symbol = unwound->symbols[index];
-	bool in_runtime = reading->count && reading->frames[reading->count - 1].of_runtime;
 	struct frame frame = {symbol, unwound->addresses[index],
-			      openmp_is_runtime(symbol) || (in_runtime && is_c_library(symbol))};
+			      openmp_is_runtime(symbol) || serves_runtime(reading, symbol)};
 	bool starts_worker =
 		reading->position.worker_frames && index + 1 + reading->position.worker_frames == unwound->depth;
 
@@ -203,7 +221,7 @@ static enum openmp_call wait_in(const struct reading *reading, enum openmp_call 
 	struct map *waits = &reading->known->waits;
 	enum openmp_call wait = call == OPENMP_PARALLEL || call == OPENMP_IDLE ? OPENMP_BARRIER : call;
 
-	if (call == OPENMP_OTHER_CALL || openmp_call_named(leaf->name))
+	if ((call && !openmp_call_may_wait(call)) || openmp_call_named(leaf->name))
 		return OPENMP_NO_CALL;
 	if (!call)
 		return openmp_last_wait(reading->known, leaf);
@@ -255,6 +273,7 @@ static size_t condense(struct reading *reading)
 		enum openmp_call call = call_into(reading, first);
 		bool innermost = end == reading->count;
 		reading->position.wait = innermost ? wait_in(reading, call) : OPENMP_NO_CALL;
+		reading->position.overhead = innermost && openmp_call_shares_work(call) ? call : OPENMP_NO_CALL;
 		enter_runtime(reading, call, innermost ? NULL : &frames[end], kept);
 		if (reading->position.wait)
 			keep(reading, &kept,

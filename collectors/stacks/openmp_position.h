@@ -15,6 +15,7 @@ struct region_opening {
 struct openmp_position {
 	const struct symbol *leaf; /* the innermost frame, before any wait was named */
 	enum openmp_call wait;
+	enum openmp_call overhead; /* the call in which the runtime is sharing out work, if any */
 	bool in_region;
 	struct location body; /* the entry of the outermost region's, or of a worker's last; no symbol if unknown */
 	size_t worker_frames; /* the outermost ones, which started a worker; 0 in any other thread */

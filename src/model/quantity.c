@@ -36,6 +36,8 @@ static const struct quantity_info quantities[QUANTITY_COUNT] = {
 	[Q_TEAM_TIME] = {.key = "team_time"},
 	[Q_IMBALANCE_TIME] = {.key = "imbalance_time"},
 	[Q_UNEVEN_TIME] = {.key = "uneven_time"},
+	[Q_DISPATCH_TIME] = {.key = "dispatch_time"},
+	[Q_SLOWDOWN_TIME] = {.key = "slowdown_time"},
 	[Q_OPENMP_LOCK_TIME] = {.key = "openmp_lock_time"},
 	[Q_SAMPLES] = {.key = "samples"},
 	[Q_CALLEE_TIME] = {.key = "callee_time"},

@@ -44,7 +44,9 @@ enum quantity {
 	Q_PARALLEL_TIME,
 	Q_TEAM_TIME, /* parallel time, multiplied by the team's size */
 	Q_IMBALANCE_TIME,
-	Q_UNEVEN_TIME, /* the elapsed time that even work would save */
+	Q_UNEVEN_TIME,	 /* the elapsed time that even work would save */
+	Q_DISPATCH_TIME, /* thread seconds in which the runtime hands out a loop's iterations */
+	Q_SLOWDOWN_TIME, /* the elapsed time by which a region outlasts the work of all its threads together */
 	Q_OPENMP_LOCK_TIME,
 
 	Q_SAMPLES,

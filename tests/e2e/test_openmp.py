@@ -85,6 +85,27 @@ def test_workers_come_under_the_caller_that_opened_the_region(bench, compiler, c
         assert share(stacks, f"main;seldom;{inner}") == approx(0.25, abs=0.13)
 
 
+@both_runtimes
+@statistical
+def test_chunks_that_cost_more_to_hand_out_than_to_do_are_blamed(bench, compiler):
+    snapshot, _ = measure(bench, compiler, "chunks", 1.5, 50000, OMP_WAIT_POLICY="passive")
+    region = places(snapshot)["parallel", "tiny_chunks", LINES["chunks"]]
+    with estimate():
+        assert region.data["amounts"]["dispatch_time"]["sum"] > region["cpu_time"] / 2
+        if snapshot.total["wait_time"] < snapshot.total["real_time"] / 4:
+            assert advised(snapshot, "parallel_overhead") == [LINES["chunks"]]
+
+
+@both_runtimes
+@statistical
+def test_a_task_that_ends_in_the_c_library_is_work(bench, compiler):
+    snapshot, _ = measure(bench, compiler, "clearing", 1, OMP_WAIT_POLICY="passive")
+    in_libc = sum(row["cpu_time"] for row in snapshot.functions
+                  if row.data["module"].startswith("libc.") and "sched_yield" not in row.data["name"])
+    with estimate():
+        assert in_libc > snapshot.total["user_time"] / 3
+
+
 @statistical
 def test_two_teams_keep_their_own_callers(bench):
     measure(bench, "gcc", "two_teams", 1.5, OMP_WAIT_POLICY="passive")

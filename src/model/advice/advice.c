@@ -85,6 +85,8 @@ static struct advice judge_function(const struct profile *profile, const struct 
 	struct advice advice = is_spoken_for(profile, loops, function)
 				       ? judge_spinning(in)
 				       : judge_samples(in, function->module, &function->flags);
+	if (is_openmp_wait(function->name))
+		advice = advice_on_openmp_spinning(in);
 	const struct site *site = map_first(&function->sites);
 	if (site && is_installed_library(site->module->path))
 		advice = advice_for_callers(advice);
@@ -285,7 +287,8 @@ double advice_gain(const struct advice *advice)
 
 bool advice_gain_is_elapsed(const struct advice *advice)
 {
-	static const char *const of_waits[] = {"serial", "imbalance", "lock_contention", "blocked"};
+	static const char *const of_waits[] = {"serial", "imbalance", "parallel_overhead", "lock_contention",
+					       "blocked"};
 
 	for (size_t i = 0; i < COUNT_OF(of_waits); i++)
 		if (advice->cause && !strcmp(advice->cause, of_waits[i]))

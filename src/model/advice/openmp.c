@@ -1,14 +1,18 @@
 #include "model/advice/openmp.h"
 
+#include "model/advice/loop_advice.h"
 #include "model/advice/rule.h"
+#include "model/advice/sample_rules.h"
 #include "model/metrics/metric.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Percentages. */
 #define UNEVEN_REGION 10    /* of its elapsed time, that even work would save */
+#define COSTLY_RUNTIME 30   /* likewise, that less overhead would save */
 #define SERIAL_FUNCTION 10  /* of the elapsed time, in serial code outside loops */
 #define MOSTLY_SERIAL 25    /* of the elapsed time */
 #define NOTABLY_PARALLEL 10 /* likewise */
@@ -16,6 +20,7 @@
 
 #define LEAST_GAIN_SECONDS 0.03
 #define LEAST_TEAM 1.5
+#define REGION_SECONDS 2e-6 /* to open and close one, with a small team that spins */
 
 static struct value elapsed(const struct profile *profile, const struct tally *row, enum quantity quantity)
 {
@@ -37,15 +42,18 @@ static double threads_at_once(const struct profile *profile)
 	return fmin(parallel_team_size(&profile->total), tally_sum(&profile->total, Q_AVAILABLE_CORES) ?: INFINITY);
 }
 
-static struct advice judge_region(const struct profile *profile, const struct parallel_row *row)
+static bool saves_share(struct value gain, double seconds, double percent)
 {
-	struct value seconds = elapsed(profile, &row->tally, Q_PARALLEL_TIME);
+	return clearly_reaches(gain, fmax(LEAST_GAIN_SECONDS, seconds * percent / 100));
+}
+
+static struct advice judge_imbalance(const struct profile *profile, const struct parallel_row *row, double seconds)
+{
 	struct value gain = elapsed(profile, &row->tally, Q_UNEVEN_TIME);
 	struct value idle = value_percent(profile_value(profile, &row->tally, Q_IMBALANCE_TIME),
 					  profile_value(profile, &row->tally, Q_TEAM_TIME), "it took no time");
 
-	if (!takes_share(profile, seconds, SHARE_WORTH_ADVICE) || !value_known(idle) ||
-	    !clearly_reaches(gain, fmax(LEAST_GAIN_SECONDS, seconds.number * UNEVEN_REGION / 100)))
+	if (!value_known(idle) || !saves_share(gain, seconds, UNEVEN_REGION))
 		return (struct advice){0};
 	struct advice advice = advise(
 		"imbalance", "imbalance", "try schedule(dynamic) or schedule(static, 1), or share the work evenly",
@@ -53,6 +61,56 @@ static struct advice judge_region(const struct profile *profile, const struct pa
 		figure_rounded(idle).text);
 	advice.gain = gain;
 	return advice;
+}
+
+static struct advice judge_dispatch(const struct profile *profile, const struct parallel_row *row, double seconds)
+{
+	struct value share = value_percent(profile_value(profile, &row->tally, Q_DISPATCH_TIME),
+					   profile_value(profile, &row->tally, Q_TEAM_TIME), "it took no time");
+	struct value gain = value_scale(share, seconds / 100);
+
+	if (!saves_share(gain, seconds, COSTLY_RUNTIME))
+		return (struct advice){0};
+	struct advice advice =
+		advise("overhead", "parallel_overhead",
+		       "give its schedule a larger chunk size, or use schedule(static) if the work is even",
+		       "handing out iterations takes %s%% of the threads' time in this parallel region",
+		       figure_rounded(share).text);
+	advice.gain = gain;
+	return advice;
+}
+
+static struct advice judge_slowdown(const struct profile *profile, const struct parallel_row *row, double seconds)
+{
+	struct value gain = elapsed(profile, &row->tally, Q_SLOWDOWN_TIME);
+	/* On busy CPUs, the rest of its time is spent in queues. */
+	double unqueued = fmin(seconds, gain.number + elapsed(profile, &row->tally, Q_CPU_TIME).number);
+
+	if (!saves_share(gain, unqueued, COSTLY_RUNTIME))
+		return (struct advice){0};
+	struct advice advice = advise(
+		"overhead", "parallel_overhead",
+		"run it on one thread, or give it more work each time that it opens, meets a barrier or makes a task",
+		"the runtime's overhead makes this parallel region last %.2f s longer than all its threads' work "
+		"together",
+		gain.number);
+	advice.gain = gain;
+	return advice;
+}
+
+/* A better schedule keeps the threads, so it comes before giving them up. */
+static struct advice judge_region(const struct profile *profile, const struct parallel_row *row)
+{
+	struct value seconds = elapsed(profile, &row->tally, Q_PARALLEL_TIME);
+
+	if (!takes_share(profile, seconds, SHARE_WORTH_ADVICE))
+		return (struct advice){0};
+	struct advice overhead = judge_dispatch(profile, row, seconds.number);
+	struct advice imbalance = judge_imbalance(profile, row, seconds.number);
+
+	if (!overhead.kind)
+		overhead = judge_slowdown(profile, row, seconds.number);
+	return advice_gain(&overhead) > advice_gain(&imbalance) ? overhead : imbalance;
 }
 
 static bool has_regions(const struct profile *profile, const struct module *file)
@@ -71,6 +129,70 @@ static bool is_meant_to_be_parallel(const struct profile *profile, const struct 
 		takes_share(profile, elapsed(profile, &profile->total, Q_PARALLEL_TIME), NOTABLY_PARALLEL));
 }
 
+static const struct loop *loop_at(const struct profile *profile, const struct parallel_row *row, uint64_t offset)
+{
+	return profile_find_loop(profile,
+				 &(struct loop){.function = row->function, .file = row->file, .offset = offset});
+}
+
+/* How often the row's nest was entered, going by one loop in it; 0 if unknown, or if that is in another nest. */
+static double entries_by(const struct profile *profile, const struct parallel_row *row, const struct loop *loop)
+{
+	double entries = loop_iterations(loop);
+
+	for (int depth = loop->depth; loop && depth > 0; depth--, loop = loop_at(profile, row, loop->outer)) {
+		struct value trips = metric_value(METRIC_TRIP_COUNT, profile, &loop->tally);
+
+		if (!value_known(trips))
+			return 0;
+		entries /= trips.number + trips.error;
+		if (loop->offset == row->offset)
+			return entries;
+	}
+	return 0;
+}
+
+/* The mean time from entering a serial nest to leaving it; infinite if unknown. Its hottest loop is counted best. */
+static double seconds_of_a_pass(const struct profile *profile, const struct parallel_row *row)
+{
+	double entries = 0, hottest = 0;
+
+	MAP_FOR_EACH (const struct loop, loop, &profile->loops) {
+		double seconds = tally_sum(&loop->tally, Q_CPU_TIME);
+		double own = seconds > hottest && loop == loop_at(profile, row, loop->offset)
+				     ? entries_by(profile, row, loop)
+				     : 0;
+
+		if (own > 0) {
+			entries = own;
+			hottest = seconds;
+		}
+	}
+	return entries > 0 ? tally_sum(&row->tally, Q_SERIAL_TIME) / entries : INFINITY;
+}
+
+/* Opening a region for each pass must leave at least half of the gain. */
+static struct advice advise_on_serial_loop(double seconds, struct value gain, double pass)
+{
+	double left = 1 - REGION_SECONDS * (seconds / pass) / gain.number;
+
+	if (left < 0.5)
+		return advise(
+			"serial", "serial",
+			"that is too brief for a parallel region, so parallelise the code that calls it",
+			"this serial loop runs on one thread for %.2f s while the rest of the team idles, but for "
+			"only ~%.2g microseconds at a time",
+			seconds, 1e6 * pass);
+	struct advice advice = advise(
+		"serial", "serial",
+		isfinite(pass) ? "if its iterations are independent, parallelise it with `omp parallel for`"
+			       : "if its iterations are independent, parallelise it with `omp parallel for`, or its "
+				 "caller if it lasts only microseconds",
+		"this serial loop runs on one thread for %.2f s while the rest of the team idles", seconds);
+	advice.gain = value_scale(gain, left);
+	return advice;
+}
+
 static struct advice judge_serial(const struct profile *profile, const struct parallel_row *row,
 				  const struct tally *sum)
 {
@@ -84,15 +206,10 @@ static struct advice judge_serial(const struct profile *profile, const struct pa
 	if (threads < LEAST_TEAM || !takes_share(profile, judged, is_loop ? SHARE_WORTH_ADVICE : SERIAL_FUNCTION) ||
 	    !is_meant_to_be_parallel(profile, row))
 		return (struct advice){0};
-	struct advice advice =
-		advise("serial", "serial",
-		       is_loop ? "if its iterations are independent, parallelise it with `omp parallel for`"
-			       : "parallelise it, or let it overlap with a parallel region",
-		       "%s on one thread for %.2f s while the rest of the team idles",
-		       is_loop ? "this serial loop runs" : "serial code runs", seconds.number);
 	if (is_loop)
-		advice.gain = gain;
-	return advice;
+		return advise_on_serial_loop(seconds.number, gain, seconds_of_a_pass(profile, row));
+	return advise("serial", "serial", "parallelise it, or let it overlap with a parallel region",
+		      "serial code runs on one thread for %.2f s while the rest of the team idles", seconds.number);
 }
 
 static struct advice judge_lock(const struct profile *profile, const struct parallel_row *row, const struct tally *sum)
@@ -121,21 +238,27 @@ static struct advice judge_lock(const struct profile *profile, const struct para
 	return advice;
 }
 
-/* A compiler may make several loops, or calls, of one statement. */
+/* A compiler may make several loops, or calls, of one statement. As among all loops, each function's are apart. */
 static bool is_same_statement(const struct parallel_row *a, const struct parallel_row *b)
 {
-	return a == b || (a->kind == b->kind && a->line && b->line && !strcmp(a->line, b->line) && a->file == b->file);
+	return a == b || (a->kind == b->kind && a->line && b->line && !strcmp(a->line, b->line) && a->file == b->file &&
+			  (a->kind != PARALLEL_SERIAL_LOOP || !strcmp(a->function, b->function)));
 }
 
 static struct advice judge_statement(const struct profile *profile, const struct parallel_row *row)
 {
+	enum quantity measure = parallel_row_measure(row);
+	const struct parallel_row *longest = row;
 	struct tally sum = {0};
 
-	MAP_FOR_EACH (const struct parallel_row, other, &profile->parallel_rows)
-		if (is_same_statement(row, other))
-			tally_merge(&sum, &other->tally, MERGE_IN_SEQUENCE);
-	struct advice advice = parallel_row_measure(row) == Q_SERIAL_TIME ? judge_serial(profile, row, &sum)
-									  : judge_lock(profile, row, &sum);
+	MAP_FOR_EACH (const struct parallel_row, other, &profile->parallel_rows) {
+		if (!is_same_statement(row, other))
+			continue;
+		tally_merge(&sum, &other->tally, MERGE_IN_SEQUENCE);
+		longest = tally_sum(&other->tally, measure) > tally_sum(&longest->tally, measure) ? other : longest;
+	}
+	struct advice advice =
+		measure == Q_SERIAL_TIME ? judge_serial(profile, longest, &sum) : judge_lock(profile, row, &sum);
 	tally_deinit(&sum);
 	return advice;
 }
@@ -183,11 +306,15 @@ void add_openmp_advice(struct advice_list *list, const struct profile *profile)
 		add_advice(list, judge_serial_share(profile));
 }
 
+static bool explains_wait(const char *cause, const char *wait)
+{
+	if (!strcmp(wait, FUNCTION_OPENMP_BARRIER))
+		return !strcmp(cause, "imbalance") || !strcmp(cause, "parallel_overhead");
+	return !strcmp(cause, strcmp(wait, FUNCTION_OPENMP_IDLE) ? "lock_contention" : "serial");
+}
+
 struct advice advice_for_openmp_wait(const struct profile *profile, const struct function *function)
 {
-	const char *cause = !strcmp(function->name, FUNCTION_OPENMP_IDLE)      ? "serial"
-			    : !strcmp(function->name, FUNCTION_OPENMP_BARRIER) ? "imbalance"
-									       : "lock_contention";
 	struct advice_list list = {0};
 	struct advice best = {0};
 	double best_score = -1;
@@ -195,7 +322,8 @@ struct advice advice_for_openmp_wait(const struct profile *profile, const struct
 	if (is_openmp_wait(function->name))
 		add_openmp_advice(&list, profile);
 	ARRAY_FOR_EACH (advice, list) {
-		double score = (strcmp(advice->cause, cause) ? 0 : real_time(profile)) + advice->gain.number;
+		double score =
+			(explains_wait(advice->cause, function->name) ? real_time(profile) : 0) + advice_gain(advice);
 
 		if (score > best_score) {
 			best = *advice;
@@ -204,6 +332,16 @@ struct advice advice_for_openmp_wait(const struct profile *profile, const struct
 	}
 	free(list.items);
 	return best;
+}
+
+struct advice advice_on_openmp_spinning(struct metric_input in)
+{
+	struct advice advice = judge_spinning(in);
+
+	snprintf(advice.remedy, sizeof(advice.remedy), "%s",
+		 "no one cause stands out, so look for busy CPUs, very short regions or uneven work, or let it sleep "
+		 "with OMP_WAIT_POLICY=passive");
+	return advice;
 }
 
 static bool spins_much(const struct tally *row)
@@ -227,5 +365,8 @@ struct advice advice_for_openmp_thread(const struct profile *profile, const stru
 			longest = cell;
 	if (!longest || !spins_much(&thread->tally))
 		return (struct advice){0};
-	return advice_for_openmp_wait(profile, longest->function);
+	struct advice advice = advice_for_openmp_wait(profile, longest->function);
+	return advice.kind
+		       ? advice
+		       : advice_on_openmp_spinning((struct metric_input){.profile = profile, .row = &thread->tally});
 }

@@ -16,7 +16,7 @@ static const struct openmp_place second = {PARALLEL_REGION, {&second_symbol, "/m
 
 /*
  * One letter for each phase of a cycle: s is serial code, 1 and 2 are work in a region, w is spinning, z is sleep, and
- * q is waiting for a CPU.
+ * q is waiting for a CPU. With d, the runtime hands out the second region's iterations.
  */
 static void play(struct member *member, struct task *task, const char *script, double phase_seconds)
 {
@@ -41,6 +41,8 @@ static void play(struct member *member, struct task *task, const char *script, d
 		since_sample = 0;
 		if (now == 's')
 			doing = (struct doing){ACTIVITY_SERIAL};
+		else if (now == 'd')
+			doing.overhead = OPENMP_DISPATCH;
 		else if (now == 'w')
 			doing = (struct doing){member->is_worker ? ACTIVITY_FREE : ACTIVITY_BARRIER, OPENMP_BARRIER};
 		*ARRAY_PUSH(member->samples) = (struct timed_sample){time, PERIOD, 1, .doing = doing};
@@ -50,7 +52,7 @@ static void play(struct member *member, struct task *task, const char *script, d
 struct outcome {
 	double serial, imbalance;
 	double serial_doubt, imbalance_doubt;
-	double imbalance_of[2], gain_of[2];
+	double imbalance_of[2], gain_of[2], slowdown_of[2], dispatch_of[2];
 	double idle_samples; /* the workers', in seconds */
 };
 
@@ -80,6 +82,8 @@ static struct outcome run(double phase_seconds, const char *const *scripts)
 	MAP_FOR_EACH (const struct parallel_row, row, &profile->parallel_rows) {
 		outcome.imbalance_of[row->offset - 1] = tally_sum(&row->tally, Q_IMBALANCE_TIME);
 		outcome.gain_of[row->offset - 1] = tally_sum(&row->tally, Q_UNEVEN_TIME);
+		outcome.slowdown_of[row->offset - 1] = tally_sum(&row->tally, Q_SLOWDOWN_TIME);
+		outcome.dispatch_of[row->offset - 1] = tally_sum(&row->tally, Q_DISPATCH_TIME);
 	}
 	ARRAY_FOR_EACH (member, team)
 		ARRAY_FOR_EACH (sample, (*member)->samples)
@@ -197,6 +201,23 @@ static void taking_over_a_delayed_threads_chunks_promises_no_gain(void **state)
 	assert_about(RUN(0.02, "1111", "1qq1").gain_of[0], 0);
 }
 
+static void a_region_is_slowed_only_while_no_thread_works_or_queues(void **state)
+{
+	(void)state;
+	assert_about(RUN(0.00007, "1www", "1www").slowdown_of[0], 2);
+	assert_about(RUN(0.00007, "11ww", "ww11").slowdown_of[0], 0);
+	assert_about(RUN(0.00007, "1www", "1qqq").slowdown_of[0], 0);
+}
+
+static void handing_out_iterations_is_not_work(void **state)
+{
+	struct outcome outcome = RUN(0.00007, "2ddd", "d2dd");
+
+	(void)state;
+	assert_about(outcome.dispatch_of[1], 6);
+	assert_about(outcome.slowdown_of[1], 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -206,6 +227,8 @@ int main(void)
 		cmocka_unit_test(imbalance_that_moves_between_threads_is_found),
 		cmocka_unit_test(waiting_for_a_thread_that_has_no_cpu_promises_no_gain),
 		cmocka_unit_test(taking_over_a_delayed_threads_chunks_promises_no_gain),
+		cmocka_unit_test(a_region_is_slowed_only_while_no_thread_works_or_queues),
+		cmocka_unit_test(handing_out_iterations_is_not_work),
 		cmocka_unit_test(queueing_that_no_sample_places_is_within_the_error),
 		cmocka_unit_test(queueing_within_long_serial_code_adds_little_error),
 		cmocka_unit_test(serial_code_does_not_begin_while_a_worker_still_works),

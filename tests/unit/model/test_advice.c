@@ -5,6 +5,7 @@
 #include "model/parallel.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define RATE 500
 
@@ -187,6 +188,106 @@ static void openmp_advice_goes_by_the_time_of_the_code_and_not_by_the_gain(void 
 	assert_findings(profile, "|this serial loop runs on one thread for 0.60 s while the rest of the team idles");
 }
 
+/* A team of two spends half of the run in it. */
+static struct tally *add_region(struct profile *profile)
+{
+	struct parallel_row like = {PARALLEL_REGION, "step", "program", profile_module(profile, "/program", "")};
+	struct tally *rows[] = {&profile_parallel_row(profile, &like)->tally, &profile->total};
+
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		tally_add(rows[i], Q_PARALLEL_TIME, amount_from_os(5));
+		tally_add(rows[i], Q_TEAM_TIME, amount_from_os(10));
+	}
+	return rows[0];
+}
+
+static struct parallel_row *add_serial_loop(struct profile *profile, char *function, uint64_t offset, double seconds)
+{
+	struct parallel_row *row =
+		profile_parallel_row(profile, &(struct parallel_row){PARALLEL_SERIAL_LOOP, function, "program",
+								     profile_module(profile, "/program", ""), offset});
+
+	row->line = string_copy("sum.h:8");
+	tally_add(&row->tally, Q_SERIAL_TIME, amount_from_os(seconds));
+	return row;
+}
+
+static double only_gain(const struct profile *profile)
+{
+	struct advice_list list = advice_of_run(profile);
+
+	assert_int_equal(list.count, 1);
+	double gain = advice_gain(list.items);
+	free(list.items);
+	return gain;
+}
+
+static void serial_loops_of_one_line_add_up_only_within_a_function(void **state)
+{
+	add_region(*state);
+	add_serial_loop(*state, "sum<float>", 1, 2);
+	add_serial_loop(*state, "sum<float>", 2, 0.5);
+	add_serial_loop(*state, "sum<double>", 3, 1);
+	assert_findings(*state, "|this serial loop runs on one thread for 2.50 s while the rest of the team idles"
+				"|this serial loop runs on one thread for 1.00 s while the rest of the team idles");
+}
+
+static void add_trips(struct loop *loop, double trips)
+{
+	tally_add(&loop->tally, Q_LOOP_ITERATIONS, amount_from_os(trips));
+	tally_add(&loop->tally, Q_LOOP_ENTRIES, amount_from_os(1));
+}
+
+/* The inner loop of a nest has 10^9 iterations in 2 s. */
+static void a_serial_nest_promises_a_gain_only_if_it_outlasts_opening_a_region(void **state)
+{
+	struct profile *profile = *state;
+	const struct module *file = add_serial_loop(profile, "sum", 1, 2)->file;
+	struct loop *outer = profile_loop(profile, &(struct loop){"sum", "program", file, 1, .depth = 1});
+	struct loop *inner = profile_loop(profile, &(struct loop){"sum", "program", file, 2, .outer = 1, .depth = 2});
+
+	add_region(profile);
+	tally_add(&inner->tally, Q_CPU_TIME, amount_from_os(2));
+	tally_add(&inner->tally, Q_INSTRUCTIONS, amount_from_os(8e9));
+	loop_evidence_merge(&inner->evidence,
+			    &(struct loop_evidence){1, {[FACT_INSTRUCTIONS] = 8, [FACT_ISSUE_CYCLES] = 2}});
+	add_trips(inner, 100);
+	assert_near(only_gain(profile), 1, 0.01);
+	add_trips(outer, 10);
+	assert_findings(profile, "|this serial loop runs on one thread for 2.00 s while the rest of the team idles, "
+				 "but for only ~2 microseconds at a time");
+	assert_near(only_gain(profile), 0, 0.01);
+	add_trips(outer, 190);
+	assert_near(only_gain(profile), 0.8, 0.01);
+}
+
+static void overhead_is_blamed_on_the_schedule_if_that_explains_it(void **state)
+{
+	struct tally *region = add_region(*state);
+
+	tally_add(region, Q_CPU_TIME, amount_from_os(9));
+	tally_add(region, Q_DISPATCH_TIME, amount_from_os(2));
+	tally_add(region, Q_SLOWDOWN_TIME, amount_from_os(1));
+	assert_findings(*state, "");
+	tally_add(region, Q_SLOWDOWN_TIME, amount_from_os(3));
+	assert_findings(*state, "|the runtime's overhead makes this parallel region last 4.00 s longer than all its "
+				"threads' work together");
+	tally_add(region, Q_DISPATCH_TIME, amount_from_os(4));
+	assert_findings(*state, "|handing out iterations takes 60% of the threads' time in this parallel region");
+	assert_near(only_gain(*state), 3, 0.01);
+}
+
+static void a_barrier_alone_is_no_proof_of_uneven_work(void **state)
+{
+	add_region(*state);
+	spend(run(*state, 1, FUNCTION_OPENMP_BARRIER, "libgomp.so.1", 9), Q_SPIN_TIME, 1, 0);
+	tally_add(&((struct profile *)*state)->total, Q_SPIN_TIME, amount_from_os(9));
+	struct advice_list list = advice_of_run(*state);
+	assert_int_equal(list.count, 1);
+	assert_non_null(strstr(list.items->remedy, "no one cause stands out"));
+	free(list.items);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -196,6 +297,10 @@ int main(void)
 		profile_test(a_minor_function_is_reported_only_with_a_cause),
 		profile_test(width_goes_by_the_recorded_machine_and_spares_the_c_library),
 		profile_test(openmp_advice_goes_by_the_time_of_the_code_and_not_by_the_gain),
+		profile_test(serial_loops_of_one_line_add_up_only_within_a_function),
+		profile_test(a_serial_nest_promises_a_gain_only_if_it_outlasts_opening_a_region),
+		profile_test(overhead_is_blamed_on_the_schedule_if_that_explains_it),
+		profile_test(a_barrier_alone_is_no_proof_of_uneven_work),
 		profile_test(only_threads_with_the_same_job_are_compared),
 		profile_test(threads_that_may_have_taken_turns_are_not_imbalanced),
 		profile_test(waiting_behind_other_programs_is_not_too_many_threads),

@@ -146,6 +146,28 @@ APART static void with_tasks(void)
 	sink++;
 }
 
+APART static void tiny_chunks(void)
+{
+#pragma omp parallel for schedule(dynamic) /* line: chunks */
+	for (long i = 0; i < unit; i++)
+		sink = 1;
+}
+
+/* Each task is one jump into the C library. */
+APART static void clearing_tasks(void)
+{
+	static char blocks[4][1 << 22];
+	size_t size = sizeof(*blocks) - steps % 2;
+
+#pragma omp parallel
+#pragma omp single
+	for (int i = 0; i < 4; i++) {
+#pragma omp task
+		memset(blocks[i], i, size);
+	}
+	sink = blocks[steps % 4][steps % size];
+}
+
 APART static void nest(void)
 {
 #pragma omp parallel
@@ -195,10 +217,12 @@ static void two_teams(double until)
 
 static void step(const char *name, useconds_t microseconds)
 {
-	void (*call)(void) = !strcmp(name, "callers")  ? shared_work
-			     : !strcmp(name, "tasks")  ? with_tasks
-			     : !strcmp(name, "nested") ? nest
-						       : NULL;
+	void (*call)(void) = !strcmp(name, "callers")	 ? shared_work
+			     : !strcmp(name, "chunks")	 ? tiny_chunks
+			     : !strcmp(name, "clearing") ? clearing_tasks
+			     : !strcmp(name, "tasks")	 ? with_tasks
+			     : !strcmp(name, "nested")	 ? nest
+							 : NULL;
 
 	if (call) {
 		often(call);
