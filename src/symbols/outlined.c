@@ -31,13 +31,17 @@ static bool names_target(const unsigned char code[6], uint64_t end, uint64_t tar
 	return (uint64_t)operand == target && target >= LOWEST_FIXED_ADDRESS && (code[1] & ~7) == MOVE;
 }
 
-static bool refers_to(const struct function_table *table, int file, const struct function_range *range, uint64_t target)
+/* Adds the bytes that it reads to `searched`. A symbol with no size may reach far beyond the code. */
+static bool refers_to(const struct function_table *table, int file, const struct function_range *range, uint64_t target,
+		      uint64_t *searched)
 {
 	ARRAY_FOR_EACH (segment, table->segments) {
-		uint64_t into = range->start - segment->address, size = MIN(range->end - range->start, SEARCH_LIMIT);
+		uint64_t into = range->start - segment->address;
 
 		if (into >= segment->size)
 			continue;
+		uint64_t size = MIN(MIN(range->end - range->start, segment->size - into), SEARCH_LIMIT);
+		*searched += size;
 		AUTO_FREE unsigned char *code = allocate(size);
 		ssize_t length = pread(file, code, size, (off_t)(segment->offset + into));
 		for (ssize_t end = 6; end <= length; end++)
@@ -58,9 +62,8 @@ struct function_range *outline_parent(const struct function_table *table, int fi
 		if (index >= count)
 			continue;
 		struct function_range *range = &table->ranges.items[index];
-		if (range->name && refers_to(table, file, range, body->start))
+		if (range->name && refers_to(table, file, range, body->start, &searched))
 			return range;
-		searched += range->end - range->start;
 	}
 	return NULL;
 }

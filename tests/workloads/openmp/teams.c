@@ -153,7 +153,7 @@ APART static void tiny_chunks(void)
 		sink = 1;
 }
 
-/* Each task is one jump into the C library. */
+/* Each task is one jump into the C library. So much static data must not keep clang's regions from their names. */
 APART static void clearing_tasks(void)
 {
 	static char blocks[4][1 << 22];
