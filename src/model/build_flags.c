@@ -116,6 +116,7 @@ bool build_has(const struct build_flags *flags, const char *flag)
 		{"-fno-trapping-math", "-@(Ofast|ffast-math|funsafe-math-optimizations|fno-trapping-math)",
 		 COMPILER_CLANG},
 		{"-fopenmp-simd", "-fopenmp*"},
+		{"-fveclib=libmvec", "-fveclib=!(none)"},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(implications); i++)

@@ -53,7 +53,7 @@ static struct advice judge_maths(const struct profile *profile, const struct sou
 				      "call them less often, or use a vector maths library such as libmvec or SLEEF",
 				      "calls to %s%s take %s%% of its time", is_named ? "maths functions such as " : "",
 				      is_named ? callee : "maths functions", figure_rounded(share).text);
-	suggest_flags(&advice, ", which the compiler calls with ", &hottest->flags, "-O3 -march=native -ffast-math");
+	suggest_vector_maths_flags(&advice, &hottest->flags);
 	if (hottest->innermost) {
 		advice.gain = value_scale(maths, 1 - LEFT_BY_VECTOR_MATHS);
 		advice.gain.error = hypot(advice.gain.error, LEFT_BY_VECTOR_MATHS * maths.number);

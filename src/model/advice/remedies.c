@@ -34,6 +34,23 @@ void suggest_simd_flags(struct advice *advice, const char *lead, const struct bu
 	suggest_flags(advice, lead, flags, "-O3 -march=native -fopenmp-simd");
 }
 
+void suggest_vector_maths_flags(struct advice *advice, const struct build_flags *flags)
+{
+	const char *needed = flags->compiler == COMPILER_CLANG ? "-ffast-math -fveclib=libmvec" : "-ffast-math";
+
+	if (flags->text && !flags->from_code) {
+		AUTO_FREE char *wanted = string_format("-O3 -march=native %s", needed);
+
+		suggest_flags(advice, ", which the compiler calls with ", flags, wanted);
+		return;
+	}
+	extend_remedy(advice, ", which the compiler calls only with ");
+	extend_remedy(advice, needed);
+	if (!flags->compiler)
+		extend_remedy(advice, " (and Clang with -fveclib=libmvec)");
+	suggest_flags(advice, ", and best with ", flags, "-march=native");
+}
+
 static void tell_flags(struct advice *advice, const struct build_flags *flags)
 {
 	if (flags->text && !flags->from_code)

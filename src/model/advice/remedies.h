@@ -10,6 +10,8 @@
 void suggest_flags(struct advice *advice, const char *lead, const struct build_flags *flags, const char *wanted);
 /* Follows a remedy that names `omp simd`, which compilers ignore without a flag. */
 void suggest_simd_flags(struct advice *advice, const char *lead, const struct build_flags *flags);
+/* Follows a remedy that names a vector maths library, for a loop that calls scalar routines. */
+void suggest_vector_maths_flags(struct advice *advice, const struct build_flags *flags);
 void extend_remedy(struct advice *advice, const char *text);
 /* None if no flag would give wider vectors. The finding says what it has, and is followed by the flags. */
 struct advice advise_wider_vectors(const struct build_flags *flags, double bits, int widest, const char *finding);

@@ -258,6 +258,17 @@ static void a_pragma_comes_with_what_it_needs(UNUSED_STATE)
 	assert_advice(sum, "dependency_chain", VECTOR_GAIN, "if nothing else passes between iterations");
 }
 
+static void clang_must_be_told_of_a_vector_maths_library(UNUSED_STATE)
+{
+	struct script script = {2, .math_seconds = 8};
+
+	assert_advice(script, "math_calls", 5, "calls with -ffast-math.");
+	script.flags = CLANG;
+	assert_advice(script, "math_calls", 5, "calls only with -ffast-math -fveclib=libmvec.");
+	script.flags = CLANG " -Ofast -march=native";
+	assert_advice(script, "math_calls", 5, "calls with -fveclib=libmvec.");
+}
+
 static void square_roots_that_may_set_errno_need_a_flag(UNUSED_STATE)
 {
 	const double gain = SECONDS * (1 - 1 / (3.2 * 0.8));
@@ -491,6 +502,7 @@ int main(void)
 		cmocka_unit_test(a_sum_whose_partial_results_are_used_is_not_reordered),
 		cmocka_unit_test(a_recurrence_counts_though_it_is_short_or_its_passes_overlap),
 		cmocka_unit_test(a_pragma_comes_with_what_it_needs),
+		cmocka_unit_test(clang_must_be_told_of_a_vector_maths_library),
 		cmocka_unit_test(square_roots_that_may_set_errno_need_a_flag),
 		cmocka_unit_test(flags_that_keep_a_loop_scalar_come_before_aliasing),
 		cmocka_unit_test(gcc_selects_between_floats_only_if_they_cannot_trap),
