@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -33,6 +34,16 @@ void inherited_fill_gaps(void)
 		nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 	while (nothing >= 0 && nothing <= STDERR_FILENO);
 	cleanup_close(&nothing);
+}
+
+bool inherited_output_is_piped(void)
+{
+	struct stat output;
+
+	for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+		if (!fstat(descriptor, &output) && (S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode)))
+			return true;
+	return false;
 }
 
 static void release(int descriptor)

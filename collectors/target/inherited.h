@@ -1,6 +1,8 @@
 /* The descriptors that pftop was started with. They are the target's: a pipe that pftop held open would never end. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Those that pftop itself is to write to. Each is -1 if there is none. */
 struct spared_descriptors {
 	int output, stream;
@@ -15,3 +17,5 @@ void inherited_release(struct spared_descriptors spared);
 void inherited_release_all(void);
 /* Puts another terminal in the place of each that is the controlling terminal. */
 void inherited_replace_terminal(int replacement);
+/* The program at the other end may then be using the terminal. */
+bool inherited_output_is_piped(void);

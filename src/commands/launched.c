@@ -1,12 +1,38 @@
 #include "commands/launched.h"
 
 #include "base/memory.h"
+#include "procfs/thread_stat.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+static int open_terminal_in_foreground(void)
+{
+	int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+
+	if (tcgetpgrp(terminal) != getpgrp())
+		close_and_forget(&terminal);
+	return terminal;
+}
+
+/* A shell does so after a command that was killed, but it will see pftop exit. */
+static void mend_terminal(const struct launched *launched)
+{
+	if (!launched->has_terminal || !WIFSIGNALED(launched->launcher.launch.wait_status))
+		return;
+	AUTO_CLOSE int terminal = open_terminal_in_foreground();
+
+	tcsetattr(terminal, TCSANOW, &launched->first_modes);
+}
 
 bool launched_prepare(struct launched *launched, bool behind_screen, struct error *error)
 {
+	int terminal = behind_screen || inherited_output_is_piped() ? -1 : open_terminal_in_foreground();
+
+	launched->has_terminal = !tcgetattr(terminal, &launched->first_modes);
+	cleanup_close(&terminal);
 	launched->witness = witness_start(launched->launcher.command);
 	return !behind_screen || keeper_init(&launched->keeper, &launched->launcher, launched->witness, error);
 }
@@ -14,6 +40,7 @@ bool launched_prepare(struct launched *launched, bool behind_screen, struct erro
 void launched_deinit(struct launched *launched)
 {
 	launcher_do(&launched->launcher, LAUNCH_CANCEL);
+	mend_terminal(launched);
 	keeper_deinit(&launched->keeper);
 	close_and_forget(&launched->launcher.parent);
 	witness_end(&launched->witness);
@@ -31,13 +58,22 @@ static bool was_sent_to_group(const struct launched *launched, struct caught_sig
 	return true;
 }
 
-void launched_pass_on(const struct launched *launched, struct caught_signal caught)
+/* A shell that runs behind the screen gives its terminal to one job after another. */
+static pid_t group_for_keys(pid_t command)
+{
+	struct thread_stat stat;
+
+	return thread_read_stat(command, command, &stat) && stat.foreground_group > 0 ? stat.foreground_group : command;
+}
+
+void launched_pass_on(struct launched *launched, struct caught_signal caught)
 {
 	const struct keeper *keeper = &launched->keeper;
 	pid_t command = launched->launcher.launch.pid;
 
 	if (caught.number == SIGCHLD)
 		return;
+	launched->had_ctrl_c |= caught.from_terminal && caught.number == SIGINT;
 	if (caught.number == SIGWINCH && caught.from_terminal && keeper->pid) {
 		kill(keeper->pid, SIGWINCH);
 		return;
@@ -48,13 +84,21 @@ void launched_pass_on(const struct launched *launched, struct caught_signal caug
 	pid_t group = getpgid(command);
 	/* One that has made a group of its own would, in pftop's place as the leader, have stayed in this one. */
 	bool has_pftops_place = group == command && (keeper->pid || getpgrp() == getpid());
+	bool is_a_key = caught.from_terminal && (caught.number == SIGINT || caught.number == SIGQUIT);
 
 	if (caught.queued)
 		sigqueue(command, caught.number, caught.value);
 	else if (!to_group)
 		kill(command, caught.number);
 	else if (has_pftops_place)
-		kill(-group, caught.number);
+		kill(keeper->pid && is_a_key ? -group_for_keys(command) : -group, caught.number);
+}
+
+bool launched_died_of_ctrl_c(const struct launched *launched)
+{
+	int status = launched->launcher.launch.wait_status;
+
+	return launched->had_ctrl_c && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
 }
 
 void launched_suspend(struct launched *launched)

@@ -4,10 +4,15 @@
 #include "collectors/target/terminal_keeper.h"
 #include "commands/signals.h"
 
+#include <termios.h>
+
 struct launched {
 	struct launcher launcher;
 	struct witness witness;
 	struct keeper keeper; /* only behind the screen */
+	bool had_ctrl_c;
+	bool has_terminal; /* itself, in the foreground, and with these modes at first */
+	struct termios first_modes;
 };
 
 #define LAUNCHED_NONE ((struct launched){.launcher = LAUNCHER_NONE, .witness.link = -1, .keeper = KEEPER_NONE})
@@ -17,7 +22,9 @@ bool launched_prepare(struct launched *launched, bool behind_screen, struct erro
 void launched_deinit(struct launched *launched);
 
 /* Sees to it that the command gets the signal once, as it would have without pftop. */
-void launched_pass_on(const struct launched *launched, struct caught_signal caught);
+void launched_pass_on(struct launched *launched, struct caught_signal caught);
+/* A shell goes on with its loop or script unless pftop then dies of that too. */
+bool launched_died_of_ctrl_c(const struct launched *launched);
 /* Stops this process as Ctrl-Z would have, with the terminal fit for a shell. */
 void launched_suspend(struct launched *launched);
 /* Leaves the terminal to the command, and returns when that has ended and been reaped. */

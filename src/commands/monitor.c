@@ -50,6 +50,12 @@ static bool prepare_target(struct watch *watch, struct error *error)
 		inherited_release(spared);
 		return true;
 	}
+	if (watch->with_screen && inherited_output_is_piped()) {
+		watch->with_screen = false;
+		profile_note(watch->whole, "output", false,
+			     "There was no screen, as it would have hidden what the rest of the pipeline prints. For "
+			     "the screen, redirect the output to a file, or give the whole pipeline to sh -c.");
+	}
 	launcher->command = settings->operands;
 	launcher->inheritance = &watch->inheritance;
 	launcher->runs = settings->repeat + settings->exact;
@@ -290,6 +296,10 @@ bool monitor_run(struct settings *settings, int *status, struct error *error)
 		succeeded = run_supervised(&watch, status, error);
 	else if (succeeded)
 		succeeded = run_here(&watch, status, error);
+	bool ends_by_ctrl_c = succeeded && launched_died_of_ctrl_c(&watch.launched);
+
 	watch_deinit(&watch);
+	if (ends_by_ctrl_c)
+		signals_die_of(SIGINT);
 	return succeeded;
 }

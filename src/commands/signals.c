@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <stdio.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -142,4 +143,13 @@ bool signals_suspend(void)
 	pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
 	pthread_sigmask(SIG_BLOCK, &stop, NULL);
 	return !sigpending(&pending) && sigismember(&pending, SIGCONT);
+}
+
+void signals_die_of(int number)
+{
+	sigset_t fatal = set_of(number);
+
+	fflush(NULL);
+	raise(number);
+	pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
 }

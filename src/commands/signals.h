@@ -26,3 +26,5 @@ void signals_relay(pid_t child, struct caught_signal caught);
 
 /* Stops pftop as Ctrl-Z would have, and returns when it is continued. False if the kernel would not stop it. */
 bool signals_suspend(void);
+/* Returns only if it is ignored. */
+void signals_die_of(int number);

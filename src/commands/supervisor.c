@@ -77,8 +77,8 @@ static bool ran_out_of_memory(int wait_status)
 }
 
 /* The shell must not see pftop stop before the child has given the terminal back, so that one stops first. */
-static void handle_signal(const struct supervisor *supervisor, const struct launched *launched,
-			  struct caught_signal caught, bool *owes_stop)
+static void handle_signal(const struct supervisor *supervisor, struct launched *launched, struct caught_signal caught,
+			  bool *owes_stop)
 {
 	launched_pass_on(launched, caught);
 	if (caught.number == SIGCONT)

@@ -108,6 +108,42 @@ def test_in_the_background_it_runs_on_and_leaves_the_terminal_alone(bench, termi
     assert REPORT in terminal.history()
 
 
+def test_what_the_rest_of_a_pipeline_prints_stays_on_the_terminal(terminal):
+    terminal.enter(f"pftop -- sh -c 'echo result; {UNTIL_TOLD}' | sed -u s/result/kept-$((6 * 7))/")
+    terminal.wait_for("kept-42")
+    release_command(terminal.bench)
+    terminal.wait_for_shell()
+    assert "kept-42" in terminal.history()
+    assert "There was no screen" in terminal.history()
+
+
+@pytest.mark.parametrize("flags", ["", "-b"])
+def test_ctrl_c_ends_a_shells_loop(bench, terminal, flags):
+    (bench.directory / "loop").write_text(
+        f"for i in 1 2; do pftop {flags} -- sh -c ': >began; {UNTIL_TOLD}'; : >next; done")
+    terminal.enter("bash loop")
+    wait_until((bench.directory / "began").exists, "the command")
+    terminal.press("C-c")
+    wait_until(lambda: REPORT in terminal.history(), "the report")
+    release_command(bench)
+    terminal.wait_for_shell()
+    assert not (bench.directory / "next").exists()
+
+
+def test_ctrl_c_reaches_the_foreground_job_of_a_shell_behind_the_screen(bench, terminal):
+    (bench.directory / "job").write_text(f"trap ': >interrupted; exit' INT; : >began; {UNTIL_TOLD}")
+    launch(terminal, "set -m; sh job; :")
+    wait_until((bench.directory / "began").exists, "the job")
+    terminal.press("C-c")
+    wait_until((bench.directory / "interrupted").exists, "the job's handler")
+
+
+def test_modes_that_a_killed_command_leaves_are_mended(terminal):
+    modes = terminal.ask_shell("stty -g")
+    terminal.enter("pftop -b --proginf no -- sh -c 'stty -echo -icanon; kill -KILL $$'")
+    assert terminal.ask_shell("stty -g") == modes
+
+
 def test_the_screen_comes_back_after_sigstop(bench, terminal):
     modes = terminal.ask_shell("stty -g")
     os.kill(start_pftop(terminal, f"-p {start_subject(bench).pid}"), signal.SIGSTOP)
