@@ -8,6 +8,7 @@
 
 struct split {
 	double cpu, system, sampled;
+	double unsampled_for_each; /* second that was sampled, over the thread's life */
 };
 
 void cpu_time_deinit(struct cpu_time *cpu_time)
@@ -29,6 +30,7 @@ static struct split book_time(struct time_book *book, double cpu, double system,
 	book->system += split.system;
 	split.sampled = fmax(0, fmin(sampled, book->cpu - book->system - book->sampled));
 	book->sampled += split.sampled;
+	split.unsampled_for_each = book->sampled > 0 ? fmax(0, (book->cpu - book->system) / book->sampled - 1) : 0;
 	return split;
 }
 
@@ -70,9 +72,9 @@ static void add_class_times(struct profile *interval, struct thread *thread, str
 }
 
 static struct site *add_hit(struct profile *interval, struct thread *thread, const struct hit *hit, double share,
-			    double thread_seconds)
+			    struct split split)
 {
-	double seconds = share * thread_seconds;
+	double seconds = share * split.sampled;
 	const struct location *location = &hit->location;
 	struct function *function = profile_function(interval, location->symbol->name, location->symbol->module);
 	struct site *site =
@@ -88,9 +90,10 @@ static struct site *add_hit(struct profile *interval, struct thread *thread, con
 	site->seconds += seconds;
 	add_to_code(rows, Q_SAMPLES, samples);
 	profile_add_to_thread(interval, thread, Q_SAMPLES, samples);
+	add_class_times(interval, thread, rows, hit->class, time);
+	time.bias_bound = seconds * split.unsampled_for_each;
 	add_to_code(rows, Q_CPU_TIME, time);
 	add_to_code(rows, Q_USER_TIME, time);
-	add_class_times(interval, thread, rows, hit->class, time);
 	return site;
 }
 
@@ -116,7 +119,7 @@ static void add_split(struct cpu_time *cpu_time, struct profile *interval, struc
 		double share = hit->seconds / samples->seconds;
 		struct sampled_time time = hit_time(hit, thread->id, share * split.sampled);
 
-		time.site = add_hit(interval, thread, hit, share, split.sampled);
+		time.site = add_hit(interval, thread, hit, share, split);
 		if (split.sampled > 0)
 			*ARRAY_PUSH(cpu_time->sampled) = time;
 	}

@@ -271,8 +271,17 @@ static struct walk begin_walk(struct unwinder *unwinder, struct address_spaces *
 	return walk;
 }
 
-/* The live stack is believed if it agrees with the known frames, and goes on from them with a call that fits. */
-static bool complete_from_live_stack(struct unwinder *unwinder, struct walk walk, struct unwound *unwound)
+struct long_stack {
+	struct unwound unwound;
+	enum call_kind call; /* into the known frames */
+};
+
+/*
+ * The live stack is believed if it agrees with the known frames, and goes on from them with a call that fits. Any call
+ * through a pointer would, so that is refused where a direct one has been seen. Returns the kind of the call.
+ */
+static enum call_kind complete_from_live_stack(struct unwinder *unwinder, struct walk walk, struct unwound *unwound,
+					       const struct long_stack *last)
 {
 	struct live_stack live = {.pid = walk.pid, .refused = unwinder->live_stacks_refused};
 	struct unwound whole = {0};
@@ -286,16 +295,17 @@ static bool complete_from_live_stack(struct unwinder *unwinder, struct walk walk
 	unwound->steps += whole.steps + (size_t)STEPS_FOR_A_READ * live.blocks_read;
 	if (!complete || whole.depth <= known || whole.depth == STACK_DEPTH_LIMIT ||
 	    memcmp(whole.symbols, unwound->symbols, known * sizeof(*whole.symbols)) != 0)
-		return false;
+		return CALL_NONE;
 	enum call_kind kind = call_before(&walk, walk.watched_address, &target);
-	if (kind == CALL_NONE || (kind == CALL_DIRECT && symbol_at(&walk, target) != whole.symbols[known - 1]))
-		return false;
+	if (kind == CALL_NONE || (kind == CALL_DIRECT && symbol_at(&walk, target) != whole.symbols[known - 1]) ||
+	    (kind == CALL_INDIRECT && last && last->call == CALL_DIRECT))
+		return CALL_NONE;
 	add_frame(unwound, &inferred_symbol, 0);
 	for (size_t i = known; i < whole.depth; i++) {
 		add_frame(unwound, whole.symbols[i], whole.addresses[i]);
 		unwound->frame_tops[unwound->depth - 1] = whole.frame_tops[i];
 	}
-	return true;
+	return kind;
 }
 
 /* Where the thread has since moved on, the last stack that began the same way at the same place stands in. */
@@ -305,18 +315,19 @@ static void complete_long_stack(struct unwinder *unwinder, const struct walk *st
 	size_t key_size = (unwound->depth + 2) * sizeof(*key);
 
 	memcpy(key + 2, unwound->symbols, unwound->depth * sizeof(*unwound->symbols));
-	unwound->complete = complete_from_live_stack(unwinder, *start, unwound);
+	struct long_stack *last = map_find(&unwinder->long_stacks, key, key_size);
+	enum call_kind call = complete_from_live_stack(unwinder, *start, unwound, last);
+
+	unwound->complete = call != CALL_NONE;
 	if (unwound->complete) {
 		if (map_count(&unwinder->long_stacks) >= LONG_STACK_LIMIT)
 			map_clear(&unwinder->long_stacks);
-		*(struct unwound *)map_obtain(&unwinder->long_stacks, key, key_size, sizeof(*unwound)) = *unwound;
-		return;
+		*(struct long_stack *)map_obtain(&unwinder->long_stacks, key, key_size, sizeof(*last)) =
+			(struct long_stack){*unwound, call};
+	} else if (last) {
+		memcpy(last->unwound.addresses, unwound->addresses, unwound->depth * sizeof(*unwound->addresses));
+		*unwound = last->unwound;
 	}
-	struct unwound *last = map_find(&unwinder->long_stacks, key, key_size);
-	if (!last)
-		return;
-	memcpy(last->addresses, unwound->addresses, unwound->depth * sizeof(*unwound->addresses));
-	*unwound = *last;
 }
 
 void unwinder_deinit(struct unwinder *unwinder)

@@ -46,7 +46,7 @@ struct frame_registers {
 /* Zeroed is ready. */
 struct unwinder {
 	bool live_stacks_refused; /* and not asked for again, since Yama logs each refusal */
-	struct map long_stacks;	  /* struct unwound: those that were last completed from the live process */
+	struct map long_stacks;	  /* struct long_stack: those that were last completed from the live process */
 	/* The registers in each frame of the latest stack, as far as it was followed. */
 	struct frame_registers trail[STACK_DEPTH_LIMIT];
 	size_t trail_length;

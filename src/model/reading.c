@@ -48,14 +48,28 @@ static bool never_advanced(const struct profile *profile, enum quantity quantity
 	return total && total->sum == 0 && (total->source == SOURCE_COUNTED || quantity == Q_THERMAL_THROTTLE_TIME);
 }
 
+static bool is_of_vectors(enum quantity quantity)
+{
+	return quantity == Q_VECTOR_INSTRUCTIONS || quantity == Q_VECTOR_ELEMENTS ||
+	       quantity == Q_VECTOR_LOAD_ELEMENTS || quantity == Q_FMA_ELEMENTS || quantity == Q_FLOPS;
+}
+
 /* A zero from the measured part of a row must not be scaled up over samples that show vector code. */
 static bool missed_vector_code(const struct tally *row, enum quantity quantity)
 {
-	bool of_vectors = quantity == Q_VECTOR_INSTRUCTIONS || quantity == Q_VECTOR_ELEMENTS ||
-			  quantity == Q_VECTOR_LOAD_ELEMENTS || quantity == Q_FMA_ELEMENTS || quantity == Q_FLOPS;
-
-	return of_vectors && tally_sum(row, quantity) == 0 && tally_sum(row, Q_VECTOR_INSTRUCTIONS) == 0 &&
+	return is_of_vectors(quantity) && tally_sum(row, quantity) == 0 && tally_sum(row, Q_VECTOR_INSTRUCTIONS) == 0 &&
 	       tally_sum(row, Q_VECTOR_TIME) > NOTABLE_VECTOR_SHARE * tally_sum(row, Q_USER_TIME);
+}
+
+/* Nor over time that nothing has seen, such as that of brief threads which do all the arithmetic. */
+static bool may_have_missed_arithmetic(const struct tally *row, enum quantity quantity, double coverage)
+{
+	const struct amount *sampled = tally_find(row, Q_VECTOR_TIME);
+	double seen = sampled ? fmax(coverage, sampled->covered / tally_sum(row, Q_USER_TIME)) : 1;
+
+	return is_of_vectors(quantity) && seen < 1 - NOTABLE_VECTOR_SHARE &&
+	       fmax(tally_sum(row, Q_FLOPS), tally_sum(row, quantity)) <
+		       NOTABLE_FLOAT_SHARE * tally_sum(row, Q_INSTRUCTIONS);
 }
 
 static bool missed_scalar_arithmetic(const struct tally *row, enum quantity quantity)
@@ -72,6 +86,8 @@ static const char *reason_to_withhold(const struct tally *row, enum quantity qua
 		return "too little evidence: its vector code was not measured";
 	if (coverage < COVERAGE_TO_TRUST && missed_scalar_arithmetic(row, quantity))
 		return "too little evidence: its floating-point code was not measured";
+	if (may_have_missed_arithmetic(row, quantity, coverage))
+		return "too little evidence: its unsampled time may hold all of its arithmetic";
 	return NULL;
 }
 

@@ -99,6 +99,14 @@ def test_callers_beyond_a_frame_larger_than_the_copy_are_marked_as_inferred(benc
 
 @only_x86
 @statistical
+def test_a_later_call_through_a_pointer_does_not_pass_for_the_caller_of_a_large_frame(bench):
+    _, stacks = measure(bench, "call_paths", "turns", 1.5)
+    with estimate():
+        assert share(stacks, "through_pointer;[inferred];big_frame") < share(stacks, "big;[inferred];big_frame") / 10
+
+
+@only_x86
+@statistical
 def test_frame_pointers_reach_past_a_frame_larger_than_the_copy(bench):
     _, stacks = measure(bench, "call_paths_framed", "big", 0.3)
     with estimate():

@@ -74,6 +74,16 @@ static void what_samples_do_not_cover_has_its_own_rows(void **state)
 	assert_rows(*state, 0.6, 0.3, 0.1);
 }
 
+static void a_functions_error_allows_for_the_time_that_had_no_samples(void **state)
+{
+	struct scene *scene = *state;
+
+	pass_interval(scene, 1, 0, 50);
+	const struct function *function = profile_function(scene->whole, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN);
+
+	assert_near(profile_value(scene->whole, &function->tally, Q_CPU_TIME).error, 0.9, 1e-6);
+}
+
 /* The timer runs on while a hypervisor has the CPU, but the kernel's run time does not. */
 static void samples_never_exceed_the_kernels_time(void **state)
 {
@@ -112,6 +122,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scene_test(what_samples_do_not_cover_has_its_own_rows),
+		scene_test(a_functions_error_allows_for_the_time_that_had_no_samples),
 		scene_test(samples_never_exceed_the_kernels_time),
 		scene_test(a_thread_that_runs_less_than_a_period_keeps_its_samples),
 		scene_test(a_late_tick_of_system_time_takes_nothing_that_was_sampled),

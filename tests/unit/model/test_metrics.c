@@ -171,6 +171,20 @@ static void unmeasured_vector_code_is_not_reported_as_none(UNUSED_STATE)
 	profile_destroy(profile);
 }
 
+static void unsampled_time_is_not_taken_to_lack_arithmetic(UNUSED_STATE)
+{
+	struct profile *profile = profile_with_user_time(3);
+	struct tally *total = &profile->total;
+
+	tally_add(total, Q_INSTRUCTIONS, (struct amount){1e9, 2.7, .source = SOURCE_ESTIMATED});
+	tally_add(total, Q_FLOPS, (struct amount){100, 2.7, .source = SOURCE_ESTIMATED});
+	tally_add(total, Q_VECTOR_TIME, (struct amount){.covered = 2.7, .source = SOURCE_SAMPLED});
+	assert_false(value_known(total_of(profile, METRIC_FLOP_COUNT)));
+	tally_add(total, Q_VECTOR_TIME, (struct amount){.covered = 0.3, .source = SOURCE_SAMPLED});
+	assert_true(value_known(total_of(profile, METRIC_FLOP_COUNT)));
+	profile_destroy(profile);
+}
+
 static void unmeasured_arithmetic_is_not_reported_as_none(UNUSED_STATE)
 {
 	struct profile *profile = profile_with_user_time(3);
@@ -301,6 +315,7 @@ int main(void)
 		cmocka_unit_test(bytes_per_flop_is_zero_without_flops_and_capped_with_few),
 		cmocka_unit_test(what_was_not_measured_has_a_reason),
 		cmocka_unit_test(unmeasured_vector_code_is_not_reported_as_none),
+		cmocka_unit_test(unsampled_time_is_not_taken_to_lack_arithmetic),
 		cmocka_unit_test(unmeasured_arithmetic_is_not_reported_as_none),
 		cmocka_unit_test(code_that_replay_missed_may_have_been_all_miss_time),
 		cmocka_unit_test(a_ratio_takes_the_weaker_source_and_both_errors),

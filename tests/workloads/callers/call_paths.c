@@ -97,6 +97,26 @@ FRAME big(void)
 	STAY();
 }
 
+FRAME through_pointer(void)
+{
+	static __typeof__(leaf) *volatile const callee = leaf;
+
+	callee(duration);
+	STAY();
+}
+
+FRAME turns(void)
+{
+	const int rounds = 25;
+
+	duration /= 2 * rounds;
+	for (int i = 0; i < rounds; i++) {
+		big();
+		through_pointer();
+	}
+	STAY();
+}
+
 FRAME handler(int number)
 {
 	(void)number;
@@ -203,7 +223,7 @@ int main(int count, char **words)
 	} scenarios[] = {{"split", split},	 {"recursion", recursion}, {"deep", deep},
 			 {"big", big},		 {"signal", signaled},	   {"clock", read_clock},
 			 {"callback", callback}, {"offspring", offspring}, {"crowd", crowd},
-			 {"team", team}};
+			 {"team", team},	 {"turns", turns}};
 
 	if (count != 3)
 		return 2;
