@@ -211,6 +211,15 @@ def test_reports_put_the_wait_that_matters_first(bench):
     assert '<section id="waits">' in page and "&lt;b&gt;store_lock" in page and "<b>store_lock" not in page
 
 
+def test_the_openmp_runtimes_own_calls_get_no_advice_to_batch_them(bench):
+    save_service(bench)
+    data = json.loads((bench.directory / "run.json").read_text())
+    data["kernel"][1] = row("system call", 0.25, "main", "serve", "[OpenMP barrier]", "munmap", call="munmap")
+    made_up.save(bench, "run.json", data)
+    again = json.loads(bench.run("pftop", "report", "run.json", "--format", "json").stdout)
+    assert {advice["cause"] for advice in again["advice"]} == {"lock_contention", "blocked", "page_faults"}
+
+
 def test_the_view_lists_waits_and_opens_their_stacks(bench):
     save_service(bench)
     terminal = Terminal(bench, 100, 30)

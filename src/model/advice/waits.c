@@ -110,7 +110,10 @@ static bool has_its_own_rules(const struct time_group *group)
 {
 	const struct time_place *place = &group->heaviest->place;
 
-	return is_openmp_wait(place->frames[place->depth - 1]->name);
+	for (size_t i = place->depth; i--;)
+		if (is_openmp_wait(place->frames[i]->name) || place->frames[i] == group->owner)
+			return is_openmp_wait(place->frames[i]->name);
+	return false;
 }
 
 /* A helper thread that sleeps or listens holds nothing up, so most waits matter only if the whole program is idle. */
@@ -212,7 +215,8 @@ void add_kernel_advice(struct advice_list *list, const struct profile *profile)
 		struct figure figure = figure_in_sentence(seconds, UNIT_SECONDS);
 
 		if (list->count == limit || elapsed < LEAST_SECONDS || group->amount.samples < LEAST_LOOKS ||
-		    !*group->owner->module || 100 * seconds.number < SHARE_WORTH_ADVICE * elapsed ||
+		    has_its_own_rules(group) || !*group->owner->module ||
+		    100 * seconds.number < SHARE_WORTH_ADVICE * elapsed ||
 		    !clearly_reaches(value_scale(seconds, 100 / cpu), SHARE_WORTH_ADVICE))
 			continue;
 		struct advice advice = (group->heaviest->place.kind == KERNEL_PAGE_FAULT
