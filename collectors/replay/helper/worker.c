@@ -41,7 +41,7 @@ static double carry_out(struct worker *worker, struct assignment assignment, dou
 	/* The helper works during the pause, so the target does not lose both. */
 	double seconds = fmax(used - metered, cost.paused) + cost.interrupted;
 
-	schedule_charge(&worker->schedule, assignment, seconds, began, clock_now());
+	schedule_charge(&worker->schedule, assignment, seconds, began);
 	return used;
 }
 

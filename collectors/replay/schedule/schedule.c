@@ -146,6 +146,7 @@ static struct assignment take_longest_unsampled(struct schedule *schedule, doubl
 	return assignment;
 }
 
+/* At most every other probe is aimed, since only the others tell how often each path is taken. */
 struct assignment schedule_pick(struct schedule *schedule, double now)
 {
 	struct assignment assignment = {0};
@@ -157,8 +158,9 @@ struct assignment schedule_pick(struct schedule *schedule, double now)
 	schedule->sampled_last = are_both_due ? !schedule->sampled_last : next_time_for(schedule, true, now) == now;
 	if (schedule->sampled_last)
 		return take_longest_unsampled(schedule, now);
-	if (schedule->spent_on_aims <= 0)
+	if (!schedule->aimed_last)
 		assignment = take_aim(schedule, now);
+	schedule->aimed_last = assignment.thread;
 	return assignment.thread ? assignment : take_longest_unprobed(schedule, now);
 }
 
@@ -168,20 +170,8 @@ void schedule_note_miss(struct assignment assignment)
 		assignment.thread->uncovered = assignment.span;
 }
 
-/*
- * Aims get at most half, since only the other probes tell how often each path is taken. One that waits in vain costs
- * the target little, but keeps those others waiting.
- */
-static void share_between_kinds(struct schedule *schedule, struct assignment assignment, double seconds, double elapsed)
-{
-	if (assignment.aim.address)
-		schedule->spent_on_aims += fmax(seconds, elapsed * spending_rate(schedule, false));
-	else
-		schedule->spent_on_aims = fmax(0, schedule->spent_on_aims) - seconds;
-}
-
 /* Random gaps keep the probes from falling into step with a program's own period. */
-void schedule_charge(struct schedule *schedule, struct assignment assignment, double seconds, double began, double now)
+void schedule_charge(struct schedule *schedule, struct assignment assignment, double seconds, double began)
 {
 	struct account *account = assignment.is_for_samples ? &schedule->samples : &schedule->probes;
 
@@ -189,6 +179,4 @@ void schedule_charge(struct schedule *schedule, struct assignment assignment, do
 	account->due = account->owed * INSTALMENT * (0.75 + erand48(schedule->random) / 2);
 	account->owed -= account->due;
 	account->charged_at = began;
-	if (!assignment.is_for_samples)
-		share_between_kinds(schedule, assignment, seconds, now - began);
 }

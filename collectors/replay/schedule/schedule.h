@@ -25,10 +25,9 @@ struct account {
 /* map_clear() of the threads releases it. */
 struct schedule {
 	double budget; /* a share of one core */
-	bool spare_core, sampled_last;
+	bool spare_core, aimed_last, sampled_last;
 	struct probe_hints hints;
 	unsigned aims_taken;
-	double spent_on_aims; /* beyond their share */
 	double listed_at, counted_at;
 	struct account probes, samples;
 	double total_share, sampled_share; /* of all candidates, and of those that want samples */
@@ -51,5 +50,5 @@ double schedule_next_time(const struct schedule *schedule, double now);
 struct assignment schedule_pick(struct schedule *schedule, double now);
 /* The next probe of the thread then stands for the time of this one too. */
 void schedule_note_miss(struct assignment assignment);
-/* For the seconds that work from `began` to `now` may have taken from the target. */
-void schedule_charge(struct schedule *schedule, struct assignment assignment, double seconds, double began, double now);
+/* For the seconds that work which began then may have taken from the target. */
+void schedule_charge(struct schedule *schedule, struct assignment assignment, double seconds, double began);

@@ -11,7 +11,6 @@
 
 struct simulation {
 	double budget_percent, cost;
-	double aims_cost, aims_wait;
 	struct candidates_packet list;
 	/* Results. */
 	double spent;
@@ -22,7 +21,7 @@ static struct simulation *simulation_of(size_t threads, double share, double nee
 {
 	struct simulation *simulation = allocate(sizeof(*simulation));
 
-	*simulation = (struct simulation){5, 2e-3, .list = {.hints.need = need, .count = threads}};
+	*simulation = (struct simulation){5, 2e-3, {.hints.need = need, .count = threads}};
 	for (size_t i = 0; i < threads; i++)
 		simulation->list.candidates[i] = (struct replay_candidate){{1, 1 + i, 0}, share};
 	return simulation;
@@ -45,12 +44,9 @@ static void simulate(struct simulation *simulation)
 			simulation->spans[assignment.thread->id.tid - 1] +=
 				assignment.aim.address ? 0 : assignment.span;
 			simulation->aimed += assignment.aim.address != 0;
-			double cost = assignment.aim.address ? simulation->aims_cost : simulation->cost;
-			double ended = now + cost + (assignment.aim.address ? simulation->aims_wait : 0);
-
-			simulation->spent += cost;
-			schedule_charge(&schedule, assignment, cost, now, ended);
-			now = ended;
+			simulation->spent += simulation->cost;
+			schedule_charge(&schedule, (struct assignment){0}, simulation->cost, now);
+			now += simulation->cost;
 		}
 		now = fmax(now, fmin(next_list, schedule_next_time(&schedule, now)));
 	}
@@ -101,31 +97,16 @@ static void threads_are_probed_in_proportion_to_their_time(UNUSED_STATE)
 	assert_near(simulation->spans[2], 0.25 * SECONDS, 0.5);
 }
 
-static double aims_for_each_other_probe(double cost, double wait)
+static void aims_take_at_most_every_other_probe(UNUSED_STATE)
 {
 	AUTO_FREE struct simulation *simulation = simulation_of(1, 1, 1);
 	struct probe_hints *hints = &simulation->list.hints;
 
-	simulation->aims_cost = cost;
-	simulation->aims_wait = wait;
 	for (; hints->aim_count < MOST_AIMS; hints->aim_count++)
 		hints->aims[hints->aim_count] = (struct aim){simulation->list.candidates[0].thread, 0x400000};
 	simulate(simulation);
+	assert_near(simulation->aimed, simulation->probes[0], 1);
 	assert_near(simulation->spans[0], SECONDS, 0.5);
-	return simulation->aimed / simulation->probes[0];
-}
-
-static void aims_take_half_of_the_budget(UNUSED_STATE)
-{
-	assert_near(aims_for_each_other_probe(2e-3, 0), 1, 0.01);
-	assert_near(aims_for_each_other_probe(0.5e-3, 0), 4, 0.05);
-	assert_near(aims_for_each_other_probe(8e-3, 0), 0.25, 0.01);
-}
-
-/* Probes may spend 3.5% of that tenth of a second. */
-static void an_aim_that_waits_pays_for_the_time(UNUSED_STATE)
-{
-	assert_near(aims_for_each_other_probe(0, 0.1), 2e-3 / (0.035 * 0.1), 0.01);
 }
 
 static void one_costly_probe_leaves_no_long_gap(UNUSED_STATE)
@@ -135,7 +116,7 @@ static void one_costly_probe_leaves_no_long_gap(UNUSED_STATE)
 
 	schedule_init(&schedule, 5, 1);
 	schedule_set_candidates(&schedule, &simulation->list, START);
-	schedule_charge(&schedule, (struct assignment){0}, 20e-3, START, START);
+	schedule_charge(&schedule, (struct assignment){0}, 20e-3, START);
 	/* Paid at once, it would take 0.4 s. */
 	assert_near(schedule_next_time(&schedule, START) - START, 0.15, 0.1);
 	map_clear(&schedule.threads);
@@ -173,8 +154,7 @@ int main(void)
 		cmocka_unit_test(narrow_errors_cost_a_fifth_of_the_budget),
 		cmocka_unit_test(a_target_that_seldom_runs_loses_no_greater_share),
 		cmocka_unit_test(threads_are_probed_in_proportion_to_their_time),
-		cmocka_unit_test(aims_take_half_of_the_budget),
-		cmocka_unit_test(an_aim_that_waits_pays_for_the_time),
+		cmocka_unit_test(aims_take_at_most_every_other_probe),
 		cmocka_unit_test(one_costly_probe_leaves_no_long_gap),
 		cmocka_unit_test(a_stale_list_stops_the_probes),
 		cmocka_unit_test(threads_that_wait_for_each_other_still_hold_their_cpus),
