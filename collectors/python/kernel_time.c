@@ -39,13 +39,14 @@ static void charge(struct function *row, struct time_amount time)
 	tally_add(&row->python->tally, Q_SYSTEM_TIME, seconds);
 }
 
+/* A glimpse lacks the native frames between Python's. */
 static bool begins_with(const struct time_place *place, const struct time_place *start)
 {
-	bool same = place->depth >= start->depth;
+	size_t matched = 0;
 
-	for (size_t i = 0; same && i < start->depth; i++)
-		same = !strcmp(place->frames[i]->name, start->frames[i]->name);
-	return same;
+	for (size_t i = 0; i < place->depth && matched < start->depth; i++)
+		matched += !strcmp(place->frames[i]->name, start->frames[matched]->name);
+	return matched == start->depth;
 }
 
 static double seconds_below(const struct stack_times *times, const struct time_place *start)
@@ -126,8 +127,10 @@ static void complete_table(const struct python_symbols *symbols, const struct st
 	MAP_FOR_EACH (struct stack_time, row, &interval->kernel.rows) {
 		double taken = doubtful_seconds(symbols, in_gaps, row) * (1 - left / doubtful);
 
-		if (taken > 0)
-			charge_owner(interval, &row->place, (struct amount){-taken, .source = SOURCE_SAMPLED});
+		if (!(taken > 0))
+			continue;
+		charge_owner(interval, &row->place, (struct amount){-taken, .source = SOURCE_SAMPLED});
+		row->amount.counted_seconds *= 1 - taken / row->amount.seconds;
 		row->amount.seconds -= taken;
 	}
 }

@@ -10,7 +10,8 @@
 #define BUSY_SHARE 0.02
 
 struct forker {
-	pid_t tid, child; /* whose end is awaited; or 0 */
+	pid_t tid;
+	pid_t watched, newest; /* children: as of the last scan, and since; or 0 */
 	unsigned ended_children;
 	int event; /* or -1 */
 };
@@ -21,7 +22,7 @@ void forkers_note_fork(struct map *forkers, pid_t parent, pid_t child)
 
 	if (!forker->tid)
 		*forker = (struct forker){parent, .event = -1};
-	forker->child = forker->child ?: child;
+	forker->newest = child;
 }
 
 static const struct task *find_living(const struct tasks *tasks, pid_t tid)
@@ -35,6 +36,17 @@ static void forget(struct map *forkers, struct forker *forker)
 {
 	cleanup_close(&forker->event);
 	map_remove(forkers, forker);
+}
+
+/* One child a scan is enough to show the habit. */
+static void count_ended_children(struct forker *forker, const struct tasks *tasks)
+{
+	bool has_ended = forker->watched && !find_living(tasks, forker->watched);
+
+	forker->ended_children += has_ended;
+	if (has_ended || forker->newest)
+		forker->watched = forker->newest;
+	forker->newest = 0;
 }
 
 static void keep_own_timers(struct forker *forker)
@@ -55,10 +67,7 @@ void forkers_update(struct map *forkers, const struct tasks *tasks)
 			forget(forkers, forker);
 			continue;
 		}
-		if (forker->child && !find_living(tasks, forker->child)) {
-			forker->child = 0;
-			forker->ended_children++;
-		}
+		count_ended_children(forker, tasks);
 		if (forker->event < 0 && forker->ended_children >= ENDED_CHILDREN &&
 		    task->recent_user_share > BUSY_SHARE && !task_runs_in_short_slices(tasks, task))
 			keep_own_timers(forker);

@@ -13,6 +13,7 @@
 #define WORDS_IN_A_STEP 64
 #define STEPS_FOR_A_READ 8
 #define LONG_STACK_LIMIT 256
+#define REFUSED_IN_A_ROW 30
 #define FRAME_GROWTH_LIMIT (64 << 10)
 #define HIGHEST_CODE_ADDRESS (UINT64_C(1) << 47)
 
@@ -273,15 +274,15 @@ static struct walk begin_walk(struct unwinder *unwinder, struct address_spaces *
 
 struct long_stack {
 	struct unwound unwound;
-	enum call_kind call; /* into the known frames */
+	unsigned refusals_left; /* of calls through a pointer, after a direct one */
 };
 
 /*
  * The live stack is believed if it agrees with the known frames, and goes on from them with a call that fits. Any call
- * through a pointer would, so that is refused where a direct one has been seen. Returns the kind of the call.
+ * through a pointer would, so that is refused for a while after a direct one. Returns the kind of the call.
  */
 static enum call_kind complete_from_live_stack(struct unwinder *unwinder, struct walk walk, struct unwound *unwound,
-					       const struct long_stack *last)
+					       struct long_stack *last)
 {
 	struct live_stack live = {.pid = walk.pid, .refused = unwinder->live_stacks_refused};
 	struct unwound whole = {0};
@@ -297,9 +298,12 @@ static enum call_kind complete_from_live_stack(struct unwinder *unwinder, struct
 	    memcmp(whole.symbols, unwound->symbols, known * sizeof(*whole.symbols)) != 0)
 		return CALL_NONE;
 	enum call_kind kind = call_before(&walk, walk.watched_address, &target);
-	if (kind == CALL_NONE || (kind == CALL_DIRECT && symbol_at(&walk, target) != whole.symbols[known - 1]) ||
-	    (kind == CALL_INDIRECT && last && last->call == CALL_DIRECT))
+	if (kind == CALL_NONE || (kind == CALL_DIRECT && symbol_at(&walk, target) != whole.symbols[known - 1]))
 		return CALL_NONE;
+	if (kind == CALL_INDIRECT && last && last->refusals_left) {
+		last->refusals_left--;
+		return CALL_NONE;
+	}
 	add_frame(unwound, &inferred_symbol, 0);
 	for (size_t i = known; i < whole.depth; i++) {
 		add_frame(unwound, whole.symbols[i], whole.addresses[i]);
@@ -323,7 +327,7 @@ static void complete_long_stack(struct unwinder *unwinder, const struct walk *st
 		if (map_count(&unwinder->long_stacks) >= LONG_STACK_LIMIT)
 			map_clear(&unwinder->long_stacks);
 		*(struct long_stack *)map_obtain(&unwinder->long_stacks, key, key_size, sizeof(*last)) =
-			(struct long_stack){*unwound, call};
+			(struct long_stack){*unwound, call == CALL_DIRECT ? REFUSED_IN_A_ROW : 0};
 	} else if (last) {
 		memcpy(last->unwound.addresses, unwound->addresses, unwound->depth * sizeof(*unwound->addresses));
 		*unwound = last->unwound;

@@ -2,6 +2,7 @@
 
 #include "procfs/process_memory.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -104,14 +105,24 @@ static char *name_of_word(struct address_spaces *spaces, pid_t pid, const struct
 	return offset < sizeof(pthread_mutex_t) ? string_copy(name) : string_format("%s+0x%" PRIx64, name, offset);
 }
 
+/* A forked worker has the frames of whoever made the pool above its own. A line lies between any two functions. */
+static bool fetches_a_python_task(const struct unwound *stack, size_t frame)
+{
+	return frame >= 2 && !fnmatch("?(_process_)worker", stack->symbols[frame]->name, FNM_EXTMATCH) &&
+	       !fnmatch("*Queue.get", stack->symbols[frame - 2]->name, 0);
+}
+
 /* A thread with none of the program's code on its stack is one that a library keeps in reserve. */
 static bool has_no_work(const struct wait *wait, const struct unwound *stack)
 {
 	if (stack->openmp.wait)
 		return stack->openmp.wait == OPENMP_IDLE;
-	for (size_t i = 0; i < stack->depth; i++)
+	for (size_t i = 0; i < stack->depth; i++) {
 		if (frame_can_own_time(stack->symbols[i]->name, stack->symbols[i]->module))
 			return false;
+		if (fetches_a_python_task(stack, i))
+			return wait->target.kind != WAIT_GIL;
+	}
 	return stack->complete && wait->for_work && !time_kind_info(wait->target.kind)->never_idle;
 }
 

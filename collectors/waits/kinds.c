@@ -167,6 +167,17 @@ static bool is_named_for_locking(const char *name)
 	return false;
 }
 
+/* Each thread waits for it on a condition of its own. */
+static bool is_at_a_java_monitor(const struct unwound *stack)
+{
+	static const char entering[] = "ObjectMonitor::enter";
+
+	for (size_t frame = 0; frame < stack->depth && frame < FRAMES_SEARCHED; frame++)
+		if (!strncasecmp(stack->symbols[frame]->name, entering, strlen(entering)))
+			return true;
+	return false;
+}
+
 static enum time_kind kind_by_frames(const struct unwound *stack, enum time_kind by_call)
 {
 	size_t depth = stack->depth < FRAMES_SEARCHED ? stack->depth : FRAMES_SEARCHED;
@@ -202,10 +213,13 @@ void wait_refine(struct wait *wait, const struct unwound *stack)
 	bool for_team = stack->openmp.wait == OPENMP_BARRIER || stack->openmp.wait == OPENMP_IDLE;
 	if (stack->openmp.wait && wait->word)
 		wait->target.kind = for_team ? WAIT_CONDITION : WAIT_LOCK;
+	bool at_monitor = is_at_a_java_monitor(stack);
+	if (at_monitor)
+		wait->target.kind = WAIT_LOCK;
 	/* The descriptor that wakes it is not the lock. */
 	if (wait->target.kind == WAIT_LOCK && by_call == WAIT_CONDITION)
 		*wait->target.object = '\0';
-	if (wait->target.kind == WAIT_CHILD || wait->target.kind == WAIT_GIL || for_team)
+	if (wait->target.kind == WAIT_CHILD || wait->target.kind == WAIT_GIL || for_team || at_monitor)
 		wait->word = 0;
 	wait->for_work &= wait->target.kind != WAIT_SLEEP && wait->target.kind != WAIT_CHILD;
 }

@@ -10,7 +10,8 @@
 /* Patterns are those of the shell's extglob. GCC records -march=native as a name and a hundred other flags. */
 static const char bearing_on_speed[] =
 	"-@(march=*|mavx?(2|512f)|mprefer-vector-width=*|f?(no-)@(fast-math|math-errno|trapping-math|"
-	"associative-math|unsafe-math-optimizations|?(tree-)?(loop-)vectorize)|fopenmp?(-simd|=*)|fveclib=*)";
+	"finite-math-only|signed-zeros|associative-math|unsafe-math-optimizations|?(tree-)?(loop-)vectorize)|fopenmp?(-"
+	"simd|=*)|fveclib=*)";
 static const char without_avx[] = "-march=@(x86-64?(-v2)|k8*|opteron*|nocona|core2|corei7|nehalem|westmere|amdfam10)";
 
 static bool matches(const char *pattern, const char *flag)
@@ -115,6 +116,8 @@ bool build_has(const struct build_flags *flags, const char *flag)
 		{"-fno-math-errno", "-@(Ofast|ffast-math|fno-math-errno)", COMPILER_GFORTRAN},
 		{"-fno-trapping-math", "-@(Ofast|ffast-math|funsafe-math-optimizations|fno-trapping-math)",
 		 COMPILER_CLANG},
+		{"-ffinite-math-only", "-@(Ofast|ffast-math|ffinite-math-only)"},
+		{"-fno-signed-zeros", "-@(Ofast|ffast-math|funsafe-math-optimizations|fno-signed-zeros)"},
 		{"-fopenmp-simd", "-fopenmp*"},
 		{"-fveclib=libmvec", "-fveclib=!(none)"},
 	};

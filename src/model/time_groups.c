@@ -4,9 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_idle(struct time_amount amount)
+{
+	return amount.idle_seconds > amount.seconds / 2;
+}
+
 bool time_group_is_idle(const struct time_group *group)
 {
-	return group->amount.idle_seconds > group->amount.seconds / 2;
+	return is_idle(group->amount);
 }
 
 int time_group_compare(const void *first, const void *second)
@@ -44,7 +49,8 @@ struct time_groups time_groups_of(const struct stack_times *times, enum time_gro
 		bool named_lock = place->kind == WAIT_LOCK && *place->object && strncmp(place->object, "0x", 2) != 0;
 		bool fine = grouping == BY_FUNCTION_AND_OBJECT;
 		const void *key[] = {time_kind_info(place->kind), fine || !named_lock ? owner : NULL,
-				     fine ? place->call : NULL, fine || named_lock ? place->object : NULL};
+				     fine ? place->call : NULL, fine || named_lock ? place->object : NULL,
+				     (void *)(uintptr_t)is_idle(row->amount)};
 		size_t *position = map_obtain(&positions, key, sizeof(key), sizeof(*position));
 		struct time_group *group =
 			*position && groups.items ? &groups.items[*position - 1] : ARRAY_PUSH(groups);
@@ -63,7 +69,7 @@ bool time_group_holds(const struct time_group *group, const struct stack_time *r
 	const struct time_place *own = &group->heaviest->place, *place = &row->place;
 
 	return place->kind == own->kind && place->call == own->call && place->object == own->object &&
-	       time_place_owner(place) == group->owner;
+	       time_place_owner(place) == group->owner && is_idle(row->amount) == time_group_is_idle(group);
 }
 
 char *time_group_subject(const struct time_group *group)

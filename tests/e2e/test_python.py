@@ -2,7 +2,6 @@
 import errno
 import json
 import os
-import os
 import pathlib
 import re
 import shutil
@@ -120,6 +119,15 @@ def test_a_pools_only_thread_is_idle_between_brief_tasks(bench):
     assert all(row.get("idle_seconds") == pytest.approx(row["seconds"]) for row in waits)
     with estimate():
         assert sum(row["seconds"] for row in waits) > 0.5
+
+
+@statistical
+def test_a_pools_processes_are_idle_though_they_queue_at_a_lock(bench):
+    snapshot = bench.measure("--no-replay", "--", DEBIANS, "-c", "import multiprocessing, time\n"
+                             "with multiprocessing.Pool(3): time.sleep(1.5)")
+    at_lock = [row for row in snapshot.data["waits"] if row["kind"] == "lock"]
+    with estimate():
+        assert sum(row.get("idle_seconds", 0) for row in at_lock) > max(1, sum(row["seconds"] for row in at_lock) * 0.9)
 
 
 @statistical

@@ -220,6 +220,16 @@ def test_the_openmp_runtimes_own_calls_get_no_advice_to_batch_them(bench):
     assert {advice["cause"] for advice in again["advice"]} == {"lock_contention", "blocked", "page_faults"}
 
 
+def test_an_event_loops_wait_has_no_gain_as_it_may_be_for_work(bench):
+    save_service(bench)
+    data = json.loads((bench.directory / "run.json").read_text())
+    data["waits"] = [row("network", 6, "main", "serve", call="epoll_wait", object="TCP")]
+    made_up.save(bench, "run.json", data)
+    again = json.loads(bench.run("pftop", "report", "run.json", "--format", "json").stdout)
+    (advice,) = [advice for advice in again["advice"] if advice["cause"] == "blocked"]
+    assert advice.get("gain", {}).get("value") is None and "unless it is only waiting for work" in str(advice)
+
+
 def test_the_view_lists_waits_and_opens_their_stacks(bench):
     save_service(bench)
     terminal = Terminal(bench, 100, 30)

@@ -262,10 +262,12 @@ static struct suspect blame_sum(const struct iteration *it)
 		snprintf(advice.finding, sizeof(advice.finding), "%s",
 			 is_extreme ? "a minimum or maximum must be sought in order, one element at a time"
 				    : "a sum must be added in order, one term at a time");
+	bool has_finite = build_has(flags, "-ffinite-math-only"), has_no_signs = build_has(flags, "-fno-signed-zeros");
+
 	/* Clang keeps the order of comparisons that might meet a NaN, whatever a pragma says. */
-	if (is_extreme && flags->compiler == COMPILER_CLANG && !build_has(flags, "-ffast-math")) {
-		snprintf(advice.remedy, sizeof(advice.remedy),
-			 "if it meets no NaN or infinity, build it with -ffinite-math-only -fno-signed-zeros");
+	if (is_extreme && flags->compiler == COMPILER_CLANG && !(has_finite && has_no_signs)) {
+		snprintf(advice.remedy, sizeof(advice.remedy), "if it meets no NaN or infinity, build it with%s%s",
+			 has_finite ? "" : " -ffinite-math-only", has_no_signs ? "" : " -fno-signed-zeros");
 		suggest_flags(&advice, " ", flags, "-O3 -march=native");
 	} else {
 		suggest_vectors(&advice, it);

@@ -5,6 +5,7 @@
 #include "model/parallel.h"
 #include "model/time_groups.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,13 @@ static struct value gain_of_wait(const struct profile *profile, const struct tim
 	return gain;
 }
 
+/* An event loop waits in the same way for an answer as for its next request. */
+static bool may_wait_for_work(const struct time_group *group)
+{
+	return !fnmatch("@(?(p)poll|?(p)select*|epoll_*|accept*)", group->heaviest->place.call, FNM_EXTMATCH) &&
+	       group->heaviest->place.kind != WAIT_SLEEP && !time_kind_info(group->heaviest->place.kind)->never_idle;
+}
+
 static struct advice advise_on_wait(const struct profile *profile, const struct time_group *group, double busy_seconds,
 				    const char *preamble)
 {
@@ -102,7 +110,11 @@ static struct advice advise_on_wait(const struct profile *profile, const struct 
 	advice.function = *group->owner->module ? group->owner : NULL;
 	advice.line = time_place_line(&group->heaviest->place);
 	advice.is_about_a_call = true;
-	advice.gain = gain_of_wait(profile, group, busy_seconds);
+	if (may_wait_for_work(group))
+		snprintf(advice.remedy, sizeof(advice.remedy), "unless it is only waiting for work, %s",
+			 time_kind_info(kind)->remedy);
+	else
+		advice.gain = gain_of_wait(profile, group, busy_seconds);
 	return advice;
 }
 
@@ -123,6 +135,7 @@ static bool is_worth_advice(const struct time_group *group, double busy_seconds,
 	struct value percent = value_scale(time_amount_value(group->amount), 100 / busy_seconds);
 
 	if (time_group_is_idle(group) || has_its_own_rules(group) || !*group->owner->module ||
+	    (!frame_can_own_time(group->owner->name, group->owner->module) && !time_kind_info(kind)->never_idle) ||
 	    (group->amount.samples < LEAST_LOOKS && group->amount.seconds < LEAST_SECONDS))
 		return false;
 	if (kind == WAIT_LOCK || kind == WAIT_GIL)

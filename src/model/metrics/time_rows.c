@@ -60,7 +60,7 @@ static uint64_t key_of(const struct time_row *row)
 {
 	const struct time_place *place = row->group.heaviest ? &row->group.heaviest->place : NULL;
 	const char *const texts[] = {row->kind, place ? place->call : "", place ? place->object : ""};
-	uint64_t key = 1;
+	uint64_t key = 1 + time_group_is_idle(&row->group);
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		for (const char *at = texts[i]; *at; at++)

@@ -143,6 +143,24 @@ static void a_wait_for_a_child_is_idle_only_in_a_wrapper(UNUSED_STATE)
 	assert_near(idle_seconds_of(WAIT_CHILD, true, one_wait), 0, 0);
 }
 
+static void idle_threads_do_not_hide_a_wait_in_the_same_function(UNUSED_STATE)
+{
+	struct stack_times times = {0};
+
+	for (int idle = 0; idle < 2; idle++) {
+		const struct function *frames[] = {stack_times_function(&times, idle ? "janitor" : "main", "app"),
+						   stack_times_function(&times, "nap", "app")};
+
+		stack_times_add(&times, (struct time_place){WAIT_SLEEP, "nanosleep", "", frames, 2},
+				(struct time_amount){idle ? 6 : 3, .idle_seconds = idle * 6});
+	}
+	struct time_groups groups = time_groups_of(&times, BY_REMEDY);
+	assert_false(time_group_is_idle(&groups.items[0]));
+	assert_near(groups.items[0].amount.seconds, 3, 0);
+	free(groups.items);
+	stack_times_deinit(&times);
+}
+
 static void calls_that_were_counted_part_of_the_time_are_scaled_up(UNUSED_STATE)
 {
 	assert_near(time_amount_calls((struct time_amount){4, .calls = 600, .counted_seconds = 3}), 800, 1e-9);
@@ -185,6 +203,7 @@ static void the_callers_tell_what_a_futex_is(UNUSED_STATE)
 	assert_int_equal(kind_under("sem_wait", "LWLockAcquire"), WAIT_LOCK);
 	assert_int_equal(kind_under("syscall", "take_mutex"), WAIT_LOCK);
 	assert_int_equal(kind_under("pthread_cond_wait", "with_lock"), WAIT_CONDITION);
+	assert_int_equal(kind_under("pthread_cond_wait", "ObjectMonitor::EnterI(JavaThread*)"), WAIT_LOCK);
 	assert_int_equal(kind_under("sem_clockwait", "read_block"), WAIT_CONDITION);
 	assert_int_equal(kind_under("syscall", "await(std::unique_lock<std::mutex>&)"), WAIT_CONDITION);
 	assert_int_equal(kind_under("__pthread_clockjoin_ex", "main"), WAIT_CHILD);
@@ -229,6 +248,7 @@ int main(void)
 		cmocka_unit_test(a_busy_pool_is_idle_but_a_crowd_at_a_lock_is_not),
 		cmocka_unit_test(a_thread_that_sleeps_while_others_work_is_idle),
 		cmocka_unit_test(a_wait_for_a_child_is_idle_only_in_a_wrapper),
+		cmocka_unit_test(idle_threads_do_not_hide_a_wait_in_the_same_function),
 		cmocka_unit_test(calls_that_were_counted_part_of_the_time_are_scaled_up),
 		cmocka_unit_test(python_answers_for_code_with_no_name_and_for_its_own_threads),
 		cmocka_unit_test(many_objects_are_folded_and_keep_their_function_and_total),

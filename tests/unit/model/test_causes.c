@@ -232,6 +232,8 @@ static void a_sum_whose_partial_results_are_used_is_not_reordered(UNUSED_STATE)
 	assert_advice(least, "dependency_chain", VECTOR_GAIN, "minimum or maximum");
 	least.flags = CLANG;
 	assert_advice(least, "dependency_chain", VECTOR_GAIN, "with -ffinite-math-only -fno-signed-zeros.");
+	least.flags = CLANG " -O3 -march=native -ffinite-math-only";
+	assert_advice(least, "dependency_chain", VECTOR_GAIN, "with -fno-signed-zeros.");
 	least.facts[FACT_PARTIAL_SUM_USES] = 1; /* to find its index */
 	assert_silent(least);
 	least.facts[FACT_UNIT_STORES] = 1;

@@ -4,6 +4,7 @@ Prints the CPU seconds of those. Usage: spawns.py SECONDS
 """
 import os
 import sys
+import threading
 import time
 
 
@@ -18,6 +19,7 @@ def first():
     return work(0.006)
 
 
+threading.Thread(target=time.sleep, args=[600], daemon=True).start()  # a first child that stays
 spent = 0
 while time.thread_time() < float(sys.argv[1]):
     os.system("")
