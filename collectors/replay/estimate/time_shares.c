@@ -227,11 +227,13 @@ static void count_try(const struct kept_stretch *kept)
 	kept->main_function->own_speeds += !kept->stretch.aimed && has_own_speed(&kept->stretch);
 }
 
-/* Where induction nearly always fails, its rare answer is mostly that of a loop that started again unseen. */
+/* Where induction mostly fails, a rare or lone answer is often that of a loop that started again unseen. */
 static bool is_a_fluke(const struct kept_stretch *kept)
 {
+	unsigned tries = kept->main_function->tries, speeds = kept->main_function->own_speeds;
+
 	return kept->stretch.kind == STRETCH_INDUCED && !kept->stretch.aimed &&
-	       kept->main_function->tries > 10 * kept->main_function->own_speeds;
+	       (tries > 10 * speeds || (speeds == 1 && tries >= TRACES_WANTED));
 }
 
 static void set_time(struct evidence *evidence, struct kept_stretch *kept)

@@ -38,6 +38,25 @@ static void a_rare_speed_by_induction_is_not_believed(void **state)
 	assert_within(of_function(scene->run, SLOW, Q_INSTRUCTIONS), 0.5 * 2e9, 1e-5);
 }
 
+static void a_lone_speed_by_induction_waits_for_a_second(void **state)
+{
+	struct scene *scene = *state;
+
+	for (int function = FAST; function <= SLOW; function++) {
+		const struct part part = part_of(scene, function, 1, 1);
+		struct stretch stretch = window_of(scene, first);
+
+		stretch.kind = STRETCH_INDUCED;
+		add(scene, function == FAST ? 1 : 2, stretch, &part, 1);
+		stretch.kind = STRETCH_TRACE;
+		add(scene, 3, stretch, &part, 1);
+		sample(scene, first, function, 0.5);
+	}
+	end_interval(scene);
+	assert_false(value_known(of_function(scene->run, FAST, Q_INSTRUCTIONS)));
+	assert_true(value_known(of_function(scene->run, SLOW, Q_INSTRUCTIONS)));
+}
+
 static void functions_that_alternate_within_a_window_keep_their_own_counts(void **state)
 {
 	struct scene *scene = *state;
@@ -425,6 +444,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		in_a_scene(windows_that_fail_in_one_function_do_not_bias_the_sum),
 		in_a_scene(a_rare_speed_by_induction_is_not_believed),
+		in_a_scene(a_lone_speed_by_induction_waits_for_a_second),
 		in_a_scene(functions_that_alternate_within_a_window_keep_their_own_counts),
 		in_a_scene(time_with_no_stretch_is_unknown_and_is_settled_when_one_comes),
 		in_a_scene(traces_give_the_mix_but_no_speed),
