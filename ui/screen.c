@@ -1,6 +1,7 @@
 #include "ui/screen.h"
 
 #include "base/clock.h"
+#include "base/terminal_modes.h"
 #include "ui/frame.h"
 #include "ui/terminal/terminal.h"
 
@@ -37,10 +38,10 @@ static void draw(struct screen *screen)
 
 bool screen_possible(void)
 {
-	AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+	AUTO_CLOSE int terminal = terminal_open_in_foreground();
 	const char *type = getenv("TERM");
 
-	return terminal >= 0 && tcgetpgrp(terminal) == getpgrp() && type && *type && strcmp(type, "dumb") != 0;
+	return terminal >= 0 && type && *type && strcmp(type, "dumb") != 0;
 }
 
 static void wake_for(const struct screen *screen, int descriptor)

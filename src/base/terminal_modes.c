@@ -1,6 +1,19 @@
 #include "base/terminal_modes.h"
 
+#include "base/memory.h"
+
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
+
+int terminal_open_in_foreground(void)
+{
+	int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+
+	if (tcgetpgrp(terminal) != getpgrp())
+		close_and_forget(&terminal);
+	return terminal;
+}
 
 bool terminal_modes_equal(const struct termios *a, const struct termios *b)
 {

@@ -3,6 +3,9 @@
 #include <stdbool.h>
 #include <termios.h>
 
+/* The controlling terminal; -1 if there is none, or if this job is in its background. */
+int terminal_open_in_foreground(void);
+
 bool terminal_modes_equal(const struct termios *a, const struct termios *b);
 /* Puts `before` back, unless someone else, such as a shell, has set the modes since they became `after`. */
 void terminal_modes_undo(int terminal, const struct termios *before, const struct termios *after);

@@ -1,35 +1,26 @@
 #include "commands/launched.h"
 
 #include "base/memory.h"
+#include "base/terminal_modes.h"
 #include "procfs/thread_stat.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static int open_terminal_in_foreground(void)
-{
-	int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-
-	if (tcgetpgrp(terminal) != getpgrp())
-		close_and_forget(&terminal);
-	return terminal;
-}
 
 /* A shell does so after a command that was killed, but it will see pftop exit. */
 static void mend_terminal(const struct launched *launched)
 {
 	if (!launched->has_terminal || !WIFSIGNALED(launched->launcher.launch.wait_status))
 		return;
-	AUTO_CLOSE int terminal = open_terminal_in_foreground();
+	AUTO_CLOSE int terminal = terminal_open_in_foreground();
 
 	tcsetattr(terminal, TCSANOW, &launched->first_modes);
 }
 
 bool launched_prepare(struct launched *launched, bool behind_screen, struct error *error)
 {
-	int terminal = behind_screen || inherited_output_is_piped() ? -1 : open_terminal_in_foreground();
+	int terminal = behind_screen || inherited_output_is_piped() ? -1 : terminal_open_in_foreground();
 
 	launched->has_terminal = !tcgetattr(terminal, &launched->first_modes);
 	cleanup_close(&terminal);

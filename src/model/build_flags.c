@@ -10,8 +10,8 @@
 /* Patterns are those of the shell's extglob. GCC records -march=native as a name and a hundred other flags. */
 static const char bearing_on_speed[] =
 	"-@(march=*|mavx?(2|512f)|mprefer-vector-width=*|f?(no-)@(fast-math|math-errno|trapping-math|"
-	"finite-math-only|signed-zeros|associative-math|unsafe-math-optimizations|?(tree-)?(loop-)vectorize)|fopenmp?(-"
-	"simd|=*)|fveclib=*)";
+	"finite-math-only|signed-zeros|associative-math|unsafe-math-optimizations|?(tree-)?(loop-)vectorize)|"
+	"fopenmp?(-simd|=*)|fveclib=*)";
 static const char without_avx[] = "-march=@(x86-64?(-v2)|k8*|opteron*|nocona|core2|corei7|nehalem|westmere|amdfam10)";
 
 static bool matches(const char *pattern, const char *flag)

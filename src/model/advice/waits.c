@@ -196,14 +196,11 @@ static struct advice advise_on_calls(const struct time_group *group, const char 
 {
 	const struct stack_time *heaviest = group->heaviest;
 	const char *call = heaviest->place.call;
-	double calls = time_amount_calls(heaviest->amount);
+	double calls = time_amount_calls(heaviest->amount), all_calls = time_amount_calls(group->amount);
 	bool bulk = calls > 0 && heaviest->amount.seconds > SHORT_CALL_SECONDS * calls;
 	bool maps =
 		!strcmp(call, "munmap") || !strcmp(call, "mmap") || !strcmp(call, "brk") || !strcmp(call, "madvise");
-	AUTO_FREE char *rate =
-		time_amount_calls(group->amount) > 0
-			? string_format(", about %.0f a second,", time_amount_calls(group->amount) / elapsed)
-			: NULL;
+	AUTO_FREE char *rate = all_calls > 0 ? string_format(", about %.0f a second,", all_calls / elapsed) : NULL;
 	struct advice advice = advise("kernel", "system_calls",
 				      bulk   ? "each call moves much data, so move less, or map the file"
 				      : maps ? time_kind_info(KERNEL_PAGE_FAULT)->remedy

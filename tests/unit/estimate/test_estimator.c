@@ -19,20 +19,25 @@ static void windows_that_fail_in_one_function_do_not_bias_the_sum(void **state)
 	assert_near(known(of_function(scene->run, SLOW, Q_FLOPS)).number, 0, 0);
 }
 
+/* Half a second in a function, with so many probes that got a speed by induction and so many that got none. */
+static void probe_by_induction(struct scene *scene, int function, int timed, int untimed)
+{
+	const struct part part = part_of(scene, function, 1, 1);
+	struct stretch stretch = window_of(scene, first);
+
+	stretch.kind = STRETCH_INDUCED;
+	add(scene, timed, stretch, &part, 1);
+	stretch.kind = STRETCH_TRACE;
+	add(scene, untimed, stretch, &part, 1);
+	sample(scene, first, function, 0.5);
+}
+
 static void a_rare_speed_by_induction_is_not_believed(void **state)
 {
 	struct scene *scene = *state;
 
-	for (int function = FAST; function <= SLOW; function++) {
-		const struct part part = part_of(scene, function, 1, 1);
-		struct stretch stretch = window_of(scene, first);
-
-		stretch.kind = STRETCH_INDUCED;
-		add(scene, function == FAST ? 3 : 20, stretch, &part, 1);
-		stretch.kind = STRETCH_TRACE;
-		add(scene, 40, stretch, &part, 1);
-		sample(scene, first, function, 0.5);
-	}
+	probe_by_induction(scene, FAST, 3, 40);
+	probe_by_induction(scene, SLOW, 20, 40);
 	end_interval(scene);
 	assert_false(value_known(of_function(scene->run, FAST, Q_INSTRUCTIONS)));
 	assert_within(of_function(scene->run, SLOW, Q_INSTRUCTIONS), 0.5 * 2e9, 1e-5);
@@ -42,16 +47,8 @@ static void a_lone_speed_by_induction_waits_for_a_second(void **state)
 {
 	struct scene *scene = *state;
 
-	for (int function = FAST; function <= SLOW; function++) {
-		const struct part part = part_of(scene, function, 1, 1);
-		struct stretch stretch = window_of(scene, first);
-
-		stretch.kind = STRETCH_INDUCED;
-		add(scene, function == FAST ? 1 : 2, stretch, &part, 1);
-		stretch.kind = STRETCH_TRACE;
-		add(scene, 3, stretch, &part, 1);
-		sample(scene, first, function, 0.5);
-	}
+	probe_by_induction(scene, FAST, 1, 3);
+	probe_by_induction(scene, SLOW, 2, 3);
 	end_interval(scene);
 	assert_false(value_known(of_function(scene->run, FAST, Q_INSTRUCTIONS)));
 	assert_true(value_known(of_function(scene->run, SLOW, Q_INSTRUCTIONS)));
