@@ -26,6 +26,7 @@ enum shape {
 	SHAPE_SYNCHRONISE, /* waits, and is no message */
 	SHAPE_ACCESS,	   /* one-sided */
 	SHAPE_END_ACCESS,
+	SHAPE_FILE, /* collective I/O */
 
 	/* Collectives. */
 	SHAPE_BARRIER,
@@ -51,6 +52,7 @@ enum activity {
 	ACTIVITY_TRANSFER,   /* waiting, and moving its own data */
 	ACTIVITY_COMPLETION, /* waiting, and moving whatever is left of earlier calls' data */
 	ACTIVITY_VAIN_POLL,
+	ACTIVITY_FILE, /* waiting, and I/O that may take any time */
 };
 
 struct outcome {

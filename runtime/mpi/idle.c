@@ -48,6 +48,8 @@ static uint64_t allowance_by_size(struct pace *pace, struct outcome outcome, uin
 		return NANOSECONDS_PER_CALL + moving;
 	case ACTIVITY_VAIN_POLL:
 		return duration > NANOSECONDS_PER_CALL ? moving : 0;
+	case ACTIVITY_FILE:
+		return duration;
 	default:
 		return NEVER_IDLE;
 	}

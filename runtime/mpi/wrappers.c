@@ -1,6 +1,7 @@
 /* The functions that stand in front of the MPI library's: five names for each line of operations.def. */
 #include "runtime/mpi/polls.h"
 
+#define EACH_0(f) f(0) /* C has no empty list, so one word is passed on unread */
 #define EACH_1(f) f(1)
 #define EACH_2(f) EACH_1(f), f(2)
 #define EACH_3(f) EACH_2(f), f(3)

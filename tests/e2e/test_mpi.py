@@ -48,6 +48,7 @@ def expected_traffic(rank):
         "between_groups": (1, 6 * DOUBLE),
         "one_sided": (2, (20 + 1) * DOUBLE),
         "in_thread": (2 * 2 * 20, 2 * 2 * 20 * INT),
+        "main": (0, 0),
     }
 
 
@@ -91,7 +92,8 @@ def test_fortran_calls_count_once(mpi, bench, binding):
     snapshot = bench.measure("--", *mpi.two_ranks, mpi.program(f"mpi_{binding}"))
     assert traffic_by_caller(snapshot) == {"blocking_": (2 * 100, 2 * 100 * 400 * DOUBLE),
                                            "nonblocking_": (2 * 2, 2 * 2 * 10 * INT),
-                                           "collectives_": (2 * 3, 2 * (8 + 8) * INT)}
+                                           "collectives_": (2 * 3, 2 * (8 + 8) * INT),
+                                           "files_": (0, 0), "MAIN__": (0, 0)}
 
 
 @pytest.mark.alone
@@ -105,7 +107,9 @@ def test_waiting_is_idle_and_moving_data_is_not_with_one_rank_measured(mpi, benc
     # Its data is allowed more time than the peer is late, so only the polling can tell.
     with estimate():
         assert 0.005 < snapshot.function("at_large_receive")["mpi_idle_time"] < float(waits.pop("at_large_receive"))
-    assert len(waits) == 4
+    with estimate():
+        assert snapshot.function("at_file")["mpi_time"] == pytest.approx(float(waits.pop("at_file")), rel=0.05)
+    assert len(waits) == 6
     for name, seconds in waits.items():
         row = snapshot.function(name)
         with estimate():

@@ -34,7 +34,8 @@ def test_waiting_is_mpi_time_and_spinning_whatever_its_functions_are_called(pref
     report = job.communicate(timeout=PATIENCE)[1]
     assert job.returncode == 0 and report.count(HEADING) == 1, report
     snapshot = Snapshot(bench.directory / "run.json")
-    assert traffic_by_caller(snapshot) == {"at_allreduce": (2, 8), "at_barrier": (2, 0), "at_receive": (2, 8)}
+    assert traffic_by_caller(snapshot) == {"at_allreduce": (2, 8), "at_barrier": (2, 0), "at_receive": (2, 8),
+                                           "at_finalize": (0, 0)}
     assert snapshot.function("at_barrier")["mpi_idle_time"] > 1.4
     with estimate():
         assert ranks_of(snapshot)[0]["spin_percent"] > 60

@@ -2,12 +2,15 @@
 #if defined(WITH_use_mpi_f08)
 #define BINDING use mpi_f08
 #define REQUEST type(MPI_Request)
+#define FILE type(MPI_File)
 #elif defined(WITH_use_mpi)
 #define BINDING use mpi
 #define REQUEST integer
+#define FILE integer
 #else
 #define BINDING include 'mpif.h'
 #define REQUEST integer
+#define FILE integer
 #endif
 
 subroutine blocking(rank)
@@ -49,6 +52,20 @@ subroutine collectives(rank)
   if (sum(values) /= 26) error stop 'wrong sum'
 end subroutine
 
+! The lengths of strings are hidden arguments.
+subroutine files()
+  BINDING
+  integer :: error
+  logical :: exists
+  FILE :: handle
+
+  call MPI_File_open(MPI_COMM_WORLD, 'shared', MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, handle, error)
+  call MPI_File_set_view(handle, 0_MPI_OFFSET_KIND, MPI_INTEGER, MPI_INTEGER, 'native', MPI_INFO_NULL, error)
+  inquire(file='shared', exist=exists)
+  if (error /= MPI_SUCCESS .or. .not. exists) error stop 'wrong string'
+  call MPI_File_close(handle, error)
+end subroutine
+
 program bindings
   BINDING
   integer :: rank, error
@@ -58,5 +75,6 @@ program bindings
   call blocking(rank)
   call nonblocking(rank)
   call collectives(rank)
+  call files()
   call MPI_Finalize(error)
 end program

@@ -5,6 +5,7 @@
 #include "tests/mpi/ranks.h"
 
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define LARGE (64 << 20)
@@ -38,6 +39,29 @@ CALLER at_wait(void)
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+CALLER at_window(void)
+{
+	MPI_Win window;
+	void *base;
+
+	MPI_Win_allocate(1, 1, MPI_INFO_NULL, WORLD, &base, &window);
+	MPI_Win_free(&window);
+}
+
+CALLER at_file(void)
+{
+	MPI_File file;
+
+	EXPECT(!MPI_File_open(WORLD, "shared", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
+	EXPECT(!MPI_File_write_at_all(file, rank, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE));
+	MPI_File_close(&file);
+}
+
+CALLER at_finalize(void)
+{
+	EXPECT(!MPI_Finalize());
+}
+
 CALLER at_large_receive(void)
 {
 	if (rank)
@@ -53,14 +77,23 @@ CALLER moving_data(void)
 		     MPI_STATUS_IGNORE);
 }
 
+/* MPI_Wtime ends with MPI. */
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
 #define COME_LATE(call, seconds)                                                                                       \
 	do {                                                                                                           \
 		MPI_Barrier(WORLD);                                                                                    \
 		usleep(rank *(seconds)*1e6);                                                                           \
-		double before = MPI_Wtime();                                                                           \
+		double before = now();                                                                                 \
 		call();                                                                                                \
 		if (!rank)                                                                                             \
-			printf(#call " %f\n", MPI_Wtime() - before);                                                   \
+			printf(#call " %f\n", now() - before);                                                         \
 	} while (0)
 
 static void wait_and_move(void)
@@ -69,10 +102,13 @@ static void wait_and_move(void)
 	COME_LATE(at_allreduce, 0.3);
 	COME_LATE(at_receive, 0.3);
 	COME_LATE(at_wait, 0.3);
+	COME_LATE(at_window, 0.3);
+	COME_LATE(at_file, 0.3);
 	memset(buffer, 1, sizeof(buffer));
 	COME_LATE(at_large_receive, 0.06);
 	for (int i = 0; i < 4; i++)
 		moving_data();
+	COME_LATE(at_finalize, 0.3);
 }
 
 int main(int argc, char **argv)
@@ -87,8 +123,9 @@ int main(int argc, char **argv)
 			usleep(10000);
 		at_barrier();
 		at_receive();
+		at_finalize();
 	} else {
 		wait_and_move();
 	}
-	return MPI_Finalize();
+	return 0;
 }

@@ -85,6 +85,9 @@ static void book(struct call *call)
 	case SHAPE_SYNCHRONISE:
 		call->outcome.activity = ACTIVITY_WAITING;
 		break;
+	case SHAPE_FILE:
+		call->outcome.activity = ACTIVITY_FILE;
+		break;
 	case SHAPE_ACCESS:
 		if (!sends(call))
 			break;
