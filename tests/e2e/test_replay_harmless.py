@@ -35,14 +35,15 @@ def test_a_program_sees_no_interruption_short_write_or_wrong_signal(bench, signa
 
 
 @pytest.mark.parametrize("wait, signals", [("epoll", "ignored"), ("epoll", "caught"), ("epoll", "child"),
-                                           ("sleep", "caught"), ("write", "ignored")])
+                                           ("sleep", "caught"), ("write", "ignored"), ("sigwaitinfo", "ignored")])
 def test_a_stop_turns_no_signal_aside_into_another_threads_wait(bench, wait, signals):
     snapshot = bench.measure(*EAGER, "--", "bystander", wait, signals, 0.7)
     assert (snapshot.stdout, snapshot.thread("computing")["pause_time"]) == ("0\n", 0)
     assert signals == "child" or "pthread_sigmask" in replay_note(snapshot)["text"]
 
 
-@pytest.mark.parametrize("wait, signals", [("lock", "caught"), ("sleep", "ignored"), ("blocked", "caught")])
+@pytest.mark.parametrize("wait, signals", [("lock", "caught"), ("sleep", "ignored"), ("blocked", "caught"),
+                                           ("sigwait", "ignored")])
 def test_a_main_thread_is_probed_where_no_signal_can_break_a_wait(bench, wait, signals):
     snapshot = bench.measure(*EAGER, "--", "bystander", wait, signals, 0.7)
     assert snapshot.stdout == "0\n"

@@ -58,14 +58,20 @@ enum interruption interruption_of(pid_t pid, pid_t tid, struct system_call call)
 	}
 }
 
+static bool has_prefix(const char *path, const char *prefix)
+{
+	return !strncmp(basename(path), prefix, strlen(prefix));
+}
+
 static bool module_retries(const char *path)
 {
 	/* Open MPI's may have a libevent of their own inside. */
-	static const char *const prefixes[] = {"libevent", "libopen-pal.", "libpmix.", "libucs.",	"libuv.",
-					       "libnode.", "libpython3",   "python3",  "select.cpython"};
+	static const char *const prefixes[] = {"libevent",	 "libopen-pal.", "libpmix.",   "libucs.",
+					       "libuv.",	 "libnode.",	 "libpython3", "python3",
+					       "select.cpython", "libjulia",	 "libruby",    "libglib-"};
 
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(basename(path), prefixes[i], strlen(prefixes[i])))
+		if (has_prefix(path, prefixes[i]))
 			return true;
 	return false;
 }
@@ -75,25 +81,35 @@ static bool contains(const struct mapped_file *mapped, uint64_t address)
 	return address >= mapped->start && address < mapped->end;
 }
 
+/* Of the C library's calls for this, only sigwait() retries, and only it has the kernel write to its own frame. */
+static bool is_sigwait(struct system_call call, uint64_t end_of_frames)
+{
+	return call.number == SYS_rt_sigtimedwait && call.second >= call.stack_pointer && call.second < end_of_frames;
+}
+
 /* The caller is the first address on the stack that is in code, other than the C library's own. */
 static bool caller_retries(pid_t pid, pid_t tid, struct system_call call)
 {
 	uint64_t words[STACK_WORDS] = {0};
 	size_t nearest = STACK_WORDS;
-	bool retries = false;
+	bool retries = false, is_zeromq = false, has_pyzmq = false;
 	AUTO_MAPS_READER struct maps_reader maps;
 
 	process_memory_read_here(tid, call.stack_pointer, words, sizeof(words));
 	for (maps_reader_init(&maps, pid, tid); maps_reader_next(&maps);) {
 		if (!maps.executable || contains(&maps.mapped, call.address))
 			continue;
+		has_pyzmq |= strstr(maps.mapped.path, "/zmq/backend/") != NULL;
 		for (size_t i = 0; i < nearest; i++)
 			if (contains(&maps.mapped, words[i])) {
 				nearest = i;
-				retries = module_retries(maps.mapped.path);
+				retries = module_retries(maps.mapped.path) ||
+					  is_sigwait(call, call.stack_pointer + i * sizeof(*words));
+				is_zeromq = has_prefix(maps.mapped.path, "libzmq");
 			}
 	}
-	return retries;
+	/* ZeroMQ leaves it to its caller. Python's binding retries, as in every Jupyter kernel. */
+	return retries || (is_zeromq && has_pyzmq);
 }
 
 /* Its runtime signals any of its threads at any time. The note of its build is in the first page. */

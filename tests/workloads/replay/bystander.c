@@ -1,7 +1,7 @@
 /*
  * One thread computes while another waits, and signals keep coming. Prints how often the wait was broken.
  * Usage: bystander WAIT SIGNAL SECONDS
- *   WAIT     epoll, sleep, write, lock, or blocked (epoll with every signal blocked)
+ *   WAIT     epoll, sleep, write, lock, sigwait, sigwaitinfo, or blocked (epoll with every signal blocked)
  *   SIGNAL   ignored or caught, for a main thread that computes; child, for another thread whose children end in turn
  */
 #include <pthread.h>
@@ -33,9 +33,10 @@ static void *wait_for_good(void *argument)
 	static char bytes[1 << 18];
 	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	int poller = epoll_create1(0), ends[2];
-	sigset_t all;
+	sigset_t all, none;
 
 	sigfillset(&all);
+	sigemptyset(&none);
 	if (!strcmp(wait_kind, "blocked"))
 		pthread_sigmask(SIG_BLOCK, &all, NULL);
 	if (pipe(ends))
@@ -48,6 +49,10 @@ static void *wait_for_good(void *argument)
 		else if (!strcmp(wait_kind, "lock"))
 			while (!pthread_mutex_lock(&lock))
 				continue;
+		else if (!strcmp(wait_kind, "sigwait"))
+			sigwait(&none, &(int){0});
+		else if (!strcmp(wait_kind, "sigwaitinfo"))
+			sigwaitinfo(&none, &(siginfo_t){0});
 		else
 			epoll_wait(poller, &(struct epoll_event){0}, 1, -1);
 	return argument;
