@@ -17,6 +17,7 @@
 #define BUSIEST_THREADS 8
 /* Nothing tells of a library that has taken another's place. */
 #define STOPPED_MAPS_SECONDS 0.25
+#define NOTABLE_UNNAMED_SHARE 0.1
 
 void sampler_init(struct sampler *sampler, struct sampler_options options)
 {
@@ -289,6 +290,18 @@ static void explain_missing_samples(const struct sampler *sampler, struct profil
 		profile_note(interval, "sampling", true, note);
 }
 
+static void explain_generated_code(const struct sampler *sampler, struct profile *interval)
+{
+	if (address_spaces_problem(sampler->spaces))
+		profile_note(interval, "generated code", false, address_spaces_problem(sampler->spaces));
+	else if (samples_share_in(&sampler->samples, SYMBOL_UNKNOWN, MODULE_ANONYMOUS) > NOTABLE_UNNAMED_SHARE)
+		profile_note(interval, "generated code", false,
+			     "Some generated code is " SYMBOL_UNKNOWN
+			     ", as its compiler gave it no name. For Julia, set "
+			     "ENABLE_GDBLISTENER=1; for PyTorch, ONEDNN_JIT_PROFILE=2; for Node.js, --perf-prof; for "
+			     "Java, run: jcmd PID Compiler.perfmap");
+}
+
 static void explain_lower_rate(struct profile *interval)
 {
 	AUTO_FREE char *note = string_format(
@@ -348,8 +361,7 @@ void sampler_report(struct sampler *sampler, const struct tasks *tasks, struct p
 		explain_lower_rate(interval);
 	timer_rest_report(&sampler->rest, &sampler->stacks, interval);
 	explain_missing_samples(sampler, interval);
-	if (address_spaces_problem(sampler->spaces))
-		profile_note(interval, "generated code", false, address_spaces_problem(sampler->spaces));
+	explain_generated_code(sampler, interval);
 	tasks_sweep_notes(tasks, &sampler->covered);
 	if (sampler->stream)
 		stream_explain_cpus(sampler->stream, interval);

@@ -201,6 +201,19 @@ const struct thread_samples *samples_of(const struct samples *samples, pid_t tid
 	return thread ? thread : &none;
 }
 
+double samples_share_in(const struct samples *samples, const char *name, const char *module)
+{
+	double seconds = 0, all = 0;
+
+	MAP_FOR_EACH (const struct thread_samples, thread, &samples->by_tid) {
+		all += thread->seconds;
+		MAP_FOR_EACH (const struct hit, hit, &thread->hits)
+			if (!strcmp(hit->location.symbol->module, module) && !strcmp(hit->location.symbol->name, name))
+				seconds += hit->seconds;
+	}
+	return all > 0 ? seconds / all : 0;
+}
+
 const struct channel_samples *samples_on_channel(const struct samples *samples, unsigned channel)
 {
 	static const struct channel_samples none;

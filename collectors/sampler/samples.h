@@ -66,4 +66,6 @@ void samples_rename_overflows(struct samples *samples,
 void samples_disown(struct samples *samples, struct thread_samples *thread);
 const struct thread_samples *samples_of(const struct samples *samples, pid_t tid);		   /* never NULL */
 const struct channel_samples *samples_on_channel(const struct samples *samples, unsigned channel); /* never NULL */
+/* Of all threads' time in this interval. */
+double samples_share_in(const struct samples *samples, const char *name, const char *module);
 void samples_end_interval(struct samples *samples);

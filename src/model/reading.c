@@ -91,6 +91,15 @@ static const char *reason_to_withhold(const struct tally *row, enum quantity qua
 	return NULL;
 }
 
+/* A guessed speed puts its whole count into the bound. A row that is mostly such guesses is no measurement either. */
+static bool rests_on_guessed_speeds(const struct tally *row, const struct amount *amount)
+{
+	const struct amount *timed = tally_find(row, Q_REPLAYED_TIME);
+	bool is_seldom_timed = timed && timed->sum < COVERAGE_TO_SHOW * tally_sum(row, Q_USER_TIME);
+
+	return amount->sum > 0 && amount->bias_bound >= (is_seldom_timed ? 0.5 : 1 - ROUNDING) * amount->sum;
+}
+
 struct quantity_reading profile_reading(const struct profile *profile, const struct tally *row, enum quantity quantity)
 {
 	const struct quantity_info *info = quantity_info(quantity);
@@ -119,7 +128,7 @@ struct quantity_reading profile_reading(const struct profile *profile, const str
 		.from_speed = info->follows_speed && amount->source == SOURCE_ESTIMATED};
 
 	reading.value.error = hypot(hypot(Z_95 * reading.deviation, reading.bias_bound), reading.extrapolation);
-	reading.untimed = reading.from_speed && amount->sum > 0 && amount->bias_bound >= (1 - ROUNDING) * amount->sum;
+	reading.untimed = reading.from_speed && rests_on_guessed_speeds(row, amount);
 	return reading;
 }
 

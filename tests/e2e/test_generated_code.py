@@ -90,7 +90,9 @@ def test_moved_code_keeps_its_name_and_callers(bench, linker):
 
 def test_other_code_in_its_place_does_not_get_its_name(bench):
     build(bench, "program", "-DORIGINAL=other", source=MOVER)
-    assert hottest(watch(bench, bench.start_until_ready("./program"))) == ("[unknown]", "[anonymous]")
+    snapshot = watch(bench, bench.start_until_ready("./program"))
+    assert hottest(snapshot) == ("[unknown]", "[anonymous]")
+    assert any("--perf-prof" in note["text"] for note in snapshot.data["notes"])
 
 
 def test_a_deleted_library_that_is_mapped_twice(bench):

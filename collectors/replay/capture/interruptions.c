@@ -87,7 +87,8 @@ static bool is_sigwait(struct system_call call, uint64_t end_of_frames)
 	return call.number == SYS_rt_sigtimedwait && call.second >= call.stack_pointer && call.second < end_of_frames;
 }
 
-/* The caller is the first address on the stack that is in code, other than the C library's own. */
+/* The caller is the first address on the stack that is in code, other than the C library's own. The stack
+ * itself may be executable, as under Julia and some Fortran. */
 static bool caller_retries(pid_t pid, pid_t tid, struct system_call call)
 {
 	uint64_t words[STACK_WORDS] = {0};
@@ -97,7 +98,8 @@ static bool caller_retries(pid_t pid, pid_t tid, struct system_call call)
 
 	process_memory_read_here(tid, call.stack_pointer, words, sizeof(words));
 	for (maps_reader_init(&maps, pid, tid); maps_reader_next(&maps);) {
-		if (!maps.executable || contains(&maps.mapped, call.address))
+		if (!maps.executable || contains(&maps.mapped, call.address) ||
+		    contains(&maps.mapped, call.stack_pointer))
 			continue;
 		has_pyzmq |= strstr(maps.mapped.path, "/zmq/backend/") != NULL;
 		for (size_t i = 0; i < nearest; i++)

@@ -186,6 +186,18 @@ static void untimed_code_has_a_mix_but_no_counts_or_rates(UNUSED_STATE)
 	profile_destroy(profile);
 }
 
+static void a_total_that_is_mostly_guessed_has_no_cpi(UNUSED_STATE)
+{
+	struct profile *profile = steady_loop((struct amount){.sum = 1000, .bias_bound = 900});
+
+	tally_add(&profile->total, Q_REPLAYED_TIME, (struct amount){.sum = 0.05, .source = SOURCE_SAMPLED});
+	assert_false(value_known(total_of(profile, METRIC_CPI)));
+	assert_mix_has_no_error(profile);
+	tally_add(&profile->total, Q_REPLAYED_TIME, (struct amount){.sum = 0.5, .source = SOURCE_SAMPLED});
+	assert_near(total_of(profile, METRIC_CPI).number, 2, 1e-12);
+	profile_destroy(profile);
+}
+
 static void the_mean_of_runs_at_different_speeds_keeps_their_mix(UNUSED_STATE)
 {
 	for (int untimed = 0; untimed < 2; untimed++) {
@@ -215,6 +227,7 @@ int main(void)
 		cmocka_unit_test(the_vector_share_follows_the_chain_of_partners),
 		cmocka_unit_test(a_ratio_over_what_may_be_zero_is_withheld),
 		cmocka_unit_test(untimed_code_has_a_mix_but_no_counts_or_rates),
+		cmocka_unit_test(a_total_that_is_mostly_guessed_has_no_cpi),
 		cmocka_unit_test(the_mean_of_runs_at_different_speeds_keeps_their_mix),
 	};
 
