@@ -9,50 +9,72 @@
 
 #define RANK_NAME_WIDTH 6
 #define FUNCTION_NAME_WIDTH 20
-#define NOTABLE_IMBALANCE 10 /* percent */
+#define NOTABLE_IMBALANCE 10	 /* percent */
+#define NEGLIGIBLE_OVERLAP 0.001 /* of the elapsed time */
+
+/* A row's item. */
+struct rank_row {
+	const struct rank *rank;
+	struct rank_name name;
+	double most_mpi, most_idle; /* the seconds of its thread with the most */
+};
 
 struct ranks_state {
 	struct table ranks, callers;
-	struct map names; /* struct rank_name, for rows to point at */
-	struct map sums;  /* struct cell: each caller over the threads of the rank that is open */
+	struct map rows; /* struct rank_row, by the rank's id */
+	struct map sums; /* struct cell: each caller over the threads of the rank that is open */
 	struct rank_id owner;
 	bool inside;
 };
 
-static struct value mpi_percent(const struct profile *profile, const struct tally *row, enum quantity part)
+/*
+ * The elapsed time in which any thread of the rank was there. Threads may take turns or overlap, so it lies between the
+ * time of the one with the most and their sum.
+ */
+static struct value elapsed_in(const struct profile *profile, const struct rank_row *row, enum quantity part)
 {
-	return value_percent(profile_value(profile, row, part), profile_value(profile, row, Q_REAL_TIME),
+	struct value time = profile_value(profile, &row->rank->tally, part);
+	double elapsed = tally_sum(&row->rank->tally, Q_REAL_TIME), high = fmin(time.number, elapsed);
+	double low = part == Q_MPI_TIME ? row->most_mpi : row->most_idle;
+	double doubt = low > 0 && high - low > NEGLIGIBLE_OVERLAP * elapsed ? (high - low) / 2 : 0;
+
+	time.number = high - doubt;
+	time.error += doubt;
+	time.source = doubt ? SOURCE_ESTIMATED : time.source;
+	return time;
+}
+
+static struct value mpi_percent(const struct profile *profile, const struct row *row, enum quantity part)
+{
+	return value_percent(elapsed_in(profile, row->item, part), profile_value(profile, row->tally, Q_REAL_TIME),
 			     "no time has passed");
 }
 
 static struct value comm_percent(const struct profile *profile, const struct row *row)
 {
-	return mpi_percent(profile, row->tally, Q_MPI_TIME);
+	return mpi_percent(profile, row, Q_MPI_TIME);
 }
 
 static struct value idle_percent(const struct profile *profile, const struct row *row)
 {
-	return mpi_percent(profile, row->tally, Q_MPI_IDLE_TIME);
+	return mpi_percent(profile, row, Q_MPI_IDLE_TIME);
 }
 
 /* Ranks that wait by spinning all use the same CPU time, so only this tells them apart. */
-static struct value work_of(const struct profile *profile, const struct tally *rank)
+static struct value work_of(const struct profile *profile, const struct rank_row *row)
 {
-	struct value waiting = value_scale(profile_value(profile, rank, Q_MPI_TIME), -1);
-	struct value work = value_sum(profile_value(profile, rank, Q_REAL_TIME), waiting);
-
-	work.number = fmax(0, work.number);
-	return work;
+	return value_sum(profile_value(profile, &row->rank->tally, Q_REAL_TIME),
+			 value_scale(elapsed_in(profile, row, Q_MPI_TIME), -1));
 }
 
 static struct value work_seconds(const struct profile *profile, const struct row *row)
 {
-	return work_of(profile, row->tally);
+	return work_of(profile, row->item);
 }
 
 static struct value work_percent(const struct profile *profile, const struct row *row)
 {
-	return value_percent(work_of(profile, row->tally), profile_value(profile, &profile->total, Q_REAL_TIME),
+	return value_percent(work_of(profile, row->item), profile_value(profile, &profile->total, Q_REAL_TIME),
 			     "no time has passed");
 }
 
@@ -66,7 +88,7 @@ static struct value average_length(const struct profile *profile, const struct r
 static const struct column rank_columns[] = {
 	{COLUMN_NAME, .rank = 1, .sorts_first = true, .heading = "RANK", .help = "Universe and rank"},
 	{COLUMN_FIGURE, .value = work_seconds, .unit = UNIT_SECONDS, .width = 6, .decimals = 2, .rank = 1,
-	 .heading = "WORK", .help = "Elapsed seconds outside MPI calls"},
+	 .heading = "WORK", .help = "Elapsed seconds with no thread in an MPI call; an estimate if several call MPI"},
 	{COLUMN_SHARE, .value = work_percent, .width = 12, .rank = 2, .heading = "BALANCE",
 	 .help = "WORK as a share of the elapsed time; the other ranks wait for the longest bar"},
 	{COLUMN_FIGURE, .value = comm_percent, .unit = UNIT_PERCENT, .width = 5, .decimals = 1, .rank = 1,
@@ -95,18 +117,30 @@ static const struct column caller_columns[] = {
 };
 /* clang-format on */
 
+static struct rank_row *row_of(struct map *rows, const struct rank *rank)
+{
+	return map_obtain(rows, &rank->id, sizeof(rank->id), sizeof(struct rank_row));
+}
+
 static void add_ranks(struct table *table, const struct scene *scene, const void *state)
 {
-	struct map *names = &((struct ranks_state *)state)->names;
+	struct map *rows = &((struct ranks_state *)state)->rows;
 
+	map_clear(rows);
+	MAP_FOR_EACH (const struct thread, thread, &scene->shown->threads) {
+		if (!thread->rank)
+			continue;
+		struct rank_row *row = row_of(rows, thread->rank);
+		row->most_mpi = fmax(row->most_mpi, tally_sum(&thread->tally, Q_MPI_TIME));
+		row->most_idle = fmax(row->most_idle, tally_sum(&thread->tally, Q_MPI_IDLE_TIME));
+	}
 	MAP_FOR_EACH (const struct rank, rank, &scene->shown->ranks) {
-		struct rank_name *name = map_obtain(names, &rank->id, sizeof(rank->id), sizeof(*name));
-		const char *host = rank->host ? rank->host : scene->whole->run.host;
+		struct rank_row *row = row_of(rows, rank);
 
-		*name = rank_name(rank->id);
-		table_add(table,
-			  (struct row){
-				  .tally = &rank->tally, .item = rank, .name = name->text, .aside = host ? host : ""});
+		row->rank = rank;
+		row->name = rank_name(rank->id);
+		table_add(table, (struct row){.tally = &rank->tally, .item = row, .name = row->name.text,
+					      .aside = rank->host ?: scene->whole->run.host ?: ""});
 	}
 }
 
@@ -162,7 +196,7 @@ static void deinit(void *state)
 
 	table_deinit(&view->ranks);
 	table_deinit(&view->callers);
-	map_clear(&view->names);
+	map_clear(&view->rows);
 	clear_sums(&view->sums);
 }
 
@@ -178,24 +212,26 @@ static struct table *current_table(void *state, const struct scene *scene)
 struct balance {
 	int count;
 	double sum, most, least;
+	enum source source;
 	struct rank_id busiest, idlest;
 };
 
-static struct balance balance_of(const struct profile *profile)
+static struct balance balance_of(const struct profile *profile, const struct map *rows)
 {
 	struct balance balance = {.most = -INFINITY, .least = INFINITY};
 
-	MAP_FOR_EACH (const struct rank, rank, &profile->ranks) {
-		struct value work = work_of(profile, &rank->tally);
+	MAP_FOR_EACH (const struct rank_row, row, rows) {
+		struct value work = work_of(profile, row);
 
 		if (!value_known(work))
 			continue;
 		balance.count++;
+		balance.source = source_weaker(balance.source, work.source);
 		balance.sum += work.number;
 		if (work.number > balance.most)
-			balance.most = work.number, balance.busiest = rank->id;
+			balance.most = work.number, balance.busiest = row->rank->id;
 		if (work.number < balance.least)
-			balance.least = work.number, balance.idlest = rank->id;
+			balance.least = work.number, balance.idlest = row->rank->id;
 	}
 	return balance;
 }
@@ -205,16 +241,17 @@ static struct figure time_figure(double seconds)
 	return figure_in_sentence((struct value){seconds}, UNIT_SECONDS);
 }
 
-static void draw_imbalance(struct pen pen, const struct profile *profile)
+static void draw_imbalance(struct pen pen, const struct profile *profile, const struct map *rows)
 {
-	struct balance balance = balance_of(profile);
+	struct balance balance = balance_of(profile, rows);
 
 	if (balance.count < 2 || balance.most <= 0) {
 		pen_put(&pen, STYLE_FAINT, " Imbalance needs the MPI time of two ranks or more.");
 		return;
 	}
 	double mean = balance.sum / balance.count, percent = 100 * (1 - mean / balance.most);
-	pen_print(&pen, percent < NOTABLE_IMBALANCE ? STYLE_GOOD : STYLE_NOTICE, " Imbalance %.0f%%", percent);
+	pen_print(&pen, percent < NOTABLE_IMBALANCE ? STYLE_GOOD : STYLE_NOTICE, " Imbalance %s%.0f%%",
+		  value_mark((struct value){.source = balance.source}), percent);
 	pen_print(&pen, STYLE_PLAIN, "  work: most %s [%s], mean %s, least %s [%s]", time_figure(balance.most).text,
 		  rank_name(balance.busiest).text, time_figure(mean).text, time_figure(balance.least).text,
 		  rank_name(balance.idlest).text);
@@ -231,8 +268,8 @@ static void draw(void *state, const struct scene *scene, struct area area)
 		table_draw(current_table(view, scene), scene, area, true);
 		return;
 	}
-	draw_imbalance(headline, scene->shown);
 	table_draw_with_detail(current_table(view, scene), scene, area);
+	draw_imbalance(headline, scene->shown, &view->rows);
 }
 
 static void obey(void *state, const struct scene *scene, enum command command, struct input input)
@@ -246,7 +283,7 @@ static void obey(void *state, const struct scene *scene, enum command command, s
 	} else if (command == COMMAND_OPEN && !view->inside && row) {
 		table_select(table, table->selected);
 		table_deinit(&view->callers);
-		view->owner = ((const struct rank *)row->item)->id;
+		view->owner = ((const struct rank_row *)row->item)->rank->id;
 		view->inside = true;
 	} else {
 		table_obey(table, command, input);
