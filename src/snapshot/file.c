@@ -72,6 +72,8 @@ static bool refuse_chunk(const struct file *file, enum parse_result result)
 	if (!file->start.offset && file->size >= 2 &&
 	    (!memcmp(file->chunk, "\xFF\xFE", 2) || !memcmp(file->chunk, "\xFE\xFF", 2)))
 		return fail(error, STATUS_FAILURE, "%s is UTF-16; save it as UTF-8", path);
+	if (!file->start.offset && file->size >= 2 && !memcmp(file->chunk, "\x1F\x8B", 2))
+		return fail(error, STATUS_FAILURE, "%s is compressed; unpack it with gunzip", path);
 	if (!is_object(file))
 		return refuse_foreign(file);
 	if (zero)

@@ -1,4 +1,5 @@
 """Bad input gets one line with the cause and the remedy, the right exit status, and loses nothing."""
+import gzip
 import os
 import pathlib
 
@@ -74,6 +75,7 @@ BAD_SNAPSHOTS = {
     "is JSON, but not": b'{"name": "something else"}',
     "JSON, but not a pftop": b"[1, 2]",
     "is UTF-16": SOUND.decode().encode("utf-16"),
+    "is compressed": gzip.compress(SOUND),
     "one snapshot to a file": SOUND + SOUND,
     "version 2 snapshot": changed(b'"version": 1', b'"version": 2'),
     "no valid version": changed(b'"version": 1', b'"version": "1"'),
