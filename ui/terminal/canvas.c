@@ -2,6 +2,7 @@
 
 #include "ui/terminal/width.h"
 
+#include <ctype.h>
 #include <curses.h>
 #include <langinfo.h>
 #include <math.h>
@@ -115,11 +116,25 @@ static void put_cluster(struct pen *pen, enum style style, const struct cluster 
 	pen->column += cluster->width;
 }
 
+/* Its first digits would read as another number. */
+static bool starts_number_that_is_cut(const char *text, int room)
+{
+	int digits = (int)strspn(text, "0123456789.");
+
+	return isdigit((unsigned char)*text) && digits + (text[digits] != '\0') > room;
+}
+
 void pen_put(struct pen *pen, enum style style, const char *text)
 {
-	while (*text && pen_room(pen) > 0) {
+	for (const char *start = text; *text && pen_room(pen) > 0;) {
 		struct cluster cluster = cluster_at(text);
 
+		if ((text == start || !isalnum((unsigned char)text[-1])) &&
+		    starts_number_that_is_cut(text, pen_room(pen))) {
+			pen_fill(pen_take(pen, 1), style, glyph("…", ">"));
+			pen_skip(pen, pen_room(pen));
+			return;
+		}
 		text += cluster.size;
 		if (cluster.width + (*text != '\0') > pen_room(pen)) {
 			pen_fill(pen_take(pen, pen_room(pen)), style, glyph("…", ">"));

@@ -1,6 +1,5 @@
 #include "ui/views/annotation_drawing.h"
 
-#include "report/text/prose.h"
 #include "ui/views/annotation_panes.h"
 #include "ui/widgets/format.h"
 #include "ui/widgets/rule.h"
@@ -19,8 +18,8 @@ void annotation_draw_title(const struct annotation *annotation, const struct sce
 	const char *module = inspection_module(annotation->inspection);
 	const char *flags =
 		annotation->listing && !annotation->listing->flags.from_code ? annotation->listing->flags.text : NULL;
-	AUTO_FREE char *name =
-		prose_clipped(inspection_name(annotation->inspection), larger(pen_room(&pen) / 2, LEAST_NAME_WIDTH));
+	AUTO_FREE char *name = format_name(scene_name(scene, inspection_name(annotation->inspection)),
+					   larger(pen_room(&pen) / 2, LEAST_NAME_WIDTH));
 	AUTO_FREE char *title =
 		string_format("%s%s%s%s%s", name, *module ? " in " : "", module, flags ? ", built " : "", flags ?: "");
 	AUTO_FREE char *figures = string_format(

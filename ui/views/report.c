@@ -1,5 +1,6 @@
 /* The report as it would be printed now. */
 #include "report/formats.h"
+#include "ui/terminal/width.h"
 #include "ui/views/view.h"
 #include "ui/widgets/page.h"
 
@@ -16,6 +17,20 @@ static void deinit(void *state)
 	page_deinit(&((struct report_state *)state)->page);
 }
 
+/* On a narrow screen the gap after a label gives way, so that the figure stays on its line. */
+static void add_line(struct page *page, char *line)
+{
+	char *gap = strstr(line, " :  ");
+	int excess = text_width(line) + PAGE_MARGIN - page->width;
+
+	if (gap && excess > 0) {
+		gap += strlen(" : ");
+		const char *rest = gap + smaller(excess, (int)strspn(gap, " "));
+		memmove(gap, rest, strlen(rest) + 1);
+	}
+	page_add(page, STYLE_PLAIN, line);
+}
+
 static void compose(struct page *page, const struct scene *scene, int width)
 {
 	struct proginf_style style = proginf_style_of(scene->settings);
@@ -25,7 +40,7 @@ static void compose(struct page *page, const struct scene *scene, int width)
 	AUTO_FREE char *text = proginf_text(scene->whole, style);
 	page_restart(page, width);
 	for (char *rest = text + strspn(text, "\n"); rest && *rest;)
-		page_add(page, STYLE_PLAIN, strsep(&rest, "\n"));
+		add_line(page, strsep(&rest, "\n"));
 }
 
 static void draw(void *state, const struct scene *scene, struct area area)

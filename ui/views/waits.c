@@ -18,6 +18,8 @@
 #define DETAIL_LINES 6
 #define DETAIL_INDENT 9
 #define FRAMES_IN_DETAIL 12
+#define LEAST_KIND_SECONDS 0.005
+#define IDLE "idle"
 
 struct waits_state {
 	struct outline stacks;
@@ -147,29 +149,43 @@ static void deinit(void *state)
 	drop_rows(view);
 }
 
-/* The longest kinds first, as "lock 2.10 s  disk 0.40 s  idle 12.0 s". */
+struct kind_time {
+	const char *name;
+	double seconds;
+};
+
+static int longer_first_but_idle_last(const void *first, const void *second)
+{
+	const struct kind_time *a = first, *b = second;
+
+	return !strcmp(a->name, IDLE) - !strcmp(b->name, IDLE) ?: (a->seconds < b->seconds) - (a->seconds > b->seconds);
+}
+
+/* The sums of the table's rows, as "lock 2.10s  disk 0.40s  idle 12.0s". */
 static void draw_kinds(const struct time_rows *rows, struct pen pen)
 {
-	double seconds[TIME_KIND_COUNT + 1] = {0};
-	const int idle = TIME_KIND_COUNT;
+	ARRAY(struct kind_time) kinds = {0};
 
-	ARRAY_FOR_EACH (row, rows->all)
-		if (row->group.heaviest)
-			seconds[time_group_is_idle(&row->group) ? idle : (int)row->group.heaviest->place.kind] +=
-				row->group.amount.seconds;
-	for (int turn = 0; turn <= idle; turn++) {
-		int kind = 0;
+	ARRAY_FOR_EACH (row, rows->all) {
+		const char *name = time_group_is_idle(&row->group) ? IDLE : row->kind;
+		size_t place = 0;
 
-		for (int other = 0; other < idle; other++)
-			kind = seconds[other] > seconds[kind] ? other : kind;
-		kind = turn == idle ? idle : kind;
-		if (seconds[kind] >= 0.005) {
-			pen_print(&pen, STYLE_LABEL, " %s ", kind == idle ? "idle" : time_kind_info(kind)->name);
-			pen_print(&pen, STYLE_PLAIN, "%s ",
-				  figure_in_sentence((struct value){seconds[kind]}, UNIT_SECONDS).text);
-		}
-		seconds[kind] = 0;
+		while (place < kinds.count && strcmp(kinds.items[place].name, name) != 0)
+			place++;
+		if (place == kinds.count)
+			*ARRAY_PUSH(kinds) = (struct kind_time){name};
+		kinds.items[place].seconds += row->group.amount.seconds;
 	}
+	if (kinds.count)
+		qsort(kinds.items, kinds.count, sizeof(*kinds.items), longer_first_but_idle_last);
+	ARRAY_FOR_EACH (kind, kinds) {
+		if (kind->seconds < LEAST_KIND_SECONDS)
+			continue;
+		pen_print(&pen, STYLE_LABEL, " %s ", kind->name);
+		pen_put(&pen, STYLE_PLAIN, figure_in_sentence((struct value){kind->seconds}, UNIT_SECONDS).text);
+		pen_skip(&pen, 1);
+	}
+	free(kinds.items);
 }
 
 static char *describe_stack(const struct scene *scene, const struct time_place *place)

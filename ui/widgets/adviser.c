@@ -1,8 +1,8 @@
 #include "ui/widgets/adviser.h"
 
 #include "inspect/hot_lines.h"
-#include "report/text/prose.h"
 #include "ui/terminal/width.h"
+#include "ui/widgets/format.h"
 
 #include <stdlib.h>
 
@@ -34,7 +34,7 @@ void adviser_draw(struct adviser *adviser, const struct profile *profile, struct
 {
 	const struct function *function = advice->function;
 	AUTO_FREE char *hot_line = function && !advice->loop ? hot_line_of(adviser, profile, function) : NULL;
-	AUTO_FREE char *name = function_name ? prose_clipped(function_name, larger(pen_room(&pen) / 4, 8)) : NULL;
+	AUTO_FREE char *name = function_name ? format_name(function_name, larger(pen_room(&pen) / 4, 8)) : NULL;
 	const struct advice_wording longest_first[] = {
 		{.name = name, .hot_line = hot_line},
 		{.name = name, .hot_line = hot_line, .brief = true},

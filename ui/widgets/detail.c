@@ -70,6 +70,7 @@ void detail_draw_trust(struct area area, const struct layout *layout, const stru
 
 void detail_draw(struct area area, const struct layout *layout, const struct profile *profile, const struct row *row)
 {
-	split_draw_words(area_pen(area_take_top(&area, 1), 0), profile, row->tally, row->thread);
+	if (row->thread || value_known(metric_value(METRIC_RUNNING_PERCENT, profile, row->tally)))
+		split_draw_words(area_pen(area_take_top(&area, 1), 0), profile, row->tally, row->thread);
 	detail_draw_trust(area, layout, profile, row);
 }

@@ -1,6 +1,7 @@
 #include "ui/widgets/format.h"
 
 #include "base/memory.h"
+#include "report/text/names.h"
 #include "ui/terminal/canvas.h"
 
 #include <math.h>
@@ -34,4 +35,9 @@ struct figure format_clock(double seconds)
 		snprintf(figure.text, sizeof(figure.text), "%ld:%02ld:%02ld", whole / 3600, whole / 60 % 60,
 			 whole % 60);
 	return figure;
+}
+
+char *format_name(const char *name, int columns)
+{
+	return name_clipped(name, columns, glyph("…", ">"));
 }

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MARGIN 1
-
 void page_restart(struct page *page, int width)
 {
 	ARRAY_FOR_EACH (line, page->lines) {
@@ -41,7 +39,7 @@ void page_define(struct page *page, const char *term, int indent, enum style sty
 	if (indent > page->width / 2)
 		indent = 1;
 	do {
-		size_t size = text_fit_words(text, page->width - MARGIN - indent);
+		size_t size = text_fit_words(text, page->width - PAGE_MARGIN - indent);
 
 		add_line(page, term, indent, style, text, size);
 		text += size;
@@ -85,7 +83,7 @@ void page_draw(struct page *page, struct area area)
 		const struct page_line *line = &page->lines.items[page->top + i];
 		struct pen pen = area_pen(area, i);
 
-		pen_skip(&pen, MARGIN);
+		pen_skip(&pen, PAGE_MARGIN);
 		struct pen indent = pen_take(&pen, line->indent);
 		if (line->term)
 			pen_put(&indent, STYLE_STRONG, line->term);

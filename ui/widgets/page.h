@@ -5,6 +5,7 @@
 #include "ui/state/keys.h"
 #include "ui/terminal/canvas.h"
 
+#define PAGE_MARGIN 1
 #define TERM_INDENT 15 /* in the help */
 
 struct page_line {

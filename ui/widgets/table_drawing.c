@@ -1,13 +1,12 @@
 #include "ui/widgets/table_drawing.h"
 
-#include "ui/terminal/width.h"
 #include "ui/widgets/adviser.h"
 #include "ui/widgets/cpi_stack.h"
 #include "ui/widgets/detail.h"
+#include "ui/widgets/format.h"
 #include "ui/widgets/rule.h"
 #include "ui/widgets/time_split.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,21 +54,6 @@ static enum style style_of_figure(const struct column *column, struct value valu
 	return value.number < ALARM_FACTOR * notice ? STYLE_NOTICE : STYLE_ALARM;
 }
 
-/* The functions of a stripped module differ only in their last part, as the lines of a file do. */
-static void put_name(struct pen pen, enum style style, const char *name)
-{
-	const char *colon = strrchr(name, ':');
-	const char *offset = colon && isdigit((unsigned char)colon[1]) ? colon : strstr(name, "+0x");
-
-	if (offset && text_width(name) > pen_room(&pen) && text_width(offset) < pen_room(&pen)) {
-		struct pen module = pen_take(&pen, pen_room(&pen) - text_width(offset));
-
-		pen_put(&module, style, name);
-		name = offset;
-	}
-	pen_put(&pen, style, name);
-}
-
 static void draw_cell(struct pen pen, const struct column *column, const struct scene *scene, const struct row *row,
 		      bool selected)
 {
@@ -90,8 +74,9 @@ static void draw_cell(struct pen pen, const struct column *column, const struct 
 		/* A function's row has a module beside it, and a thread's has its hottest function. */
 		bool is_function = *row->aside && column->kind == (row->thread ? COLUMN_ASIDE : COLUMN_NAME);
 		const char *text = row_text(row, column);
+		AUTO_FREE char *name = format_name(is_function ? scene_name(scene, text) : text, pen_room(&pen));
 
-		put_name(pen, selected || ended ? forced : style, is_function ? scene_name(scene, text) : text);
+		pen_put(&pen, selected || ended ? forced : style, name);
 	} else {
 		struct value value = column_value(column, profile, row);
 		struct format format = column_format(column, NOTATION_SCREEN);

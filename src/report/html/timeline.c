@@ -131,7 +131,8 @@ void put_timeline(struct document *document)
 	}
 	put(document,
 	    "<p class=\"about\">The whole program, stretch by stretch. Grey bands are 95%% intervals, and a gap is "
-	    "a stretch with too little evidence.</p>\n<div class=\"panel timeline\" data-edges=\"0");
+	    "a stretch with too little evidence. Replay revises its estimates, so the stretches need not average to "
+	    "the whole run.</p>\n<div class=\"panel timeline\" data-edges=\"0");
 	for (size_t i = 1; i <= count; i++)
 		put(document, " %.3f", edges[i]);
 	put(document, "\">\n");

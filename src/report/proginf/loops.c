@@ -155,8 +155,8 @@ static void print_causes(const struct page *page, const struct advised_loop *loo
 	for (const struct advised_loop *loop = loops; count && loop < loops + count; loop++) {
 		if (!loop->advice.kind)
 			continue;
-		AUTO_FREE char *name =
-			prose_clipped(short_name(&page->names, loop->loop->hottest->function), REPORT_WIDTH / 2);
+		AUTO_FREE char *name = name_clipped(short_name(&page->names, loop->loop->hottest->function),
+						    REPORT_WIDTH / 2, ELLIPSIS);
 		AUTO_FREE char *text = advice_text(&loop->advice, (struct advice_wording){.name = name});
 		AUTO_FREE char *sentence = string_format("%s.", text);
 

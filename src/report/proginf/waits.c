@@ -2,6 +2,7 @@
 
 #include "model/metrics/elapsed.h"
 #include "model/metrics/time_rows.h"
+#include "report/text/names.h"
 #include "report/text/prose.h"
 
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static void print_row(struct page *page, const struct time_row *row)
 
 	used += print_cell(page->stream, &columns[1], time_row_threads(page->profile, &cells), &page->rows);
 	used += fprintf(page->stream, "  %-*s  ", KIND_WIDTH, row->kind);
-	AUTO_FREE char *name = prose_clipped(short_name(&page->names, cells.name), REPORT_WIDTH - used);
+	AUTO_FREE char *name = name_clipped(short_name(&page->names, cells.name), REPORT_WIDTH - used, ELLIPSIS);
 	AUTO_FREE char *what =
 		string_format("%s%s%s", row->subject, *row->subject && time_group_is_idle(&row->group) ? ", " : "",
 			      time_group_is_idle(&row->group) ? "idle" : "");
@@ -100,7 +101,7 @@ static void print_elapsed_times(struct page *page)
 			used += print_cell(page->stream, &parts[i + 1],
 					   (struct value){seconds[i], .source = SOURCE_SAMPLED}, &page->rows);
 		AUTO_FREE char *name =
-			prose_clipped(short_name(&page->names, row->function->name), REPORT_WIDTH - used - 2);
+			name_clipped(short_name(&page->names, row->function->name), REPORT_WIDTH - used - 2, ELLIPSIS);
 		fprintf(page->stream, "  %s\n", name);
 	}
 	free(list.items);

@@ -1,6 +1,7 @@
 #include "report/text/advice.h"
 
 #include "model/advice/advice.h"
+#include "report/text/names.h"
 #include "report/text/prose.h"
 
 #include <stdlib.h>
@@ -14,7 +15,7 @@ void advice_print(FILE *stream, const struct profile *profile, const struct shor
 	ARRAY_FOR_EACH (advice, list) {
 		const struct function *function = advice->function;
 		AUTO_FREE char *name =
-			function ? prose_clipped(short_name(names, function->name), REPORT_WIDTH / 2) : NULL;
+			function ? name_clipped(short_name(names, function->name), REPORT_WIDTH / 2, ELLIPSIS) : NULL;
 		AUTO_FREE char *text =
 			advice_text(advice, (struct advice_wording){.name = name,
 								    .hot_line = function ? function->hot_line : NULL});

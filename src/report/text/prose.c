@@ -8,7 +8,6 @@
 #include <uniwidth.h>
 
 #define MARGIN 4
-#define ELLIPSIS "..."
 
 static int width_of(const char *text, size_t length)
 {
@@ -20,19 +19,27 @@ int prose_width(const char *text)
 	return width_of(text, strlen(text));
 }
 
-char *prose_clipped(const char *text, int columns)
+char *prose_clipped_with(const char *text, int columns, const char *ellipsis)
 {
 	const char *end = text;
 
 	if (prose_width(text) <= columns)
 		return string_copy(text);
-	for (int room = columns - (int)strlen(ELLIPSIS);;) {
+	for (int room = columns - prose_width(ellipsis);;) {
 		int length = u8_strmblen((const uint8_t *)end);
 
 		if (length <= 0 || (room -= width_of(end, length)) < 0)
-			return string_format("%.*s" ELLIPSIS, (int)(end - text), text);
+			break;
 		end += length;
 	}
+	while (end > text && end[-1] == '.')
+		end--;
+	return string_format("%.*s%s", (int)(end - text), text, ellipsis);
+}
+
+char *prose_clipped(const char *text, int columns)
+{
+	return prose_clipped_with(text, columns, ELLIPSIS);
 }
 
 char *prose_date(double seconds)

@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
-/* The parts that a spelling keeps. Their combinations are tried in numerical order. */
+#define CLONE " [clone "
+
+/* The parts that a spelling keeps. */
 enum { WITH_PARAMETERS = 1, WITH_ARGUMENTS = 2, IN_FULL = WITH_PARAMETERS | WITH_ARGUMENTS };
 
 struct spelling {
@@ -67,6 +69,24 @@ static const char *end_of_qualifiers(const char *text)
 	return text;
 }
 
+/* Without the scopes of its types and the parameters of its lambdas. Returns the end of the copy. */
+static char *copy_group(char *out, const char *text, const char *end)
+{
+	while (text < end) {
+		size_t word = length_of_word(text);
+
+		if (word && !strncmp(text + word, "::", strlen("::"))) {
+			text += word + strlen("::");
+			continue;
+		}
+		const char *next = text + (word ?: 1);
+
+		out = mempcpy(out, text, (next < end ? next : end) - text);
+		text = word && !strncmp(text - 1, "{lambda(", strlen("{lambda(")) ? end_of_group(next) ?: next : next;
+	}
+	return out;
+}
+
 /* Only brackets that touch a word belong to it, unlike those of "(anonymous namespace)::f" or "work (a.c)". */
 static void spell(char *out, const char *name, int parts)
 {
@@ -76,6 +96,10 @@ static void spell(char *out, const char *name, int parts)
 		size_t word = length_of_word(name);
 
 		if (after_word && !strncmp(name, "[abi:", strlen("[abi:")) && strchr(name, ']')) {
+			name = strchr(name, ']') + 1;
+		} else if (!strncmp(name, CLONE, strlen(CLONE)) && strchr(name, ']')) {
+			name += strlen(CLONE);
+			out = mempcpy(out, name, strcspn(name, "]"));
 			name = strchr(name, ']') + 1;
 		} else if (!after_word || (*name != '<' && *name != '(')) {
 			out = mempcpy(out, name, word ?: 1);
@@ -89,7 +113,7 @@ static void spell(char *out, const char *name, int parts)
 			if (*name == '(')
 				end = end_of_qualifiers(end);
 			if (parts & (*name == '(' ? WITH_PARAMETERS : WITH_ARGUMENTS))
-				out = mempcpy(out, name, end - name);
+				out = copy_group(out, name, end);
 			else if (*name == '<')
 				out = stpcpy(out, "<>");
 			name = end;
@@ -153,9 +177,25 @@ void short_names_deinit(struct short_names *names)
 const char *short_name(const struct short_names *names, const char *name)
 {
 	const struct choices *choices = map_find(&names->functions, name, strlen(name) + 1);
+	const char *shortest = name;
 
-	for (int parts = 0; choices && parts < IN_FULL; parts++)
-		if (choices->spellings[parts] && !choices->spellings[parts]->shared)
-			return choices->spellings[parts]->text;
-	return name;
+	for (int parts = 0; choices && parts < IN_FULL; parts++) {
+		const struct spelling *spelling = choices->spellings[parts];
+
+		if (spelling && !spelling->shared && strlen(spelling->text) < strlen(shortest))
+			shortest = spelling->text;
+	}
+	return shortest;
+}
+
+bool shortens_to(const char *name, const char *spelling)
+{
+	AUTO_FREE char *text = allocate(strlen(name) + 1);
+
+	for (int parts = 0; parts < IN_FULL && is_from_cpp(name); parts++) {
+		spell(text, name, parts);
+		if (!strcmp(text, spelling))
+			return true;
+	}
+	return false;
 }
