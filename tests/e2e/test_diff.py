@@ -1,4 +1,6 @@
 """pftop diff: what it calls a change, and when its gates fail."""
+from statistics import NormalDist
+
 import pytest
 
 from made_up import amounts, function, save, snapshot
@@ -19,15 +21,50 @@ def row(result, name):
     return found[0]
 
 
+def widened(error, share):
+    """A 95% error, at the level that leaves that share of the 5% risk."""
+    return error * NormalDist().inv_cdf(1 - 0.025 * share) / 1.96
+
+
 def test_errors_tell_a_change_from_noise(bench):
-    old = snapshot(20, [function("quiet", 10, 0.3), function("loud", 10, 0.3)])
-    new = snapshot(21.1, [function("quiet", 10.49, 0.4), function("loud", 10.51, 0.4)])
+    old = snapshot(42, [function("quiet", 10, 0.3), function("loud", 10, 0.3)])
+    new = snapshot(40.6, [function("quiet", 10.62, 0.4), function("loud", 10.65, 0.4)])
     result = diff(bench, old, new)
     assert result.returncode == 0
-    assert row(result, "quiet (solver)") == ["10.000", "10.490", "+4.9%", "5.0%", "noise"]
-    assert row(result, "loud (solver)") == ["10.000", "10.510", "+5.1%", "5.0%", "up"]
-    assert row(result, "cpu_time") == ["20.000", "21.100", "+5.5%", "up?"]
+    error = f"{10 * widened(0.5, 0.25):.1f}%"
+    assert row(result, "quiet (solver)") == ["10.000", "10.620", "+6.2%", error, "noise"]
+    assert row(result, "loud (solver)") == ["10.000", "10.650", "+6.5%", error, "up?"]
+    assert row(result, "cpu_time") == ["42.000", "40.600", "-3.3%", "down?"]
+    assert "cannot show whether that is noise" in result.prose
     assert "--repeat" in result.stdout and "Warning" not in result.stdout
+
+
+def test_chance_among_many_functions_is_no_change(bench):
+    """Of 100 equal functions, five leave their own 95% intervals, and one with six samples is missed."""
+    old = [function(f"f{i}", 0.02, 0.003) for i in range(100)]
+    new = [function(f"f{i}", 0.026 if i < 5 else 0.02, 0.004) for i in range(100)]
+    runs = snapshot(2, old + [function("brief", 0.012, 0.0096), function("long", 0.1, 0.028)]), snapshot(2, new)
+    result = diff(bench, *runs)
+    assert row(result, "f0 (solver)")[2:] == ["+30.0%", f"{widened(25, 0.0115):.1f}%", "noise"]
+    assert row(result, "brief (solver)") == ["0.012", "-", "noise"]
+    assert row(result, "long (solver)") == ["0.100", "-", "gone"]
+    assert "within the noise" not in diff(bench, *runs, "--function", "f0").prose
+
+
+def test_only_repeats_or_exact_counts_make_a_change_certain(bench):
+    def word(metric, counts_from="estimated", **more):
+        runs = [snapshot(seconds, [function("flux", seconds, 0.01, counts_from=counts_from, instructions=seconds)],
+                         **more) for seconds in (10, 12)]
+        return row(diff(bench, *runs, "--metric", metric), "flux (solver)")[-1]
+    assert [word("cpu_time"), word("cpu_time", repeat={"runs": 5})] == ["up?", "up"]
+    assert [word("instructions"), word("instructions", "exact")] == ["up?", "up"]
+
+
+def test_cpp_names_are_short_and_can_be_typed_so(bench):
+    run = snapshot(3, [function("Grid<3>::at(int) const", 2), function("other", 1)])
+    assert row(diff(bench, run, run), "Grid<>::at (solver)")[0] == "2.000"
+    assert row(diff(bench, run, run, "--full-names"), "Grid<3>::at(int) const (solver)")[0] == "2.000"
+    assert "cpu_time of Grid<>::at stayed at 2.000 s" in diff(bench, run, run, "--function", "Grid<>::at").prose
 
 
 def test_a_clocks_resolution_does_not_make_a_change_real(bench):

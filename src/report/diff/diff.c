@@ -114,7 +114,9 @@ static void print_headline(FILE *stream, const struct focus *focus)
 	else
 		say(stream, '*', "%s %s%s from %s%s to %s%s%s.", focus->name, change->difference > 0 ? "rose" : "fell",
 		    by ?: "", old.text, unit, new.text, unit,
-		    change->judgement == CHANGE_NOISE ? ", which is within the noise" : "");
+		    change->judgement == CHANGE_NOISE	   ? ", which is within the noise"
+		    : change->judgement == CHANGE_UNTESTED ? "; one run of each cannot show whether that is noise"
+							   : "");
 }
 
 /* Why the gates fail, to free, or NULL. */
@@ -174,6 +176,8 @@ static void print_comparison(FILE *stream, const struct settings *settings, cons
 	const struct run *old = &focus->pair.profiles[OLD]->run, *new = &focus->pair.profiles[NEW]->run;
 	struct diff_page page = {.stream = stream, .has_sums = selection->widened};
 
+	for (enum side side = OLD; side < SIDE_COUNT && !settings->full_names; side++)
+		short_names_add(&page.names, focus->pair.profiles[side]);
 	print_run(stream, OLD, settings->operands[OLD], old);
 	print_run(stream, NEW, settings->operands[NEW], new);
 	print_tables(&page, settings, focus, families, selection);
@@ -207,7 +211,7 @@ bool diff_print(FILE *stream, const struct settings *settings, const struct prof
 	focus.name = settings->function ? string_format("%s of %s", focus.measure.key, selection.name)
 					: string_copy(focus.measure.key);
 	focus.pair = settings->function ? pair_of_selection(&selection, profiles) : pair_of_totals(profiles);
-	focus.change = change_of(&focus.measure, &focus.pair);
+	focus.change = change_of(&focus.measure, &focus.pair, 1);
 	print_comparison(stream, settings, &focus, &families, &selection);
 	*passed = print_gate(stream, settings, &focus);
 	free(focus.name);

@@ -6,6 +6,7 @@
 #include "model/ranking.h"
 #include "report/text/names.h"
 #include "report/text/prose.h"
+#include "report/text/short_names.h"
 #include "symbols/names.h"
 
 #include <stdlib.h>
@@ -212,6 +213,8 @@ static bool is_named(const struct function *function, const char *name)
 {
 	size_t length = strlen(name);
 
+	if (shortens_to(function->name, name))
+		return true;
 	if (strncmp(function->name, name, length) != 0)
 		return false;
 	const char *rest = function->name + length;

@@ -76,14 +76,14 @@ static const char *word_for(const struct change *change, const struct pair *pair
 	case CHANGE_REAL:
 		return change->difference > 0 ? "up" : "down";
 	default:
-		return !pair->rows[OLD] ? "new" : !pair->rows[NEW] ? "gone" : "";
+		return change->may_be_missed ? "noise" : !pair->rows[OLD] ? "new" : !pair->rows[NEW] ? "gone" : "";
 	}
 }
 
 static void print_change(struct diff_page *page, const struct change *change, const struct pair *pair, enum unit unit)
 {
 	bool moved = change->judgement > CHANGE_NONE;
-	bool has_error = moved && change->error && change->judgement != CHANGE_UNTESTED;
+	bool has_error = moved && change->error && (change->has_error || change->judgement != CHANGE_UNTESTED);
 	AUTO_FREE char *step = moved ? step_text(change, unit, change->difference, true) : string_copy("");
 	AUTO_FREE char *error = has_error ? step_text(change, unit, change->error, false) : string_copy("");
 
@@ -111,11 +111,12 @@ static bool says_something(const struct change *change)
 	return false;
 }
 
-static void print_measure(struct diff_page *page, const struct pair *pair, const struct measure *measure, bool always)
+static void print_measure(struct diff_page *page, const struct pair *pair, const struct measure *measure, bool chosen)
 {
-	struct change change = change_of(measure, pair);
+	size_t sharers = chosen ? 1 : COUNT_OF(main_figures);
+	struct change change = change_of(measure, pair, 1.0 / sharers);
 
-	if (!always && !says_something(&change))
+	if (!chosen && !says_something(&change))
 		return;
 	print_change(page, &change, pair, measure->unit);
 	fprintf(page->stream, "  %s\n", measure->key);
@@ -201,8 +202,9 @@ static void print_line(struct diff_page *page, const struct line *line, enum uni
 {
 	const struct named_pair *named = line->named;
 	/* Overloads and templates differ only far into their names, so a long one runs past the edge. */
-	int room = prose_width(named->name) > NAME_WIDTH ? REPORT_WIDTH : NAME_WIDTH;
-	AUTO_FREE char *title = row_title(named->name, room == NAME_WIDTH ? named->module : "", room);
+	const char *name = short_name(&page->names, named->name);
+	int room = prose_width(name) > NAME_WIDTH ? REPORT_WIDTH : NAME_WIDTH;
+	AUTO_FREE char *title = row_title(name, room == NAME_WIDTH ? named->module : "", room);
 
 	print_change(page, &line->change, &named->pair, unit);
 	page->has_sums |= named->is_sum;
@@ -216,8 +218,10 @@ void print_pairs(struct diff_page *page, const char *title, const struct named_p
 	size_t candidates = 0;
 
 	ARRAY_FOR_EACH (named, pairs->list) {
-		struct change change = change_of(measure, &named->pair);
-		bool counted = measure->unit == UNIT_COUNT && change.judgement == CHANGE_REAL;
+		struct change change = change_of(measure, &named->pair, pair_share(&named->pair));
+		bool counted =
+			measure->unit == UNIT_COUNT &&
+			(change.judgement == CHANGE_REAL || (change.judgement == CHANGE_UNTESTED && change.has_error));
 
 		if (!says_something(&change))
 			continue;
@@ -242,15 +246,14 @@ void print_pairs(struct diff_page *page, const char *title, const struct named_p
 
 void print_table_notes(struct diff_page *page)
 {
-	AUTO_FREE char *key = string_format("+- is half the 95%% interval of the change%s.%s%s",
+	AUTO_FREE char *key = string_format("+- is half the change's interval, at 95%% for a whole table%s.%s%s",
 					    page->has_noise ? ", and a change within it is noise" : "",
 					    page->legend.has_estimates ? " ~ marks an estimate." : "",
 					    page->has_lone_rows ? " - means not seen in that run." : "");
 
 	prose_print(page->stream, '-', key);
 	if (page->has_untested)
-		prose_print(page->stream, '-',
-			    "? marks a figure with no error of its own: it did differ, but may from run to run too.");
+		prose_print(page->stream, '-', "? marks a figure that did differ, but may from run to run too.");
 	if (page->has_sums)
 		prose_print(
 			page->stream, '-',
@@ -262,4 +265,5 @@ void print_table_notes(struct diff_page *page)
 		prose_print(page->stream, '-', text);
 	}
 	legend_deinit(&page->legend);
+	short_names_deinit(&page->names);
 }

@@ -3,12 +3,14 @@
 
 #include "model/metrics/legend.h"
 #include "report/diff/matching.h"
+#include "report/text/short_names.h"
 
 /* What the tables showed that the notes must explain. */
 struct diff_page {
 	FILE *stream;
 	bool has_noise, has_untested, has_lone_rows, has_sums;
 	struct legend legend;
+	struct short_names names;
 };
 
 struct figure diff_figure(struct value value, enum unit unit); /* as the tables show it */
