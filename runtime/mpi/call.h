@@ -40,9 +40,12 @@ enum shape {
 	SHAPE_NEIGHBOR_ALLTOALL,
 };
 
+#define ROLE_INDEX(role) ((role) - 'M')
+
 struct operation {
 	enum shape shape;
-	char roles[16]; /* see operations.def */
+	char roles[16];			     /* see operations.def */
+	uint8_t places[ROLE_INDEX('u') + 1]; /* of each letter in the roles, from 1 */
 };
 
 /* What a call can have spent its time on. */

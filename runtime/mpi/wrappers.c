@@ -19,6 +19,21 @@
 #define ARGUMENT(n) argument##n
 #define LIST(...) __VA_ARGS__
 
+#define AT(roles, role, n) ((roles)[(n)-1] == (role) ? (n) : 0)
+#define PLACE(roles, role)                                                                                             \
+	[ROLE_INDEX(role)] = (AT(roles, role, 1) + AT(roles, role, 2) + AT(roles, role, 3) + AT(roles, role, 4) +      \
+			      AT(roles, role, 5) + AT(roles, role, 6) + AT(roles, role, 7) + AT(roles, role, 8) +      \
+			      AT(roles, role, 9) + AT(roles, role, 10) + AT(roles, role, 11) + AT(roles, role, 12) +   \
+			      AT(roles, role, 13))
+#define PLACES(roles)                                                                                                  \
+	{                                                                                                              \
+		PLACE(roles, 'b'), PLACE(roles, 'n'), PLACE(roles, 'N'), PLACE(roles, 't'), PLACE(roles, 'T'),         \
+			PLACE(roles, 'm'), PLACE(roles, 'M'), PLACE(roles, 'u'), PLACE(roles, 'U'), PLACE(roles, 'd'), \
+			PLACE(roles, 'f'), PLACE(roles, 'o'), PLACE(roles, 'c'), PLACE(roles, 'q'), PLACE(roles, 'p'), \
+			PLACE(roles, 'k'), PLACE(roles, 'r'), PLACE(roles, 's'), PLACE(roles, 'g'), PLACE(roles, 'i'), \
+			PLACE(roles, 'j')                                                                              \
+	}
+
 #define CALL_WRAPPER(symbol, operation, binding, parameters, arguments)                                                \
 	EXPORTED word symbol parameters;                                                                               \
 	word symbol parameters                                                                                         \
@@ -50,7 +65,7 @@
 
 #define WRAPPERS(define, name, fortran_name, count, shape, roles)                                                      \
 	_Static_assert(sizeof(roles) == (count) + 1, "a letter for each argument of MPI_" #name);                      \
-	static const struct operation name = {SHAPE_##shape, roles};                                                   \
+	static const struct operation name = {SHAPE_##shape, roles, PLACES(roles "-------------")};                    \
 	C_WRAPPER(define, MPI_##name, name, BINDING_C, EACH_##count)                                                   \
 	C_WRAPPER(define, PMPI_##name, name, BINDING_PROFILING, EACH_##count)                                          \
 	FORTRAN_WRAPPER(define, mpi_##fortran_name##_, name, EACH_##count)                                             \

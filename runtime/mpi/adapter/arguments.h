@@ -3,25 +3,12 @@
 
 #include "runtime/mpi/call.h"
 
-#include <endian.h>
-#include <limits.h>
-#include <string.h>
-
-/* NULL if the call has no such argument. It is asked a dozen times a call, so it looks at eight letters at once. */
+/* NULL if the call has no such argument. */
 static inline word *argument(const struct call *call, char role)
 {
-	const uint64_t ones = UINT64_MAX / UINT8_MAX;
+	unsigned place = call->operation->places[ROLE_INDEX(role)];
 
-	for (size_t first = 0; first < sizeof(call->operation->roles); first += sizeof(ones)) {
-		uint64_t letters;
-
-		memcpy(&letters, call->operation->roles + first, sizeof(letters));
-		uint64_t differences = le64toh(letters) ^ ones * (uint8_t)role;
-		uint64_t matches = (differences - ones) & ~differences & ones << (CHAR_BIT - 1);
-		if (matches)
-			return &call->arguments[first + __builtin_ctzll(matches) / CHAR_BIT];
-	}
-	return NULL;
+	return place ? &call->arguments[place - 1] : NULL;
 }
 
 static inline word argument_or(const struct call *call, char role, word otherwise)

@@ -1,53 +1,62 @@
 #include "runtime/mpi/adapter/transfers.h"
 
 #include <pthread.h>
-#include <search.h>
 #include <stdlib.h>
 
 /* A send is followed only for the time that its data may need. */
 #define NEGLIGIBLE_BYTES 256
 /* Of one handle. This bounds what is left of requests that were completed past the layer. */
 #define EARLIER_LIMIT 1024
+#define BUCKET_BITS 14
 
 struct known_request {
 	struct transfer transfer;
 	uint64_t serial;
-	struct known_request
-		*earlier; /* had the same handle, and may be about to be looked up by the thread that completed it */
-	unsigned earlier_count; /* at most */
+	/* Older. One with the same handle may be about to be looked up by the thread that completed it. */
+	struct known_request *next;
+	unsigned earlier_count; /* of those, at most */
 };
 
 _Atomic uint64_t transfers_newest_serial;
 
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
-	pthread_mutex_t lock;
-	void *by_handle; /* a tree of each handle's newest struct known_request */
 	bool one_thread;
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+	struct known_request *buckets[1 << BUCKET_BITS];
+} table;
 
 void transfers_expect_one_thread(void)
 {
 	table.one_thread = true;
 }
 
-static int compare_handles(const void *first, const void *second)
+static struct known_request **lock_bucket(MPI_Request handle)
 {
-	word a = (word)((const struct known_request *)first)->transfer.handle;
-	word b = (word)((const struct known_request *)second)->transfer.handle;
-
-	return (a > b) - (a < b);
+	if (!table.one_thread)
+		pthread_mutex_lock(&table_lock);
+	return &table.buckets[(word)handle * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
 }
 
-/* Returns the one that has to go, if any. */
-static struct known_request *supersede(struct known_request **newest, struct known_request *known)
+static void unlock_bucket(void)
 {
-	struct known_request *earlier = *newest;
-	bool kept = !table.one_thread && earlier->earlier_count < EARLIER_LIMIT;
+	if (!table.one_thread)
+		pthread_mutex_unlock(&table_lock);
+}
 
-	*newest = known;
-	known->earlier = kept ? earlier : earlier->earlier;
-	known->earlier_count = earlier->earlier_count + kept;
-	return kept ? NULL : earlier;
+/* The link to the newest request with that handle up to `serial`, or else the one that ends the chain. */
+static struct known_request **find(struct known_request **link, MPI_Request handle, uint64_t serial)
+{
+	while (*link && ((*link)->transfer.handle != handle || (*link)->serial > serial))
+		link = &(*link)->next;
+	return link;
+}
+
+static void drop(struct known_request **link)
+{
+	struct known_request *known = *link;
+
+	*link = known->next;
+	free(known);
 }
 
 void transfers_add(struct transfer transfer)
@@ -55,28 +64,21 @@ void transfers_add(struct transfer transfer)
 	/* Among threads, the end of a request that is not known would be taken for that of another with its handle. */
 	if (table.one_thread && !transfer.persistent && !transfer.receives && transfer.bytes <= NEGLIGIBLE_BYTES)
 		return;
-	struct known_request *known = malloc(sizeof(*known)), *unwanted = known;
+	struct known_request *known = malloc(sizeof(*known));
 	if (!known)
 		return;
-	pthread_mutex_lock(&table.lock);
-	*known = (struct known_request){transfer, transfers_newest_serial + 1};
+	struct known_request **bucket = lock_bucket(transfer.handle);
+	struct known_request **earlier = find(bucket, transfer.handle, UINT64_MAX);
+	unsigned earlier_count = *earlier ? (*earlier)->earlier_count + 1 : 0;
+
+	if (earlier_count > (table.one_thread ? 0 : EARLIER_LIMIT)) {
+		drop(earlier);
+		earlier_count--;
+	}
+	*known = (struct known_request){transfer, transfers_newest_serial + 1, *bucket, earlier_count};
 	atomic_store_explicit(&transfers_newest_serial, known->serial, memory_order_relaxed);
-	struct known_request **newest = tsearch(known, &table.by_handle, compare_handles);
-	if (newest)
-		unwanted = *newest == known ? NULL : supersede(newest, known);
-	pthread_mutex_unlock(&table.lock);
-	free(unwanted);
-}
-
-static void drop(struct known_request **newest, struct known_request **link)
-{
-	struct known_request *known = *link;
-
-	if (link == newest && !known->earlier)
-		tdelete(known, &table.by_handle, compare_handles);
-	else
-		*link = known->earlier;
-	free(known);
+	*bucket = known;
+	unlock_bucket();
 }
 
 struct transfer transfers_take(MPI_Request handle, uint64_t serial, enum fate fate)
@@ -85,19 +87,14 @@ struct transfer transfers_take(MPI_Request handle, uint64_t serial, enum fate fa
 
 	if (handle == MPI_REQUEST_NULL)
 		return transfer;
-	pthread_mutex_lock(&table.lock);
-	struct known_request **newest =
-		tfind(&(struct known_request){.transfer.handle = handle}, &table.by_handle, compare_handles);
-	struct known_request **link = newest;
-	while (link && *link && (*link)->serial > serial)
-		link = &(*link)->earlier;
-	if (link && *link) {
+	struct known_request **link = find(lock_bucket(handle), handle, serial);
+	if (*link) {
 		transfer = (*link)->transfer;
 		if (fate == FATE_COMPLETED && transfer.persistent)
 			(*link)->transfer.site = NULL;
 		else if (fate != FATE_GOES_ON)
-			drop(newest, link);
+			drop(link);
 	}
-	pthread_mutex_unlock(&table.lock);
+	unlock_bucket();
 	return transfer;
 }
