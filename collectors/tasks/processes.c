@@ -76,6 +76,7 @@ static void store_reading(const struct processes *processes, struct process *pro
 
 	process->parent = stat->parent;
 	process->threads = stat->threads;
+	process->forked = stat->forked;
 	/* A main thread that has exited is a zombie too, while the others run on. */
 	process->ended = strchr("ZX", stat->state) && stat->threads <= 1;
 	if (process->ended && process->pid == processes->launched && children[USAGE_FAULTS] > 0)

@@ -35,7 +35,9 @@ struct process {
 	/* Counted while its children lived, and about to turn up again in children[]. */
 	double expected[USAGE_COUNT];
 	bool expecting;
-	double resident_bytes, peak_bytes, locked_bytes;
+	double resident_bytes, anonymous_bytes, peak_bytes, locked_bytes;
+	bool forked;		/* and has not called exec since */
+	double inherited_bytes; /* the most that it can still share with its parent; 0 until known */
 };
 
 /* How much of a row's CPU time has gone into intervals, and as what. */

@@ -73,13 +73,14 @@ static void read_memory(struct process *process)
 	/* Through a thread that lives, since an exited main thread has no memory. */
 	thread_status_read(&status, process->pid, process->live_tid);
 	process->resident_bytes = status.resident_bytes;
+	process->anonymous_bytes = fmin(status.anonymous_bytes, status.resident_bytes);
 	process->peak_bytes = status.peak_bytes;
 	process->locked_bytes = status.locked_bytes;
 }
 
 static void track_memory(struct tasks *tasks)
 {
-	double resident = 0, locked = NAN;
+	double locked = NAN;
 
 	MAP_FOR_EACH (struct process, process, &tasks->processes.by_pid) {
 		/* A command that waits to be released is still a copy of pftop. */
@@ -89,10 +90,9 @@ static void track_memory(struct tasks *tasks)
 			read_memory(process);
 		if (process->ended || isnan(process->resident_bytes))
 			continue;
-		resident += process->resident_bytes;
 		locked = fmax(0, locked) + process->locked_bytes;
-		tasks->memory_bytes = fmax(tasks->memory_bytes, fmax(resident, process->peak_bytes));
 	}
+	memory_use_track(&tasks->peak_memory, &tasks->processes.by_pid);
 	tasks->locked_bytes = fmax(tasks->locked_bytes, locked);
 }
 
@@ -145,8 +145,8 @@ static void report_totals(const struct tasks *tasks, struct profile *interval)
 	tally_add(total, Q_PAGE_FAULTS, amount_from_os(now[USAGE_FAULTS] - before[USAGE_FAULTS]));
 	tally_add(total, Q_MAJOR_FAULTS, amount_from_os(now[USAGE_MAJOR_FAULTS] - before[USAGE_MAJOR_FAULTS]));
 	tally_add(total, Q_ACTIVE_THREADS, amount_from_os(tasks->active_threads));
-	if (tasks->memory_bytes > 0)
-		tally_add(total, Q_PEAK_MEMORY, amount_from_os(tasks->memory_bytes));
+	if (tasks->peak_memory.likely > 0)
+		tally_add(total, Q_PEAK_MEMORY, memory_use_amount(tasks->peak_memory));
 	if (!isnan(tasks->locked_bytes))
 		tally_add(total, Q_LOCKED_MEMORY, amount_from_os(tasks->locked_bytes));
 	profile_gap(interval, Q_PEAK_MEMORY, "the process ended before its memory was read");
@@ -179,6 +179,7 @@ void tasks_end_interval(struct tasks *tasks)
 			map_remove(&tasks->by_tid, task);
 	}
 	memcpy(tasks->reported_total, tasks->processes.total, sizeof(tasks->reported_total));
-	tasks->active_threads = tasks->memory_bytes = 0;
+	tasks->active_threads = 0;
+	tasks->peak_memory = (struct memory_use){0};
 	tasks->locked_bytes = NAN;
 }

@@ -1,6 +1,7 @@
 /* Keeps the readings of every thread and process of the target up to date. */
 #pragma once
 
+#include "collectors/tasks/memory_use.h"
 #include "collectors/tasks/processes.h"
 
 struct tasks {
@@ -13,7 +14,8 @@ struct tasks {
 	double reported_total[USAGE_COUNT];
 	double seen_run, seen_switches; /* summed over all readings of threads */
 	/* Peaks since the last interval. */
-	double active_threads, memory_bytes, locked_bytes;
+	double active_threads, locked_bytes;
+	struct memory_use peak_memory;
 };
 
 bool tasks_init(struct tasks *tasks);

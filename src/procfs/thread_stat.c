@@ -10,11 +10,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#define PF_FORKNOEXEC 0x40
+
 /* As numbered in proc(5). */
 enum { PARENT = 4, MINOR = 10, CHILD_MINOR, MAJOR, CHILD_MAJOR, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM };
 enum {
 	FIRST_NUMBER = PARENT,
 	FOREGROUND_GROUP = 8,
+	FLAGS = 9,
 	THREADS = 20,
 	BEGAN = 22,
 	RESIDENT = 24,
@@ -41,6 +44,7 @@ bool thread_stat_parse(const char *text, struct thread_stat *stat)
 		at = end;
 	}
 	*stat = (struct thread_stat){.state = close[2],
+				     .forked = field[FLAGS] & PF_FORKNOEXEC,
 				     .user = field[USER] * tick,
 				     .system = field[SYSTEM] * tick,
 				     .faults = field[MINOR] + field[MAJOR],

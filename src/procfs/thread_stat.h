@@ -10,6 +10,7 @@
 struct thread_stat {
 	char name[64];
 	char state;
+	bool forked; /* and has not called exec since */
 	double user, system, faults, major_faults;
 	struct {
 		double user, system, faults, major_faults;

@@ -58,6 +58,7 @@ bool thread_status_parse(struct thread_status *status, const char *text)
 		.user = first_number(after(text, "\nUid:")),
 		.group = first_number(after(text, "\nGid:")),
 		.resident_bytes = bytes(text, "VmRSS"),
+		.anonymous_bytes = bytes(text, "RssAnon"),
 		.peak_bytes = bytes(text, "VmHWM"),
 		.locked_bytes = bytes(text, "VmLck") + fmax(0, bytes(text, "VmPin")),
 		.swapped_bytes = bytes(text, "VmSwap"),

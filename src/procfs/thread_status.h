@@ -16,7 +16,7 @@ struct thread_status {
 	gid_t group, groups[STATUS_GROUP_LIMIT];
 	size_t group_count;
 	/* NaN for a kernel thread, or one that has exited. */
-	double resident_bytes, peak_bytes, locked_bytes, swapped_bytes, virtual_bytes, data_bytes;
+	double resident_bytes, anonymous_bytes, peak_bytes, locked_bytes, swapped_bytes, virtual_bytes, data_bytes;
 	double sleeps;
 	unsigned threads;
 	unsigned seccomp_filters;				   /* before Linux 5.9, the seccomp mode */

@@ -113,6 +113,18 @@ def test_peak_and_locked_memory(bench):
     assert run.total["page_faults"] >= 100 / 2  # if every page were a huge one
 
 
+FORK_WITH_100_MB = """import os, time
+block = b"x" * (100 << 20)
+for _ in range(3):
+    if not os.fork():
+        time.sleep(0.5), os._exit(0)
+os.wait(), os.wait(), os.wait()"""
+
+
+def test_memory_that_forked_children_share_counts_once(bench):
+    assert 100 <= bench.measure("--", "python3", "-c", FORK_WITH_100_MB).total["peak_memory_mb"] < 140
+
+
 COUNT_THEN_PRINT_PEAK = """i=0; while [ $((i += 1)) -lt 300000 ]; do :; done
 while read key size unit; do [ $key != VmHWM: ] || echo $size; done </proc/$$/status"""
 
