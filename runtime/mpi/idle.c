@@ -1,7 +1,5 @@
 #include "runtime/mpi/idle.h"
 
-#include <sys/param.h>
-
 #define NANOSECONDS_PER_CALL 2000
 /* Transfers of one size differ by up to this much with the state of the caches. */
 #define PACE_SLACK 2
@@ -9,10 +7,8 @@
 
 void timing_note_poll(struct timing *timing, uint64_t (*clock)(void))
 {
-	if (timing->to_skip) {
-		timing->to_skip--;
+	if (timing_skip_poll(timing))
 		return;
-	}
 	uint64_t now = clock(), gap = now - timing->last_poll;
 
 	timing->last_poll = now;
@@ -63,11 +59,4 @@ uint64_t transfer_allowance(struct pace *pace, struct outcome outcome, uint64_t 
 	uint64_t by_polling = NANOSECONDS_PER_CALL + duration - polling + being_fetched;
 
 	return by_size == NEVER_IDLE ? by_size : MIN(by_size, by_polling);
-}
-
-struct spent spent_in_call(uint64_t duration, uint64_t allowance)
-{
-	uint64_t transfer = MIN(duration, allowance);
-
-	return (struct spent){duration, duration - transfer, allowance == NEVER_IDLE ? 0 : transfer, 0};
 }

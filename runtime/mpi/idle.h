@@ -6,6 +6,8 @@
 
 #include "runtime/mpi/call.h"
 
+#include <sys/param.h>
+
 #define NEVER_IDLE UINT64_MAX
 #define NANOSECONDS_PER_BYTE 1
 
@@ -26,7 +28,23 @@ struct pace {
 	uint64_t bytes, nanoseconds;
 };
 
+/* All that timing_note_poll() does in most iterations. False if this one needs the rest. */
+static inline bool timing_skip_poll(struct timing *timing)
+{
+	if (!timing->to_skip)
+		return false;
+	timing->to_skip--;
+	return true;
+}
+
 void timing_note_poll(struct timing *timing, uint64_t (*clock)(void));
 /* The nanoseconds that a call is allowed for moving data; the rest of `duration` is idle. */
 uint64_t transfer_allowance(struct pace *pace, struct outcome outcome, uint64_t duration, uint64_t polling);
-struct spent spent_in_call(uint64_t duration, uint64_t allowance);
+
+/* Inline, as returning it through memory stalls the processor. */
+static inline struct spent spent_in_call(uint64_t duration, uint64_t allowance)
+{
+	uint64_t transfer = MIN(duration, allowance);
+
+	return (struct spent){duration, duration - transfer, allowance == NEVER_IDLE ? 0 : transfer, 0};
+}

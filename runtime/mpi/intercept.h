@@ -61,7 +61,7 @@ ALWAYS_INLINE word intercept_progress(struct entry *entry, word argument)
 {
 	any_function real = atomic_load_explicit(&entry->real, memory_order_relaxed);
 
-	if (UNLIKELY(!real || open_call.timing))
+	if (UNLIKELY(!real) || (UNLIKELY(open_call.timing) && !timing_skip_poll(open_call.timing)))
 		return note_progress(entry, argument);
 	return CALL_AS(real, word)(argument);
 }

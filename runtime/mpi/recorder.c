@@ -123,7 +123,7 @@ struct timing site_enter(struct site *site)
 	return timing;
 }
 
-void site_book(struct site *site, struct spent spent)
+inline void site_book(struct site *site, struct spent spent)
 {
 	struct mpi_site_record *record = site->record;
 

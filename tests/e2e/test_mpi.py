@@ -109,6 +109,8 @@ def test_waiting_is_idle_and_moving_data_is_not_with_one_rank_measured(mpi, benc
         assert 0.005 < snapshot.function("at_large_receive")["mpi_idle_time"] < float(waits.pop("at_large_receive"))
     with estimate():
         assert snapshot.function("at_file")["mpi_time"] == pytest.approx(float(waits.pop("at_file")), rel=0.05)
+    with estimate():
+        assert snapshot.function("at_status")["mpi_idle_time"] > float(waits.pop("at_status")) / 4
     assert len(waits) == 6
     for name, seconds in waits.items():
         row = snapshot.function(name)

@@ -39,6 +39,16 @@ CALLER at_wait(void)
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+CALLER at_status(void)
+{
+	MPI_Request request;
+
+	MPI_Ibarrier(WORLD, &request);
+	for (int done = 0; !done;)
+		MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 CALLER at_window(void)
 {
 	MPI_Win window;
@@ -102,6 +112,7 @@ static void wait_and_move(void)
 	COME_LATE(at_allreduce, 0.3);
 	COME_LATE(at_receive, 0.3);
 	COME_LATE(at_wait, 0.3);
+	COME_LATE(at_status, 0.3);
 	COME_LATE(at_window, 0.3);
 	COME_LATE(at_file, 0.3);
 	memset(buffer, 1, sizeof(buffer));

@@ -41,6 +41,14 @@ static void polling_is_idle_for_a_receiver_but_not_for_a_sender(UNUSED_STATE)
 	assert_true(first_allowance(send, 7 * MILLISECOND, 5 * MILLISECOND) >= 7 * MILLISECOND);
 }
 
+static void file_io_is_idle_only_while_it_polls(UNUSED_STATE)
+{
+	struct outcome file = {ACTIVITY_FILE, 0, 0};
+
+	assert_int_equal(first_allowance(file, 7 * MILLISECOND, 0), 7 * MILLISECOND);
+	assert_int_equal(first_allowance(file, 7 * MILLISECOND, 5 * MILLISECOND), 2 * MILLISECOND + FOR_THE_CALL);
+}
+
 static uint64_t time_now, clock_reads;
 
 static uint64_t read_clock(void)
@@ -83,6 +91,7 @@ int main(void)
 		cmocka_unit_test(data_gets_a_nanosecond_a_byte),
 		cmocka_unit_test(a_quick_call_lowers_the_allowance_until_the_size_changes),
 		cmocka_unit_test(polling_is_idle_for_a_receiver_but_not_for_a_sender),
+		cmocka_unit_test(file_io_is_idle_only_while_it_polls),
 		cmocka_unit_test(only_short_iterations_count_as_polling),
 		cmocka_unit_test(a_quick_test_that_fails_is_idle),
 	};
