@@ -13,7 +13,6 @@
 #define WORDS_IN_A_STEP 64
 #define STEPS_FOR_A_READ 8
 #define LONG_STACK_LIMIT 256
-#define REFUSED_IN_A_ROW 30
 #define FRAME_GROWTH_LIMIT (64 << 10)
 #define HIGHEST_CODE_ADDRESS (UINT64_C(1) << 47)
 
@@ -274,15 +273,11 @@ static struct walk begin_walk(struct unwinder *unwinder, struct address_spaces *
 
 struct long_stack {
 	struct unwound unwound;
-	unsigned refusals_left; /* of calls through a pointer, after a direct one */
+	bool callers_vary;
 };
 
-/*
- * The live stack is believed if it agrees with the known frames, and goes on from them with a call that fits. Any call
- * through a pointer would, so that is refused for a while after a direct one. Returns the kind of the call.
- */
-static enum call_kind complete_from_live_stack(struct unwinder *unwinder, struct walk walk, struct unwound *unwound,
-					       struct long_stack *last)
+/* Returns whether the live stack goes on from the known frames with a call that fits. */
+static bool complete_from_live_stack(struct unwinder *unwinder, struct walk walk, struct unwound *unwound)
 {
 	struct live_stack live = {.pid = walk.pid, .refused = unwinder->live_stacks_refused};
 	struct unwound whole = {0};
@@ -296,40 +291,67 @@ static enum call_kind complete_from_live_stack(struct unwinder *unwinder, struct
 	unwound->steps += whole.steps + (size_t)STEPS_FOR_A_READ * live.blocks_read;
 	if (!complete || whole.depth <= known || whole.depth == STACK_DEPTH_LIMIT ||
 	    memcmp(whole.symbols, unwound->symbols, known * sizeof(*whole.symbols)) != 0)
-		return CALL_NONE;
+		return false;
 	enum call_kind kind = call_before(&walk, walk.watched_address, &target);
 	if (kind == CALL_NONE || (kind == CALL_DIRECT && symbol_at(&walk, target) != whole.symbols[known - 1]))
-		return CALL_NONE;
-	if (kind == CALL_INDIRECT && last && last->refusals_left) {
-		last->refusals_left--;
-		return CALL_NONE;
-	}
+		return false;
 	add_frame(unwound, &inferred_symbol, 0);
 	for (size_t i = known; i < whole.depth; i++) {
 		add_frame(unwound, whole.symbols[i], whole.addresses[i]);
 		unwound->frame_tops[unwound->depth - 1] = whole.frame_tops[i];
 	}
-	return kind;
+	return true;
 }
 
-/* Where the thread has since moved on, the last stack that began the same way at the same place stands in. */
+static bool have_same_frames(const struct unwound *a, const struct unwound *b)
+{
+	return a->depth == b->depth && !memcmp(a->symbols, b->symbols, a->depth * sizeof(*a->symbols));
+}
+
+/* Calls that go to another function than the one below. Tail calls make some; frames that are left over make more. */
+static size_t misfits_in(const struct walk *walk, const struct unwound *unwound)
+{
+	size_t misfits = 0;
+	uint64_t target;
+
+	for (size_t i = 1; i < unwound->depth; i++)
+		misfits += unwound->addresses[i] && unwound->addresses[i - 1] &&
+			   call_before(walk, unwound->addresses[i] + 1, &target) == CALL_DIRECT &&
+			   symbol_at(walk, target) != unwound->symbols[i - 1];
+	return misfits;
+}
+
+/*
+ * The thread has run on since the sample, so the live stack may be that of a later call. Its callers stand in only
+ * until a stack that begins the same way at the same place has others, which fit as well.
+ */
 static void complete_long_stack(struct unwinder *unwinder, const struct walk *start, struct unwound *unwound)
 {
 	uint64_t key[STACK_DEPTH_LIMIT + 2] = {start->pid, start->memory.start};
-	size_t key_size = (unwound->depth + 2) * sizeof(*key);
+	size_t known = unwound->depth, key_size = (known + 2) * sizeof(*key);
 
-	memcpy(key + 2, unwound->symbols, unwound->depth * sizeof(*unwound->symbols));
+	memcpy(key + 2, unwound->symbols, known * sizeof(*unwound->symbols));
 	struct long_stack *last = map_find(&unwinder->long_stacks, key, key_size);
-	enum call_kind call = complete_from_live_stack(unwinder, *start, unwound, last);
+	if (last && last->callers_vary)
+		return;
+	bool is_believed = complete_from_live_stack(unwinder, *start, unwound);
+	if (is_believed && last && !have_same_frames(&last->unwound, unwound)) {
+		size_t misfits = misfits_in(start, unwound), earlier = misfits_in(start, &last->unwound);
 
-	unwound->complete = call != CALL_NONE;
-	if (unwound->complete) {
-		if (map_count(&unwinder->long_stacks) >= LONG_STACK_LIMIT)
+		unwound->steps += STEPS_FOR_A_READ * (unwound->depth + last->unwound.depth);
+		last->callers_vary = misfits == earlier;
+		is_believed = misfits < earlier;
+	}
+	if (is_believed) {
+		unwound->complete = true;
+		if (!last && map_count(&unwinder->long_stacks) >= LONG_STACK_LIMIT)
 			map_clear(&unwinder->long_stacks);
 		*(struct long_stack *)map_obtain(&unwinder->long_stacks, key, key_size, sizeof(*last)) =
-			(struct long_stack){*unwound, call == CALL_DIRECT ? REFUSED_IN_A_ROW : 0};
+			(struct long_stack){*unwound};
+	} else if (last && last->callers_vary) {
+		unwound->depth = known;
 	} else if (last) {
-		memcpy(last->unwound.addresses, unwound->addresses, unwound->depth * sizeof(*unwound->addresses));
+		memcpy(last->unwound.addresses, unwound->addresses, known * sizeof(*unwound->addresses));
 		*unwound = last->unwound;
 	}
 }
@@ -344,7 +366,7 @@ void unwind(struct unwinder *unwinder, struct address_spaces *spaces, const stru
 {
 	unwound->depth = unwound->steps = unwinder->trail_length = 0;
 	unwinder->lacked_registers = copy->only_stack_pointer;
-	unwound->complete = false;
+	unwound->complete = unwinder->went_past_copy = false;
 	if (!copy->registers) {
 		add_frame(unwound, address_spaces_locate(spaces, sample->pid, sample->sample.address).symbol,
 			  sample->sample.address);
@@ -355,9 +377,12 @@ void unwind(struct unwinder *unwinder, struct address_spaces *spaces, const stru
 	/* A frame that is larger than the copy hides its frame pointer as well. */
 	if (outcome == LOST && copy->only_stack_pointer && copy->size == OUTSIDE_COPY_BYTES)
 		outcome = LEFT_THE_COPY;
+	unwinder->went_past_copy = outcome == LEFT_THE_COPY && register_layout.frame_record_on_top;
 	if (outcome == LACKS_RULES)
 		unwound->complete = infer_callers(&walk, unwound);
-	else if (outcome == LEFT_THE_COPY && register_layout.frame_record_on_top)
+	else if (unwinder->went_past_copy && copy->only_stack_pointer)
+		unwound->complete = complete_from_live_stack(unwinder, start, unwound);
+	else if (unwinder->went_past_copy)
 		complete_long_stack(unwinder, &start, unwound);
 	else
 		unwound->complete = outcome == REACHED_START;

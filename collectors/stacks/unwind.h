@@ -51,6 +51,7 @@ struct unwinder {
 	struct frame_registers trail[STACK_DEPTH_LIMIT];
 	size_t trail_length;
 	bool lacked_registers; /* its sample had only the stack pointer */
+	bool went_past_copy;   /* so a blocked thread's callers are right only if it is still blocked */
 };
 
 void unwinder_deinit(struct unwinder *unwinder);

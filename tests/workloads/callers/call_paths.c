@@ -117,6 +117,24 @@ FRAME turns(void)
 	STAY();
 }
 
+FRAME also_big(void)
+{
+	big_frame();
+	STAY();
+}
+
+FRAME two_callers(void)
+{
+	const int rounds = 100;
+
+	duration /= 2 * rounds;
+	for (int i = 0; i < rounds; i++) {
+		big();
+		also_big();
+	}
+	STAY();
+}
+
 FRAME handler(int number)
 {
 	(void)number;
@@ -223,7 +241,7 @@ int main(int count, char **words)
 	} scenarios[] = {{"split", split},	 {"recursion", recursion}, {"deep", deep},
 			 {"big", big},		 {"signal", signaled},	   {"clock", read_clock},
 			 {"callback", callback}, {"offspring", offspring}, {"crowd", crowd},
-			 {"team", team},	 {"turns", turns}};
+			 {"team", team},	 {"turns", turns},	   {"two_callers", two_callers}};
 
 	if (count != 3)
 		return 2;
