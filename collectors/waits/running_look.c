@@ -55,6 +55,7 @@ static struct stack_bytes read_up_to(pid_t tid, uint64_t low, uint64_t high)
 		/* The margin is gone through page by page, as the innermost frame lies just above it. */
 		low += MAX(0, size) +
 		       (failures <= MARGIN_BYTES / PAGE_BYTES ? PAGE_BYTES : roundup((high - low) / 4 + 1, PAGE_BYTES));
+		low -= low % PAGE_BYTES;
 	}
 	return (struct stack_bytes){.bytes = bytes};
 }
