@@ -11,13 +11,6 @@
 
 #define SIGNATURE_LIMIT 4096
 #define KNOWN_PLACE_LIMIT 512
-/* A thread that wakes so seldom in an interval has at most checked that there is still nothing to do. */
-#define IDLE_WAKINGS 2
-#define IDLE_SHARE 0.9
-/* Of a CPU: what a thread uses that only looks after things. */
-#define CHORES_SHARE 0.01
-/* Threads that wait for work in one place, on average. */
-#define POOL_SIZE 1.5
 
 bool blocked_confirm(struct blocked_thread *thread, uint64_t switches, double time)
 {
@@ -30,10 +23,16 @@ bool blocked_confirm(struct blocked_thread *thread, uint64_t switches, double ti
 	return true;
 }
 
+static bool has_woken(const struct blocked_look *look, struct thread_files *files)
+{
+	struct schedstat now;
+
+	return !thread_files_schedstat(files, &now) || now.switches != look->before.switches;
+}
+
 void blocked_capture(struct blocked_look *look, struct descriptors *descriptors, struct thread_files *files)
 {
 	const struct thread_id id = {files->pid, files->tid};
-	struct schedstat after;
 	uint64_t start = look->call.stack_pointer, top = outside_stack_top(id);
 	size_t size = top > start ? MIN(top - start, OUTSIDE_COPY_BYTES) : OUTSIDE_COPY_BYTES;
 	unsigned char *bytes = reallocate(NULL, size, 1);
@@ -42,7 +41,9 @@ void blocked_capture(struct blocked_look *look, struct descriptors *descriptors,
 	look->stack_top = top;
 	look->stack = (struct stack_bytes){start, bytes, MAX(0, size_read)};
 	look->wait = wait_of_call(descriptors, id.pid, id.tid, &look->call);
-	look->woke = !thread_files_schedstat(files, &after) || after.switches != look->before.switches;
+	look->woke = has_woken(look, files);
+	if (!look->woke)
+		look->holder = wait_holder(descriptors, id.pid, id.tid, &look->wait);
 }
 
 /* The same in threads that are at the same depth of their stacks. */
@@ -127,8 +128,9 @@ static bool has_no_work(const struct wait *wait, const struct unwound *stack)
 }
 
 struct sighting *blocked_identify(struct blocked_thread *thread, struct known_waits *known, struct blocked_look *look,
-				  struct sampler *sampler, struct thread_id id)
+				  struct sampler *sampler, struct thread_files *files)
 {
+	const struct thread_id id = {files->pid, files->tid};
 	uint64_t signature = signature_of(look, id);
 	struct sighting *sighting = look->woke ? recall(known, signature, thread) : NULL;
 	struct wait *wait = &look->wait;
@@ -139,6 +141,10 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct known_wa
 	outside_stack_refresh_maps(sampler, id, look->call.address);
 	outside_stack_unwind(sampler, id, look->call.address, look->woke ? (struct stack_bytes){0} : look->stack,
 			     &unwound);
+	if (!look->woke && sampler->stacks.unwinder.went_past_copy && has_woken(look, files)) {
+		look->woke = true;
+		return blocked_identify(thread, known, look, sampler, files);
+	}
 	if (!look->woke)
 		stack_sampler_note_blocked(&sampler->stacks, id, look->time, &unwound);
 	stack_sampler_complete(&sampler->stacks, id.pid, &unwound);
@@ -152,6 +158,7 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct known_wa
 		(struct sighted_place){wait->target.kind, wait->call, variable ?: wait->target.object, unwound.symbols,
 				       unwound.depth, unwound.complete, outside_stack_site(sampler, id.pid, &unwound)});
 	sighting->for_work = wait->for_work;
+	sighting->holder = look->holder;
 	sighting->has_no_work = has_no_work(wait, &unwound);
 	if (!look->woke)
 		learn(known, signature, sighting);
@@ -179,40 +186,7 @@ void blocked_note(struct blocked_thread *thread, struct sighting *sighting, uint
 	thread->looks++;
 }
 
-struct booking {
-	struct blocked_figures figures;
-	struct wait_books *books;
-	bool has_done_more, has_only_rested; /* earlier; in this interval */
-};
-
-static bool leaves_the_work_to_others(struct blocked_figures figures)
-{
-	double chores = CHORES_SHARE * figures.elapsed;
-
-	return figures.run <= chores && figures.process_run - figures.run > chores;
-}
-
-/* A sleep or a child holds the work up, unless other threads go on with that, or this one has never had any. */
-static void book_share(void *context, const struct sighting *sighting, struct time_amount amount)
-{
-	struct booking *booking = context;
-	enum time_kind kind = sighting->place.kind;
-	bool may_idle = !time_kind_info(kind)->never_idle;
-	bool fills = amount.seconds >= IDLE_SHARE * booking->figures.elapsed;
-	bool stayed = fills && booking->figures.switches <= IDLE_WAKINGS;
-	bool rests = fills && (kind == WAIT_SLEEP || kind == WAIT_CHILD);
-
-	booking->has_only_rested |= rests;
-	if (sighting->has_no_work || (may_idle && stayed && sighting->for_work) ||
-	    (rests && (leaves_the_work_to_others(booking->figures) || (stayed && !booking->has_done_more))))
-		amount.idle_seconds = amount.seconds;
-	struct stack_time *row = sighting_write(&booking->books->writer, &sighting->place, amount);
-	if (may_idle && (stayed || sighting->for_work))
-		*(struct stack_time **)map_obtain(&booking->books->pools, &row, sizeof(row), sizeof(row)) = row;
-}
-
-/* A stack that was missed may have been seen since. */
-static void match_dropped_stacks(struct blocked_thread *thread, const struct known_waits *known)
+void blocked_match_dropped_stacks(struct blocked_thread *thread, const struct known_waits *known)
 {
 	for (size_t i = 0; i < thread->sightings.all.count; i++) {
 		struct sighting *dropped = thread->sightings.all.items[i];
@@ -225,26 +199,4 @@ static void match_dropped_stacks(struct blocked_thread *thread, const struct kno
 		match->samples += dropped->samples;
 		dropped->weight = dropped->samples = 0;
 	}
-}
-
-void blocked_book(struct blocked_thread *thread, struct blocked_figures figures, struct wait_books *books)
-{
-	bool by_chance = figures.watched && thread->looks * figures.blocked <= SURE_SIGHTINGS * figures.elapsed;
-	struct booking booking = {figures, books, thread->has_done_more};
-
-	if (books->known)
-		match_dropped_stacks(thread, books->known);
-	sightings_share_out(&thread->sightings, figures.blocked, by_chance,
-			    (struct share_receiver){book_share, &booking});
-	thread->has_done_more |= !booking.has_only_rested;
-	thread->looks = 0;
-}
-
-void wait_books_close(struct wait_books *books, double elapsed)
-{
-	MAP_FOR_EACH (struct stack_time *, row, &books->pools)
-		if ((*row)->amount.seconds >= POOL_SIZE * elapsed)
-			(*row)->amount.idle_seconds = (*row)->amount.seconds;
-	map_clear(&books->pools);
-	sighting_writer_deinit(&books->writer);
 }

@@ -30,6 +30,7 @@ struct blocked_look {
 	struct schedstat before;
 	struct system_call call;
 	struct wait wait;
+	enum holder holder;
 	uint64_t stack_top;
 	struct stack_bytes stack; /* to free */
 	bool is_late;		  /* so it tells nothing about waits */
@@ -42,22 +43,8 @@ bool blocked_confirm(struct blocked_thread *thread, uint64_t switches, double ti
 void blocked_capture(struct blocked_look *look, struct descriptors *descriptors, struct thread_files *files);
 /* Names the place, once the sampler knows the mappings. */
 struct sighting *blocked_identify(struct blocked_thread *thread, struct known_waits *known, struct blocked_look *look,
-				  struct sampler *sampler, struct thread_id id);
+				  struct sampler *sampler, struct thread_files *files);
 /* `sighting` is NULL for a thread that was not blocked. */
 void blocked_note(struct blocked_thread *thread, struct sighting *sighting, uint64_t switches, double time);
-
-/* Adds up an interval's waits. Zeroed is ready, but for the writer's table. */
-struct wait_books {
-	struct sighting_writer writer;
-	const struct known_waits *known; /* or NULL */
-	struct map pools;		 /* struct stack_time *: the rows that are idle if several threads share them */
-};
-
-struct blocked_figures {
-	double blocked, elapsed, switches; /* by the kernel */
-	bool watched;
-	double run, process_run; /* CPU time */
-};
-
-void blocked_book(struct blocked_thread *thread, struct blocked_figures figures, struct wait_books *books);
-void wait_books_close(struct wait_books *books, double elapsed);
+/* Before its waits are booked: a stack that was missed may have been seen since. */
+void blocked_match_dropped_stacks(struct blocked_thread *thread, const struct known_waits *known);

@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <string.h>
 
 #define FRAMES_SEARCHED 8
@@ -149,6 +150,32 @@ struct wait wait_of_call(struct descriptors *descriptors, pid_t pid, pid_t tid, 
 			     family->clue == IN_FUTEX ? call->first : 0, family->for_work};
 }
 
+static pid_t owner_of_mutex(pid_t tid, uint64_t address)
+{
+	pthread_mutex_t mutex;
+
+	return process_memory_read(tid, address, &mutex, sizeof(mutex)) == sizeof(mutex) ? mutex.__data.__owner : 0;
+}
+
+enum holder wait_holder(struct descriptors *descriptors, pid_t pid, pid_t tid, const struct wait *wait)
+{
+	pid_t owner = wait->word && wait->target.kind == WAIT_LOCK ? owner_of_mutex(tid, wait->word) : 0;
+	struct system_call call;
+
+	if (owner <= 0 || !thread_read_system_call(pid, owner, &call))
+		return HOLDER_UNKNOWN;
+	if (call.runnable)
+		return HOLDER_WORKS;
+	struct wait own = wait_of_call(descriptors, pid, owner, &call);
+	enum time_kind kind = own.target.kind;
+	if (time_kind_info(kind)->never_idle || kind == WAIT_SLEEP || kind == WAIT_CHILD)
+		return HOLDER_WORKS;
+	/* It may have let go before it began to wait. */
+	if (owner_of_mutex(tid, wait->word) != owner)
+		return HOLDER_UNKNOWN;
+	return own.for_work ? HOLDER_WAITS_FOR_WORK : HOLDER_WAITS_FOR_PEER;
+}
+
 /* As in LWLockAcquire or take_mutex, but not in clock, block or a C++ function's parameters. */
 static bool is_named_for_locking(const char *name)
 {
@@ -167,13 +194,10 @@ static bool is_named_for_locking(const char *name)
 	return false;
 }
 
-/* Each thread waits for it on a condition of its own. */
-static bool is_at_a_java_monitor(const struct unwound *stack)
+static bool is_under(const struct unwound *stack, const char *prefix)
 {
-	static const char entering[] = "ObjectMonitor::enter";
-
 	for (size_t frame = 0; frame < stack->depth && frame < FRAMES_SEARCHED; frame++)
-		if (!strncasecmp(stack->symbols[frame]->name, entering, strlen(entering)))
+		if (!strncasecmp(stack->symbols[frame]->name, prefix, strlen(prefix)))
 			return true;
 	return false;
 }
@@ -213,7 +237,10 @@ void wait_refine(struct wait *wait, const struct unwound *stack)
 	bool for_team = stack->openmp.wait == OPENMP_BARRIER || stack->openmp.wait == OPENMP_IDLE;
 	if (stack->openmp.wait && wait->word)
 		wait->target.kind = for_team ? WAIT_CONDITION : WAIT_LOCK;
-	bool at_monitor = is_at_a_java_monitor(stack);
+	/* A Java thread has one condition of its own for both. */
+	if (is_under(stack, "JVM_Sleep"))
+		wait->target.kind = WAIT_SLEEP;
+	bool at_monitor = is_under(stack, "ObjectMonitor::enter");
 	if (at_monitor)
 		wait->target.kind = WAIT_LOCK;
 	/* The descriptor that wakes it is not the lock. */

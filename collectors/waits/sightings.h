@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "collectors/waits/kinds.h"
 #include "model/stack_times.h"
 #include "symbols/symbol.h"
 
@@ -34,8 +35,9 @@ struct sighting {
 	/* For the collectors. */
 	uint64_t sought; /* the signature of those whose stack was dropped, if they had but one */
 	bool for_work;
-	bool has_no_work; /* an OpenMP worker that has done its share */
-	bool by_pointer;  /* a call on the way went through a pointer */
+	enum holder holder; /* at the last look */
+	bool has_no_work;   /* an OpenMP worker that has done its share */
+	bool by_pointer;    /* a call on the way went through a pointer */
 	double faults_per_second;
 };
 

@@ -4,6 +4,7 @@
 #include "base/debug.h"
 #include "collectors/tasks/switching.h"
 #include "collectors/waits/kernel_booking.h"
+#include "collectors/waits/wait_books.h"
 #include "procfs/maps.h"
 
 #include <errno.h>
@@ -388,7 +389,7 @@ void wait_sampler_identify(struct wait_sampler *watch, struct sampler *sampler)
 			blocked_note(&thread->blocked,
 				     blocked->call.runnable ? NULL
 							    : blocked_identify(&thread->blocked, &watch->known, blocked,
-									       sampler, thread->id),
+									       sampler, &thread->files),
 				     blocked->before.switches, blocked->time);
 		if (look->running.counts || look->running.queued)
 			kernel_note(&thread->kernel, &look->running, &watch->knowledge, sampler);
@@ -404,22 +405,31 @@ void wait_sampler_identify(struct wait_sampler *watch, struct sampler *sampler)
 	plan_round(watch, clock_now());
 }
 
-static double *run_of_process(struct map *runs, pid_t pid)
+struct process_sums {
+	double run;
+	unsigned threads;
+};
+
+static struct process_sums *sums_of(struct map *sums, pid_t pid)
 {
-	return map_obtain(runs, &pid, sizeof(pid), sizeof(double));
+	return map_obtain(sums, &pid, sizeof(pid), sizeof(struct process_sums));
 }
 
-static struct map runs_of_processes(const struct tasks *tasks)
+static struct map sums_of_processes(const struct tasks *tasks)
 {
-	struct map runs = {0};
+	struct map sums = {0};
 
-	MAP_FOR_EACH (const struct task, task, &tasks->by_tid)
-		*run_of_process(&runs, task->id.pid) += TASK_GROWTH(task, run);
-	return runs;
+	MAP_FOR_EACH (const struct task, task, &tasks->by_tid) {
+		struct process_sums *process = sums_of(&sums, task->id.pid);
+
+		process->run += TASK_GROWTH(task, run);
+		process->threads++;
+	}
+	return sums;
 }
 
 static void report_thread(const struct wait_sampler *watch, struct watched_thread *thread, const struct task *task,
-			  double process_run, struct profile *interval, struct wait_books *waits,
+			  struct process_sums process, struct profile *interval, struct wait_books *waits,
 			  struct sighting_writer *kernel, struct sighting_writer *queued)
 {
 	struct thread *row = profile_thread(interval, task->id);
@@ -428,11 +438,11 @@ static void report_thread(const struct wait_sampler *watch, struct watched_threa
 
 	if (task->ended && !stays)
 		blocked_note(blocked, NULL, 0, task->latest.at);
-	blocked_book(blocked,
-		     (struct blocked_figures){tally_sum(&row->tally, Q_BLOCKED_TIME), TASK_GROWTH(task, at),
-					      TASK_GROWTH(task, switches), thread->watched_in_interval || stays,
-					      TASK_GROWTH(task, run), process_run},
-		     waits);
+	blocked_match_dropped_stacks(blocked, &watch->known);
+	wait_books_add(waits, blocked,
+		       (struct blocked_figures){tally_sum(&row->tally, Q_BLOCKED_TIME), TASK_GROWTH(task, at),
+						TASK_GROWTH(task, switches), thread->watched_in_interval || stays,
+						TASK_GROWTH(task, run), process.run, process.threads == 1});
 	run_queue_book(&thread->kernel.queued, row, thread->watched_wait, queued);
 	thread->watched_wait = 0;
 	kernel_book(&thread->kernel, &watch->knowledge, thread->watched_in_interval, row, interval, kernel);
@@ -457,9 +467,9 @@ static void review_fault_events(struct wait_sampler *watch, struct stream *strea
 void wait_sampler_report(struct wait_sampler *watch, const struct tasks *tasks, const struct sampler *sampler,
 			 struct profile *interval)
 {
-	struct wait_books waits = {{&interval->waits}, &watch->known};
+	struct wait_books waits = {{&interval->waits}};
 	struct sighting_writer kernel = {&interval->kernel}, queued = {&interval->queued};
-	struct map runs = runs_of_processes(tasks);
+	struct map sums = sums_of_processes(tasks);
 	size_t blocked = 0;
 
 	MAP_FOR_EACH (struct watched_thread, thread, &watch->threads) {
@@ -468,13 +478,13 @@ void wait_sampler_report(struct wait_sampler *watch, const struct tasks *tasks, 
 		thread_files_close(&thread->files);
 		thread->is_kept_open = false;
 		if (task)
-			report_thread(watch, thread, task, *run_of_process(&runs, task->id.pid), interval, &waits,
-				      &kernel, &queued);
+			report_thread(watch, thread, task, *sums_of(&sums, task->id.pid), interval, &waits, &kernel,
+				      &queued);
 		blocked += task && thread->blocked.current && thread->blocked.seen_until >= task->latest.at;
 		if (!task || task->ended)
 			forget(watch, thread);
 	}
-	map_clear(&runs);
+	map_clear(&sums);
 	wait_books_close(&waits, tally_sum(&interval->total, Q_REAL_TIME));
 	sighting_writer_deinit(&kernel);
 	sighting_writer_deinit(&queued);

@@ -11,18 +11,18 @@ static const struct time_kind_info kinds[TIME_KIND_COUNT] = {
 	[WAIT_LOCK] = {"lock", "for a lock", "hold it for less time, never over I/O, or split it", .never_idle = true},
 	[WAIT_GIL] = {"gil", "for the GIL", "use processes in place of threads, or native code that releases it",
 		      .never_idle = true},
-	[WAIT_CONDITION] = {"condition", "on a condition", "look at the threads that it waits for"},
+	[WAIT_CONDITION] = {"condition", "on a condition"},
 	[WAIT_DISK] = {"disk", "for the disk", "read, write and sync in larger batches, or beside other work",
 		       .never_idle = true},
-	[WAIT_NETWORK] = {"network", "for the network", "look at the other end, or make fewer round trips"},
-	[WAIT_PIPE] = {"pipe", "for a pipe", "look at the program at the other end"},
-	[WAIT_TERMINAL] = {"terminal", "for the terminal", "use a file for its input or output"},
-	[WAIT_SLEEP] = {"sleep", "in a sleep", "sleep less, or wait for the event itself"},
-	[WAIT_CHILD] = {"child", "for a child", "look at the thread or process that it waits for"},
+	[WAIT_NETWORK] = {"network", "for the network"},
+	[WAIT_PIPE] = {"pipe", "for a pipe"},
+	[WAIT_TERMINAL] = {"terminal", "for the terminal"},
+	[WAIT_SLEEP] = {"sleep", "in a sleep"},
+	[WAIT_CHILD] = {"child", "for a child"},
 	[WAIT_MEMORY] = {"memory", "for its memory map or for pages",
 			 "reuse buffers instead of mapping them anew, and read mapped files ahead", .never_idle = true},
-	[WAIT_STOPPED] = {"stopped", "while stopped", "look at what stops it"},
-	[WAIT_OTHER] = {"other", "in the kernel", "make that call less often, or beside other work"},
+	[WAIT_STOPPED] = {"stopped", "while stopped"},
+	[WAIT_OTHER] = {"other", "in the kernel"},
 	[KERNEL_SYSTEM_CALL] = {"system call", .remedy = "batch the calls, or make fewer", .never_idle = true},
 	[KERNEL_PAGE_FAULT] = {"page fault", .remedy = "reuse the buffer instead of getting fresh memory",
 			       .never_idle = true},
@@ -79,6 +79,7 @@ void time_amount_add(struct time_amount *into, struct time_amount from)
 	into->faults += from.faults;
 	into->calls += from.calls;
 	into->counted_seconds += from.counted_seconds;
+	into->holder_waiting_seconds += from.holder_waiting_seconds;
 }
 
 double time_amount_calls(struct time_amount amount)
@@ -185,6 +186,7 @@ void stack_times_divide(struct stack_times *times, double runs)
 		row->amount.faults /= runs;
 		row->amount.calls /= runs;
 		row->amount.counted_seconds /= runs;
+		row->amount.holder_waiting_seconds /= runs;
 	}
 }
 

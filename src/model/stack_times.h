@@ -35,7 +35,7 @@ enum time_kind {
 struct time_kind_info {
 	const char *name;   /* on the screen and in snapshots */
 	const char *phrase; /* follows "waits" */
-	const char *remedy; /* for advice */
+	const char *remedy; /* for advice; NULL where the wait may be for work, or on purpose */
 	bool never_idle;    /* whoever waits so has work to do, however long it lasts */
 };
 
@@ -67,9 +67,10 @@ struct time_place {
 /* Every field adds up. */
 struct time_amount {
 	double seconds, variance, samples;
-	double idle_seconds;	/* the part in which its threads had nothing to do */
-	double faults, calls;	/* 0 where they were not counted */
-	double counted_seconds; /* the part in which the calls were */
+	double idle_seconds;	       /* the part in which its threads had nothing to do */
+	double faults, calls;	       /* 0 where they were not counted */
+	double counted_seconds;	       /* the part in which the calls were */
+	double holder_waiting_seconds; /* at a lock: the part in which its holder was not seen at work */
 };
 
 struct stack_time {

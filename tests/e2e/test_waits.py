@@ -14,7 +14,7 @@ pytestmark = pytest.mark.parallel
 
 REFUSED = ("forbid", "perf_event_open", 13)
 POOL_THREADS = 6
-STUCK_THREADS = 9 + POOL_THREADS + 2
+STUCK_THREADS = 10 + POOL_THREADS + 2
 
 
 def folded(bench, metric, *files):
@@ -70,6 +70,7 @@ def test_each_wait_has_its_stack_kind_and_object(bench, program, attached, under
     assert seconds_in(stacks, "await_work") > 3 * seconds_in(stacks, "post_entry")
     assert longest["await_work"]["idle_seconds"] > longest["await_work"]["seconds"] / 2
     assert "idle_seconds" not in longest["post_entry"]
+    assert longest["follow"]["idle_seconds"] > longest["follow"]["seconds"] / 2
     assert snapshot.total["pause_time"] == 0
 
 
@@ -220,14 +221,19 @@ def test_the_openmp_runtimes_own_calls_get_no_advice_to_batch_them(bench):
     assert {advice["cause"] for advice in again["advice"]} == {"lock_contention", "blocked", "page_faults"}
 
 
-def test_an_event_loops_wait_has_no_gain_as_it_may_be_for_work(bench):
+@pytest.mark.parametrize("waits, named", [
+    ([row("network", 6, "main", "serve", call="epoll_wait", object="TCP")], ["serve"]),
+    ([row("sleep", 6, "main", "tick", call="nanosleep")], ["tick"]),
+    ([row("sleep", 6, "monitor"), row("condition", 5, "park"), row("pipe", 5, "poll_network")], []),
+    ([row("pipe", 9, "grep", "read"), row("child", 9, "shell"), row("sleep", 6, "writer")], []),
+    ([row("lock", 40, "follow", object="accept_lock", holder_waiting_seconds=39)], [])])
+def test_a_wait_that_may_hold_nothing_up_has_no_remedy_and_no_gain(bench, waits, named):
     save_service(bench)
     data = json.loads((bench.directory / "run.json").read_text())
-    data["waits"] = [row("network", 6, "main", "serve", call="epoll_wait", object="TCP")]
-    made_up.save(bench, "run.json", data)
-    again = json.loads(bench.run("pftop", "report", "run.json", "--format", "json").stdout)
-    (advice,) = [advice for advice in again["advice"] if advice["cause"] == "blocked"]
-    assert advice.get("gain", {}).get("value") is None and "unless it is only waiting for work" in str(advice)
+    made_up.save(bench, "run.json", {**data, "waits": waits, "kernel": []})
+    advice = json.loads(bench.run("pftop", "report", "run.json", "--format", "json").stdout)["advice"]
+    assert [item["function"] for item in advice] == named
+    assert all("gain" not in item and "would not shorten that wait" in item["text"] for item in advice)
 
 
 def test_the_view_lists_waits_and_opens_their_stacks(bench):

@@ -5,7 +5,6 @@
 #include "model/parallel.h"
 #include "model/time_groups.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,7 +76,7 @@ static struct value gain_of_wait(const struct profile *profile, const struct tim
 	if (profile->run.quota_cpus > 0)
 		cores = fmin(cores, profile->run.quota_cpus);
 	double most = elapsed - tally_sum(&profile->total, Q_CPU_TIME) / cores;
-	if (time_group_is_idle(group) || !(most > 0))
+	if (!(most > 0))
 		return value_missing("the gain cannot be told");
 	/* What it waits for may take as long as before. */
 	gain.number = fmin(gain.number, most);
@@ -86,35 +85,20 @@ static struct value gain_of_wait(const struct profile *profile, const struct tim
 	return gain;
 }
 
-/* An event loop waits in the same way for an answer as for its next request. */
-static bool may_wait_for_work(const struct time_group *group)
+static struct advice report_wait(const struct profile *profile, const struct time_group *group, const char *cause,
+				 const char *remedy, const char *preamble)
 {
-	return !fnmatch("@(?(p)poll|?(p)select*|epoll_*|accept*)", group->heaviest->place.call, FNM_EXTMATCH) &&
-	       group->heaviest->place.kind != WAIT_SLEEP && !time_kind_info(group->heaviest->place.kind)->never_idle;
-}
-
-static struct advice advise_on_wait(const struct profile *profile, const struct time_group *group, double busy_seconds,
-				    const char *preamble)
-{
-	enum time_kind kind = group->heaviest->place.kind;
-	bool contention = kind == WAIT_LOCK || kind == WAIT_GIL;
 	double threads = group->amount.seconds / tally_sum(&profile->total, Q_REAL_TIME);
 	AUTO_FREE char *what = describe_wait(group);
 	AUTO_FREE char *crowd = threads >= 1.5 ? string_format(", %.1f threads on average", threads) : string_copy("");
 	struct advice advice =
-		advise(contention ? "lock_contention" : "blocked", contention ? "lock_contention" : "blocked",
-		       time_kind_info(kind)->remedy, "%s%s %s %s%s", preamble,
+		advise(cause, cause, remedy, "%s%s %s %s%s", preamble,
 		       group->several_owners ? "it and other functions wait" : "it waits",
 		       figure_in_sentence(time_amount_value(group->amount), UNIT_SECONDS).text, what, crowd);
 
-	advice.function = *group->owner->module ? group->owner : NULL;
+	advice.function = group->owner;
 	advice.line = time_place_line(&group->heaviest->place);
 	advice.is_about_a_call = true;
-	if (may_wait_for_work(group))
-		snprintf(advice.remedy, sizeof(advice.remedy), "unless it is only waiting for work, %s",
-			 time_kind_info(kind)->remedy);
-	else
-		advice.gain = gain_of_wait(profile, group, busy_seconds);
 	return advice;
 }
 
@@ -128,54 +112,65 @@ static bool has_its_own_rules(const struct time_group *group)
 	return false;
 }
 
-/* A helper thread that sleeps or listens holds nothing up, so most waits matter only if the whole program is idle. */
-static bool is_worth_advice(const struct time_group *group, double busy_seconds, double blocked_percent)
+/* The cause is then whatever that other thread is doing. */
+static bool passes_a_wait_on(const struct time_group *group)
 {
 	enum time_kind kind = group->heaviest->place.kind;
-	struct value percent = value_scale(time_amount_value(group->amount), 100 / busy_seconds);
 
-	if (time_group_is_idle(group) || has_its_own_rules(group) || !*group->owner->module ||
-	    (!frame_can_own_time(group->owner->name, group->owner->module) && !time_kind_info(kind)->never_idle) ||
-	    (group->amount.samples < LEAST_LOOKS && group->amount.seconds < LEAST_SECONDS))
-		return false;
-	if (kind == WAIT_LOCK || kind == WAIT_GIL)
-		return clearly_reaches(percent, SHARE_WORTH_ADVICE);
-	return (time_kind_info(kind)->never_idle || blocked_percent >= OFTEN_BLOCKED) &&
-	       clearly_reaches(percent, NOTABLE_WAIT);
+	return kind == WAIT_CONDITION || kind == WAIT_PIPE || kind == WAIT_CHILD ||
+	       group->amount.holder_waiting_seconds > group->amount.seconds / 2;
 }
 
+static bool stands_out(const struct time_group *group, double busy_seconds, double least_percent)
+{
+	return !time_group_is_idle(group) && !passes_a_wait_on(group) && !has_its_own_rules(group) &&
+	       *group->owner->module &&
+	       (group->amount.samples >= LEAST_LOOKS || group->amount.seconds >= LEAST_SECONDS) &&
+	       clearly_reaches(value_scale(time_amount_value(group->amount), 100 / busy_seconds), least_percent);
+}
+
+/*
+ * Only a wait for a lock, the disk or memory surely holds work up. A sleep may keep a rate, and a socket may bring the
+ * next request; so at most the longest of those is named, with no remedy and no gain.
+ */
 void add_wait_advice(struct advice_list *list, const struct profile *profile)
 {
 	struct time_groups groups = time_groups_of(&profile->waits, BY_REMEDY);
 	double elapsed = tally_sum(&profile->total, Q_REAL_TIME), busy = tally_runnable_time(&profile->total);
-	double percent = percent_blocked(&profile->total, elapsed);
+	double percent = percent_blocked(&profile->total, elapsed), passed_on = 0;
 	struct advice in_general = advice_on_blocking(&profile->total, elapsed);
 	AUTO_FREE char *preamble = string_format("the program wants no CPU for %.0f%% of the time, and ", percent);
-	size_t limit = list->count + MOST_ADVICE;
-
-	ARRAY_FOR_EACH (group, groups)
-		busy += time_group_is_idle(group) ? 0 : group->amount.seconds;
-	ARRAY_FOR_EACH (group, groups) {
-		if (list->count == limit || !is_worth_advice(group, busy, percent) ||
-		    (busy < elapsed / 10 && in_general.kind))
-			continue;
-		struct advice advice = advise_on_wait(profile, group, busy, "");
-
-		if (in_general.kind && !strcmp(advice.kind, in_general.kind)) {
-			advice = advise_on_wait(profile, group, busy, preamble);
-			in_general.kind = NULL;
-		}
-		add_advice(list, advice);
-	}
-	/* With no wait that stands out, the longest says what the program is doing. */
 	const struct time_group *longest = groups.items;
-	ARRAY_FOR_EACH (group, groups)
-		longest = group->amount.seconds > longest->amount.seconds ? group : longest;
-	if (in_general.kind && longest && longest->amount.seconds >= elapsed / 2 && *longest->owner->module &&
-	    list->count + MOST_ADVICE == limit) {
-		in_general = advise_on_wait(profile, longest, fmax(busy, elapsed), preamble);
-		in_general.kind = in_general.cause = "blocked";
+	size_t first = list->count;
+
+	ARRAY_FOR_EACH (group, groups) {
+		double seconds = time_group_is_idle(group) ? 0 : group->amount.seconds;
+
+		if (passes_a_wait_on(group))
+			passed_on += seconds;
+		else
+			busy += seconds;
 	}
+	ARRAY_FOR_EACH (group, groups) {
+		enum time_kind kind = group->heaviest->place.kind;
+		bool contention = kind == WAIT_LOCK || kind == WAIT_GIL, says_both = in_general.kind && !contention;
+
+		if (list->count == first + MOST_ADVICE || !time_kind_info(kind)->remedy ||
+		    !stands_out(group, busy, contention ? SHARE_WORTH_ADVICE : NOTABLE_WAIT) ||
+		    (busy < elapsed / 10 && percent >= MOSTLY_BLOCKED))
+			continue;
+		struct advice advice = report_wait(profile, group, contention ? "lock_contention" : "blocked",
+						   time_kind_info(kind)->remedy, says_both ? preamble : "");
+		advice.gain = gain_of_wait(profile, group, busy);
+		add_advice(list, advice);
+		if (says_both)
+			in_general.kind = NULL;
+	}
+	if (list->count == first && percent >= OFTEN_BLOCKED && longest && longest->amount.seconds > passed_on &&
+	    frame_can_own_time(longest->owner->name, longest->owner->module) &&
+	    stands_out(longest, fmax(busy, elapsed), NOTABLE_WAIT))
+		in_general =
+			report_wait(profile, longest, "blocked", "faster code would not shorten that wait", preamble);
 	add_advice(list, in_general);
 	free(groups.items);
 }

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "collectors/waits/blocked.h"
+#include "collectors/waits/wait_books.h"
 #include "model/python.h"
 #include "model/time_groups.h"
 
@@ -17,7 +17,7 @@ static void book(struct blocked_thread *thread, struct stack_times *times, struc
 {
 	struct wait_books books = {{times}};
 
-	blocked_book(thread, figures, &books);
+	wait_books_add(&books, thread, figures);
 	wait_books_close(&books, figures.elapsed);
 }
 
@@ -83,29 +83,69 @@ static void an_earlier_wait_stands_in_only_while_looks_are_too_few(UNUSED_STATE)
 	stack_times_deinit(&times);
 }
 
-static void a_busy_pool_is_idle_but_a_crowd_at_a_lock_is_not(UNUSED_STATE)
+/* Like threads, which wait in one place for part of a second, and run for the rest. */
+struct crowd {
+	int threads;
+	enum time_kind kind;
+	double blocked, switches;
+	enum holder holder;
+};
+
+/* Returns the amount of the first crowd. */
+static struct time_amount book_crowds(struct crowd first, struct crowd second)
 {
 	struct stack_times times = {0};
 	struct wait_books books = {{&times}};
 
-	for (int i = 0; i < 8; i++) {
+	for (int i = 0; i < first.threads + second.threads; i++) {
+		struct crowd crowd = i < first.threads ? first : second;
 		struct blocked_thread thread = {0};
-		struct sighting *sighting =
-			i < 6 ? wait_in(&thread, &serve, WAIT_CONDITION) : wait_in(&thread, &save, WAIT_LOCK);
+		struct sighting *sighting = wait_in(&thread, &serve, crowd.kind);
 
-		sighting->for_work = true;
+		sighting->for_work = crowd.kind != WAIT_SLEEP && crowd.kind != WAIT_DISK;
+		sighting->holder = crowd.holder;
 		blocked_note(&thread, sighting, 1, 1);
-		blocked_book(&thread, (struct blocked_figures){0.8, 1, 100, true}, &books);
+		wait_books_add(&books, &thread, (struct blocked_figures){crowd.blocked, 1, crowd.switches, true});
 		sightings_deinit(&thread.sightings);
 	}
 	wait_books_close(&books, 1);
-	struct time_groups groups = time_groups_of(&times, BY_FUNCTION_AND_OBJECT);
-	assert_int_equal(groups.count, 2);
-	assert_string_equal(groups.items[0].owner->name, "save");
-	assert_near(groups.items[0].amount.idle_seconds, 0, 0);
-	assert_near(groups.items[1].amount.idle_seconds, 4.8, 1e-9);
-	free(groups.items);
+	struct time_amount amount = amount_of(&times, first.kind);
+
 	stack_times_deinit(&times);
+	return amount;
+}
+
+static void a_crowd_is_an_idle_pool_unless_one_of_it_is_always_at_work(UNUSED_STATE)
+{
+	const struct crowd none = {0}, two_at_work = {8, WAIT_CONDITION, 0.75, 50};
+
+	assert_near(book_crowds((struct crowd){8, WAIT_CONDITION, 0.95, 50}, none).idle_seconds, 7.6, 1e-9);
+	assert_near(book_crowds(two_at_work, none).idle_seconds, 0, 0);
+	assert_near(book_crowds((struct crowd){100, WAIT_CONDITION, 0.98, 2}, none).idle_seconds, 0, 0);
+	assert_near(book_crowds(two_at_work, (struct crowd){20, WAIT_CONDITION, 1, 0}).idle_seconds, 20, 1e-9);
+	assert_near(book_crowds((struct crowd){8, WAIT_NETWORK, 0.75, 50}, none).idle_seconds, 6, 1e-9);
+}
+
+static void a_lock_is_contended_only_while_its_holder_works(UNUSED_STATE)
+{
+	const struct crowd leader = {1, WAIT_NETWORK, 0.9, 50}, writer = {1, WAIT_DISK, 0.9, 50};
+	const struct {
+		enum holder holder;
+		double switches;
+		struct crowd other;
+		double idle, holder_waiting;
+	} cases[] = {{HOLDER_WORKS, 50, leader, 0, 0},		{HOLDER_WAITS_FOR_WORK, 0, leader, 4, 4},
+		     {HOLDER_WAITS_FOR_WORK, 50, writer, 0, 4}, {HOLDER_WAITS_FOR_PEER, 0, writer, 0, 4},
+		     {HOLDER_UNKNOWN, 50, leader, 0, 4},	{HOLDER_UNKNOWN, 0, writer, 0, 4},
+		     {HOLDER_UNKNOWN, 50, writer, 0, 0}};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct time_amount amount = book_crowds(
+			(struct crowd){4, WAIT_LOCK, 1, cases[i].switches, cases[i].holder}, cases[i].other);
+
+		assert_near(amount.idle_seconds, cases[i].idle, 1e-9);
+		assert_near(amount.holder_waiting_seconds, cases[i].holder_waiting, 1e-9);
+	}
 }
 
 /* It fills one second with a wait, after another with some other wait if it has had work. */
@@ -133,6 +173,13 @@ static void a_thread_that_sleeps_while_others_work_is_idle(UNUSED_STATE)
 		    1e-9);
 	assert_near(idle_seconds_of(WAIT_SLEEP, true, (struct blocked_figures){0.99, 1, 50, true, 0.001, 0.002}), 0, 0);
 	assert_near(idle_seconds_of(WAIT_SLEEP, true, (struct blocked_figures){0.95, 1, 50, true, 0.05, 0.3}), 0, 0);
+}
+
+static void the_sleep_of_a_process_with_one_thread_is_not_idle(UNUSED_STATE)
+{
+	assert_near(idle_seconds_of(WAIT_SLEEP, false, (struct blocked_figures){1, 1, 0, true}), 1, 1e-9);
+	assert_near(idle_seconds_of(WAIT_SLEEP, false, (struct blocked_figures){1, 1, 0, true, .is_only_thread = true}),
+		    0, 0);
 }
 
 static void a_wait_for_a_child_is_idle_only_in_a_wrapper(UNUSED_STATE)
@@ -245,7 +292,9 @@ int main(void)
 		cmocka_unit_test(a_thread_that_has_not_run_is_timed_exactly_and_the_rest_is_scaled),
 		cmocka_unit_test(a_wait_for_a_cpu_that_is_counted_late_is_taken_back),
 		cmocka_unit_test(an_earlier_wait_stands_in_only_while_looks_are_too_few),
-		cmocka_unit_test(a_busy_pool_is_idle_but_a_crowd_at_a_lock_is_not),
+		cmocka_unit_test(a_crowd_is_an_idle_pool_unless_one_of_it_is_always_at_work),
+		cmocka_unit_test(a_lock_is_contended_only_while_its_holder_works),
+		cmocka_unit_test(the_sleep_of_a_process_with_one_thread_is_not_idle),
 		cmocka_unit_test(a_thread_that_sleeps_while_others_work_is_idle),
 		cmocka_unit_test(a_wait_for_a_child_is_idle_only_in_a_wrapper),
 		cmocka_unit_test(idle_threads_do_not_hide_a_wait_in_the_same_function),

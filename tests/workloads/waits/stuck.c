@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,8 @@
 #define NO_TAIL_CALL __asm__ volatile("" ::: "memory")
 
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER, pool_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t leader_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic pid_t leader;
 static pthread_cond_t work_ready = PTHREAD_COND_INITIALIZER;
 static struct {
 	char before[256];
@@ -73,7 +76,31 @@ static NAMED void receive(void)
 
 static NAMED void poll_socket(void)
 {
+	pthread_mutex_lock(&leader_lock);
+	leader = gettid();
 	poll((struct pollfd[]){{pipe_ends[0], POLLIN}, {sockets[0], POLLIN}}, 2, -1);
+	NO_TAIL_CALL;
+}
+
+static bool leader_is_asleep(void)
+{
+	char name[64], state = 0;
+
+	snprintf(name, sizeof(name), "/proc/self/task/%d/stat", leader);
+	FILE *file = fopen(name, "r");
+	if (!file)
+		return false;
+	bool is_read = fscanf(file, "%*d %*s %c", &state) == 1;
+	fclose(file);
+	return is_read && state == 'S';
+}
+
+/* It would poll in its turn. */
+static NAMED void follow(void)
+{
+	while (!leader_is_asleep())
+		usleep(1000);
+	pthread_mutex_lock(&leader_lock);
 	NO_TAIL_CALL;
 }
 
@@ -126,7 +153,7 @@ static void await_end_of_input(void)
 int main(int count, char **words)
 {
 	void (*const jobs[])(void) = {post_entry,  browse,     claim_file, read_pipe, receive,
-				      poll_socket, epoll_pipe, doze,	   reap};
+				      poll_socket, epoll_pipe, doze,	   reap,      follow};
 
 	if (count < 2)
 		return 2;
