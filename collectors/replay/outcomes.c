@@ -134,7 +134,8 @@ static char *describe_windows(const struct outcomes *outcomes)
 bool outcomes_explain(struct outcomes *outcomes, struct profile *interval)
 {
 	bool ever_verified = outcomes->counts[ATTEMPT_VERIFIED] || outcomes->counts[ATTEMPT_PACED];
-	bool barred = ever_verified || outcomes->windows_run
+	/* A launcher such as mpirun is often exposed, in the moment before its job starts. */
+	bool barred = ever_verified || outcomes->windows_run || outcomes->obstacle.outcome == ATTEMPT_EXPOSED
 			      ? outcomes->obstructed >= OBSTRUCTIONS_TO_WARN + outcomes->windows_run
 			      : outcomes->obstacle.outcome != ATTEMPT_VERIFIED;
 	AUTO_FREE char *state = barred ? obstacle_describe_here(&outcomes->obstacle) : describe_windows(outcomes);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Less than this is rounding, and not worth a row. */
 #define NEGLIGIBLE_SECONDS 1e-7
@@ -128,10 +129,16 @@ static void add_split(struct cpu_time *cpu_time, struct profile *interval, struc
 		      (struct amount){.sum = user - split.sampled, .source = SOURCE_SAMPLED});
 }
 
-static void mark_as_partly_sampled(struct tally *row)
+static void mark_as_partly_sampled(struct tally *row, double doubt)
 {
-	tally_add(row, Q_CPU_TIME, (struct amount){.source = SOURCE_SAMPLED});
-	tally_add(row, Q_USER_TIME, (struct amount){.source = SOURCE_SAMPLED});
+	tally_add(row, Q_CPU_TIME, (struct amount){.bias_bound = doubt, .source = SOURCE_SAMPLED});
+	tally_add(row, Q_USER_TIME, (struct amount){.bias_bound = doubt, .source = SOURCE_SAMPLED});
+}
+
+/* Stops come in bursts, so those since a thread's last reading tell only roughly how long it ran on. */
+static double doubt_about_the_end(const struct task *task, const struct profile *interval)
+{
+	return task->ended && strstr(interval->run.samples_from ?: "", "stops") ? task->sampled_since_reading : 0;
 }
 
 static void report_other_threads(struct cpu_time *cpu_time, const double *kernel_total,
@@ -157,13 +164,16 @@ static void report_other_threads(struct cpu_time *cpu_time, const double *kernel
 void cpu_time_report(struct cpu_time *cpu_time, struct tasks *tasks, const struct samples *samples,
 		     struct profile *interval)
 {
+	double doubt = 0;
+
 	cpu_time->sampled.count = 0;
 	MAP_FOR_EACH (struct task, task, &tasks->by_tid) {
 		const struct thread_samples *own = samples_of(samples, task->id.tid);
 		struct thread *thread = profile_thread(interval, task->id);
 
 		if (task_ends_with_samples(task))
-			mark_as_partly_sampled(&thread->tally);
+			mark_as_partly_sampled(&thread->tally, doubt_about_the_end(task, interval));
+		doubt += doubt_about_the_end(task, interval);
 		struct split split =
 			book_time(&task->book, TASK_GROWTH(task, run), TASK_GROWTH(task, system), own->seconds);
 		cpu_time->threads_cpu += split.cpu;
@@ -173,5 +183,5 @@ void cpu_time_report(struct cpu_time *cpu_time, struct tasks *tasks, const struc
 	report_other_threads(cpu_time, tasks->processes.total, samples_of(samples, 0), interval);
 	/* So it is with the total, if the target's own parent took its last figures away. */
 	if (!map_count(&tasks->processes.by_pid) && interval->run.frequency > 0)
-		mark_as_partly_sampled(&interval->total);
+		mark_as_partly_sampled(&interval->total, doubt);
 }

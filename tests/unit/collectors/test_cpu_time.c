@@ -118,10 +118,26 @@ static void time_of_threads_never_seen_stays_in_the_total(void **state)
 
 #define scene_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+static void an_end_that_only_stops_have_seen_has_an_error(void **state)
+{
+	struct scene *scene = *state;
+	struct profile *interval = profile_create();
+
+	interval->run.frequency = 50;
+	interval->run.samples_from = string_copy("stops");
+	scene->task->ended = true;
+	scene->task->sampled_since_reading = 0.05;
+	scene->task->latest.run = scene->tasks.processes.total[USAGE_CPU_TIME] = 1;
+	cpu_time_report(&scene->cpu_time, &scene->tasks, &scene->samples, interval);
+	assert_near(profile_value(interval, &interval->total, Q_CPU_TIME).error, 0.05, 1e-9);
+	profile_destroy(interval);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scene_test(what_samples_do_not_cover_has_its_own_rows),
+		scene_test(an_end_that_only_stops_have_seen_has_an_error),
 		scene_test(a_functions_error_allows_for_the_time_that_had_no_samples),
 		scene_test(samples_never_exceed_the_kernels_time),
 		scene_test(a_thread_that_runs_less_than_a_period_keeps_its_samples),

@@ -76,11 +76,23 @@ static void a_stray_window_hides_no_obstacle(void **state)
 	assert_note(&outcomes, true, false, "verified 10 of 10");
 }
 
+static void only_an_exposed_thread_that_keeps_running_is_an_obstacle(void **state)
+{
+	struct outcomes outcomes = {0};
+
+	(void)state;
+	add(&outcomes, ATTEMPT_EXPOSED, 1);
+	assert_note(&outcomes, true, false, "caught no thread");
+	add(&outcomes, ATTEMPT_EXPOSED, 2);
+	assert_note(&outcomes, false, true, "pthread_sigmask");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_refusal_names_its_remedy),
 		cmocka_unit_test(a_stray_window_hides_no_obstacle),
+		cmocka_unit_test(only_an_exposed_thread_that_keeps_running_is_an_obstacle),
 		cmocka_unit_test(the_note_follows_a_debugger_that_comes_and_goes),
 	};
 
