@@ -2,13 +2,16 @@
 
 #include "base/memory.h"
 
+/* A prime. Unlike a hash, it never takes the two ways of a short branch for the same. */
+#define TARGET_MODULUS 65521
+
 static uint64_t scramble(uint64_t number)
 {
 	number *= UINT64_C(0x9e3779b97f4a7c15);
 	return (number ^ number >> 32) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static void learn(struct branch_entry *entry, uint8_t target)
+static void learn(struct branch_entry *entry, uint16_t target)
 {
 	bool is_right = entry->target == target;
 
@@ -21,7 +24,7 @@ enum prediction branch_predict(struct branch_predictor *predictor, uint64_t from
 {
 	static const uint64_t history_masks[] = {0, 0xff, 0xffffff, UINT64_MAX};
 	struct branch_entry *room = NULL;
-	uint8_t target = scramble(to) >> 56;
+	uint16_t target = to % TARGET_MODULUS;
 	uint16_t tag_for_room = 0;
 	enum prediction prediction = PREDICTION_NONE;
 
@@ -41,6 +44,6 @@ enum prediction branch_predict(struct branch_predictor *predictor, uint64_t from
 	}
 	if (room && prediction != PREDICTION_RIGHT)
 		*room = (struct branch_entry){tag_for_room, target};
-	predictor->history = predictor->history << 2 ^ target;
+	predictor->history = predictor->history << 2 ^ scramble(to) >> 56;
 	return prediction;
 }

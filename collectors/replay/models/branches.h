@@ -8,7 +8,7 @@
 
 struct branch_entry {
 	uint16_t tag; /* never 0 once it is in use */
-	uint8_t target;
+	uint16_t target;
 	bool is_confirmed;
 };
 

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "collectors/replay/models/branches.h"
 #include "collectors/replay/models/memory_model.h"
 #include "model/loop_evidence.h"
 #include "tests/unit/unit.h"
@@ -228,9 +229,28 @@ static void a_change_of_table_is_seen_in_the_next_window(UNUSED_STATE)
 	memory_model_destroy(model);
 }
 
+/* No predictor can foresee a coin. One that took its two ways for the same would miss none. */
+static void a_coin_is_mispredicted_wherever_the_code_is_loaded(UNUSED_STATE)
+{
+	enum { TOSSES = 200 };
+	unsigned short random[3] = {1};
+
+	for (uint64_t page = 0; page < 2000; page++) {
+		AUTO_FREE struct branch_predictor *predictor = allocate(sizeof(*predictor));
+		uint64_t branch = 0x555555554b7b + 4096 * page;
+		int misses = 0;
+
+		for (int toss = 0; toss < TOSSES; toss++)
+			misses += branch_predict(predictor, branch, branch + (erand48(random) < 0.5 ? 13 : -27)) ==
+				  PREDICTION_WRONG;
+		assert_in_range(misses, TOSSES / 4, TOSSES * 3 / 4);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_coin_is_mispredicted_wherever_the_code_is_loaded),
 		cmocka_unit_test(the_least_recently_used_entry_goes_first),
 		cmocka_unit_test(an_array_misses_the_levels_that_it_does_not_fit),
 		cmocka_unit_test(a_phase_that_leaps_through_much_memory_may_wait_for_it),
