@@ -8,12 +8,14 @@
 
 /* An aim waits only briefly for its address, and a loop may come round only ten times a second. */
 #define AIMS_PER_LOOP 32
+/* A loop with no trace has no cause, which is worse than a function with no speed. */
+#define LACK_OF_ANY_TRACE 4
 
 struct loop_unit {
 	struct symbol symbol;
 	const struct machine_loop *loop; /* NULL for the rest */
 	pid_t traced_last;		 /* the thread */
-	bool is_traced_in_several;
+	bool is_traced_in_several, runs_in_another;
 	char name[sizeof("0x") + 2 * sizeof(void *)];
 };
 
@@ -150,31 +152,34 @@ static bool lacks_traces(const struct evidence *evidence, const struct known_fun
 	       loop->part_count < (loop->is_timed || loop->new_speeds ? 1 : 2) * TRACES_WANTED;
 }
 
-/* Only traces of several threads can show that those share a line. */
-static bool lacks_a_thread(const struct loop_unit *unit, const struct quarry *quarry)
+static void sight(struct loop_estimates *estimates, const struct quarry *quarry, struct latest_samples latest)
 {
-	ARRAY_FOR_EACH (sample, quarry->samples)
-		if (!unit->is_traced_in_several && (*sample)->thread.tid != unit->traced_last)
-			return true;
-	return false;
+	struct loop_unit *unit = unit_for(estimates, quarry->samples.items[0]->loop);
+
+	aims_sight(&estimates->estimator.evidence, quarry, latest, unit->traced_last);
+	unit->runs_in_another = quarry->known->last_met.aim.thread.tid != unit->traced_last;
 }
 
-/* A first trace tells the cause, and later ones only narrow its figures. */
+/* A first trace tells the cause, and later ones only narrow its figures. Only several threads' can show sharing. */
 void loop_estimates_aim(struct loop_estimates *estimates, struct latest_samples latest, struct probe_hints *hints)
 {
 	struct evidence *evidence = &estimates->estimator.evidence;
 	struct map quarries = {0};
 
+	evidence->lists++;
 	for (const struct sampled_time *sample = latest.items; sample < latest.items + latest.count; sample++)
 		quarries_add(&quarries, evidence, &unit_for(estimates, sample->loop)->symbol, sample);
-	MAP_FOR_EACH (const struct quarry, quarry, &quarries) {
-		const struct loop_unit *unit = unit_for(estimates, quarry->samples.items[0]->loop);
-		double traces = fmin(quarry->known->part_count, lacks_a_thread(unit, quarry) ? 1 : INFINITY);
+	MAP_FOR_EACH (const struct quarry, quarry, &quarries)
+		sight(estimates, quarry, latest);
+	MAP_FOR_EACH (const struct loop_unit, unit, &estimates->units) {
+		const struct known_function *known = unit->loop ? evidence_function(evidence, &unit->symbol) : NULL;
 
-		if (!unit->loop || !lacks_traces(evidence, quarry->known))
+		if (!known || !lacks_traces(evidence, known))
 			continue;
-		aims_offer(hints, quarry, latest, pow(1 + traces, -3), unit->traced_last);
-		hints->need = 1;
+		double traces =
+			fmin(known->part_count, unit->runs_in_another && !unit->is_traced_in_several ? 1 : INFINITY);
+		if (aims_offer(hints, evidence, known, traces ? pow(1 + traces, -3) : LACK_OF_ANY_TRACE))
+			hints->need = 1;
 	}
 	quarries_clear(&quarries);
 }

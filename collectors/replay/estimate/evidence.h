@@ -16,6 +16,13 @@
 /* A thread's speed can change from one second to the next. */
 #define FADING_SECONDS 1.5
 
+/* When samples last met a function, counted in lists of aims. Zeroed is never. */
+struct last_met {
+	struct aim aim;
+	uint64_t list;
+	uint64_t gap, long_gap; /* since the sighting before; and the latest that was more than 1 */
+};
+
 struct known_function {
 	const struct symbol *symbol;
 	unsigned part_count;
@@ -25,6 +32,7 @@ struct known_function {
 	/* Since the last report: seconds, as far as aims have seen them, and timed stretches that are mostly in it. */
 	double unreported, new_speeds;
 	double reducible_error; /* set by probe_need() */
+	struct last_met last_met;
 
 	/* The rest is set by evidence_share_out_time(). */
 	struct kept_part *parts; /* a list */
@@ -80,6 +88,7 @@ struct evidence {
 	size_t paced_count;		 /* of stretches in which counters moved; set by evidence_share_out_time() */
 	size_t new_stretches, new_parts; /* in this epoch */
 	double least_on_first_screen;	 /* seconds; set by probe_need() */
+	uint64_t lists;			 /* of aims, so far */
 };
 
 void evidence_deinit(struct evidence *evidence);

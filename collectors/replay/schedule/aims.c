@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* An aim is taken before the next list comes, and then waits about as long again. */
+#define LISTS_IN_REACH 2
+/* Code that comes round only now and then has mostly finished by the time that its samples are in. */
+#define CHANCE_AFTER_ITS_TURN 0.1
+
 void quarries_add(struct map *quarries, struct evidence *evidence, const struct symbol *symbol,
 		  const struct sampled_time *sample)
 {
@@ -67,21 +72,46 @@ static struct aim aim_at(const struct quarry *quarry, struct latest_samples late
 			    .symbol = known->symbol};
 }
 
-/* Some code cannot be timed at all, and must soon give way to lesser code that can. */
-void aims_offer(struct probe_hints *hints, const struct quarry *quarry, struct latest_samples latest, double lack,
+void aims_sight(const struct evidence *evidence, const struct quarry *quarry, struct latest_samples latest,
 		pid_t traced)
 {
-	double worth = lack * seconds_so_far(quarry->known) / pow(1 + quarry->known->failed_aims, 2);
+	struct last_met *last_met = &quarry->known->last_met;
+	uint64_t gap = last_met->aim.address ? evidence->lists - last_met->list : 1;
+
+	*last_met = (struct last_met){aim_at(quarry, latest, traced), evidence->lists, gap,
+				      gap > 1 ? gap : last_met->long_gap};
+}
+
+static double chance_of_meeting(const struct last_met *last_met, uint64_t list)
+{
+	uint64_t away = list - last_met->list;
+
+	if (!last_met->aim.address)
+		return 0;
+	if (!away)
+		return last_met->gap > LISTS_IN_REACH ? CHANCE_AFTER_ITS_TURN : 1;
+	return away < last_met->long_gap && away + LISTS_IN_REACH >= last_met->long_gap;
+}
+
+/* Some code cannot be timed at all, and must soon give way to lesser code that can. */
+bool aims_offer(struct probe_hints *hints, const struct evidence *evidence, const struct known_function *known,
+		double lack)
+{
+	double chance = chance_of_meeting(&known->last_met, evidence->lists);
+	double worth = chance * lack * seconds_so_far(known) / pow(1 + known->failed_aims, 2);
 	size_t place = hints->aim_count;
 
+	if (!chance)
+		return false;
 	for (; place && hints->aims[place - 1].worth < worth; place--)
 		if (place < MOST_AIMS)
 			hints->aims[place] = hints->aims[place - 1];
 	if (place == MOST_AIMS)
-		return;
+		return true;
 	hints->aim_count += hints->aim_count < MOST_AIMS;
-	hints->aims[place] = aim_at(quarry, latest, traced);
+	hints->aims[place] = known->last_met.aim;
 	hints->aims[place].worth = worth;
+	return true;
 }
 
 static bool is_worth_figures(const struct evidence *evidence, const struct known_function *function, bool is_hot)
@@ -95,10 +125,12 @@ void aims_offer_functions(struct probe_hints *hints, struct evidence *evidence, 
 {
 	struct map quarries = {0};
 
+	evidence->lists++;
 	for (const struct sampled_time *sample = latest.items; sample < latest.items + latest.count; sample++)
 		quarries_add(&quarries, evidence, sample->symbol, sample);
-	MAP_FOR_EACH (const struct quarry, quarry, &quarries) {
-		const struct known_function *function = quarry->known;
+	MAP_FOR_EACH (const struct quarry, quarry, &quarries)
+		aims_sight(evidence, quarry, latest, 0);
+	MAP_FOR_EACH (const struct known_function, function, &evidence->functions) {
 		double error =
 			(function->is_timed ? fmin(1, function->reducible_error) : 1) / (1 + function->new_speeds);
 		bool is_hot = seconds_so_far(function) >= HOT_SHARE * seconds_so_far(&evidence->whole);
@@ -106,8 +138,7 @@ void aims_offer_functions(struct probe_hints *hints, struct evidence *evidence, 
 		if (error < NARROW_FUNCTION || function->aims >= 2 * TRACES_WANTED ||
 		    evidence_is_left_to_pacing(evidence, function) || !is_worth_figures(evidence, function, is_hot))
 			continue;
-		aims_offer(hints, quarry, latest, error * error, 0);
-		if (is_hot && !function->spins)
+		if (aims_offer(hints, evidence, function, error * error) && is_hot && !function->spins)
 			hints->need = 1;
 	}
 	quarries_clear(&quarries);

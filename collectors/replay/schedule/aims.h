@@ -1,6 +1,6 @@
 /*
- * Where a breakpoint would bring the evidence that is most lacking. Programs go through phases, so only code that the
- * latest samples have met is likely to be met again.
+ * Where a breakpoint would bring the evidence that is most lacking. Programs go through phases, so code is likely to be
+ * met only if it runs now, or has been away for as long as it was the last time.
  */
 #pragma once
 
@@ -18,12 +18,12 @@ void quarries_add(struct map *quarries, struct evidence *evidence, const struct 
 		  const struct sampled_time *sample);
 void quarries_clear(struct map *quarries);
 
-/*
- * Gives it an aim, unless the hints are full of worthier ones. `lack` runs from 0 to 1, for one with no evidence. The
- * aim is at another thread than `traced`, if there is one.
- */
-void aims_offer(struct probe_hints *hints, const struct quarry *quarry, struct latest_samples latest, double lack,
+/* Keeps an aim for it, at another thread than `traced` if there is one. */
+void aims_sight(const struct evidence *evidence, const struct quarry *quarry, struct latest_samples latest,
 		pid_t traced);
+/* False if it is not likely to run soon. `lack` is 1 for a function with no speed. Worthier aims come first. */
+bool aims_offer(struct probe_hints *hints, const struct evidence *evidence, const struct known_function *known,
+		double lack);
 void aims_offer_functions(struct probe_hints *hints, struct evidence *evidence, struct latest_samples latest);
 /* For each that the helper has tried. The symbol need not be this evidence's. */
 void aims_count(struct evidence *evidence, const struct symbol *symbol, bool gave_a_speed);

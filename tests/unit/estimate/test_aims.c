@@ -57,6 +57,24 @@ static void only_what_runs_now_and_lacks_evidence_is_aimed_at(void **state)
 	assert_near(hints_for(scene, samples, 2).need, 0, 0);
 }
 
+/* It runs in every fifth list, so an aim meets it only if it comes with one of the two lists before. */
+static void code_that_takes_turns_is_aimed_at_before_its_turn(void **state)
+{
+	struct scene *scene = *state;
+	struct sampled_time samples[] = {sample_in(scene, "steady", first, 0x1000),
+					 sample_in(scene, "stage", first, 0x2000)};
+
+	report(scene, "steady", 1);
+	report(scene, "stage", 2);
+	for (int list = 0; list < 25; list++) {
+		struct probe_hints hints = hints_for(scene, samples, list % 5 || list > 15 ? 1 : 2);
+		bool is_due = list % 5 >= 3 && list < 20;
+
+		if (list >= 5)
+			assert_int_equal(hints.aims[0].address, (is_due ? 0x2000 : 0x1000) + LOOP_OFFSET);
+	}
+}
+
 static void aims_end_once_they_have_succeeded_or_often_failed(void **state)
 {
 	struct scene *scene = *state;
@@ -139,6 +157,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		in_a_scene(only_what_runs_now_and_lacks_evidence_is_aimed_at),
+		in_a_scene(code_that_takes_turns_is_aimed_at_before_its_turn),
 		in_a_scene(aims_end_once_they_have_succeeded_or_often_failed),
 		in_a_scene(code_that_resists_gives_way_to_lesser_code),
 		in_a_scene(pftops_own_code_gets_no_aim),
