@@ -244,6 +244,7 @@ static struct loop_evidence evidence_of(const struct loop_record *record, struct
 	facts[FACT_THREAD_FOOTPRINT] = record->sizes.thread_footprint;
 	facts[FACT_L2_BYTES] = record->sizes.l2;
 	facts[FACT_LAST_LEVEL_BYTES] = record->sizes.last_level;
+	facts[FACT_ITERATIONS_PER_TRACE] = record->iterations / record->traces;
 	describe_worst_branch(record, &evidence);
 	return evidence;
 }

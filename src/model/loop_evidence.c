@@ -60,6 +60,7 @@ const char *loop_fact_key(enum loop_fact fact)
 		[FACT_THREAD_FOOTPRINT] = "thread_footprint",
 		[FACT_L2_BYTES] = "l2_bytes",
 		[FACT_LAST_LEVEL_BYTES] = "last_level_bytes",
+		[FACT_ITERATIONS_PER_TRACE] = "iterations_per_trace",
 		[FACT_WORST_MISS_RATE] = "worst_miss_rate",
 		[FACT_WORST_IS_EXIT] = "worst_is_exit",
 		[FACT_WORST_IS_CALL] = "worst_is_call",

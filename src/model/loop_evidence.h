@@ -68,6 +68,7 @@ enum loop_fact {
 	FACT_THREAD_FOOTPRINT,
 	FACT_L2_BYTES,
 	FACT_LAST_LEVEL_BYTES,
+	FACT_ITERATIONS_PER_TRACE,
 	FACT_WORST_MISS_RATE, /* of the branch that is mispredicted most often */
 	FACT_WORST_IS_EXIT,
 	FACT_WORST_IS_CALL,

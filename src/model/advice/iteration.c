@@ -14,6 +14,18 @@
 #define REPAIR_ERROR 0.5
 #define MOST_SAVED_WITHOUT_A_SPEED 0.8
 
+bool loop_has_traces(const struct loop *loop)
+{
+	return loop->evidence.weight > 0 && loop->evidence.facts[FACT_INSTRUCTIONS] > 0 &&
+	       loop->evidence.facts[FACT_ISSUE_CYCLES] > 0;
+}
+
+double loop_iterations(const struct loop *loop)
+{
+	return loop_has_traces(loop) ? tally_sum(&loop->tally, Q_INSTRUCTIONS) / loop->evidence.facts[FACT_INSTRUCTIONS]
+				     : 0;
+}
+
 double transfer_cycles(const struct iteration *iteration, double bytes, double footprint)
 {
 	return bytes / (footprint <= iteration->facts[FACT_L2_BYTES]	       ? L2_RATE

@@ -32,6 +32,8 @@ struct suspect {
 	double cycles;
 };
 
+bool loop_has_traces(const struct loop *loop);
+double loop_iterations(const struct loop *loop); /* in the whole profile; 0 if unknown */
 struct iteration iteration_of(const struct profile *profile, const struct loop *loop);
 /* The least cycles in which so many bytes come into L1, from where data of this footprint lives. */
 double transfer_cycles(const struct iteration *iteration, double bytes, double footprint);

@@ -1,6 +1,7 @@
 #include "model/advice/loop_advice.h"
 
 #include "model/advice/iteration.h"
+#include "model/advice/nests.h"
 #include "model/advice/remedies.h"
 #include "model/advice/rule.h"
 #include "model/advice/sample_rules.h"
@@ -15,12 +16,6 @@
 /* A vector routine of four doubles takes about one and a half times as long as a scalar one. */
 #define LEFT_BY_VECTOR_MATHS 0.375
 
-static bool has_traces(const struct loop *loop)
-{
-	return loop->evidence.weight > 0 && loop->evidence.facts[FACT_INSTRUCTIONS] > 0 &&
-	       loop->evidence.facts[FACT_ISSUE_CYCLES] > 0;
-}
-
 /* Lines that threads fight over also look like misses. */
 static struct advice judge_traces(const struct profile *profile, const struct loop *loop)
 {
@@ -28,6 +23,9 @@ static struct advice judge_traces(const struct profile *profile, const struct lo
 	double least = LEAST_LOSS * iteration.cycles;
 	struct suspect best = judge_core(&iteration), memory = judge_sharing(&iteration);
 
+	/* Other causes would take the time that it loses for a slowness of their own. */
+	if (memory.cycles >= least && iteration.facts[FACT_CONTESTED_STORES] > 0)
+		return memory.advice;
 	if (memory.cycles < least)
 		memory = judge_memory(&iteration);
 	if (memory.advice.kind && (!best.advice.kind || memory.cycles > best.cycles))
@@ -41,7 +39,7 @@ static struct advice judge_maths(const struct profile *profile, const struct sou
 	const struct tally *row = &loop->tally;
 	struct value maths = profile_value(profile, row, Q_MATH_TIME);
 	struct value share = value_percent(maths, (struct value){loop_seconds(row)}, "no time");
-	bool calls_vector_routines = has_traces(hottest)
+	bool calls_vector_routines = loop_has_traces(hottest)
 					     ? !hottest->evidence.callee
 					     : tally_sum(row, Q_VECTOR_TIME) > tally_sum(row, Q_SCALAR_FLOAT_TIME);
 
@@ -67,7 +65,7 @@ static double seconds_with_traces(const struct source_loop *loop)
 	double seconds = 0;
 
 	ARRAY_FOR_EACH (part, loop->parts)
-		seconds += has_traces(*part) * tally_sum(&(*part)->tally, Q_CPU_TIME);
+		seconds += loop_has_traces(*part) * tally_sum(&(*part)->tally, Q_CPU_TIME);
 	return seconds;
 }
 
@@ -93,7 +91,7 @@ static struct advice judge_parts(const struct profile *profile, const struct sou
 	const struct like_parts *most = NULL;
 
 	ARRAY_FOR_EACH (part, loop->parts) {
-		if (!has_traces(*part))
+		if (!loop_has_traces(*part))
 			continue;
 		struct advice own = judge_traces(profile, *part);
 		const char *cause = own.cause ?: "";
@@ -110,51 +108,6 @@ static struct advice judge_parts(const struct profile *profile, const struct sou
 	map_clear(&by_cause);
 	advice.gain = value_scale(advice.gain, tally_sum(&loop->tally, Q_CPU_TIME) / seconds_with_traces(loop));
 	return advice;
-}
-
-double loop_iterations(const struct loop *part)
-{
-	return has_traces(part) ? tally_sum(&part->tally, Q_INSTRUCTIONS) / part->evidence.facts[FACT_INSTRUCTIONS] : 0;
-}
-
-static double mispredictions_of(const struct loop *part)
-{
-	return loop_iterations(part) * part->evidence.facts[FACT_MISPREDICTIONS];
-}
-
-/* The paths through a loop may compile into a nest. One part's branch then loses time in the part that it leads to. */
-static struct advice judge_branches_of_nest(const struct profile *profile, const struct source_loop *loop)
-{
-	const struct loop *worst = loop->hottest;
-	double iterations = 0;
-	bool is_nest = false;
-
-	ARRAY_FOR_EACH (part, loop->parts) {
-		iterations += loop_iterations(*part);
-		worst = mispredictions_of(*part) > mispredictions_of(worst) ? *part : worst;
-	}
-	ARRAY_FOR_EACH (part, loop->parts)
-		is_nest |= (*part)->offset == worst->outer && loop_iterations(*part) > 0;
-	if (!is_nest || !(mispredictions_of(worst) > 0))
-		return (struct advice){0};
-	struct loop whole = *worst;
-	double *facts = whole.evidence.facts;
-
-	whole.tally = loop->tally;
-	facts[FACT_WORST_IS_EXIT] = 0;
-	for (enum loop_fact fact = 0; fact < FACTS_PER_ITERATION; fact++) {
-		facts[fact] = 0;
-		ARRAY_FOR_EACH (part, loop->parts)
-			facts[fact] += (*part)->evidence.facts[fact] * loop_iterations(*part) / iterations;
-	}
-	const struct iteration iteration = iteration_of(profile, &whole);
-	struct suspect suspect = blame_branches(&iteration);
-	return suspect.cycles >= LEAST_LOSS * iteration.cycles ? suspect.advice : (struct advice){0};
-}
-
-static struct advice more_gainful(struct advice a, struct advice b)
-{
-	return b.kind && (!a.kind || advice_gain(&b) >= advice_gain(&a)) ? b : a;
 }
 
 static struct advice judge_own_code(const struct profile *profile, const struct source_loop *loop)
@@ -174,12 +127,12 @@ static struct advice judge_own_code(const struct profile *profile, const struct 
 					       : judge_samples(in, hottest->module, &hottest->flags);
 	if (samples < LEAST_SAMPLES_WITH_TRACES)
 		return (struct advice){0};
-	return more_gainful(judge_parts(profile, loop), judge_branches_of_nest(profile, loop));
+	return judge_in_its_nest(profile, loop, judge_parts(profile, loop));
 }
 
 bool loop_is_worth_advice(const struct profile *profile, const struct source_loop *loop)
 {
-	return 100 * loop_seconds(&loop->tally) >= SHARE_WORTH_ADVICE * tally_sum(&profile->total, Q_CPU_TIME);
+	return time_is_worth_advice(profile, loop_seconds(&loop->tally));
 }
 
 struct advice advice_for_loop(const struct profile *profile, const struct source_loop *loop)

@@ -6,6 +6,5 @@
 
 bool loop_is_worth_advice(const struct profile *profile, const struct source_loop *loop); /* by its time */
 bool loop_is_explained(const struct source_loop *loop);					  /* by traces */
-double loop_iterations(const struct loop *part); /* in the whole profile; 0 if unknown */
 /* None for a healthy loop, or one with too little of the time. It does not point into `loop` itself. */
 struct advice advice_for_loop(const struct profile *profile, const struct source_loop *loop);

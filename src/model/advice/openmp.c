@@ -1,6 +1,6 @@
 #include "model/advice/openmp.h"
 
-#include "model/advice/loop_advice.h"
+#include "model/advice/iteration.h"
 #include "model/advice/rule.h"
 #include "model/advice/sample_rules.h"
 #include "model/metrics/metric.h"

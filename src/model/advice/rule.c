@@ -48,3 +48,13 @@ bool has_cpu_share(const struct profile *profile, const struct tally *row, doubl
 {
 	return 100 * tally_sum(row, Q_CPU_TIME) >= percent * tally_sum(&profile->total, Q_CPU_TIME);
 }
+
+struct advice more_gainful(struct advice a, struct advice b)
+{
+	return b.kind && (!a.kind || advice_gain(&b) >= advice_gain(&a)) ? b : a;
+}
+
+bool time_is_worth_advice(const struct profile *profile, double seconds)
+{
+	return 100 * seconds >= SHARE_WORTH_ADVICE * tally_sum(&profile->total, Q_CPU_TIME);
+}

@@ -19,3 +19,5 @@ void add_advice(struct advice_list *list, struct advice advice); /* unless it is
 bool is_installed_library(const char *path);
 bool clearly_reaches(struct value value, double threshold);
 bool has_cpu_share(const struct profile *profile, const struct tally *row, double percent);
+struct advice more_gainful(struct advice a, struct advice b);
+bool time_is_worth_advice(const struct profile *profile, double seconds);

@@ -36,6 +36,7 @@ static struct profile *profile_of(const struct script *script)
 	struct loop *loop = profile_loop(profile, &(struct loop){"work", "program", &file, .innermost = true});
 	struct tally *rows[] = {&profile->total, &profile_function(profile, "work", "program")->tally, &loop->tally};
 	struct loop_evidence evidence = {.weight = 1,
+					 .traces = 1,
 					 .stride = script->stride ?: 128,
 					 .branch = 1,
 					 .branch_line = "work.c:12",
@@ -68,6 +69,7 @@ static struct profile *profile_of(const struct script *script)
 	memcpy(evidence.facts, script->facts, sizeof(evidence.facts));
 	evidence.facts[FACT_INSTRUCTIONS] = 8;
 	evidence.facts[FACT_ISSUE_CYCLES] = script->facts[FACT_ISSUE_CYCLES] ?: 2;
+	evidence.facts[FACT_ITERATIONS_PER_TRACE] = 100;
 	evidence.facts[FACT_L2_BYTES] = 1e6;
 	evidence.facts[FACT_LAST_LEVEL_BYTES] = 32e6;
 	loop_evidence_merge(&loop->evidence, &evidence);
@@ -140,6 +142,9 @@ static void a_shared_line_is_blamed_only_if_the_loop_is_slow(UNUSED_STATE)
 		      "true_sharing", 8, "same bytes");
 	assert_advice((struct script){.facts = {[FACT_TRULY_SHARED_STORES] = 1, [FACT_CONTESTED_STORES] = 0.01}},
 		      "true_sharing", 8, "same bytes");
+	assert_advice((struct script){22, .facts = {UNIT_STRIDE, [FACT_CHAIN_CYCLES] = 11, [FACT_SUM_CYCLES] = 3,
+						    [FACT_FALSELY_SHARED_STORES] = 2, [FACT_CONTESTED_STORES] = 2}},
+		      "false_sharing", 5, "of hits");
 	assert_silent((struct script){2.2, .facts[FACT_FALSELY_SHARED_STORES] = 1});
 }
 
@@ -452,13 +457,40 @@ static void a_branch_loses_time_in_every_part_of_its_loop(UNUSED_STATE)
 	inner->outer = outer->offset;
 	outer->line = string_copy(inner->line);
 	tally_merge(&outer->tally, &inner->tally, MERGE_IN_SEQUENCE);
-	loop_evidence_merge(&outer->evidence,
-			    &(struct loop_evidence){1, {[FACT_INSTRUCTIONS] = 8, [FACT_ISSUE_CYCLES] = 2}});
+	loop_evidence_merge(
+		&outer->evidence,
+		&(struct loop_evidence){
+			1, {[FACT_INSTRUCTIONS] = 8, [FACT_ISSUE_CYCLES] = 2, [FACT_ITERATIONS_PER_TRACE] = 100}, 1});
 	struct advice_list list = advice_of_run(profile);
 	assert_int_equal(list.count, 1);
 	assert_string_equal(list.items->remedy, "select without a branch, or sort the data");
 	assert_near(advice_gain(list.items), 2 * SECONDS * 16 / 20, 0.01);
 	free(list.items);
+	profile_destroy(profile);
+}
+
+/* As above, but the source has two loops. The outer one's time alone would pass for the cost of its stride. */
+static void uneven_passes_are_blamed_on_the_inner_loop_for_the_whole_nest(UNUSED_STATE)
+{
+	struct profile *profile = profile_of(&(struct script){
+		10, 4,
+		.facts = {[FACT_MISPREDICTIONS] = 1, [FACT_MISPREDICTION_CYCLES] = 14, [FACT_WORST_IS_EXIT] = 1}});
+	struct profile *strided = profile_of(&(struct script){10, .facts = {STRIDED}});
+	struct loop *inner = map_first(&profile->loops), *alone = map_first(&strided->loops);
+	struct loop *outer = profile_loop(profile, &(struct loop){"work", "program", inner->file, .offset = 4});
+
+	inner->outer = outer->offset;
+	inner->depth = outer->depth + 1;
+	outer->line = string_copy("work.c:8");
+	tally_merge(&outer->tally, &alone->tally, MERGE_IN_SEQUENCE);
+	loop_evidence_merge(&outer->evidence, &alone->evidence);
+	struct advice_list list = advice_of_run(profile);
+	assert_int_equal(list.count, 1);
+	assert_string_equal(list.items->line, "work.c:10");
+	assert_string_equal(list.items->remedy, "give its passes one length, or sort them by length");
+	assert_near(advice_gain(list.items), 2 * SECONDS * 14 / 20, 0.01);
+	free(list.items);
+	profile_destroy(strided);
 	profile_destroy(profile);
 }
 
@@ -501,6 +533,7 @@ int main(void)
 		cmocka_unit_test(only_a_scalar_sum_can_be_reordered),
 		cmocka_unit_test(a_short_sum_is_blamed_though_the_core_does_not_wait),
 		cmocka_unit_test(a_branch_loses_time_in_every_part_of_its_loop),
+		cmocka_unit_test(uneven_passes_are_blamed_on_the_inner_loop_for_the_whole_nest),
 		cmocka_unit_test(a_sum_whose_partial_results_are_used_is_not_reordered),
 		cmocka_unit_test(a_recurrence_counts_though_it_is_short_or_its_passes_overlap),
 		cmocka_unit_test(a_pragma_comes_with_what_it_needs),
