@@ -28,6 +28,7 @@ struct screen {
 /* A terminal that has stopped reading gets no more frames, so that collection goes on. */
 static void draw(struct screen *screen)
 {
+	screen->suspended |= terminal_in_background(screen->terminal);
 	screen->frame_owed = screen->suspended || !terminal_takes_output(screen->terminal);
 	if (screen->frame_owed)
 		return;

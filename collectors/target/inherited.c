@@ -2,13 +2,18 @@
 
 #include "base/debug.h"
 #include "base/memory.h"
+#include "procfs/record_locks.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
+
+#define WRITER_END_MILLISECONDS 50
 
 /* Whatever pftop opens is closed on exec, and nothing that came through an exec is. */
 static void visit_inherited(void (*visit)(int descriptor, const void *context), const void *context)
@@ -36,14 +41,32 @@ void inherited_fill_gaps(void)
 	cleanup_close(&nothing);
 }
 
+static bool is_piped(int descriptor)
+{
+	struct stat file;
+
+	return !fstat(descriptor, &file) && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
+}
+
 bool inherited_output_is_piped(void)
 {
-	struct stat output;
+	return is_piped(STDOUT_FILENO) || is_piped(STDERR_FILENO);
+}
 
-	for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-		if (!fstat(descriptor, &output) && (S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode)))
-			return true;
-	return false;
+bool inherited_input_is_piped(void)
+{
+	return is_piped(STDIN_FILENO) && !poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, WRITER_END_MILLISECONDS);
+}
+
+int inherited_count_free(int most)
+{
+	struct rlimit limit = {0};
+	int count = 0;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	for (int descriptor = 0; count < most && (rlim_t)descriptor < limit.rlim_max; descriptor++)
+		count += fcntl(descriptor, F_GETFD) < 0;
+	return count;
 }
 
 static void release(int descriptor)
@@ -63,7 +86,8 @@ static void release_unless_spared(int descriptor, const void *context)
 
 void inherited_release(struct spared_descriptors spared)
 {
-	visit_inherited(release_unless_spared, &spared);
+	if (!record_locks_are_held())
+		visit_inherited(release_unless_spared, &spared);
 }
 
 void inherited_release_all(void)

@@ -12,10 +12,14 @@ struct spared_descriptors {
 
 /* Keeps pftop's own files off the numbers of standard streams that are closed. A command still finds them closed. */
 void inherited_fill_gaps(void);
-/* Lets go of all but stderr, where the report goes, and the spared. */
+/* Lets go of all but stderr, where the report goes, and the spared; of none if that could release a lock. */
 void inherited_release(struct spared_descriptors spared);
 void inherited_release_all(void);
 /* Puts another terminal in the place of each that is the controlling terminal. */
 void inherited_replace_terminal(int replacement);
 /* The program at the other end may then be using the terminal. */
 bool inherited_output_is_piped(void);
+/* Likewise, unless that program has finished or does so at once. */
+bool inherited_input_is_piped(void);
+/* How many more pftop could open once it has raised its limit, or `most`. */
+int inherited_count_free(int most);

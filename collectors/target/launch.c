@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "collectors/mpi/preload.h"
 #include "collectors/sampler/timer_offer.h"
 #include "collectors/tasks/processes.h"
+#include "procfs/record_locks.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -17,6 +19,10 @@
 
 #define DEBUGINFOD_URLS "DEBUGINFOD_URLS"
 #define BYTES_TOUCHED_BY_EXEC (1 << 20) /* at most, between the gate and the new program */
+
+struct gate_news {
+	int stop_signal, exec_error; /* one of them is 0 */
+};
 
 static struct rlimit raise_limit(int resource)
 {
@@ -34,6 +40,7 @@ void inheritance_adapt_own_process(struct inheritance *inheritance)
 	inheritance->address_space = raise_limit(RLIMIT_AS);
 	inheritance->data = raise_limit(RLIMIT_DATA);
 	inheritance->pftop = getpid();
+	inheritance->caller = getppid();
 	/* libdw would otherwise ask a server about the target's binaries. */
 	inheritance->debuginfod_urls = getenv(DEBUGINFOD_URLS);
 	unsetenv(DEBUGINFOD_URLS);
@@ -49,12 +56,12 @@ static void inherit_limits_and_environment(const struct inheritance *inheritance
 	setrlimit(RLIMIT_DATA, &inheritance->data);
 }
 
-static void take_streams(struct launch_streams streams)
+static void take_streams(struct launch_setup setup)
 {
-	if (streams.aside < 0)
+	if (setup.aside < 0)
 		return;
-	dup2(streams.aside, STDOUT_FILENO);
-	dup2(streams.aside, STDERR_FILENO);
+	dup2(setup.aside, STDOUT_FILENO);
+	dup2(setup.aside, STDERR_FILENO);
 	/* Unlike a group in the background, another session may still read a terminal on stdin. */
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -65,23 +72,34 @@ static void do_nothing(int number)
 	(void)number;
 }
 
-/* Stopping before exec would leave pftop waiting at the gate for ever. Exec puts the default action back. */
-static void survive_ctrl_z(void)
+/*
+ * Stopping before exec would leave pftop waiting at the gate for ever, so pftop is told to send the signal again after
+ * it. Exec puts the default action back.
+ */
+static void put_off_stops(int gate)
 {
-	if (signal(SIGTSTP, do_nothing) == SIG_IGN)
-		signal(SIGTSTP, SIG_IGN);
+	static const int stops[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (size_t i = 0; i < COUNT_OF(stops); i++) {
+		if (signal(stops[i], do_nothing) == SIG_IGN)
+			signal(stops[i], SIG_IGN);
+		else if (sigismember(&pending, stops[i]))
+			write_all(gate, &(struct gate_news){.stop_signal = stops[i]}, sizeof(struct gate_news));
+	}
 }
 
 __attribute__((noreturn)) static void become_command(char **command, const struct inheritance *inheritance,
-						     struct launch_streams streams, int gate)
+						     struct launch_setup setup, int gate)
 {
 	struct rusage usage;
 	char go;
 
 	/* For those of pftop's processes that are not its ancestors. Yama does not hand this down to children. */
 	prctl(PR_SET_PTRACER, inheritance->pftop);
-	take_streams(streams);
-	if (streams.aside < 0)
+	take_streams(setup);
+	if (setup.measured)
 		preload_for(command);
 	inherit_limits_and_environment(inheritance);
 	getrusage(RUSAGE_SELF, &usage);
@@ -89,27 +107,27 @@ __attribute__((noreturn)) static void become_command(char **command, const struc
 	if (read(gate, &go, 1) != 1)
 		_exit(STATUS_FAILURE);
 	sigaction(SIGCHLD, &inheritance->on_child, NULL);
-	survive_ctrl_z();
+	put_off_stops(gate);
 	sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
 	execvp(command[0], command);
-	write_all(gate, &errno, sizeof(errno));
+	write_all(gate, &(struct gate_news){.exec_error = errno}, sizeof(struct gate_news));
 	_exit(STATUS_FAILURE);
 }
 
 bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance,
-		 struct launch_streams streams, struct error *error)
+		 struct launch_setup setup, struct error *error)
 {
 	int gate[2];
 
 	*launch = (struct launch){.program = command[0], .gate = -1};
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return fail(error, STATUS_FAILURE, "cannot prepare to start %s: %m; raise ulimit -n", command[0]);
-	struct timer_offer timer = streams.aside < 0 ? timer_offer_create() : (struct timer_offer){.id = -1};
-	pid_t pid = fork();
+	struct timer_offer timer = setup.measured ? timer_offer_create() : (struct timer_offer){.id = -1};
+	pid_t pid = setup.takes_locks ? fork_with_record_locks() : fork();
 	if (!pid) {
 		close(gate[0]);
 		timer_offer_accept(timer);
-		become_command(command, inheritance, streams, gate[1]);
+		become_command(command, inheritance, setup, gate[1]);
 	}
 	close(gate[1]);
 	launch->gate = gate[0];
@@ -118,8 +136,8 @@ bool launch_init(struct launch *launch, char **command, const struct inheritance
 	if (pid < 0)
 		return fail(error, STATUS_FAILURE, "cannot start %s: %m; check ulimit -u and free memory", command[0]);
 	launch->pid = pid;
-	if (streams.terminal >= 0 && !setpgid(pid, pid))
-		tcsetpgrp(streams.terminal, pid);
+	if (setup.leads_group && !setpgid(pid, pid) && setup.terminal >= 0)
+		tcsetpgrp(setup.terminal, pid);
 	return true;
 }
 
@@ -135,20 +153,32 @@ void launch_deinit(struct launch *launch)
 bool launch_release(struct launch *launch, struct error *error)
 {
 	long kilobytes;
-	int cause;
+	int cause = 0, stop_signal = 0;
 
 	if (read(launch->gate, &kilobytes, sizeof(kilobytes)) == sizeof(kilobytes))
 		launch->borrowed_bytes = 1024.0 * (double)kilobytes + BYTES_TOUCHED_BY_EXEC;
 	launch->start_time = clock_seconds(CLOCK_REALTIME);
-	if (!write_all(launch->gate, "", 1) || read(launch->gate, &cause, sizeof(cause)) != sizeof(cause)) {
+	write_all(launch->gate, "", 1);
+	for (struct gate_news news; !cause && read(launch->gate, &news, sizeof(news)) == sizeof(news);) {
+		cause = news.exec_error;
+		stop_signal = news.stop_signal;
+	}
+	if (!cause) {
 		close_and_forget(&launch->gate);
+		if (stop_signal)
+			kill(launch->pid, stop_signal);
 		return true;
 	}
+	return launch_explain_failure(launch->program, cause, error);
+}
+
+bool launch_explain_failure(const char *program, int cause, struct error *error)
+{
 	if (cause == ENOENT || cause == ENOTDIR)
 		return fail(error, STATUS_NOT_FOUND, "%s: command not found; check its name, its #! line and PATH",
-			    launch->program);
-	return fail(error, STATUS_NOT_EXECUTABLE, "%s: cannot be run: %s; check that it is an executable file",
-		    launch->program, strerror(cause));
+			    program);
+	return fail(error, STATUS_NOT_EXECUTABLE, "%s: cannot be run: %s; check that it is an executable file", program,
+		    strerror(cause));
 }
 
 bool launch_has_exited(const struct launch *launch)
@@ -163,18 +193,24 @@ void launch_look(struct launch *launch)
 {
 	siginfo_t child = {0};
 
-	launch->stopped =
-		launch->pid && !waitid(P_PID, launch->pid, &child, WSTOPPED | WNOHANG | WNOWAIT) && child.si_pid;
+	if (launch->pid)
+		waitid(P_PID, launch->pid, &child, WSTOPPED | WNOHANG | WNOWAIT);
+	launch->stop_signal = child.si_code == CLD_STOPPED ? child.si_status : 0;
 	launch->exited = launch_has_exited(launch);
 	if (launch->exited && launch->pid)
 		syscall(SYS_waitid, P_PID, launch->pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT, &launch->usage);
+}
+
+bool launch_awaits_terminal(const struct launch *launch)
+{
+	return launch->stop_signal == SIGTTIN || launch->stop_signal == SIGTTOU;
 }
 
 void launch_reap(struct launch *launch)
 {
 	if (launch->pid && wait4(launch->pid, &launch->wait_status, 0, &launch->usage) > 0)
 		launch->end_time = clock_seconds(CLOCK_REALTIME);
-	launch->pid = 0;
+	launch->pid = launch->stop_signal = 0;
 }
 
 static bool signal_and_wake(pid_t pid, int signal_number)

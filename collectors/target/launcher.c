@@ -17,8 +17,7 @@ static bool take_here(struct launcher *launcher, enum launch_step step, struct e
 
 	switch (step) {
 	case LAUNCH_FORK:
-		return launch_init(launch, launcher->command, launcher->inheritance,
-				   (struct launch_streams){.terminal = launcher->terminal, .aside = -1}, error);
+		return launch_init(launch, launcher->command, launcher->inheritance, launcher->setup, error);
 	case LAUNCH_RELEASE:
 		return launch_release(launch, error);
 	case LAUNCH_LOOK:
@@ -116,6 +115,10 @@ bool launcher_take(struct launcher *launcher, enum launch_step step, struct erro
 	bool succeeded = take_anywhere(launcher, step, error);
 	if (!launcher->launch.pid && launcher->lineage.link >= 0)
 		lineage_end(&launcher->lineage);
+	if (launcher->launch.pid && step == LAUNCH_FORK)
+		job_control_begin_run(&launcher->job, launcher->launch.pid);
+	else if (!launcher->launch.pid && launcher->job.command)
+		launcher->launch.key_signal = job_control_end_run(&launcher->job);
 	launcher->last_pid = launcher->launch.pid ?: launcher->last_pid;
 	if (step == LAUNCH_FORK && ++launcher->forks == launcher->runs)
 		inherited_release(launcher->spared);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/target/inherited.h"
+#include "collectors/target/job_control.h"
 #include "collectors/target/launch.h"
 #include "collectors/target/lineage.h"
 
@@ -10,7 +11,7 @@
 enum launch_step {
 	LAUNCH_FORK,
 	LAUNCH_RELEASE,
-	LAUNCH_LOOK, /* for whether it has exited */
+	LAUNCH_LOOK, /* for whether it has exited or stopped */
 	LAUNCH_REAP,
 	LAUNCH_CANCEL, /* one that was never released */
 };
@@ -22,8 +23,9 @@ struct launcher {
 	pthread_mutex_t asking;
 	char **command;
 	const struct inheritance *inheritance;
-	int terminal;	 /* as in struct launch_streams */
-	int forks, runs; /* so far, and in all: after the last, the inherited descriptors are released */
+	struct launch_setup setup;
+	struct job_control job; /* only in pftop's first process */
+	int forks, runs;	/* so far, and in all: after the last, the inherited descriptors are released */
 	struct spared_descriptors spared;
 	enum lineage_kind lineage_kind; /* that each run is to have */
 	struct lineage lineage;		/* only in the process that would else be the command's parent */
@@ -32,8 +34,8 @@ struct launcher {
 
 #define LAUNCHER_NONE                                                                                                  \
 	{                                                                                                              \
-		.launch.gate = -1, .parent = -1, .asking = PTHREAD_MUTEX_INITIALIZER, .terminal = -1,                  \
-		.lineage.link = -1, .helper = -1                                                                       \
+		.launch.gate = -1, .parent = -1, .asking = PTHREAD_MUTEX_INITIALIZER, .setup = {-1, -1},               \
+		.job = JOB_CONTROL_NONE, .lineage.link = -1, .helper = -1                                              \
 	}
 
 bool launcher_take(struct launcher *launcher, enum launch_step step, struct error *error);

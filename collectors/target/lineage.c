@@ -4,9 +4,11 @@
 #include "base/memory.h"
 #include "collectors/replay/helper/helper.h"
 #include "collectors/sampler/timer_offer.h"
+#include "collectors/target/caller.h"
 #include "collectors/target/launcher.h"
 #include "collectors/target/signal_witness.h"
 #include "procfs/machine.h"
+#include "procfs/record_locks.h"
 #include "procfs/thread_status.h"
 
 #include <linux/capability.h>
@@ -15,7 +17,6 @@
 #include <sys/param.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -50,33 +51,43 @@ static void tend_children(struct launch *launch, pid_t client)
 		waitpid(child.si_pid, NULL, 0);
 	}
 	launch_look(launch);
-	if (launch->exited || launch->stopped)
+	if (launch->exited || launch->stop_signal)
 		kill(client, SIGCHLD);
 }
 
 static void serve(struct launcher *launcher, int link, pid_t client)
 {
-	sigset_t wanted;
+	int signals = caller_open_signals();
 
-	sigemptyset(&wanted);
-	sigaddset(&wanted, SIGCHLD);
-	int signals = signalfd(-1, &wanted, SFD_CLOEXEC);
 	for (;;) {
 		struct pollfd waits[] = {{link, POLLIN, 0}, {signals, POLLIN, 0}};
-		struct signalfd_siginfo caught;
 
 		poll(waits, COUNT_OF(waits), -1);
+		for (int number; (number = caller_sift_signals(signals, launcher->inheritance, launcher->launch.pid));)
+			if (number == SIGCHLD)
+				tend_children(&launcher->launch, client);
 		if (waits[0].revents && !launcher_serve(launcher, link))
 			return;
-		if (waits[1].revents && read(signals, &caught, sizeof(caught)) > 0)
-			tend_children(&launcher->launch, client);
 	}
+}
+
+/*
+ * So that `kill 0` is not taken for `kill $PPID`. A parent elsewhere in the session keeps a group from being orphaned,
+ * which changes what Ctrl-Z does, and a session leader's group always is.
+ */
+static void leave_group(const struct launcher *launcher)
+{
+	if (launcher->setup.terminal < 0 && getpgrp() == getsid(0))
+		setsid();
+	else
+		setpgid(0, 0);
 }
 
 static _Noreturn void become_lineage(struct launcher *launcher, int link, int socket, pid_t client)
 {
 	int helper_exit = socket < 0 ? -1 : pidfd_open(getpid(), 0);
 
+	job_control_forget(&launcher->job);
 	if (socket >= 0)
 		helper_become_ancestor(socket);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -85,6 +96,7 @@ static _Noreturn void become_lineage(struct launcher *launcher, int link, int so
 		_exit(EXIT_FAILURE);
 	launcher->launch.adopter = getpid();
 	witness_become("command-parent", launcher->command);
+	leave_group(launcher);
 	close_all_but(link, launcher->launch.gate, helper_exit);
 	serve(launcher, link, client);
 	/* The command would else pass from one ending process to the next, and get a parent-death signal from each. */
@@ -102,7 +114,7 @@ bool lineage_start(struct launcher *launcher)
 	pid_t self = getpid();
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	pid_t first = linked ? fork() : -1;
+	pid_t first = !linked ? -1 : launcher->setup.takes_locks ? fork_with_record_locks() : fork();
 	if (!first) {
 		close(links[0]);
 		cleanup_close(&sockets[0]);

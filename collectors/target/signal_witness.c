@@ -5,6 +5,7 @@
 #include "collectors/target/inherited.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -18,9 +19,11 @@
  */
 #define ONE_BY_ONE_SECONDS 0.03
 
+#define WAKE_MILLISECONDS 10
+
 struct question {
-	int number;
-	pid_t sender;
+	int number; /* 0 to name a ward */
+	pid_t pid;
 };
 
 void witness_become(const char *name, char **command)
@@ -36,63 +39,88 @@ void witness_become(const char *name, char **command)
 	memcpy(own_words, name, strnlen(name, size));
 }
 
-bool witness_answer(int link)
+static bool has_seen(int number, pid_t sender)
+{
+	bool ends_jobs = sender && (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT);
+	const struct timespec patience = timespec_from_seconds(ends_jobs ? ONE_BY_ONE_SECONDS : 0);
+	sigset_t asked;
+
+	sigemptyset(&asked);
+	sigaddset(&asked, number);
+	for (siginfo_t signal_info; sigtimedwait(&asked, &signal_info, &patience) > 0;)
+		if (signal_info.si_pid == sender)
+			return true;
+	return false;
+}
+
+bool witness_answer(int link, pid_t *ward)
 {
 	struct question question;
-	siginfo_t signal_info;
-	sigset_t asked;
-	bool seen = false;
 
 	if (recv(link, &question, sizeof(question), 0) != sizeof(question))
 		return false;
-	bool ends_jobs = question.sender && (question.number == SIGTERM || question.number == SIGINT ||
-					     question.number == SIGHUP || question.number == SIGQUIT);
-	const struct timespec patience = timespec_from_seconds(ends_jobs ? ONE_BY_ONE_SECONDS : 0);
+	bool seen = question.number && has_seen(question.number, question.pid);
 
-	sigemptyset(&asked);
-	sigaddset(&asked, question.number);
-	while (!seen && sigtimedwait(&asked, &signal_info, &patience) > 0)
-		seen = signal_info.si_pid == question.sender;
+	if (!question.number)
+		*ward = question.pid;
 	send(link, &seen, sizeof(seen), MSG_NOSIGNAL);
 	return true;
 }
 
-struct witness witness_start(char **command)
+bool witness_fork(struct witness *witness, const char *name, char **command)
 {
 	int ends[2];
 
+	*witness = WITNESS_NONE;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return (struct witness){.link = -1};
+		return false;
 	pid_t pid = fork();
 	if (!pid) {
 		close(ends[0]);
-		witness_become("signal-witness", command);
+		witness_become(name, command);
 		inherited_release_all();
 		send(ends[1], "", 1, MSG_NOSIGNAL);
-		while (witness_answer(ends[1]))
-			continue;
-		_exit(0);
+		witness->link = ends[1];
+		return true;
 	}
 	close(ends[1]);
 	/* Until it has its own name, `pkill pftop` would look like a signal to the whole group. */
 	if (recv(ends[0], &(char){0}, 1, 0) == 1)
-		return (struct witness){pid, ends[0]};
-	close(ends[0]);
-	return (struct witness){.link = -1};
+		*witness = (struct witness){pid, ends[0]};
+	else
+		close(ends[0]);
+	return false;
 }
 
 void witness_end(struct witness *witness)
 {
-	cleanup_close(&witness->link);
 	if (witness->pid && !kill(witness->pid, SIGKILL))
 		waitpid(witness->pid, NULL, 0);
-	*witness = (struct witness){.link = -1};
+	cleanup_close(&witness->link);
+	*witness = WITNESS_NONE;
 }
 
-bool witness_saw(int link, int number, pid_t sender)
+static bool ask(struct witness witness, struct question question)
 {
 	bool seen = false;
 
-	return send(link, &(struct question){number, sender}, sizeof(struct question), MSG_NOSIGNAL) > 0 &&
-	       recv(link, &seen, sizeof(seen), 0) > 0 && seen;
+	if (send(witness.link, &question, sizeof(question), MSG_NOSIGNAL) <= 0)
+		return false;
+	while (!poll(&(struct pollfd){witness.link, POLLIN, 0}, 1, WAKE_MILLISECONDS)) {
+		siginfo_t child = {0};
+
+		if (!waitid(P_PID, witness.pid, &child, WSTOPPED | WNOHANG | WNOWAIT) && child.si_pid)
+			kill(witness.pid, SIGCONT);
+	}
+	return recv(witness.link, &seen, sizeof(seen), 0) > 0 && seen;
+}
+
+bool witness_saw(struct witness witness, int number, pid_t sender)
+{
+	return ask(witness, (struct question){number, sender});
+}
+
+void witness_entrust(struct witness witness, pid_t ward)
+{
+	ask(witness, (struct question){.pid = ward});
 }

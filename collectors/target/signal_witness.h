@@ -12,12 +12,17 @@ struct witness {
 	int link; /* -1 if it could not be started */
 };
 
-/* Starts one in this process group. It lasts until every copy of the link is closed. */
-struct witness witness_start(char **command);
-void witness_end(struct witness *witness);
-/* Whether the process on this link has had the same signal from the same sender. It then forgets it. */
-bool witness_saw(int link, int number, pid_t sender);
+#define WITNESS_NONE ((struct witness){.link = -1})
 
-/* For a fork of pftop that acts as one: blocks all signals, and answers to patterns for the command, not for pftop. */
+/* Returns in both processes, and true in the witness, whose `link` is then its own end. */
+bool witness_fork(struct witness *witness, const char *name, char **command);
+void witness_end(struct witness *witness);
+/* Whether it has had the same signal from the same sender, which is 0 for the kernel. It then forgets it. */
+bool witness_saw(struct witness witness, int number, pid_t sender);
+/* Names the process that it is to look after, or 0. Like the call above, it wakes a witness that was stopped. */
+void witness_entrust(struct witness witness, pid_t ward);
+/* In the witness. False once nobody can ask. */
+bool witness_answer(int link, pid_t *ward);
+
+/* For a fork of pftop that runs no other program: blocks all signals, and answers to patterns for the command. */
 void witness_become(const char *name, char **command);
-bool witness_answer(int link); /* false once nobody can ask */

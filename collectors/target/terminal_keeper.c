@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collectors/target/terminal_keeper_process.h"
+#include "procfs/record_locks.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -25,18 +26,17 @@ static bool connect_ends(int *ours, int *theirs)
 static void close_links(struct keeper *keeper, struct launcher *launcher)
 {
 	close_and_forget(&keeper->link);
-	close_and_forget(&keeper->witness);
 	close_and_forget(&launcher->parent);
 }
 
 static bool start(struct keeper *keeper, struct launcher *launcher, struct keeper_setup *setup, struct error *error)
 {
-	bool linked = connect_ends(&keeper->link, &setup->orders) && connect_ends(&launcher->parent, &setup->steps) &&
-		      connect_ends(&keeper->witness, &setup->questions);
-	pid_t pid = linked ? fork() : -1;
+	bool linked = connect_ends(&keeper->link, &setup->orders) && connect_ends(&launcher->parent, &setup->steps);
+	pid_t pid = !linked ? -1 : launcher->setup.takes_locks ? fork_with_record_locks() : fork();
 
 	if (!pid) {
 		close_links(keeper, launcher);
+		job_control_forget(&launcher->job);
 		keeper_process_run(setup, launcher);
 	}
 	if (pid < 0) {
@@ -48,20 +48,18 @@ static bool start(struct keeper *keeper, struct launcher *launcher, struct keepe
 	return true;
 }
 
-bool keeper_init(struct keeper *keeper, struct launcher *launcher, struct witness in_group, struct error *error)
+bool keeper_init(struct keeper *keeper, struct launcher *launcher, struct error *error)
 {
 	AUTO_FREE struct keeper_setup *setup = allocate(sizeof(*setup));
 
 	*keeper = KEEPER_NONE;
-	setup->in_group = in_group;
-	setup->orders = setup->steps = setup->questions = setup->output.spool = -1;
+	setup->orders = setup->steps = setup->output.spool = -1;
 	bool started = pty_init(&setup->pty, error) && held_output_init(&setup->output, error) &&
 		       start(keeper, launcher, setup, error);
 	keeper->spool = setup->output.spool;
 	pty_deinit(&setup->pty);
 	cleanup_close(&setup->orders);
 	cleanup_close(&setup->steps);
-	cleanup_close(&setup->questions);
 	return started;
 }
 
@@ -99,7 +97,6 @@ void keeper_deinit(struct keeper *keeper)
 {
 	keeper_order(keeper, KEEPER_LEAVE);
 	cleanup_close(&keeper->link);
-	cleanup_close(&keeper->witness);
 	cleanup_close(&keeper->spool);
 	*keeper = KEEPER_NONE;
 }

@@ -5,12 +5,11 @@
 #pragma once
 
 #include "collectors/target/launcher.h"
-#include "collectors/target/signal_witness.h"
 
 enum keeper_order {
 	KEEPER_HOLD,	  /* the screen has the terminal */
 	KEEPER_LEND,	  /* the command has it, keys and all, until the screen comes back */
-	KEEPER_SUSPEND,	  /* the command has it and was told to stop; done when its parting output is printed */
+	KEEPER_SUSPEND,	  /* the command has it and has stopped; done when its parting output is printed */
 	KEEPER_PRINT,	  /* the screen has closed; done when the output so far is printed */
 	KEEPER_PASS_KEYS, /* the command has the terminal for good */
 	KEEPER_LEAVE,	  /* as KEEPER_PRINT, and it stays only while something can still write */
@@ -32,18 +31,17 @@ struct keeper_message {
 };
 
 struct keeper {
-	pid_t pid;   /* 0 if there is none; the calls below then do nothing */
-	int link;    /* readable when there is news */
-	int witness; /* for witness_saw(): it is outside pftop's group, as the command is */
-	int spool;   /* the output so far, to pread */
+	pid_t pid; /* 0 if there is none; the calls below then do nothing */
+	int link;  /* readable when there is news */
+	int spool; /* the output so far, to pread */
 	enum keeper_order order;
 	double order_id;
 };
 
-#define KEEPER_NONE ((struct keeper){.link = -1, .witness = -1, .spool = -1})
+#define KEEPER_NONE ((struct keeper){.link = -1, .spool = -1})
 
-/* From then on it takes the launcher's steps. `in_group` tells it what befalls pftop's process group. */
-bool keeper_init(struct keeper *keeper, struct launcher *launcher, struct witness in_group, struct error *error);
+/* From then on it takes the launcher's steps. */
+bool keeper_init(struct keeper *keeper, struct launcher *launcher, struct error *error);
 void keeper_deinit(struct keeper *keeper);
 
 void keeper_order(struct keeper *keeper, enum keeper_order order); /* returns when it is done */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "collectors/target/caller.h"
 #include "collectors/target/prompts.h"
 #include "procfs/thread_stat.h"
 
@@ -10,8 +11,6 @@
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,11 +18,6 @@
 #define TICK_SECONDS 0.1
 /* More than a terminal's buffers hold: by then, what a command wrote before an order has all been read. */
 #define BUFFERED_BYTES (256 << 10)
-/* The members of a group that is killed end within this of one another. */
-#define GROUP_END_MILLISECONDS 200
-/* For a command to tidy the terminal and stop. */
-#define STOP_PATIENCE_SECONDS 1.0
-#define STOP_POLL_MILLISECONDS 5
 
 struct keeping {
 	struct keeper_setup *links;
@@ -34,12 +28,12 @@ struct keeping {
 	int signals;
 	pid_t pftop, job;
 	bool in_foreground;
+	pid_t displaced; /* the group that is to have the stand-in again after `fg`; or 0 */
 	enum keeper_order order;
 	double order_id;
 	bool owes_answer;
 	ssize_t bytes_before_answer;
 	off_t size_told;
-	bool suspend_key_passed;
 };
 
 static void tell(const struct keeping *keeping, enum keeper_news news, int flags)
@@ -48,26 +42,25 @@ static void tell(const struct keeping *keeping, enum keeper_news news, int flags
 	     MSG_NOSIGNAL | flags);
 }
 
-static void signal_command(const struct keeping *keeping, int number)
-{
-	if (keeping->launcher->launch.pid)
-		kill(-keeping->launcher->launch.pid, number);
-}
-
-static bool is_stopped(pid_t pid)
-{
-	struct thread_stat stat;
-
-	return thread_read_stat(pid, pid, &stat) && stat.state == 'T';
-}
-
-/* The kernel keeps a background job from its terminal, but not a process of another session. */
+/*
+ * The kernel keeps a background job from its terminal, but not a process of another session. So the command is put in
+ * the stand-in's background meanwhile, and stops if it reads or sets modes.
+ */
 static void find_foreground(struct keeping *keeping)
 {
 	struct thread_stat stat;
 
 	keeping->in_foreground =
 		thread_read_stat(keeping->pftop, keeping->pftop, &stat) && stat.foreground_group == keeping->job;
+	bool banned = !keeping->in_foreground && keeping->order != KEEPER_LEAVE && keeping->launcher->launch.pid;
+
+	if (banned && !keeping->displaced) {
+		keeping->displaced = tcgetpgrp(keeping->pty->master);
+		pty_take_foreground(keeping->pty);
+	} else if (!banned && keeping->displaced) {
+		tcsetpgrp(keeping->pty->master, keeping->displaced);
+		keeping->displaced = 0;
+	}
 }
 
 static bool passes_keys(const struct keeping *keeping)
@@ -90,15 +83,6 @@ static void set_real_modes(struct keeping *keeping)
 							      : REAL_UNTOUCHED);
 }
 
-/* What it writes meanwhile fits in the stand-in. */
-static void wait_for_stop(struct launcher *launcher)
-{
-	double deadline = clock_now() + STOP_PATIENCE_SECONDS;
-
-	while (!launcher_has_exited(launcher) && !is_stopped(launcher->launch.pid) && clock_now() < deadline)
-		poll(NULL, 0, STOP_POLL_MILLISECONDS);
-}
-
 static void obey(struct keeping *keeping, enum keeper_order order)
 {
 	if (keeping->order == KEEPER_HOLD && order != KEEPER_HOLD)
@@ -107,10 +91,6 @@ static void obey(struct keeping *keeping, enum keeper_order order)
 		prompts_note_lent(&keeping->prompts);
 	if (order == KEEPER_PRINT || order == KEEPER_PASS_KEYS || order == KEEPER_LEAVE)
 		keeping->output->spooling = false;
-	if (order == KEEPER_SUSPEND) {
-		wait_for_stop(keeping->launcher);
-		keeping->suspend_key_passed = false;
-	}
 	if (order == KEEPER_LEAVE) {
 		launcher_do(keeping->launcher, LAUNCH_CANCEL);
 		inherited_release_all();
@@ -122,22 +102,13 @@ static void obey(struct keeping *keeping, enum keeper_order order)
 	find_foreground(keeping);
 }
 
-/* A SIGKILL for pftop's whole group was meant for the command as well. */
-static void outlive_pftop(struct keeping *keeping)
-{
-	close_and_forget(&keeping->links->orders);
-	if (poll(&(struct pollfd){keeping->links->in_group.link, 0, 0}, 1, GROUP_END_MILLISECONDS) > 0)
-		signal_command(keeping, SIGKILL);
-	close_and_forget(&keeping->links->in_group.link);
-	obey(keeping, KEEPER_LEAVE);
-}
-
 static void take_order(struct keeping *keeping)
 {
 	struct keeper_message message;
 
 	if (recv(keeping->links->orders, &message, sizeof(message), 0) != sizeof(message)) {
-		outlive_pftop(keeping);
+		close_and_forget(&keeping->links->orders);
+		obey(keeping, KEEPER_LEAVE);
 		return;
 	}
 	keeping->order_id = message.order_id;
@@ -189,10 +160,8 @@ static void answer_if_done(struct keeping *keeping, bool writable)
 	if (leaving && keeping->in_foreground && !launch->pid && WIFEXITED(launch->wait_status))
 		pty_hand_over_modes(keeping->pty);
 	tell(keeping, leaving && !writable && !launch->pid ? KEEPER_DONE_AND_ENDING : KEEPER_DONE, 0);
-	if (leaving) {
+	if (leaving)
 		close_and_forget(&keeping->links->orders);
-		close_and_forget(&keeping->links->in_group.link);
-	}
 }
 
 static void pass_keys(struct keeping *keeping)
@@ -210,7 +179,6 @@ static void pass_keys(struct keeping *keeping)
 	} else {
 		prompts_note_key(&keeping->prompts, keys[size - 1], &modes);
 	}
-	keeping->suspend_key_passed = memchr(keys, modes.c_cc[VSUSP], size);
 	write_all(keeping->pty->master, keys, size);
 }
 
@@ -220,27 +188,17 @@ static void follow_command(struct keeping *keeping)
 
 	if (!launch->pid)
 		return;
-	launcher_do(keeping->launcher, LAUNCH_LOOK);
-	/* An editor reads Ctrl-Z as a key, and then stops what it takes for the whole job. */
-	if (launch->stopped && keeping->suspend_key_passed)
-		kill(-keeping->job, SIGTSTP);
-	keeping->suspend_key_passed = false;
-	if (!launch->exited)
-		return;
-	if (keeping->links->orders >= 0)
-		kill(keeping->pftop, SIGCHLD);
-	else
-		launcher_do(keeping->launcher, LAUNCH_REAP);
-}
+	bool was_displaced = keeping->displaced;
 
-/* Like SIGKILL, a SIGSTOP for pftop's whole group cannot be passed on by pftop. Its SIGCONT can. */
-static void share_group_stop(const struct keeping *keeping)
-{
-	if (!is_stopped(keeping->links->in_group.pid) || is_stopped(keeping->launcher->launch.pid))
-		return;
-	signal_command(keeping, SIGSTOP);
-	if (!is_stopped(keeping->links->in_group.pid))
-		signal_command(keeping, SIGCONT);
+	launcher_do(keeping->launcher, LAUNCH_LOOK);
+	find_foreground(keeping);
+	/* It came to the terminal just after `fg`, of which nobody is told. */
+	if (was_displaced && !keeping->displaced && launch_awaits_terminal(launch))
+		kill(-launch->pid, SIGCONT);
+	if (keeping->links->orders >= 0 && (launch->exited || launch->stop_signal))
+		kill(keeping->pftop, SIGCHLD);
+	else if (launch->exited)
+		launcher_do(keeping->launcher, LAUNCH_REAP);
 }
 
 /* News is repeated until it is acted on, so none need wait for room. */
@@ -250,7 +208,6 @@ static void tick(struct keeping *keeping)
 	bool holding = keeping->order == KEEPER_HOLD;
 
 	find_foreground(keeping);
-	share_group_stop(keeping);
 	if (keeping->in_foreground)
 		pty_follow_size(keeping->pty);
 	if (!holding && keeping->order != KEEPER_LEND)
@@ -266,58 +223,46 @@ static void tick(struct keeping *keeping)
 	keeping->size_told = keeping->output->size;
 }
 
-static void take_signal(struct keeping *keeping)
+static void take_signals(struct keeping *keeping)
 {
-	struct signalfd_siginfo caught;
+	const struct launcher *launcher = keeping->launcher;
 
-	if (read(keeping->signals, &caught, sizeof(caught)) != sizeof(caught))
-		return;
-	if (caught.ssi_signo == SIGWINCH)
-		pty_follow_size(keeping->pty);
-	else
-		follow_command(keeping);
+	for (int number; (number = caller_sift_signals(keeping->signals, launcher->inheritance, launcher->launch.pid));)
+		if (number == SIGWINCH)
+			pty_follow_size(keeping->pty);
+		else if (number == SIGCHLD)
+			follow_command(keeping);
 }
 
 static void serve(struct keeping *keeping, double deadline)
 {
-	enum { ORDERS, STEPS, QUESTIONS, SIGNALS, OUTPUT, REAL };
+	enum { ORDERS, STEPS, SIGNALS, OUTPUT, REAL };
 	struct keeper_setup *links = keeping->links;
 	bool prints = may_print(keeping) && !held_output_is_printed(keeping->output);
 	struct pollfd waits[] = {
 		[ORDERS] = {links->orders, POLLIN},
 		[STEPS] = {links->steps, POLLIN},
-		[QUESTIONS] = {links->questions, POLLIN},
 		[SIGNALS] = {keeping->signals, POLLIN},
 		[OUTPUT] = {takes_output(keeping) ? keeping->pty->master : -1, POLLIN},
 		[REAL] = {keeping->pty->real, (passes_keys(keeping) ? POLLIN : 0) | (prints ? POLLOUT : 0)},
 	};
 
 	poll(waits, COUNT_OF(waits), keeping->owes_answer && !prints ? 0 : clock_timeout(deadline));
+	if (waits[SIGNALS].revents)
+		take_signals(keeping);
+	if (waits[STEPS].revents)
+		find_foreground(keeping);
 	if (waits[STEPS].revents && !launcher_serve(keeping->launcher, links->steps))
 		close_and_forget(&links->steps);
 	/* It has no report to write, and must not hold open a pipe whose reader waits for the end. */
 	if (waits[STEPS].revents && keeping->launcher->forks)
 		inherited_release_all();
-	if (waits[QUESTIONS].revents && !witness_answer(links->questions))
-		close_and_forget(&links->questions);
-	if (waits[SIGNALS].revents)
-		take_signal(keeping);
 	if (waits[ORDERS].revents)
 		take_order(keeping);
 	if (waits[REAL].revents & (POLLHUP | POLLERR))
 		lose_terminal(keeping);
 	else if (waits[REAL].revents & POLLIN)
 		pass_keys(keeping);
-}
-
-static int open_signals(void)
-{
-	sigset_t wanted;
-
-	sigemptyset(&wanted);
-	sigaddset(&wanted, SIGCHLD);
-	sigaddset(&wanted, SIGWINCH);
-	return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 void keeper_process_run(struct keeper_setup *setup, struct launcher *launcher)
@@ -331,9 +276,9 @@ void keeper_process_run(struct keeper_setup *setup, struct launcher *launcher)
 	bool writable = true;
 
 	witness_become("terminal-keeper", launcher->command);
-	keeping.signals = open_signals();
+	keeping.signals = caller_open_signals();
 	pty_start_session(keeping.pty);
-	launcher->terminal = keeping.pty->slave;
+	launcher->setup.terminal = keeping.pty->slave;
 	for (double next_tick = 0; writable || setup->orders >= 0;) {
 		serve(&keeping, setup->orders >= 0 ? next_tick : INFINITY);
 		writable = move_output(&keeping);

@@ -8,8 +8,7 @@
 struct keeper_setup {
 	struct pty pty;
 	struct held_output output;
-	struct witness in_group;
-	int orders, steps, questions; /* sockets to pftop; each -1 once it has closed */
+	int orders, steps; /* sockets to pftop; each -1 once it has closed */
 };
 
 __attribute__((noreturn)) void keeper_process_run(struct keeper_setup *setup, struct launcher *launcher);

@@ -3,7 +3,9 @@
 #include "base/memory.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 int terminal_open_in_foreground(void)
@@ -13,6 +15,26 @@ int terminal_open_in_foreground(void)
 	if (tcgetpgrp(terminal) != getpgrp())
 		close_and_forget(&terminal);
 	return terminal;
+}
+
+bool terminal_has_type_ahead(void)
+{
+	AUTO_CLOSE int terminal = terminal_open_in_foreground();
+	struct termios modes;
+
+	if (tcgetattr(terminal, &modes))
+		return false;
+	/* A change of mode makes the kernel forget where lines end, so it is the last resort. */
+	if (poll(&(struct pollfd){terminal, POLLIN, 0}, 1, 0) > 0)
+		return true;
+	struct termios by_keys = modes;
+
+	by_keys.c_lflag &= ~ICANON;
+	tcsetattr(terminal, TCSANOW, &by_keys);
+	int count = 0;
+	ioctl(terminal, FIONREAD, &count);
+	tcsetattr(terminal, TCSANOW, &modes);
+	return count;
 }
 
 bool terminal_modes_equal(const struct termios *a, const struct termios *b)

@@ -5,6 +5,8 @@
 
 /* The controlling terminal; -1 if there is none, or if this job is in its background. */
 int terminal_open_in_foreground(void);
+/* Whether keys wait to be read, even in an unfinished line. */
+bool terminal_has_type_ahead(void);
 
 bool terminal_modes_equal(const struct termios *a, const struct termios *b);
 /* Puts `before` back, unless someone else, such as a shell, has set the modes since they became `after`. */

@@ -44,7 +44,7 @@ static bool obey_signal(struct screen *screen, int number)
 {
 	if (number == SIGTSTP) {
 		screen_suspend(screen);
-		signals_suspend();
+		signals_suspend(SIGTSTP);
 	}
 	if (number == SIGTSTP || number == SIGCONT)
 		screen_resume(screen);

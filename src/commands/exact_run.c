@@ -70,7 +70,7 @@ static bool start(struct second_run *run, char **command, const struct inheritan
 	AUTO_FREE char **words = callgrind_command(command, run->workspace.directory);
 
 	run->output = ends[0];
-	return launch_init(&run->launch, words, inheritance, (struct launch_streams){.terminal = -1, .aside = aside},
+	return launch_init(&run->launch, words, inheritance, (struct launch_setup){.terminal = -1, .aside = aside},
 			   error) &&
 	       launch_release(&run->launch, error);
 }
@@ -98,7 +98,7 @@ static void handle_signal(struct second_run *run, int number)
 {
 	if (number == SIGTSTP) {
 		signal_group(run, SIGSTOP);
-		signals_suspend();
+		signals_suspend(SIGTSTP);
 		signal_group(run, SIGCONT);
 	}
 	run->interrupted |= number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;

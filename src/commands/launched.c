@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/terminal_modes.h"
+#include "collectors/target/caller.h"
 #include "procfs/thread_stat.h"
 
 #include <poll.h>
@@ -20,12 +21,14 @@ static void mend_terminal(const struct launched *launched)
 
 bool launched_prepare(struct launched *launched, bool behind_screen, struct error *error)
 {
+	struct launcher *launcher = &launched->launcher;
 	int terminal = behind_screen || inherited_output_is_piped() ? -1 : terminal_open_in_foreground();
 
 	launched->has_terminal = !tcgetattr(terminal, &launched->first_modes);
 	cleanup_close(&terminal);
-	launched->witness = witness_start(launched->launcher.command);
-	return !behind_screen || keeper_init(&launched->keeper, &launched->launcher, launched->witness, error);
+	job_control_init(&launcher->job, launcher->command, behind_screen);
+	launcher->setup.leads_group = behind_screen || launcher->job.shares_session;
+	return !behind_screen || keeper_init(&launched->keeper, launcher, error);
 }
 
 void launched_deinit(struct launched *launched)
@@ -34,18 +37,18 @@ void launched_deinit(struct launched *launched)
 	mend_terminal(launched);
 	keeper_deinit(&launched->keeper);
 	close_and_forget(&launched->launcher.parent);
-	witness_end(&launched->witness);
+	job_control_deinit(&launched->launcher.job);
 }
 
-static bool was_sent_to_group(const struct launched *launched, struct caught_signal caught)
+static bool was_sent_to_group(struct witness witness, struct caught_signal caught)
 {
-	if (launched->witness.link < 0)
+	if (witness.link < 0)
 		return caught.from_terminal;
-	if (!witness_saw(launched->witness.link, caught.number, caught.sender))
+	if (!witness_saw(witness, caught.number, caught.sender))
 		return false;
 	/* Two in quick succession, as timeout(1) sends them, may have been one to the witness. */
 	if (signals_discard(caught.number))
-		witness_saw(launched->witness.link, caught.number, caught.sender);
+		witness_saw(witness, caught.number, caught.sender);
 	return true;
 }
 
@@ -57,51 +60,124 @@ static pid_t group_for_keys(pid_t command)
 	return thread_read_stat(command, command, &stat) && stat.foreground_group > 0 ? stat.foreground_group : command;
 }
 
-void launched_pass_on(struct launched *launched, struct caught_signal caught)
+static void pass_to_group(const struct launched *launched, struct caught_signal caught)
 {
-	const struct keeper *keeper = &launched->keeper;
+	const struct job_control *job = &launched->launcher.job;
 	pid_t command = launched->launcher.launch.pid;
+	/* One that has made a group of its own would, in pftop's place as the leader, have stayed in this one. */
+	bool has_pftops_place = getpgid(command) == command && (launched->keeper.pid || getpgrp() == getpid());
+	bool is_a_key = caught.from_terminal && caught.number != SIGHUP;
+
+	/* What has reached a process outside the group has reached the command too. */
+	if (!has_pftops_place || witness_saw(job->outside, caught.number, caught.sender))
+		return;
+	kill(launched->keeper.pid && is_a_key ? -group_for_keys(command) : -command, caught.number);
+	/* While this one is pending there, another of its kind would go unseen. */
+	if (job->shares_session)
+		witness_saw(job->outside, caught.number, getpid());
+}
+
+bool launched_pass_on(struct launched *launched, struct caught_signal caught)
+{
+	struct launcher *launcher = &launched->launcher;
+	pid_t command = launcher->launch.pid;
 
 	if (caught.number == SIGCHLD)
-		return;
-	launched->had_ctrl_c |= caught.from_terminal && caught.number == SIGINT;
-	if (caught.number == SIGWINCH && caught.from_terminal && keeper->pid) {
-		kill(keeper->pid, SIGWINCH);
-		return;
+		return true;
+	if (caught.number == SIGWINCH && caught.from_terminal && launched->keeper.pid) {
+		kill(launched->keeper.pid, SIGWINCH);
+		return true;
 	}
-	bool to_group = !caught.queued && was_sent_to_group(launched, caught);
-	if (!command || (to_group && keeper->pid && witness_saw(keeper->witness, caught.number, caught.sender)))
-		return;
-	pid_t group = getpgid(command);
-	/* One that has made a group of its own would, in pftop's place as the leader, have stayed in this one. */
-	bool has_pftops_place = group == command && (keeper->pid || getpgrp() == getpid());
-	bool is_a_key = caught.from_terminal && (caught.number == SIGINT || caught.number == SIGQUIT);
-
+	bool to_group = !caught.queued && was_sent_to_group(launcher->job.inside, caught);
+	if (!to_group && caller_takes(launcher->inheritance, launcher->last_pid, caught.number, caught.sender,
+				      caught.queued ? &caught.value : NULL))
+		return false;
+	launched->had_ctrl_c |= caught.from_terminal && caught.number == SIGINT;
+	if (caught.number == SIGTSTP && !caught.ignored)
+		launched->stop = command ? STOP_ASKED_OF_COMMAND : STOP_ASKED_BETWEEN_RUNS;
+	if (caught.number == SIGCONT) {
+		launched->stop = STOP_NOT_ASKED;
+		job_control_pass_terminal(&launcher->job);
+	}
+	/* Each step has the keeper look for the foreground, which may just have changed. */
+	if (launched->keeper.pid && (caught.number == SIGCONT || caught.from_terminal))
+		launcher_do(launcher, LAUNCH_LOOK);
+	/* The witness only wakes pftop, for a command that runs already. */
+	if (!command || (caught.sender && caught.sender == launcher->job.inside.pid))
+		return true;
 	if (caught.queued)
 		sigqueue(command, caught.number, caught.value);
-	else if (!to_group)
+	else if (to_group)
+		pass_to_group(launched, caught);
+	else
 		kill(command, caught.number);
-	else if (has_pftops_place)
-		kill(keeper->pid && is_a_key ? -group_for_keys(command) : -group, caught.number);
+	return true;
 }
 
 bool launched_died_of_ctrl_c(const struct launched *launched)
 {
-	int status = launched->launcher.launch.wait_status;
+	const struct launch *launch = &launched->launcher.launch;
 
-	return launched->had_ctrl_c && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
+	return (launched->had_ctrl_c || launch->key_signal == SIGINT) && WIFSIGNALED(launch->wait_status) &&
+	       WTERMSIG(launch->wait_status) == SIGINT;
 }
 
-void launched_suspend(struct launched *launched)
+bool launched_is_stopped(struct launched *launched)
+{
+	const struct launch *launch = &launched->launcher.launch;
+
+	if (launch->stop_signal)
+		launcher_do(&launched->launcher, LAUNCH_LOOK);
+	return launch->stop_signal || launched->stop == STOP_ASKED_BETWEEN_RUNS;
+}
+
+/* Behind the screen, an editor stops what it takes for the whole job. A script that runs pftop is part of that. */
+static bool stands_for_whole_job(const struct launched *launched, int number)
+{
+	return launched->keeper.pid && getpgrp() != getpid() && launched->stop == STOP_NOT_ASKED &&
+	       (number == SIGTSTP || launched->keeper.order != KEEPER_HOLD);
+}
+
+/* False if no shell could continue it. */
+static bool stop_as(const struct launched *launched, int number)
+{
+	if (signals_continue_waits())
+		return true;
+	return stands_for_whole_job(launched, number) ? signals_suspend_group() : signals_suspend(number);
+}
+
+void launched_stop_job(struct launched *launched)
+{
+	struct job_control *job = &launched->launcher.job;
+	pid_t command = launched->launcher.launch.pid;
+	int number = launched->launcher.launch.stop_signal ?: SIGTSTP;
+	bool wants_terminal = launch_awaits_terminal(&launched->launcher.launch);
+
+	/* It came to the terminal just after `fg`, of which pftop is not told. */
+	if (wants_terminal && job->in_background && job_control_pass_terminal(job)) {
+		kill(-command, SIGCONT);
+		return;
+	}
+	/* It may have been stopped with the command, and must be awake in case the job is killed. */
+	witness_entrust(job->outside, command);
+	witness_entrust(job->inside, command);
+	/* In an orphaned group the command would not have stopped either, and can never have the terminal. */
+	if (!stop_as(launched, number) && command && launched->launcher.setup.leads_group) {
+		if (wants_terminal)
+			kill(-command, SIGHUP);
+		kill(-command, SIGCONT);
+	}
+	witness_entrust(job->inside, 0);
+	launched->stop = STOP_NOT_ASKED;
+}
+
+void launched_suspend(struct launched *launched, void (*stop)(struct launched *launched))
 {
 	enum keeper_order order = launched->keeper.order;
-	pid_t command = launched->launcher.launch.pid;
 
 	if (order != KEEPER_HOLD)
 		keeper_order(&launched->keeper, KEEPER_SUSPEND);
-	/* With no shell to continue it, the kernel stops no job. It does stop a command that has a keeper. */
-	if (!signals_suspend() && launched->keeper.pid && command)
-		kill(-command, SIGCONT);
+	stop(launched);
 	keeper_order(&launched->keeper, order);
 }
 
@@ -109,13 +185,14 @@ void launched_wait(struct launched *launched, int signals)
 {
 	if (!launcher_has_exited(&launched->launcher))
 		keeper_order(&launched->keeper, KEEPER_PASS_KEYS);
-	while (!launcher_has_exited(&launched->launcher)) {
-		poll((struct pollfd[]){{signals, POLLIN, 0}, {launched->launcher.parent, POLLIN, 0}}, 2, -1);
-		for (struct caught_signal caught; signals_next(signals, &caught);) {
+	for (bool exited = false; !exited;) {
+		exited = launcher_has_exited(&launched->launcher);
+		if (launched->launcher.launch.stop_signal)
+			launched_suspend(launched, launched_stop_job);
+		poll((struct pollfd[]){{signals, POLLIN, 0}, {launched->launcher.parent, POLLIN, 0}}, 2,
+		     exited ? 0 : -1);
+		for (struct caught_signal caught; signals_next(signals, &caught);)
 			launched_pass_on(launched, caught);
-			if (caught.number == SIGTSTP && !caught.ignored)
-				launched_suspend(launched);
-		}
 	}
 	launcher_do(&launched->launcher, LAUNCH_REAP);
 	keeper_order(&launched->keeper, KEEPER_PRINT);

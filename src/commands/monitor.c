@@ -1,6 +1,7 @@
 #include "commands/monitor.h"
 
 #include "base/destination.h"
+#include "base/terminal_modes.h"
 #include "collection/memory_guard.h"
 #include "collectors/mpi/job.h"
 #include "collectors/mpi/other_hosts.h"
@@ -12,6 +13,7 @@
 #include "commands/exact_run.h"
 #include "commands/reruns.h"
 #include "commands/run_facts.h"
+#include "commands/screen_claim.h"
 #include "commands/shared_report.h"
 #include "commands/supervisor.h"
 #include "commands/watch.h"
@@ -23,10 +25,16 @@
 #include "report/text/prose.h"
 #include "ui/screen.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* Free descriptors. With fewer than the first, files in /proc go unread and the figures come out too low. */
+#define DESCRIPTORS_TO_MEASURE 40
+#define DESCRIPTORS_TO_WAIT 8
+#define FEW_DESCRIPTORS "ulimit -n leaves it too few descriptors; raise that"
 
 static int descriptor_named_by(const char *path)
 {
@@ -35,6 +43,36 @@ static int descriptor_named_by(const char *path)
 	AUTO_DESTINATION struct destination to;
 
 	return destination_init(&to, path) ? to.descriptor : -1;
+}
+
+/* Why a screen would take the terminal from another program; or NULL. */
+static const char *screen_obstacle(struct watch *watch)
+{
+	watch->screen_claim = screen_claim_open();
+	if (!screen_claim_take(watch->screen_claim))
+		return "another pftop of the same job was using the terminal. For the screen, give the others -b.";
+	if (watch->settings->action != ACTION_LAUNCH)
+		return NULL;
+	if (inherited_output_is_piped())
+		return "it would have hidden what the rest of the pipeline prints. For the screen, redirect the output "
+		       "to a file, or give the whole pipeline to sh -c.";
+	if (inherited_input_is_piped())
+		return "an earlier program of the pipeline might have needed the terminal. For the screen, take the "
+		       "input from a file, or give the whole pipeline to sh -c.";
+	return terminal_has_type_ahead() ? "it would have swallowed keys that were typed or pasted ahead." : NULL;
+}
+
+static void choose_screen(struct watch *watch)
+{
+	const char *obstacle = watch->with_screen ? screen_obstacle(watch) : NULL;
+
+	if (!obstacle)
+		return;
+	AUTO_FREE char *text = string_format("There was no screen, as %s", obstacle);
+
+	watch->with_screen = false;
+	screen_claim_yield(watch->screen_claim);
+	profile_note(watch->whole, "output", false, text);
 }
 
 static bool prepare_target(struct watch *watch, struct error *error)
@@ -46,21 +84,18 @@ static bool prepare_target(struct watch *watch, struct error *error)
 					    streams_to_stdout ? STDOUT_FILENO : descriptor_named_by(settings->stream)};
 
 	watch->with_screen = !own_rank_runs_unattended() && !settings->batch && !streams_to_stdout && screen_possible();
+	choose_screen(watch);
 	if (settings->action != ACTION_LAUNCH) {
 		inherited_release(spared);
 		return true;
-	}
-	if (watch->with_screen && inherited_output_is_piped()) {
-		watch->with_screen = false;
-		profile_note(watch->whole, "output", false,
-			     "There was no screen, as it would have hidden what the rest of the pipeline prints. For "
-			     "the screen, redirect the output to a file, or give the whole pipeline to sh -c.");
 	}
 	launcher->command = settings->operands;
 	launcher->inheritance = &watch->inheritance;
 	launcher->runs = settings->repeat + settings->exact;
 	launcher->spared = spared;
-	bool measures = memory_allows_measuring();
+	bool measures = !watch->lacks_descriptors && memory_allows_measuring();
+	launcher->setup.measured = measures;
+	launcher->setup.takes_locks = launcher->runs == 1;
 	launcher->lineage_kind = measures ? lineage_needed() : LINEAGE_NONE;
 	return launched_prepare(&watch->launched, watch->with_screen && measures, error);
 }
@@ -215,9 +250,9 @@ static int wait_for_command(struct watch *watch)
 static bool step_aside(struct watch *watch, int *status, struct error *error)
 {
 	struct launcher *launcher = &watch->launched.launcher;
-	AUTO_FREE char *text =
-		string_format("pftop stepped aside, as %s. It has only the kernel's totals%s.", memory_limit_in_words(),
-			      watch->settings->repeat > 1 ? " for one run" : "");
+	AUTO_FREE char *text = string_format("pftop stepped aside, as %s. It has only the kernel's totals%s.",
+					     watch->lacks_descriptors ? FEW_DESCRIPTORS : memory_limit_in_words(),
+					     watch->settings->repeat > 1 ? " for one run" : "");
 
 	if ((!launcher->forks && !launcher_take(launcher, LAUNCH_FORK, error)) ||
 	    (launcher->launch.gate >= 0 && !launcher_take(launcher, LAUNCH_RELEASE, error)))
@@ -228,7 +263,9 @@ static bool step_aside(struct watch *watch, int *status, struct error *error)
 	*status = wait_for_command(watch);
 	watch->stepped_aside = true;
 	profile_note(watch->whole, MEMORY_TOPIC, true, text);
-	run_take_totals(watch->whole, &launcher->launch, "pftop stepped aside for lack of memory");
+	run_take_totals(watch->whole, &launcher->launch,
+			watch->lacks_descriptors ? "pftop stepped aside for lack of descriptors"
+						 : "pftop stepped aside for lack of memory");
 	return report(watch, error);
 }
 
@@ -284,15 +321,30 @@ static void meet_job(struct watch *watch)
 		output_warn_if_ranks_share(settings->output);
 }
 
+/* Returns only if the command cannot be run. */
+static bool give_way(char **command, struct error *error)
+{
+	warning_print("pftop stepped aside, as " FEW_DESCRIPTORS ". There will be no report.");
+	execvp(command[0], command);
+	return launch_explain_failure(command[0], errno, error);
+}
+
 bool monitor_run(struct settings *settings, int *status, struct error *error)
 {
+	bool launching = settings->action == ACTION_LAUNCH;
+	int descriptors = inherited_count_free(DESCRIPTORS_TO_MEASURE);
 	struct watch watch;
 
+	if (launching && descriptors < DESCRIPTORS_TO_WAIT)
+		return give_way(settings->operands, error);
 	watch_init(&watch, settings);
+	watch.lacks_descriptors = launching && descriptors < DESCRIPTORS_TO_MEASURE;
 	bool succeeded = prepare(&watch, error);
 	if (succeeded)
 		meet_job(&watch);
-	if (succeeded && settings->action == ACTION_LAUNCH && (memory_is_limited() || watch.job.parent))
+	if (succeeded && watch.lacks_descriptors)
+		succeeded = step_aside(&watch, status, error);
+	else if (succeeded && launching && (memory_is_limited() || watch.job.parent))
 		succeeded = run_supervised(&watch, status, error);
 	else if (succeeded)
 		succeeded = run_here(&watch, status, error);

@@ -57,7 +57,7 @@ int signals_open(struct inheritance *inheritance)
 /* The kernel keeps a blocked signal even if it is ignored. */
 int signals_open_all(struct inheritance *inheritance)
 {
-	static const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGTTIN, SIGTTOU};
+	static const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
 	sigset_t wanted;
 
 	expect_children(inheritance);
@@ -135,13 +135,33 @@ int signals_reopen_for_relayed(int descriptor)
 	return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-bool signals_suspend(void)
+static bool stop_by(pid_t recipient, int number)
 {
-	sigset_t stop = set_of(SIGTSTP), pending;
+	sigset_t stop = set_of(number), before;
+	sighandler_t action = signal(number, SIG_DFL);
 
-	raise(SIGTSTP);
-	pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
-	pthread_sigmask(SIG_BLOCK, &stop, NULL);
+	kill(recipient, number);
+	pthread_sigmask(SIG_UNBLOCK, &stop, &before);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (action == SIG_IGN)
+		signal(number, SIG_IGN);
+	return signals_continue_waits();
+}
+
+bool signals_suspend(int number)
+{
+	return stop_by(getpid(), number);
+}
+
+bool signals_suspend_group(void)
+{
+	return stop_by(0, SIGTSTP);
+}
+
+bool signals_continue_waits(void)
+{
+	sigset_t pending;
+
 	return !sigpending(&pending) && sigismember(&pending, SIGCONT);
 }
 

@@ -24,7 +24,12 @@ bool signals_discard(int number);
 int signals_reopen_for_relayed(int descriptor);
 void signals_relay(pid_t child, struct caught_signal caught);
 
-/* Stops pftop as Ctrl-Z would have, and returns when it is continued. False if the kernel would not stop it. */
-bool signals_suspend(void);
+/*
+ * Stops pftop by this signal, and returns when it is continued, with the SIGCONT still to be read. False if the kernel
+ * would not stop it, as no shell could continue it.
+ */
+bool signals_suspend(int number);
+bool signals_suspend_group(void);  /* likewise, as Ctrl-Z does */
+bool signals_continue_waits(void); /* stopping would discard it */
 /* Returns only if it is ignored. */
 void signals_die_of(int number);

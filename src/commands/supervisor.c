@@ -25,8 +25,7 @@ static void become_measurer(struct launched *launched, int link, int reads, int 
 	/* This process is no ancestor of the command. */
 	if (launched->launcher.lineage_kind == LINEAGE_UNDER_HELPER)
 		process_memory_delegate(reads);
-	cleanup_close(&launched->witness.link);
-	launched->witness = (struct witness){.link = -1};
+	job_control_forget(&launched->launcher.job);
 }
 
 bool supervisor_fork(struct supervisor *supervisor, struct launched *launched, int *signals, bool survives)
@@ -60,11 +59,17 @@ void supervisor_finish(const struct supervisor *supervisor, struct launched *lau
 	launched->keeper.link = -1;
 }
 
+void supervisor_await_job(struct launched *launched)
+{
+	(void)launched;
+	raise(SIGSTOP);
+}
+
 static bool has_suspended_itself(pid_t measurer)
 {
 	siginfo_t child = {0};
 
-	return !waitid(P_PID, measurer, &child, WSTOPPED | WNOHANG) && child.si_pid && child.si_status == SIGTSTP;
+	return !waitid(P_PID, measurer, &child, WSTOPPED | WNOHANG) && child.si_pid;
 }
 
 /* A crash under `ulimit -v` is a library's way of running out. allocate() exits instead. */
@@ -76,25 +81,36 @@ static bool ran_out_of_memory(int wait_status)
 				      : WTERMSIG(wait_status) == SIGKILL || isfinite(free_address_space());
 }
 
-/* The shell must not see pftop stop before the child has given the terminal back, so that one stops first. */
-static void handle_signal(const struct supervisor *supervisor, struct launched *launched, struct caught_signal caught,
-			  bool *owes_stop)
+/* The shell must not see pftop stop before the child has closed its screen, so that one stops first. */
+static void follow_stop(const struct supervisor *supervisor, struct launched *launched)
 {
-	launched_pass_on(launched, caught);
-	if (caught.number == SIGCONT)
+	bool has_screen = launched->keeper.pid, child_waits = has_screen && has_suspended_itself(supervisor->measurer);
+
+	if (launched_is_stopped(launched)) {
+		if (has_screen && !child_waits)
+			signals_relay(supervisor->measurer, (struct caught_signal){.number = SIGCHLD});
+		else
+			launched_stop_job(launched);
+	}
+	if (child_waits)
 		kill(supervisor->measurer, SIGCONT);
-	if (caught.number == SIGTSTP || caught.number == SIGCONT)
-		*owes_stop = caught.number == SIGTSTP && !caught.ignored;
-	if (caught.number != SIGCHLD)
-		signals_relay(supervisor->measurer, caught);
-	else if (has_suspended_itself(supervisor->measurer))
-		signals_suspend();
+}
+
+static void handle_signals(const struct supervisor *supervisor, struct launched *launched, int signals)
+{
+	for (struct caught_signal caught; signals_next(signals, &caught);) {
+		if (caught.number == SIGCHLD && launched->launcher.launch.pid)
+			launcher_do(&launched->launcher, LAUNCH_LOOK);
+		if (caught.number == SIGCONT)
+			kill(supervisor->measurer, SIGCONT);
+		if (caught.number != SIGCHLD && launched_pass_on(launched, caught))
+			signals_relay(supervisor->measurer, caught);
+	}
+	follow_stop(supervisor, launched);
 }
 
 enum measurer_fate supervisor_serve(struct supervisor *supervisor, struct launched *launched, int signals)
 {
-	bool owes_stop = false;
-
 	for (bool serving = true; serving;) {
 		/* A signal waits until there is a command to give it to. */
 		struct pollfd waits[] = {{supervisor->link, POLLIN, 0},
@@ -102,8 +118,8 @@ enum measurer_fate supervisor_serve(struct supervisor *supervisor, struct launch
 					 {supervisor->reads, POLLIN, 0}};
 
 		poll(waits, COUNT_OF(waits), -1);
-		for (struct caught_signal caught; waits[1].revents && signals_next(signals, &caught);)
-			handle_signal(supervisor, launched, caught, &owes_stop);
+		if (waits[1].revents)
+			handle_signals(supervisor, launched, signals);
 		if (waits[2].revents && !process_memory_serve(supervisor->reads))
 			close_and_forget(&supervisor->reads);
 		serving = !waits[0].revents || launcher_serve(&launched->launcher, supervisor->link);
@@ -111,8 +127,6 @@ enum measurer_fate supervisor_serve(struct supervisor *supervisor, struct launch
 	close(supervisor->link);
 	cleanup_close(&supervisor->reads);
 	waitpid(supervisor->measurer, &supervisor->wait_status, 0);
-	if (owes_stop)
-		launched_suspend(launched);
 	if (*supervisor->fate == MEASURER_CRASHED && ran_out_of_memory(supervisor->wait_status))
 		return MEASURER_OUT_OF_MEMORY;
 	return *supervisor->fate;

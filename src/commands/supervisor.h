@@ -26,5 +26,7 @@ struct supervisor {
 bool supervisor_fork(struct supervisor *supervisor, struct launched *launched, int *signals, bool survives);
 /* In the parent: returns when the child has ended. */
 enum measurer_fate supervisor_serve(struct supervisor *supervisor, struct launched *launched, int signals);
+/* In the child, for launched_suspend(): the parent then stops the job, and continues the child after it. */
+void supervisor_await_job(struct launched *launched);
 /* In the child, last of all. */
 void supervisor_finish(const struct supervisor *supervisor, struct launched *launched, enum measurer_fate fate);

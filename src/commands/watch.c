@@ -5,21 +5,28 @@
 #include "collection/memory_guard.h"
 #include "commands/reruns.h"
 #include "commands/run_facts.h"
+#include "commands/screen_claim.h"
 #include "commands/signals.h"
+#include "commands/supervisor.h"
 #include "model/revision.h"
 #include "ui/screen.h"
 
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* How long a command that was told to end is still measured, before the report is given without it. */
 #define GRACE_SECONDS 2.0
 
 void watch_init(struct watch *watch, struct settings *settings)
 {
-	*watch = (struct watch){
-		.settings = settings, .signals = -1, .whole = profile_create(), .launched = LAUNCHED_NONE};
+	*watch = (struct watch){.settings = settings,
+				.signals = -1,
+				.screen_claim = -1,
+				.shares_job = getpgrp() != getpid(),
+				.whole = profile_create(),
+				.launched = LAUNCHED_NONE};
 }
 
 void watch_deinit(struct watch *watch)
@@ -28,6 +35,7 @@ void watch_deinit(struct watch *watch)
 	collection_destroy(watch->collection);
 	held_images_deinit(&watch->generated_code);
 	launched_deinit(&watch->launched);
+	screen_claim_close(&watch->screen_claim);
 	job_directory_deinit(&watch->job);
 	profile_destroy(watch->whole);
 	cleanup_close(&watch->signals);
@@ -85,13 +93,33 @@ void watch_close_screen(struct watch *watch)
 	screen_close(watch->screen);
 	watch->screen = NULL;
 	keeper_order(&watch->launched.keeper, KEEPER_PRINT);
+	screen_claim_yield(watch->screen_claim);
 }
 
-static void suspend(struct watch *watch)
+/* A measuring child with no screen to close need not stop. */
+static void follow_stop(struct watch *watch)
 {
+	bool supervised = watch->settings->expendable;
+
+	if ((supervised && !watch->launched.keeper.pid) || !launched_is_stopped(&watch->launched))
+		return;
 	if (watch->screen)
 		screen_suspend(watch->screen);
-	launched_suspend(&watch->launched);
+	launched_suspend(&watch->launched, supervised ? supervisor_await_job : launched_stop_job);
+	if (watch->screen)
+		screen_resume(watch->screen);
+}
+
+static void take_ctrl_z(struct watch *watch)
+{
+	bool launched = watch->settings->action == ACTION_LAUNCH;
+
+	/* A script that runs pftop stops whatever the command does, and the shell then takes the terminal. */
+	if (watch->screen && (!launched || watch->shares_job))
+		screen_suspend(watch->screen);
+	if (launched)
+		return;
+	signals_suspend(SIGTSTP);
 	if (watch->screen)
 		screen_resume(watch->screen);
 }
@@ -111,8 +139,8 @@ static void handle_signal(struct watch *watch, struct caught_signal caught)
 {
 	bool launched = watch->settings->action == ACTION_LAUNCH;
 
-	if (launched && !watch->settings->expendable)
-		launched_pass_on(&watch->launched, caught);
+	if (launched && !watch->settings->expendable && !launched_pass_on(&watch->launched, caught))
+		return;
 	switch (caught.ignored ? 0 : caught.number) {
 	case SIGWINCH:
 		if (watch->screen)
@@ -123,7 +151,7 @@ static void handle_signal(struct watch *watch, struct caught_signal caught)
 			screen_resume(watch->screen);
 		break;
 	case SIGTSTP:
-		suspend(watch);
+		take_ctrl_z(watch);
 		break;
 	case SIGCHLD:
 		if (watch->launched.launcher.launch.pid && launcher_has_exited(&watch->launched.launcher))
@@ -182,6 +210,18 @@ static void handle_keys(struct watch *watch)
 	}
 }
 
+static void go_on_without_screen(struct watch *watch, const char *cause, const char *remedy)
+{
+	AUTO_FREE char *text = string_format("The screen closed early, as %s. %s", cause, remedy);
+
+	screen_close(watch->screen);
+	watch->screen = NULL;
+	fprintf(stderr, "pftop: %s, so the screen has closed; measuring goes on\n", cause);
+	profile_note(watch->whole, "output", false, text);
+	keeper_order(&watch->launched.keeper, KEEPER_PASS_KEYS);
+	screen_claim_yield(watch->screen_claim);
+}
+
 static void handle_news(struct watch *watch)
 {
 	struct keeper *keeper = &watch->launched.keeper;
@@ -199,15 +239,8 @@ static void handle_news(struct watch *watch)
 		screen_reclaim(watch->screen);
 		break;
 	case KEEPER_FULL:
-		screen_close(watch->screen);
-		watch->screen = NULL;
-		fputs("pftop: no room to keep more of the command's output, so the screen has closed; measuring goes "
-		      "on\n",
-		      stderr);
-		profile_note(watch->whole, "output", false,
-			     "The screen closed early, as no more of the command's output could be kept. Redirect it "
-			     "to a file to keep the screen.");
-		keeper_order(keeper, KEEPER_PASS_KEYS);
+		go_on_without_screen(watch, "no more of the command's output could be kept",
+				     "Redirect it to a file to keep the screen.");
 		break;
 	default:
 		break;
@@ -250,12 +283,16 @@ static void handle_events(struct watch *watch)
 		[INTERVALS] = {.fd = feed_descriptor(&watch->feed), .events = POLLIN},
 		[LISTINGS] = {.fd = watch->inspector ? inspector_descriptor(watch->inspector) : -1, .events = POLLIN},
 	};
+	double next_check = watch->screen ? clock_now() + SECONDS_BETWEEN_CLAIM_CHECKS : INFINITY;
 
-	poll(waits, COUNT_OF(waits), clock_timeout(watch->stop_at));
+	poll(waits, COUNT_OF(waits), clock_timeout(fmin(watch->stop_at, next_check)));
 	for (struct caught_signal caught; waits[SIGNALS].revents && signals_next(watch->signals, &caught);)
 		handle_signal(watch, caught);
+	follow_stop(watch);
 	if (waits[KEYS].revents)
 		handle_keys(watch);
+	if (watch->screen && screen_claim_is_contested(watch->screen_claim))
+		go_on_without_screen(watch, "another pftop has started in the same job", "Give that one -b.");
 	if (waits[NEWS].revents)
 		handle_news(watch);
 	if (waits[LISTINGS].revents) {
@@ -298,6 +335,7 @@ static void detach(struct watch *watch)
 	/* With the first pftop killed, nobody knows how the command ended. A keeper's end hangs up on it. */
 	if (launcher_take(launcher, LAUNCH_REAP, &(struct error){0}) || watch->launched.keeper.pid)
 		run_note_ending(watch->whole, launch);
+	watch->interrupted |= launch->key_signal != 0;
 }
 
 bool watch_measure(struct watch *watch, struct error *error)
@@ -310,7 +348,9 @@ bool watch_measure(struct watch *watch, struct error *error)
 	detach(watch);
 	line_stream_end_run(watch->stream);
 	/* A Ctrl-C that came while the run was ending must still stop the next one. */
-	for (struct caught_signal caught; signals_next(watch->signals, &caught);)
+	for (struct caught_signal caught; signals_next(watch->signals, &caught);) {
 		handle_signal(watch, caught);
+		follow_stop(watch);
+	}
 	return true;
 }

@@ -19,11 +19,14 @@ struct watch {
 	struct line_stream *stream; /* opened by the first run, and left for the caller to close */
 	struct job_directory job;   /* joined if the report is shared with other tasks */
 	bool with_screen;
-	bool interrupted;   /* so the command is not run again, however it ends */
-	bool stepped_aside; /* for lack of memory */
-	bool leave_command; /* running, and do not wait for it */
+	int screen_claim;
+	bool interrupted;	/* so the command is not run again, however it ends */
+	bool lacks_descriptors; /* to measure a launched command */
+	bool stepped_aside;	/* for lack of those, or of memory */
+	bool leave_command;	/* running, and do not wait for it */
 
 	/* The rest is its own. */
+	bool shares_job; /* with the script that runs it */
 	bool measuring;
 	bool end_command; /* even if it ignores being asked */
 	double stop_at;

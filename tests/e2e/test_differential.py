@@ -18,6 +18,8 @@ from ways import AMPLE_LIMIT, Run, has_ended, stat_of
 
 PLAIN = "launched", "launched, limited", "attached", "launched, Yama", "launched, timer"
 ON_TERMINAL = "screen", "screen, limited", "launched", "attached", "screen, Yama", "launched, Yama", "screen, timer"
+ALL_PARENTS = "screen", "screen, limited", "screen, Yama", "launched", "launched, limited", "launched, timer"
+UNTIL_SEEN = "self_report compute-until seen; :"
 UNTIL_TOLD = "self_report compute-until told"
 CASES = []
 
@@ -212,6 +214,142 @@ def stopped_and_continued_by(run, key):
     run.touch("told")
     run.terminal.wait_for("done")
     return state, run.wait_for_shell()[0]
+
+
+def status_at_prompt(run):
+    """The job's status, whether it has stopped or ended, and the terminal's state."""
+    status, _, state = run.wait_for_shell()
+    run.terminal.forget()
+    return status, state
+
+
+@case(ALL_PARENTS, "(147,")
+def program_that_stops_itself(run):
+    """It is continued by fg, by bg, and by a signal that the shell knows nothing of."""
+    run.enter("sh", "-c", "kill -STOP $$; kill -TSTP $$; touch in_background; kill -STOP 0; exit 5")
+    first = status_at_prompt(run)
+    run.terminal.type("fg\n")
+    second = status_at_prompt(run)
+    run.terminal.type("bg\n")
+    run.wait_for_file("in_background")
+    run.terminal.wait(lambda: stat_of(run.pid)[0] == stat_of(run.job)[0] == "T", "the third stop")
+    os.killpg(run.pid, signal.SIGCONT)
+    run.terminal.wait(lambda: has_ended(run.job), "the job to end")
+    return first, second
+
+
+@case(ALL_PARENTS, "(5,")
+def ctrl_z_that_is_caught(run):
+    run.enter("sh", "-c", f"trap 'touch told' TSTP; (trap '' TSTP; touch started; {UNTIL_TOLD}) & wait; wait; exit 5")
+    run.wait_for_file("started")
+    run.terminal.type("\032")
+    return status_at_prompt(run)
+
+
+@case(("screen", "launched"), "(148,")
+def script_stopped_by_its_command(run):
+    run.enter("sh", "-c", "kill -TSTP 0; exit 5", under=("sh", "-c", '"$@"; exit $?', "-"))
+    stopped = status_at_prompt(run)[0]
+    run.terminal.wait(lambda: not run.terminal.is_set(ALTERNATE_SCREEN), "the screen to close")
+    run.terminal.type("fg\n")
+    return stopped, status_at_prompt(run)
+
+
+@case(ALL_PARENTS, "ended", terminated="kill %1; kill -CONT %1", killed="kill -KILL %1")
+def stopped_job_that_is(run, line):
+    run.enter("sh", "-c", "kill -STOP 0; while read line; do :; done")
+    status_at_prompt(run)
+    run.terminal.type(line + "\n")
+    run.terminal.wait(lambda: has_ended(run.pid) and has_ended(run.job), "the job to end")
+    return "ended"
+
+
+@case(ALL_PARENTS, "got answer", asked_in_the_background=True, asked_later=False)
+def question_after_bg_and_fg(run, in_background):
+    run.enter("sh", "-c", f"kill -STOP $$; touch continued; {UNTIL_TOLD}; printf Name?\\ ; read name; echo got $name")
+    status_at_prompt(run)
+    run.terminal.type("bg\n")
+    run.wait_for_file("continued")
+    if in_background:
+        run.touch("told")
+        run.terminal.wait(lambda: stat_of(run.pid)[0] == stat_of(run.job)[0] == "T", "the stop for input")
+    run.terminal.type("fg\n")
+    run.terminal.wait(lambda: os.tcgetpgrp(run.terminal.master) != run.terminal.shell.pid, "fg")
+    run.touch("told")
+    run.terminal.wait_for("Name? ")
+    run.terminal.forget()
+    run.terminal.type("answer\n")
+    run.terminal.wait_for("got answer")
+    return re.findall("got .*", run.terminal.printed()), run.wait_for_shell()[0]
+
+
+@case(ALL_PARENTS, "True True")
+def process_group_on_a_terminal(run):
+    run.enter("python3", "-c", "import os; print(os.getpgrp() == os.getpid(), os.tcgetpgrp(0) == os.getpid())")
+    return run.wait_for_shell()
+
+
+@case(PLAIN, "143", its_own="-$$", whichever="0")
+def program_that_ends_a_group(run, group):
+    run.start("sh", "-c", f"sleep 600 & kill -TERM {group}")
+    return run.finish()
+
+
+@case(ALL_PARENTS, "USR1\\r\\nstatus 5", itself="kill -USR1 $PPID", from_a_fork=f"(kill -USR1 $PPID; {UNTIL_SEEN})")
+def signal_to_the_parent(run, sending):
+    """What the command sends to its own group must stay there."""
+    caller = ("import os, signal, subprocess, sys\n"
+              "for name in 'USR1', 'USR2':\n"
+              "    signal.signal(signal.Signals['SIG' + name], lambda *_, name=name: open('seen', 'a').write(name))\n"
+              "def lead():\n"
+              "    os.setpgid(0, 0); signal.signal(signal.SIGTTOU, signal.SIG_IGN); os.tcsetpgrp(0, os.getpid())\n"
+              "status = subprocess.call(sys.argv[1:], preexec_fn=lead)\n"
+              "print(open('seen').read(), f'status {status}', sep='\\n')")
+    run.enter("sh", "-c", f"trap : USR2; kill -USR2 0; {sending}; exit 5", under=("python3", "-c", caller))
+    return run.wait_for_shell()
+
+
+@case(ALL_PARENTS, "held, then free")
+def record_lock_taken_before_exec(run):
+    """It is the command's own, to take again and to release."""
+    locker = "import os, sys; os.lockf(9, os.F_LOCK, 0); os.execvp(sys.argv[1], sys.argv[1:])"
+    script = ("import os\n"
+              "def state():\n"
+              "    if not os.fork(): os._exit(os.lockf(9, os.F_TEST, 0) or 0)\n"
+              "    return 'held' if os.wait()[1] else 'free'\n"
+              "os.close(2); first = state(); os.lockf(9, os.F_TLOCK, 0); os.close(9)\n"
+              "os.dup2(os.open('lock', os.O_RDWR), 9); print(first, state(), sep=', then ')")
+    run.enter("python3", "-c", script, under=("python3", "-c", locker), then="9>lock")
+    return run.wait_for_shell()
+
+
+@case(("launched", "launched, timer"), "(7, 'ran", four=(4, False), twelve=(12, True), twenty=(20, True))
+def descriptors_limited_to(run, expectation):
+    limit, has_totals = expectation
+    run.start("sh", "-c", "echo ran; exit 7", under=("prlimit", f"--nofile={limit}"))
+    observed = run.finish()
+    assert not run.launched or ("ulimit -n" in run.report and ("Real Time" in run.report) == has_totals)
+    return observed
+
+
+@case(("screen", "screen, limited"), "got first\\r\\n", whole="first\necho sec''ond\n", unfinished="fir")
+def keys_typed_ahead(run, keys):
+    terminal = run.open_terminal("sh", "-c", "read name; echo got $name")
+    terminal.type("sh job\n" + keys)
+    run.release()
+    terminal.type("" if "\n" in keys else "st\necho sec''ond\n")
+    terminal.wait_for("second")
+    return re.findall("got .*\n|second", terminal.printed())
+
+
+@case(("screen",), "got qs")
+def question_earlier_in_the_pipeline(run):
+    terminal = run.open_terminal("sh", "-c", "read name; echo got $name")
+    terminal.type("""python3 -c "import getpass; print(getpass.getpass('Na' 'me? '))" | sh job\n""")
+    run.release()
+    terminal.wait_for("Name? ")
+    terminal.type("qs\r")
+    return run.wait_for_shell()
 
 
 EDITOR = """

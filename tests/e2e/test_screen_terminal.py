@@ -117,6 +117,27 @@ def test_what_the_rest_of_a_pipeline_prints_stays_on_the_terminal(terminal):
     assert "There was no screen" in terminal.history()
 
 
+def test_a_second_pftop_of_the_job_closes_the_screen_and_both_reports_stay(bench, terminal):
+    (bench.directory / "both").write_text(f"""(until [ -e second ]; do sleep 0.05; done; pftop -- echo result) &
+        pftop -- sh -c '{UNTIL_TOLD}'; wait""")
+    terminal.enter("sh both")
+    terminal.wait_for("[1 Threads]")
+    (bench.directory / "second").touch()
+    terminal.wait(lambda text: REPORT in text, "the second's report", read=terminal.history)
+    assert not terminal.flag("alternate_on")
+    release_command(bench)
+    terminal.wait_for_shell()
+    assert terminal.history().count(REPORT) == 2 and "\nresult\n" in terminal.history()
+
+
+def test_ctrl_c_ends_a_series_though_the_command_exits_with_0(bench, terminal):
+    terminal.enter(f"pftop --repeat 2 -- sh -c 'trap \"exit 0\" INT; echo >>began; {UNTIL_TOLD}'")
+    wait_until((bench.directory / "began").exists, "the command")
+    terminal.press("C-c")
+    terminal.wait_for_shell()
+    assert (bench.directory / "began").read_text() == "\n"
+
+
 @pytest.mark.parametrize("flags", ["", "-b"])
 def test_ctrl_c_ends_a_shells_loop(bench, terminal, flags):
     (bench.directory / "loop").write_text(

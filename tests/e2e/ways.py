@@ -101,17 +101,23 @@ class Run:
         status = self.process.returncode
         return 128 - status if status < 0 else status, output
 
-    def enter(self, *command, under=(), then=""):
+    def open_terminal(self, *command, under=(), then=""):
+        """A shell at its prompt, in which `sh job` runs the command."""
+        self.terminal = RawTerminal(self.bench, self.directory)
+        (self.directory / "job").write_text(f"echo $$ >job.pid; exec {shlex.join(self.words(command, under))} {then}")
+        self.terminal.forget()
+        return self.terminal
+
+    def enter(self, *command, **options):
         """At a shell's prompt."""
-        self.terminal = terminal = RawTerminal(self.bench, self.directory)
-        (self.directory / "job").write_text(f"exec {shlex.join(self.words(command, under))} {then}")
+        terminal = self.open_terminal(*command, **options)
         terminal.type("sh job\n")
         terminal.wait_for("sh job\r\n")
         del terminal.received[:terminal.received.index(b"\n") + 1]
         if self.on_screen:
             terminal.wait(lambda: terminal.is_set(ALTERNATE_SCREEN), "the screen")
         self.wait_for_file("ready")
-        self.job = os.tcgetpgrp(terminal.master)
+        self.job = int((self.directory / "job.pid").read_text())
         self.release()
 
     def wait_for_shell(self):

@@ -6,6 +6,7 @@
 #include "collectors/replay/helper/report.h"
 #include "collectors/replay/helper/worker.h"
 #include "procfs/process_files.h"
+#include "procfs/record_locks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -143,7 +144,7 @@ void helper_become_ancestor(int socket)
 		if (!commission || (above && (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != above)))
 			_exit(0);
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
-		pid_t below = fork();
+		pid_t below = fork_with_record_locks();
 		if (below < 0)
 			_exit(0);
 		if (!below) {
