@@ -116,9 +116,11 @@ static bool may_queue_behind_each_other(const struct crowd *crowd)
 /* Threads that are never woken, or that also wait for work, may be taking turns at that: others' work says nothing. */
 static bool holder_seems_to_work(const struct crowd *crowd, const struct wait_books *books)
 {
-	bool may_take_turns = crowd->unwanted + crowd->doings.awaiting_work >= seconds_in_use(crowd);
+	bool may_take_turns =
+		crowd->unwanted + (crowd->threads > 1 ? crowd->doings.awaiting_work : 0) >= seconds_in_use(crowd);
+	double waiters_own = crowd->doings.working / crowd->threads;
 
-	return (may_take_turns ? crowd->doings.working : books->work_seconds) >= seconds_in_use(crowd);
+	return (may_take_turns ? crowd->doings.working : books->work_seconds) - waiters_own >= seconds_in_use(crowd);
 }
 
 void wait_books_close(struct wait_books *books, double elapsed)

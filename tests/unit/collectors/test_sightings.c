@@ -146,6 +146,10 @@ static void a_lock_is_contended_only_while_its_holder_works(UNUSED_STATE)
 		assert_near(amount.idle_seconds, cases[i].idle, 1e-9);
 		assert_near(amount.holder_waiting_seconds, cases[i].holder_waiting, 1e-9);
 	}
+	/* A thread does not wait behind its own work. */
+	assert_near(book_crowds((struct crowd){1, WAIT_LOCK, 0.2, 50}, (struct crowd){0}).holder_waiting_seconds, 0.2,
+		    1e-9);
+	assert_near(book_crowds((struct crowd){2, WAIT_LOCK, 0.5, 50}, (struct crowd){0}).holder_waiting_seconds, 0, 0);
 }
 
 /* It fills one second with a wait, after another with some other wait if it has had work. */
