@@ -93,8 +93,12 @@ struct iteration iteration_of(const struct profile *profile, const struct loop *
 			it.branches = fmax(it.cycles * mispredicting.number / it.seconds.number,
 					   fmin(it.branches, it.cycles - streaming));
 	} else {
+		bool is_beyond_l2 = facts[FACT_FOOTPRINT] >= BEYOND * facts[FACT_L2_BYTES];
+		double lines = it.lines + is_beyond_l2 * (SCATTERED_COST - 1) * facts[FACT_RANDOM_LINES];
+		double fetching = transfer_cycles(&it, lines * LINE_BYTES, facts[FACT_FOOTPRINT]);
+
 		it.measured = value_missing("its speed was not measured");
-		it.cycles = fmax(it.core, streaming) + it.branches + facts[FACT_SUBNORMAL_CYCLES] + contention;
+		it.cycles = fmax(it.core, fetching) + it.branches + facts[FACT_SUBNORMAL_CYCLES] + contention;
 	}
 	it.core = fmin(it.core, it.cycles);
 	it.branches = fmin(it.branches, it.cycles - it.core);

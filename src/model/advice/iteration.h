@@ -7,6 +7,10 @@
 #define LINE_BYTES 64
 /* Of the loop's time, what a cause must cost for the loop not to be healthy. */
 #define LEAST_LOSS 0.3
+/* A line that no prefetcher foresees costs at least so many that stream in. */
+#define SCATTERED_COST 2
+/* Data can be larger than a cache and still be found there often. */
+#define BEYOND 2
 
 /* All in cycles, unless named otherwise. */
 struct iteration {

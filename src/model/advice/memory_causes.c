@@ -8,10 +8,6 @@
 
 /* The most cycles that a line can cost if another core wants it back. */
 #define CONTENDED_LATENCY 500
-/* A line that no prefetcher foresees costs at least so many that stream in. */
-#define SCATTERED_COST 2
-/* Data can be larger than a cache and still be found there often. */
-#define BEYOND 2
 
 struct size_text {
 	char text[32];

@@ -120,6 +120,10 @@ static void misses_are_blamed_on_their_pattern_if_they_cost_time(UNUSED_STATE)
 	assert_silent((struct script){2.5, .facts = {STRIDED}});
 	assert_silent((struct script){20, .path = "/usr/lib/libfftw3.so.3", .facts = {STRIDED}});
 	assert_advice(random, "random_access", 9.6, "over at least ~100 MB");
+	/* With no speed, its line costs twice the 4 cycles of one that streams from the last level. */
+	assert_advice(
+		(struct script){.facts = {[FACT_ISSUE_CYCLES] = 3, [FACT_RANDOM_LINES] = 1, [FACT_FOOTPRINT] = 1e7}},
+		"random_access", 10 * (1 - 3 / 8.0), "jumps about");
 	random.facts[FACT_FOOTPRINT] = 1e5;
 	assert_silent(random);
 	assert_advice(streaming, "bandwidth", 10 * (1 - 64 / 24.0 / 16) * 2 / 3, "~12.0 GB/s");
