@@ -31,7 +31,7 @@
  */
 #define LOOKS_IN_A_WAIT 40
 #define FEW_THREADS 32
-#define LONGEST_GAP_SECONDS 2.0
+#define LONGEST_GAP_SECONDS 0.25
 /* A thread that has only computed for so long is looked at seldom, until a scan finds that it does more. */
 #define QUIET_SECONDS 0.3
 #define QUIET_GAP_SECONDS 0.05
