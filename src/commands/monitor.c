@@ -257,6 +257,7 @@ static bool step_aside(struct watch *watch, int *status, struct error *error)
 	if ((!launcher->forks && !launcher_take(launcher, LAUNCH_FORK, error)) ||
 	    (launcher->launch.gate >= 0 && !launcher_take(launcher, LAUNCH_RELEASE, error)))
 		return give_up(watch);
+	screen_claim_yield(watch->screen_claim);
 	if (watch->with_screen)
 		warning_print(text);
 	run_describe(&watch->whole->run, watch->settings, launcher->last_pid);
