@@ -5,6 +5,7 @@
 #include "procfs/maps.h"
 #include "procfs/process_memory.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -58,20 +59,20 @@ enum interruption interruption_of(pid_t pid, pid_t tid, struct system_call call)
 	}
 }
 
-static bool has_prefix(const char *path, const char *prefix)
+static bool is_named(const char *path, const char *pattern)
 {
-	return !strncmp(basename(path), prefix, strlen(prefix));
+	return !fnmatch(pattern, basename(path), 0);
 }
 
 static bool module_retries(const char *path)
 {
-	/* Open MPI's may have a libevent of their own inside. */
-	static const char *const prefixes[] = {"libevent",	 "libopen-pal.", "libpmix.",   "libucs.",
-					       "libuv.",	 "libnode.",	 "libpython3", "python3",
-					       "select.cpython", "libjulia",	 "libruby",    "libglib-"};
+	/* Open MPI's may have a libevent of their own inside, and Node.js a libuv. */
+	static const char *const patterns[] = {
+		"libevent*",   "libopen-pal.*", "libpmix.*",	   "libucs.*",	"libuv.*",  "libnode.*", "node",
+		"libpython3*", "python3*",	"select.cpython*", "libjulia*", "libruby*", "libglib-*"};
 
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (has_prefix(path, prefixes[i]))
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (is_named(path, patterns[i]))
 			return true;
 	return false;
 }
@@ -107,7 +108,7 @@ static bool caller_retries(pid_t pid, pid_t tid, struct system_call call)
 				nearest = i;
 				retries = module_retries(maps.mapped.path) ||
 					  is_sigwait(call, call.stack_pointer + i * sizeof(*words));
-				is_zeromq = has_prefix(maps.mapped.path, "libzmq");
+				is_zeromq = is_named(maps.mapped.path, "libzmq*");
 			}
 	}
 	/* ZeroMQ leaves it to its caller. Python's binding retries, as in every Jupyter kernel. */

@@ -77,9 +77,10 @@ void evidence_add(struct evidence *evidence, const struct stretch *stretch, cons
 		*copy = (struct kept_part){.function = evidence_obtain(evidence, part->symbol)};
 		memcpy(copy->measures, part->measures, sizeof(copy->measures));
 		copy->function->part_count++;
-		kept->modelled_cycles += modelled_cycles(copy);
-		if (modelled_cycles(copy) > most_cycles) {
-			most_cycles = modelled_cycles(copy);
+		double cycles =
+			part->measures[M_BUSY_CYCLES] + part->measures[M_LIKELY_STALL] + part->measures[M_BRANCH_STALL];
+		if (cycles > most_cycles) {
+			most_cycles = cycles;
 			kept->main_function = copy->function;
 		}
 	}

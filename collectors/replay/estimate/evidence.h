@@ -48,6 +48,7 @@ struct known_function {
 	double misfit;	       /* how much the logarithm of its slowness differs among those */
 	/* Sums over stretches, for the fit. The logarithms are of slowness. */
 	double given, given_squares, errors, logarithms, logarithm_squares;
+	double modelled_stalls, refuted_stalls;
 };
 
 struct kept_part {
@@ -56,7 +57,8 @@ struct kept_part {
 
 	/* Set by evidence_share_out_time(). */
 	const struct kept_stretch *stretch;
-	struct kept_part *next;		  /* of the same function */
+	struct kept_part *next; /* of the same function */
+	float modelled_cycles;
 	float share;			  /* of the stretch's time */
 	float real_misses, real_branches; /* the shares of their worst cases that they really cost */
 };
@@ -65,12 +67,13 @@ struct kept_stretch {
 	struct stretch stretch;
 	struct kept_part *parts;
 	size_t part_count;
-	double instructions, modelled_cycles;
+	double instructions;
 	double fading; /* 1 in its own epoch, and then less with each, as for the samples */
 	struct known_function *main_function;
 
 	/* Set by evidence_share_out_time(). */
 	struct kept_part whole;
+	double modelled_cycles;
 	double real_progress, traced_progress; /* of its counters, in one unit: a second, and a modelled cycle */
 	double progress_weight;
 	bool is_timed;
@@ -114,11 +117,6 @@ static inline bool evidence_is_left_to_pacing(const struct evidence *evidence, c
 static inline double seconds_so_far(const struct known_function *function)
 {
 	return function->sampled + function->unreported;
-}
-
-static inline double modelled_cycles(const struct kept_part *part)
-{
-	return part->measures[M_BUSY_CYCLES] + part->measures[M_LIKELY_STALL] + part->measures[M_BRANCH_STALL];
 }
 
 /* With the stalls as they really were. */

@@ -1,4 +1,5 @@
 /* Dividing each stretch's time among its functions, and finding how much of it they lost to misses and branches. */
+#include "collectors/replay/estimate/likely_stalls.h"
 #include "collectors/replay/estimate/pace.h"
 
 #include <stdlib.h>
@@ -16,7 +17,7 @@
 
 static double fitted_cycles(const struct kept_part *part)
 {
-	return modelled_cycles(part) * part->function->slowness;
+	return part->modelled_cycles * part->function->slowness;
 }
 
 static void share_out(struct kept_stretch *kept)
@@ -77,7 +78,7 @@ static void sum_shares(struct evidence *evidence, bool timed)
 		if (timed ? !kept->is_timed : kept->stretch.aimed)
 			continue;
 		for (struct kept_part *part = kept->parts; part < kept->parts + kept->part_count; part++) {
-			double modelled = weight * modelled_cycles(part) / (kept->seconds * kept->stretch.clock_hz);
+			double modelled = weight * part->modelled_cycles / (kept->seconds * kept->stretch.clock_hz);
 
 			add_to_fit(part->function, weight * part->share, modelled, kept->error);
 			all_modelled += modelled;
@@ -280,6 +281,7 @@ void evidence_share_out_time(struct evidence *evidence, double sample_period)
 		function->tries = function->own_speeds = 0;
 		function->moves_counters = function->is_in_paced_code = function->is_undersampled = false;
 	}
+	likely_stalls_fit(evidence);
 	pace_measure_progress(evidence);
 	for (size_t i = 0; i < evidence->count; i++)
 		count_try(evidence_stretch(evidence, i));
