@@ -188,6 +188,7 @@ struct quantity_reading {
 	double deviation;     /* standard, from chance */
 	double bias_bound;    /* systematic */
 	double extrapolation; /* from scaling it up to the row's whole user time */
+	double unmet;	      /* what code with no counts may add to this quantity alone */
 	bool from_speed;      /* estimated from a speed, which the row's other such counts share */
 	bool untimed;	      /* that speed is only nominal, so the count is of use only beside those others */
 };

@@ -1,6 +1,7 @@
 /* From the amounts in a row to a value with its error, or to the reason why there is none. */
 #include "model/profile.h"
 
+#include <limits.h>
 #include <math.h>
 
 /* Shares of a row's user time over which a scaled quantity must have been measured. */
@@ -91,6 +92,26 @@ static const char *reason_to_withhold(const struct tally *row, enum quantity qua
 	return NULL;
 }
 
+/*
+ * A vector of bytes has so many elements that a moment of memcmp() can outweigh the rest of a scalar program. So if
+ * most vector samples are in functions with no counts, those may have run at the mean speed, on bytes.
+ */
+static double unmet_elements(const struct profile *profile, const struct tally *row)
+{
+	double seconds = 0, bit_seconds = 0;
+
+	if (row != &profile->total)
+		return 0;
+	MAP_FOR_EACH (const struct function, function, &profile->functions)
+		if (!tally_find(&function->tally, Q_VECTOR_ELEMENTS)) {
+			seconds += tally_sum(&function->tally, Q_VECTOR_TIME);
+			bit_seconds += tally_sum(&function->tally, Q_VECTOR_BIT_TIME);
+		}
+	return seconds > tally_sum(row, Q_VECTOR_TIME) / 2
+		       ? bit_seconds / CHAR_BIT * tally_sum(row, Q_INSTRUCTIONS) / tally_sum(row, Q_USER_TIME)
+		       : 0;
+}
+
 /* A guessed speed puts its whole count into the bound. A row that is mostly such guesses is no measurement either. */
 static bool rests_on_guessed_speeds(const struct tally *row, const struct amount *amount)
 {
@@ -127,7 +148,9 @@ struct quantity_reading profile_reading(const struct profile *profile, const str
 		.extrapolation = leeway * fmax(0, 1 - coverage),
 		.from_speed = info->follows_speed && amount->source == SOURCE_ESTIMATED};
 
-	reading.value.error = hypot(hypot(Z_95 * reading.deviation, reading.bias_bound), reading.extrapolation);
+	reading.unmet = quantity == Q_VECTOR_ELEMENTS && reading.from_speed ? unmet_elements(profile, row) : 0;
+	reading.value.error =
+		hypot(hypot(Z_95 * reading.deviation, reading.bias_bound), hypot(reading.extrapolation, reading.unmet));
 	reading.untimed = reading.from_speed && rests_on_guessed_speeds(row, amount);
 	return reading;
 }

@@ -26,11 +26,12 @@ static double chance_error(const struct operands *operands, const double *weight
 /* Counts from one speed are wrong together. Others may be so on each side of a ratio, but not across it. */
 static double systematic_error(const struct operands *operands, const double *weights)
 {
-	double bias_bound = 0, extrapolation = 0, raising = 0, lowering = 0;
+	double bias_bound = 0, extrapolation = 0, raising = 0, lowering = 0, unmet = 0;
 
 	for (size_t i = 0; i < operands->count; i++) {
 		const struct quantity_reading *reading = &operands->readings[i];
 
+		unmet += weights[i] * reading->unmet;
 		if (reading->from_speed) {
 			bias_bound += weights[i] * reading->bias_bound;
 			extrapolation += weights[i] * reading->extrapolation;
@@ -39,7 +40,7 @@ static double systematic_error(const struct operands *operands, const double *we
 				weights[i] * hypot(reading->bias_bound, reading->extrapolation);
 		}
 	}
-	return hypot(hypot(bias_bound, extrapolation), hypot(raising, lowering));
+	return hypot(hypot(bias_bound, hypot(extrapolation, unmet)), hypot(raising, lowering));
 }
 
 /* Without what it has in common with the numerator. */
@@ -96,7 +97,8 @@ struct value count_ratio_of_sums(struct metric_input in, struct ratio ratio)
 	result.number = numerator / denominator;
 	result.error = error_of_ratio(&operands, result.number, denominator);
 	/* Its interval would have no upper end, unless the numerator moves with the denominator. */
-	if (!ratio.is_share && error_of_denominator(&operands) >= denominator && result.error >= result.number)
+	if (!ratio.is_share && result.error >= result.number &&
+	    (error_of_denominator(&operands) >= denominator || operands.readings[0].unmet > numerator))
 		return value_missing("too little evidence");
 	return result;
 }

@@ -198,6 +198,24 @@ static void a_total_that_is_mostly_guessed_has_no_cpi(UNUSED_STATE)
 	profile_destroy(profile);
 }
 
+/* 1,000 instructions a second, of which the last hundredth may have 32 elements each. */
+static void vector_code_that_no_trace_met_widens_the_vector_share(UNUSED_STATE)
+{
+	struct profile *profile = one_second();
+	struct tally *unmet = &profile_function(profile, "memcmp", "libc.so.6")->tally;
+
+	estimate(profile, Q_INSTRUCTIONS, (struct amount){.sum = 1000});
+	estimate(profile, Q_VECTOR_INSTRUCTIONS, (struct amount){.sum = 1});
+	estimate(profile, Q_VECTOR_ELEMENTS, (struct amount){.sum = 1});
+	estimate(profile, Q_FMA_ELEMENTS, (struct amount){0});
+	tally_add(&profile->total, Q_VECTOR_TIME, (struct amount){.sum = 0.01, .covered = 1});
+	tally_add(unmet, Q_VECTOR_TIME, (struct amount){.sum = 0.01});
+	tally_add(unmet, Q_VECTOR_BIT_TIME, (struct amount){.sum = 0.01 * 256});
+	assert_near(total_of(profile, METRIC_VECTOR_OP_RATIO).error, 32, 0.1);
+	assert_false(value_known(total_of(profile, METRIC_AVG_VECTOR_LENGTH)));
+	profile_destroy(profile);
+}
+
 static void the_mean_of_runs_at_different_speeds_keeps_their_mix(UNUSED_STATE)
 {
 	for (int untimed = 0; untimed < 2; untimed++) {
@@ -228,6 +246,7 @@ int main(void)
 		cmocka_unit_test(a_ratio_over_what_may_be_zero_is_withheld),
 		cmocka_unit_test(untimed_code_has_a_mix_but_no_counts_or_rates),
 		cmocka_unit_test(a_total_that_is_mostly_guessed_has_no_cpi),
+		cmocka_unit_test(vector_code_that_no_trace_met_widens_the_vector_share),
 		cmocka_unit_test(the_mean_of_runs_at_different_speeds_keeps_their_mix),
 	};
 
