@@ -23,6 +23,12 @@ struct last_met {
 	uint64_t gap, long_gap; /* since the sighting before; and the latest that was more than 1 */
 };
 
+struct sample_fit {
+	double samples, excess; /* the logarithm of its samples for each that the stretches account for */
+	/* Sums over its parts, by their time: of the others' share and mean_square_weight(), and of all excesses. */
+	double company, company_unevenness, common_excess;
+};
+
 struct known_function {
 	const struct symbol *symbol;
 	unsigned part_count;
@@ -48,7 +54,8 @@ struct known_function {
 	double misfit;	       /* how much the logarithm of its slowness differs among those */
 	/* Sums over stretches, for the fit. The logarithms are of slowness. */
 	double given, given_squares, errors, logarithms, logarithm_squares;
-	double modelled_stalls, refuted_stalls;
+	double modelled_stalls, refuted_stalls; /* in its timed stretches, for each instruction */
+	struct sample_fit fit;
 };
 
 struct kept_part {
@@ -117,6 +124,12 @@ static inline bool evidence_is_left_to_pacing(const struct evidence *evidence, c
 static inline double seconds_so_far(const struct known_function *function)
 {
 	return function->sampled + function->unreported;
+}
+
+/* From 1, if all of its time is in one stretch, to 1/n if it is spread evenly over n. */
+static inline double mean_square_weight(const struct known_function *function)
+{
+	return function->given > 0 ? function->given_squares / (function->given * function->given) : 1;
 }
 
 /* With the stalls as they really were. */

@@ -1,12 +1,11 @@
 /* Dividing each stretch's time among its functions, and finding how much of it they lost to misses and branches. */
 #include "collectors/replay/estimate/likely_stalls.h"
 #include "collectors/replay/estimate/pace.h"
+#include "collectors/replay/estimate/sample_fit.h"
 
 #include <stdlib.h>
 
 #define FITTING_ROUNDS 3
-/* Of the logarithm of slowness, among functions that run together. */
-#define SLOWNESS_VARIANCE 0.2
 /* From what the start of a probe disturbs, and from code that no counter follows. */
 #define PACE_ERROR 0.15
 #define WIDEST_PACE_ERROR 0.5
@@ -84,38 +83,6 @@ static void sum_shares(struct evidence *evidence, bool timed)
 			all_modelled += modelled;
 		}
 		add_to_fit(&evidence->whole, weight, all_modelled, kept->error);
-	}
-}
-
-static double mean_square_weight(const struct known_function *function)
-{
-	return function->given > 0 ? function->given_squares / (function->given * function->given) : 1;
-}
-
-/*
- * A function with more samples than the stretches account for is slower than its company, or else they met it too
- * seldom. The more evenly it is spread over them, the likelier the first.
- */
-static void guess_from_samples(struct evidence *evidence, double sample_period)
-{
-	const struct known_function *whole = &evidence->whole;
-
-	MAP_FOR_EACH (struct known_function, function, &evidence->functions) {
-		function->slowness_error = sqrt(SLOWNESS_VARIANCE);
-		if (function->given <= 0)
-			continue;
-		double expected = whole->sampled / sample_period * function->given / whole->given;
-		/* The sample that a rate is then applied to must not count toward it, or sums would come out low. */
-		double samples = fmax(0, function->sampled / sample_period - 1);
-		double chance = fmax(0, mean_square_weight(function) - mean_square_weight(whole)) +
-				mean_square_weight(function) * mean_square_weight(whole);
-		double trust = SLOWNESS_VARIANCE / (SLOWNESS_VARIANCE + chance), prior = 1 / SLOWNESS_VARIANCE;
-
-		function->is_undersampled = samples + prior > MOST_SLOWNESS * (expected + prior);
-		if (function->is_undersampled)
-			continue;
-		function->slowness *= pow((samples + prior) / (expected + prior), trust);
-		function->slowness_error = sqrt(1 / (prior + 1 / (chance + 1 / (fmax(samples, expected) + 1))));
 	}
 }
 
@@ -289,7 +256,7 @@ void evidence_share_out_time(struct evidence *evidence, double sample_period)
 		set_time(evidence, evidence_stretch(evidence, i));
 	start_from_common_slowness(evidence);
 	sum_shares(evidence, false);
-	guess_from_samples(evidence, sample_period);
+	sample_fit_slowness(evidence, sample_period);
 	for (int round = 0; round < FITTING_ROUNDS; round++)
 		fit_to_windows(evidence);
 	for (size_t i = 0; i < evidence->count; i++)

@@ -223,6 +223,32 @@ static void a_function_that_few_windows_meet_is_not_taken_to_be_slow(void **stat
 	assert_within(rare, 0.02 * 3e9, 0.6);
 }
 
+/* A phase with a sixth of the windows. Whatever time the two take, they run the same number of instructions. */
+static double ratio_of_a_pair(struct scene *scene, double slow_share, float modelled_stall)
+{
+	struct part pair[] = {part_of(scene, FAST, 0.5, 1), part_of(scene, SLOW, 0.5, 4.5)};
+
+	pair[1].measures[M_LIKELY_STALL] = modelled_stall * pair[1].measures[M_BUSY_CYCLES];
+	add(scene, 8, window_of(scene, first), pair, COUNT_OF(pair));
+	add_windows(scene, first, 40, RARE, 1);
+	sample(scene, first, FAST, 1 - slow_share);
+	sample(scene, first, SLOW, slow_share);
+	sample(scene, first, RARE, 5);
+	end_interval(scene);
+	return known(of_function(scene->run, FAST, Q_INSTRUCTIONS)).number /
+	       known(of_function(scene->run, SLOW, Q_INSTRUCTIONS)).number;
+}
+
+static void samples_divide_the_time_of_functions_that_always_run_together(void **state)
+{
+	assert_near(ratio_of_a_pair(*state, 0.65, 0), 1, 0.1);
+}
+
+static void stalls_that_a_window_has_no_room_for_take_no_time_from_others(void **state)
+{
+	assert_near(ratio_of_a_pair(*state, 0.5, 50), 1, 0.1);
+}
+
 /* The samples say that it takes almost no time, and the window that it ran half of the instructions. */
 static void no_function_runs_faster_than_a_processor_can(void **state)
 {
@@ -452,6 +478,8 @@ int main(void)
 		in_a_scene(a_ratio_of_two_counts_does_not_share_the_error_of_their_speed),
 		in_a_scene(a_glimpse_of_a_function_does_not_stand_for_a_phase_of_it),
 		in_a_scene(a_function_that_few_windows_meet_is_not_taken_to_be_slow),
+		in_a_scene(samples_divide_the_time_of_functions_that_always_run_together),
+		in_a_scene(stalls_that_a_window_has_no_room_for_take_no_time_from_others),
 		in_a_scene(no_function_runs_faster_than_a_processor_can),
 		in_a_scene(a_thread_waits_for_a_window_of_its_own_before_it_borrows),
 		in_a_scene(and_so_does_a_run_that_cannot_be_revised),
