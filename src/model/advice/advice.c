@@ -80,7 +80,7 @@ static struct advice judge_function(const struct profile *profile, const struct 
 {
 	struct metric_input in = {.profile = profile, .row = row};
 
-	if (!has_cpu_share(profile, &function->tally, SHARE_WORTH_ADVICE))
+	if (!has_cpu_share(profile, &function->tally, SHARE_WORTH_ADVICE) || !strcmp(function->name, FUNCTION_PFTOP))
 		return (struct advice){0};
 	struct advice advice = is_spoken_for(profile, loops, function)
 				       ? judge_spinning(in)

@@ -288,10 +288,18 @@ static void a_barrier_alone_is_no_proof_of_uneven_work(void **state)
 	free(list.items);
 }
 
+static void pftops_own_code_gets_no_advice(void **state)
+{
+	spend(run(*state, 1, FUNCTION_PFTOP, "", 9), Q_SPIN_TIME, 1, 0);
+	const struct function *own = profile_function(*state, FUNCTION_PFTOP, "");
+	assert_null(advice_for_function(*state, own, &own->tally).kind);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		profile_test(an_estimate_is_marked_and_a_vague_one_is_silent),
+		profile_test(pftops_own_code_gets_no_advice),
 		profile_test(a_stall_comes_before_the_arithmetic_that_it_holds_up),
 		profile_test(scalar_code_is_blamed_unless_it_mostly_waits),
 		profile_test(a_minor_function_is_reported_only_with_a_cause),
