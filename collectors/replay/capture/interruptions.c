@@ -66,10 +66,11 @@ static bool is_named(const char *path, const char *pattern)
 
 static bool module_retries(const char *path)
 {
-	/* Open MPI's may have a libevent of their own inside, and Node.js a libuv. */
+	/* Open MPI's may have a libevent of their own inside, Node.js a libuv, and PyTorch a Gloo. */
 	static const char *const patterns[] = {
-		"libevent*",   "libopen-pal.*", "libpmix.*",	   "libucs.*",	"libuv.*",  "libnode.*", "node",
-		"libpython3*", "python3*",	"select.cpython*", "libjulia*", "libruby*", "libglib-*"};
+		"libevent*", "libopen-pal.*", "libpmix.*",     "libucs.*",	  "libuv.*",   "libnode.*",
+		"node",	     "libpython3*",   "python3*",      "select.cpython*", "libjulia*", "libruby*",
+		"libglib-*", "libgloo*",      "libtorch_cpu*", "libgrpc*",	  "cygrpc*"};
 
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
 		if (is_named(path, patterns[i]))
