@@ -67,6 +67,13 @@ def test_cpp_names_are_short_and_can_be_typed_so(bench):
     assert "cpu_time of Grid<>::at stayed at 2.000 s" in diff(bench, run, run, "--function", "Grid<>::at").prose
 
 
+@pytest.mark.parametrize("name, meant, other", [("label", "label(int)", "label[abi:cxx11](double)"),
+                                                ("put(Cell)", "put(Cell)", "put(grid::Cell)")])
+def test_a_name_does_not_also_select_what_shortens_to_it(bench, name, meant, other):
+    run = snapshot(3, [function(meant, 2), function(other, 1)])
+    assert "stayed at 2.000 s" in diff(bench, run, run, "--function", name).prose
+
+
 def test_a_clocks_resolution_does_not_make_a_change_real(bench):
     assert row(diff(bench, snapshot(10, error=1e-6), snapshot(10.1, error=1e-6)), "cpu_time")[-2:] == ["+1.0%", "up?"]
 

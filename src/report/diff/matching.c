@@ -213,12 +213,15 @@ static bool is_named(const struct function *function, const char *name)
 {
 	size_t length = strlen(name);
 
-	if (shortens_to(function->name, name))
-		return true;
 	if (strncmp(function->name, name, length) != 0)
 		return false;
 	const char *rest = function->name + length;
 	return !*rest || *rest == '(' || rest == twin_label(function->name);
+}
+
+static bool is_shortened_to(const struct function *function, const char *name)
+{
+	return shortens_to(function->name, name);
 }
 
 static void suggest_functions(struct suggestions *suggestions, const struct profile *profile, const char *like)
@@ -254,8 +257,14 @@ static void select_row(struct selection *selection, enum side side, const struct
 	selection->counts[side]++;
 }
 
-static void select_families(const char *name, const struct profile *const profiles[SIDE_COUNT],
-			    const struct families *families, struct selection *selection)
+static bool has_rows(const struct selection *selection)
+{
+	return selection->counts[OLD] || selection->counts[NEW];
+}
+
+static void select_families(const char *name, bool (*matches)(const struct function *, const char *),
+			    const struct profile *const profiles[SIDE_COUNT], const struct families *families,
+			    struct selection *selection)
 {
 	struct map named = {0};
 
@@ -263,7 +272,7 @@ static void select_families(const char *name, const struct profile *const profil
 		MAP_FOR_EACH (const struct function, function, &profiles[side]->functions) {
 			const struct family *family = family_of(families, function);
 
-			if (is_named(function, name) || !strcmp(family->name, name))
+			if (matches(function, name) || !strcmp(family->name, name))
 				map_obtain(&named, &family, sizeof(family), 1);
 		}
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
@@ -273,7 +282,7 @@ static void select_families(const char *name, const struct profile *const profil
 			if (!map_find(&named, &family, sizeof(family)))
 				continue;
 			select_row(selection, side, function);
-			if (!is_named(function, name)) {
+			if (!matches(function, name)) {
 				selection->widened = true;
 				selection->name = map_count(&named) == 1 ? family->name : name;
 			}
@@ -285,14 +294,17 @@ bool select_function(const char *name, const struct profile *const profiles[SIDE
 		     const struct families *families, struct selection *selection, struct error *error)
 {
 	selection->name = name;
-	select_families(name, profiles, families, selection);
-	if (selection->counts[OLD] || selection->counts[NEW])
+	select_families(name, is_named, profiles, families, selection);
+	if (has_rows(selection))
 		return true;
 	for (enum side side = OLD; side < SIDE_COUNT; side++)
 		MAP_FOR_EACH (const struct function, region, &profiles[side]->regions)
 			if (is_named(region, name))
 				select_row(selection, side, region);
-	return selection->counts[OLD] || selection->counts[NEW] || no_such_function(name, profiles, error);
+	/* Last, since one function's short name may be another's whole name. */
+	if (!has_rows(selection))
+		select_families(name, is_shortened_to, profiles, families, selection);
+	return has_rows(selection) || no_such_function(name, profiles, error);
 }
 
 struct pair pair_of_selection(const struct selection *selection, const struct profile *const profiles[SIDE_COUNT])
