@@ -1,7 +1,7 @@
 #include "collectors/replay/estimate/sample_fit.h"
 
 /* Of the logarithm of slowness, among functions that run together. */
-#define SLOWNESS_VARIANCE 0.5
+#define SLOWNESS_VARIANCE 0.2
 #define PRIOR_SAMPLES (1 / SLOWNESS_VARIANCE)
 
 static void compare_with_samples(struct known_function *function, const struct known_function *whole,
@@ -60,7 +60,7 @@ static void correct(struct known_function *function, const struct known_function
 				    : in_run;
 
 	function->slowness *= exp(trust(in_run) * common + trust(in_company) * (fit->excess - common));
-	function->slowness_error = sqrt(1 / (PRIOR_SAMPLES + 1 / (in_company + 1 / (fit->samples + 1))));
+	function->slowness_error = sqrt(1 / (PRIOR_SAMPLES + 1 / (in_run + 1 / (fit->samples + 1))));
 }
 
 void sample_fit_slowness(struct evidence *evidence, double sample_period)
