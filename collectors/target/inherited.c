@@ -13,7 +13,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#define WRITER_END_MILLISECONDS 50
+#define FIRST_INPUT_MILLISECONDS 500
 
 /* Whatever pftop opens is closed on exec, and nothing that came through an exec is. */
 static void visit_inherited(void (*visit)(int descriptor, const void *context), const void *context)
@@ -53,9 +53,9 @@ bool inherited_output_is_piped(void)
 	return is_piped(STDOUT_FILENO) || is_piped(STDERR_FILENO);
 }
 
-bool inherited_input_is_piped(void)
+bool inherited_input_is_silent_pipe(void)
 {
-	return is_piped(STDIN_FILENO) && !poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, WRITER_END_MILLISECONDS);
+	return is_piped(STDIN_FILENO) && !poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, FIRST_INPUT_MILLISECONDS);
 }
 
 int inherited_count_free(int most)

@@ -19,7 +19,7 @@ void inherited_release_all(void);
 void inherited_replace_terminal(int replacement);
 /* The program at the other end may then be using the terminal. */
 bool inherited_output_is_piped(void);
-/* Likewise, unless that program has finished or does so at once. */
-bool inherited_input_is_piped(void);
+/* A program that neither writes to the pipe nor ends may be asking for a password. */
+bool inherited_input_is_silent_pipe(void);
 /* How many more pftop could open once it has raised its limit, or `most`. */
 int inherited_count_free(int most);

@@ -1,11 +1,10 @@
 #include "collectors/target/job_control.h"
 
 #include "base/memory.h"
+#include "base/terminal_modes.h"
 #include "collectors/target/inherited.h"
 #include "procfs/thread_stat.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -99,15 +98,18 @@ static _Noreturn void serve_outside(struct job_control *job, pid_t pftops_group)
 	_exit(EXIT_SUCCESS);
 }
 
-/* Only one group can have the terminal, so the command stays with any others of the job that may need it. */
+/*
+ * Only as a shell's foreground job. Any other caller may signal pftop's group to end what the command left behind, as
+ * the kernel does when a session ends. And only one group can have the terminal, which others of the job may need.
+ */
 static bool may_lead_group(int *terminal)
 {
 	bool has_children_in_group = !waitid(P_PGID, getpid(), &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT);
 
-	if (getpgrp() != getpid() || has_children_in_group)
+	if (getpgrp() != getpid() || getsid(0) == getpid() || has_children_in_group)
 		return false;
-	*terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NONBLOCK);
-	return *terminal < 0 ? errno == ENXIO : !inherited_output_is_piped();
+	*terminal = terminal_open_in_foreground();
+	return *terminal >= 0 && !inherited_output_is_piped();
 }
 
 void job_control_init(struct job_control *job, char **command, bool behind_screen)

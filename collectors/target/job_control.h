@@ -20,7 +20,7 @@ struct job_control {
 		.inside.link = -1, .outside.link = -1, .terminal = -1                                                  \
 	}
 
-/* Behind the screen the command has a session of its own. Else it leads a group if it would have without pftop. */
+/* Behind the screen the command has a session of its own. Else only a shell's foreground job leads a group. */
 void job_control_init(struct job_control *job, char **command, bool behind_screen);
 void job_control_deinit(struct job_control *job);
 /* In a fork of pftop. The calls below then do nothing. */

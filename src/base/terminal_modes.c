@@ -3,7 +3,6 @@
 #include "base/memory.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -17,6 +16,13 @@ int terminal_open_in_foreground(void)
 	return terminal;
 }
 
+static bool has_several_bytes(int terminal)
+{
+	int count = 0;
+
+	return !ioctl(terminal, FIONREAD, &count) && count > 1;
+}
+
 bool terminal_has_type_ahead(void)
 {
 	AUTO_CLOSE int terminal = terminal_open_in_foreground();
@@ -25,16 +31,15 @@ bool terminal_has_type_ahead(void)
 	if (tcgetattr(terminal, &modes))
 		return false;
 	/* A change of mode makes the kernel forget where lines end, so it is the last resort. */
-	if (poll(&(struct pollfd){terminal, POLLIN, 0}, 1, 0) > 0)
+	if (has_several_bytes(terminal))
 		return true;
 	struct termios by_keys = modes;
 
 	by_keys.c_lflag &= ~ICANON;
 	tcsetattr(terminal, TCSANOW, &by_keys);
-	int count = 0;
-	ioctl(terminal, FIONREAD, &count);
+	bool typed = has_several_bytes(terminal);
 	tcsetattr(terminal, TCSANOW, &modes);
-	return count;
+	return typed;
 }
 
 bool terminal_modes_equal(const struct termios *a, const struct termios *b)

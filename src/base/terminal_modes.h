@@ -5,7 +5,7 @@
 
 /* The controlling terminal; -1 if there is none, or if this job is in its background. */
 int terminal_open_in_foreground(void);
-/* Whether keys wait to be read, even in an unfinished line. */
+/* Whether keys wait to be read, even in an unfinished line. A single one, such as a stray Enter, does not count. */
 bool terminal_has_type_ahead(void);
 
 bool terminal_modes_equal(const struct termios *a, const struct termios *b);

@@ -56,10 +56,14 @@ static const char *screen_obstacle(struct watch *watch)
 	if (inherited_output_is_piped())
 		return "it would have hidden what the rest of the pipeline prints. For the screen, redirect the output "
 		       "to a file, or give the whole pipeline to sh -c.";
-	if (inherited_input_is_piped())
-		return "an earlier program of the pipeline might have needed the terminal. For the screen, take the "
-		       "input from a file, or give the whole pipeline to sh -c.";
-	return terminal_has_type_ahead() ? "it would have swallowed keys that were typed or pasted ahead." : NULL;
+	if (inherited_input_is_silent_pipe())
+		return "an earlier program of the pipeline had written nothing, and might have needed the terminal. For "
+		       "the screen, take the input from a file, or give the whole pipeline to sh -c.";
+	if (!terminal_has_type_ahead())
+		return NULL;
+	/* Nothing on the command line would tell the user, and the report may be far off. */
+	warning_print("no screen, as keys were typed ahead; measuring goes on");
+	return "it would have swallowed keys that were typed or pasted ahead.";
 }
 
 static void choose_screen(struct watch *watch)
@@ -338,8 +342,10 @@ bool monitor_run(struct settings *settings, int *status, struct error *error)
 
 	if (launching && descriptors < DESCRIPTORS_TO_WAIT)
 		return give_way(settings->operands, error);
+	if (!launching && descriptors < DESCRIPTORS_TO_MEASURE)
+		return fail(error, STATUS_FAILURE, "cannot measure, as " FEW_DESCRIPTORS);
 	watch_init(&watch, settings);
-	watch.lacks_descriptors = launching && descriptors < DESCRIPTORS_TO_MEASURE;
+	watch.lacks_descriptors = descriptors < DESCRIPTORS_TO_MEASURE;
 	bool succeeded = prepare(&watch, error);
 	if (succeeded)
 		meet_job(&watch);

@@ -289,10 +289,25 @@ def process_group_on_a_terminal(run):
     return run.wait_for_shell()
 
 
-@case(PLAIN, "143", its_own="-$$", whichever="0")
-def program_that_ends_a_group(run, group):
-    run.start("sh", "-c", f"sleep 600 & kill -TERM {group}")
+@case(PLAIN, "143")
+def program_that_ends_its_group(run):
+    run.start("sh", "-c", "sleep 600 & kill -TERM 0")
     return run.finish()
+
+
+@case(("launched", "launched, limited", "launched, timer"), "143")
+def job_that_ends_its_group_by_number(run):
+    run.enter("sh", "-c", "sleep 600 & echo $! >child; kill -TERM -$$")
+    status = run.wait_for_shell()[0]
+    run.terminal.wait(lambda: has_ended(int((run.directory / "child").read_text())), "the child to end")
+    return status
+
+
+@case(("launched", "launched, limited", "launched, timer"), "True")
+def caller_that_ends_what_was_left_in_the_group(run):
+    run.start("sh", "-c", "sleep 600 >&- 2>&- & echo $!")
+    child = int(run.finish()[1])
+    return os.getpgid(child) == run.job
 
 
 @case(ALL_PARENTS, "USR1\\r\\nstatus 5", itself="kill -USR1 $PPID", from_a_fork=f"(kill -USR1 $PPID; {UNTIL_SEEN})")
