@@ -9,7 +9,12 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+/* Without these, pftop could no longer read /proc, and would take its targets for gone. */
+#define SPARE_DESCRIPTORS 32
 
 __attribute__((format(printf, 3, 0))) static bool read_formatted(char *text, size_t size, const char *path_format,
 								 va_list arguments)
@@ -88,4 +93,13 @@ bool write_all(int descriptor, const void *bytes, size_t size)
 		done += written < 0 ? 0 : written;
 	}
 	return true;
+}
+
+/* The kernel gives the lowest free descriptor, so a high one means that few are left. */
+bool descriptor_can_be_spared(int descriptor)
+{
+	struct rlimit limit;
+
+	return !getrlimit(RLIMIT_NOFILE, &limit) &&
+	       (rlim_t)descriptor + MIN(SPARE_DESCRIPTORS, limit.rlim_cur / 4) < limit.rlim_cur;
 }

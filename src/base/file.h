@@ -13,3 +13,5 @@ double file_number(const char *path_format, ...) __attribute__((format(printf, 1
 /* The number after `name` on the line that starts with it, as in "VmRSS: 12 kB" or "nr_periods 3"; or NaN. */
 double field_number(const char *text, const char *name);
 bool write_all(int descriptor, const void *bytes, size_t size);
+/* Whether one that was just opened may be kept for long. */
+bool descriptor_can_be_spared(int descriptor);

@@ -57,7 +57,8 @@ static const char *screen_obstacle(struct watch *watch)
 		return "it would have hidden what the rest of the pipeline prints. For the screen, redirect the output "
 		       "to a file, or give the whole pipeline to sh -c.";
 	if (inherited_input_is_silent_pipe())
-		return "an earlier program of the pipeline had written nothing, and might have needed the terminal. For "
+		return "an earlier program of the pipeline had written nothing, and might have needed the terminal. "
+		       "For "
 		       "the screen, take the input from a file, or give the whole pipeline to sh -c.";
 	if (!terminal_has_type_ahead())
 		return NULL;

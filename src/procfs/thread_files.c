@@ -1,5 +1,6 @@
 #include "procfs/thread_files.h"
 
+#include "base/file.h"
 #include "procfs/process_memory.h"
 
 #include <fcntl.h>
@@ -17,13 +18,18 @@ void thread_files_close(struct thread_files *files)
 static bool read_text(struct thread_files *files, enum thread_file file, char *text, size_t size)
 {
 	static const char *const names[] = {"schedstat", "syscall", "stat", "sched"};
+	int descriptor = files->descriptors[file] - 1;
 
-	if (!files->descriptors[file]) {
+	if (descriptor < 0) {
 		AUTO_FREE char *path = string_format("/proc/%d/task/%d/%s", files->pid, files->tid, names[file]);
 
-		files->descriptors[file] = open(path, O_RDONLY | O_CLOEXEC) + 1;
+		descriptor = open(path, O_RDONLY | O_CLOEXEC);
+		if (descriptor >= 0 && descriptor_can_be_spared(descriptor))
+			files->descriptors[file] = descriptor + 1;
 	}
-	ssize_t length = files->descriptors[file] ? pread(files->descriptors[file] - 1, text, size - 1, 0) : -1;
+	ssize_t length = descriptor < 0 ? -1 : pread(descriptor, text, size - 1, 0);
+	if (descriptor >= 0 && !files->descriptors[file])
+		close(descriptor);
 	text[length < 0 ? 0 : length] = '\0';
 	return length >= 0;
 }

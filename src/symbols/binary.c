@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/debug.h"
+#include "base/file.h"
 #include "symbols/elf/layout.h"
 #include "symbols/frame_table.h"
 #include "symbols/function_table.h"
@@ -14,15 +15,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* A build runs the same few tools again and again, so some binaries are kept while no process maps them. */
 #define IDLE_BINARY_LIMIT 32
-/* Without these, pftop could no longer read /proc, and would take its targets for gone. */
-#define SPARE_DESCRIPTORS 32
 #define OUTLINE_NESTING_LIMIT 8
 
 struct binary {
@@ -44,15 +41,6 @@ struct binary {
 	struct variables *variables; /* likewise */
 	struct map distances;	     /* by the variable's name */
 };
-
-/* The kernel gives the lowest free descriptor, so a high one means that few are left. */
-static bool can_be_spared(int descriptor)
-{
-	struct rlimit limit;
-
-	return !getrlimit(RLIMIT_NOFILE, &limit) &&
-	       (rlim_t)descriptor + MIN(SPARE_DESCRIPTORS, limit.rlim_cur / 4) < limit.rlim_cur;
-}
 
 static char *path_without_deleted_mark(const char *path)
 {
@@ -114,7 +102,7 @@ static struct binary *open_binary(struct binaries *binaries, const struct mapped
 	int file = mapped->inode ? mapped_file_open(mapped, viewpoint) : vdso_open();
 	struct binary *binary = obtain_binary(binaries, mapped, file);
 
-	if (binary->file < 0 && file >= 0 && can_be_spared(file))
+	if (binary->file < 0 && file >= 0 && descriptor_can_be_spared(file))
 		hold(binaries, binary, mapped, file);
 	else
 		cleanup_close(&file);
@@ -144,7 +132,7 @@ struct binary *binary_adopt(struct binaries *binaries, int file, const char *nam
 {
 	struct stat status;
 
-	if (fstat(file, &status) || !can_be_spared(file)) {
+	if (fstat(file, &status) || !descriptor_can_be_spared(file)) {
 		cleanup_close(&file);
 		return NULL;
 	}

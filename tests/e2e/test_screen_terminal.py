@@ -117,6 +117,14 @@ def test_what_the_rest_of_a_pipeline_prints_stays_on_the_terminal(terminal):
     assert "There was no screen" in terminal.history()
 
 
+@pytest.mark.parametrize("before, ahead", [("yes |", ""), ("sleep 0.3;", "\n")], ids=["piped input", "stray Enter"])
+def test_the_screen_opens_in_spite_of(terminal, before, ahead):
+    terminal.enter(f"{before} pftop -- sh -c '{UNTIL_TOLD}'{ahead}")
+    terminal.wait_for("[1 Threads]")
+    release_command(terminal.bench)
+    terminal.wait_for_shell()
+
+
 def test_a_second_pftop_of_the_job_closes_the_screen_and_both_reports_stay(bench, terminal):
     (bench.directory / "both").write_text(f"""(until [ -e second ]; do sleep 0.05; done; pftop -- echo result) &
         pftop -- sh -c '{UNTIL_TOLD}'; wait""")

@@ -62,6 +62,19 @@ def test_descriptors_stay_flat_while_programs_come_and_go(bench):
     bench.finish(monitor)
 
 
+def test_more_sleepers_than_descriptors_lose_no_time(bench):
+    build(bench, "program")
+    script = "for i in $(seq 80); do sleep 600 >&- 2>&- & done; ./program; times; kill $(jobs -p)"
+    result = bench.run("prlimit", "--nofile=44", "pftop", "-o", "run.json", "--", "bash", "-c", script)
+    spent = sum(float(time.strip("s").split("m")[1]) for time in result.stdout.split())
+    assert Snapshot(bench.directory / "run.json").total["cpu_time"] >= 0.95 * spent
+
+
+def test_attaching_with_too_few_descriptors_fails(bench):
+    result = bench.run("sh", "-c", "prlimit --nofile=16 pftop -b -t 1 -p $$; exit $?")
+    assert result.returncode == 125 and "ulimit -n" in result.stderr
+
+
 def test_more_programs_at_once_than_descriptors_lose_no_time_and_no_report(bench):
     build(bench, "program")
     script = ("for i in $(seq 300); do cp /bin/true $i; ./$i; done; ./program; times")
