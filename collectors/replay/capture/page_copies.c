@@ -15,29 +15,33 @@ struct page_copy {
 void page_copies_init(struct page_copies *copies)
 {
 	*copies = (struct page_copies){.reader = allocate(sizeof(*copies->reader)),
-				       .arena = reallocate(NULL, MOST_KEPT_PAGES, TARGET_PAGE_SIZE)};
+				       .at_stop.arena = reallocate(NULL, MOST_KEPT_PAGES, TARGET_PAGE_SIZE),
+				       .at_stop_before.arena = reallocate(NULL, MOST_KEPT_PAGES, TARGET_PAGE_SIZE)};
 }
 
 void page_copies_deinit(struct page_copies *copies)
 {
-	map_clear(&copies->copies);
+	map_clear(&copies->at_stop.copies);
+	map_clear(&copies->at_stop_before.copies);
 	free(copies->reader);
-	free(copies->arena);
+	free(copies->at_stop.arena);
+	free(copies->at_stop_before.arena);
 }
 
 void page_copies_choose_target(struct page_copies *copies, pid_t pid, int pagemap, bool has_swapped)
 {
 	page_reader_reset(copies->reader, pid, pagemap, has_swapped);
+	map_clear(&copies->at_stop_before.copies);
 }
 
 static struct page_copy *find(const struct page_copies *copies, uint64_t address)
 {
-	return map_find(&copies->copies, &address, sizeof(address));
+	return map_find(&copies->at_stop.copies, &address, sizeof(address));
 }
 
 static struct page_copy *obtain(struct page_copies *copies, uint64_t address)
 {
-	return map_obtain(&copies->copies, &address, sizeof(address), sizeof(struct page_copy));
+	return map_obtain(&copies->at_stop.copies, &address, sizeof(address), sizeof(struct page_copy));
 }
 
 /* Ask after a read, since the helper can lose its CPU just before one. */
@@ -48,14 +52,23 @@ static bool is_late(const struct page_copies *copies)
 
 void page_copies_keep(struct page_copies *copies, uint64_t address)
 {
-	if (copies->arena_used == MOST_KEPT_PAGES || find(copies, address))
+	if (copies->at_stop.arena_used == MOST_KEPT_PAGES || find(copies, address))
 		return;
 	const void *bytes = page_reader_read(copies->reader, address);
 
 	copies->late_reads += is_late(copies);
 	if (bytes)
 		obtain(copies, address)->bytes =
-			memcpy(copies->arena + copies->arena_used++ * TARGET_PAGE_SIZE, bytes, TARGET_PAGE_SIZE);
+			memcpy(copies->at_stop.arena + copies->at_stop.arena_used++ * TARGET_PAGE_SIZE, bytes,
+			       TARGET_PAGE_SIZE);
+}
+
+void page_copies_set_aside(struct page_copies *copies)
+{
+	struct kept_pages spare = copies->at_stop_before;
+
+	copies->at_stop_before = copies->at_stop;
+	copies->at_stop = spare;
 }
 
 static uint64_t first_stack_page(const struct page_copies *copies)
@@ -68,8 +81,8 @@ void page_copies_begin_stop(struct page_copies *copies, uint64_t stack_pointer, 
 	struct page_reader *reader = copies->reader;
 
 	page_reader_reset(reader, reader->pid, reader->pagemap, reader->has_swapped);
-	map_clear(&copies->copies);
-	copies->arena_used = copies->late_reads = copies->late_writes = 0;
+	map_clear(&copies->at_stop.copies);
+	copies->at_stop.arena_used = copies->late_reads = copies->late_writes = 0;
 	copies->stack_pointer = stack_pointer;
 	copies->pause_ends = pause_ends;
 	for (size_t i = 0; i < STACK_PAGES; i++)
@@ -136,7 +149,10 @@ static const void *memory_at_start(void *context, uint64_t address, enum page_us
 {
 	struct page_copies *copies = context;
 
-	return overlay(copies, address, kept_or_current(copies, address, use), &copies->at_start);
+	const struct page_copy *before = map_find(&copies->at_stop_before.copies, &address, sizeof(address));
+
+	return before ? before->bytes
+		      : overlay(copies, address, kept_or_current(copies, address, use), &copies->at_start);
 }
 
 static const void *stack_at_end(void *context, uint64_t address)

@@ -12,12 +12,16 @@ struct stack_copy {
 	size_t size;
 };
 
-struct page_copies {
-	struct page_reader *reader;
+struct kept_pages {
 	struct map copies; /* struct page_copy, by address */
 	unsigned char *arena;
 	size_t arena_used; /* pages */
-	double pause_ends; /* by clock_now() */
+};
+
+struct page_copies {
+	struct page_reader *reader;
+	struct kept_pages at_stop, at_stop_before; /* of this probe */
+	double pause_ends;			   /* by clock_now() */
 	uint64_t stack_pointer;
 	/* Pages that were read once the thread was free; of those, the ones that the interpreter wrote. */
 	size_t late_reads, late_writes;
@@ -33,6 +37,8 @@ void page_copies_choose_target(struct page_copies *copies, pid_t pid, int pagema
 /* Forgets all copies, and keeps the stack of a thread that will be held until then. */
 void page_copies_begin_stop(struct page_copies *copies, uint64_t stack_pointer, double pause_ends);
 void page_copies_keep(struct page_copies *copies, uint64_t address);
+/* Before the thread goes on to a second stop. A window to that then starts on the pages that were kept so far. */
+void page_copies_set_aside(struct page_copies *copies);
 /* From the kept pages. Returns how many bytes there were. */
 size_t page_copies_read(const struct page_copies *copies, uint64_t address, unsigned char *bytes, size_t size);
 

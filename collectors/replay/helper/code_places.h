@@ -40,6 +40,7 @@ void code_place_note_trend(struct code_place *place, double trend);
 struct code_places {
 	struct tries windows;	   /* anywhere; a new place starts from these */
 	struct tries long_windows; /* outside loops */
+	struct tries kept_pages;   /* windows that start on copies of the written pages */
 	struct code_place items[REMEMBERED_PLACES];
 };
 

@@ -97,8 +97,8 @@ void gathering_set_time(struct gathering *gathering, enum stretch_kind kind, dou
 	gathering->place->rate_is_sure = kind == STRETCH_WINDOW || all_samples_agree(&gathering->speed);
 	gathering->stretch.kind = kind;
 	gathering->stretch.seconds = duration.seconds;
-	/* A leg lies between two stops, whose cost varies widely with the load of a virtual machine's host. */
-	gathering->stretch.seconds_error = gathering->worker->has_perf_events
+	/* The cost of stops at both ends varies widely with the host's load, and copying pages cools the caches. */
+	gathering->stretch.seconds_error = gathering->worker->has_perf_events && !gathering->keeps_written_pages
 						   ? duration.error
 						   : hypot(duration.error, WIDEST_ERROR * duration.seconds);
 	gathering->outcome = ATTEMPT_VERIFIED;

@@ -73,6 +73,8 @@ void stop_learn(struct gathering *gathering)
 {
 	const struct speed *speed = &gathering->speed;
 
+	if (gathering->keeps_written_pages)
+		tries_note(&gathering->thread->places.kept_pages, gathering->outcome == ATTEMPT_VERIFIED);
 	if (gathering->is_for_a_call)
 		tries_note(whole_calls_of(gathering), gathering->outcome == ATTEMPT_VERIFIED);
 	else if (!gathering->aim.address)
@@ -140,6 +142,9 @@ static bool go_on_to_second_stop(struct gathering *gathering, struct probe *prob
 
 	gathering->is_pacing = false;
 	look_back_keep_stop(&worker->back, &probe->state, &worker->copies);
+	if (gathering->keeps_written_pages)
+		keep_written_pages(gathering);
+	page_copies_set_aside(&worker->copies);
 	progress_read(&thread->progress, thread->id.pid, &gathering->earlier);
 	if (!probe_go_on(probe, (struct timer_request){thread->id.tid, WAKE_READER,
 						       leg + probe->samples.interrupts * interrupt}))
@@ -147,7 +152,17 @@ static bool go_on_to_second_stop(struct gathering *gathering, struct probe *prob
 	gathering_begin_stop(gathering, probe);
 	look_back_to_stop(&worker->back, &probe->samples, &worker->calibration);
 	gathering->is_in_a_loop = is_in_a_loop(&worker->back, probe->state.rip);
-	return (gathering->is_in_a_loop || gathering->aim.is_a_wait) && !worker->copies.late_reads;
+	return (gathering->is_in_a_loop || gathering->aim.is_a_wait || gathering->keeps_written_pages) &&
+	       !worker->copies.late_reads;
+}
+
+/* Windows fail on memory that has changed. Where a thread keeps writing the same pages, a stop can copy them first. */
+static bool is_worth_keeping_pages(const struct gathering *gathering)
+{
+	struct probed_thread *thread = gathering->thread;
+
+	return !gathering->aim.address && !gathering->place->rate_is_sure && thread->written.was_foreseen &&
+	       tries_mostly_fail(&thread->places.windows) && tries_is_due(&thread->places.kept_pages, FINDS_A_SPEED);
 }
 
 static bool wants_second_stop(struct gathering *gathering)
@@ -157,7 +172,9 @@ static bool wants_second_stop(struct gathering *gathering)
 	/* A wait may run through several libraries. Its first trace finds the counters. */
 	if (gathering->aim.is_a_wait)
 		return gathering->aim.is_for_speed && gathering->thread->progress.count;
-	return gathering->is_in_a_loop && place->needs_two_stops && tries_is_due(&place->two_stops, FINDS_A_SPEED);
+	if (gathering->is_in_a_loop && place->needs_two_stops)
+		return tries_is_due(&place->two_stops, FINDS_A_SPEED);
+	return gathering->keeps_written_pages = is_worth_keeping_pages(gathering);
 }
 
 /* They lack the red zone. A window would skip ahead with the stop's counter, and might still meet its end next time. */

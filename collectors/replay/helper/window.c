@@ -154,7 +154,10 @@ static void find_a_speed(struct gathering *gathering)
 		try_window(gathering, FROM_FIRST_SAMPLE, &result) ||
 		(has_met_a_change(gathering, result.outcome) && try_window(gathering, BETWEEN_SAMPLES, &result));
 
-	learn(gathering, verified, result.outcome);
+	if (gathering->keeps_written_pages)
+		written_pages_note(&gathering->thread->written, &result);
+	else
+		learn(gathering, verified, result.outcome);
 	if (!verified && gathering->outcome == ATTEMPT_UNTIMED)
 		gathering->outcome = result.outcome == WINDOW_REPEATS ? ATTEMPT_SPINNING : ATTEMPT_DIVERGED;
 }

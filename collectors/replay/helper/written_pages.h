@@ -7,6 +7,7 @@
 struct written_pages {
 	uint64_t addresses[MOST_KEPT_PAGES]; /* the latest first */
 	size_t count;
+	bool was_foreseen; /* the last path was long, and wrote only to pages that were already here */
 };
 
 void written_pages_note(struct written_pages *written, const struct window_result *result);
