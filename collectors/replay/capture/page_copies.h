@@ -45,8 +45,8 @@ size_t page_copies_read(const struct page_copies *copies, uint64_t address, unsi
 /* For a trace from the stop: the kept pages, and any other as it is now. */
 struct page_source page_copies_looking_ahead(struct page_copies *copies);
 /*
- * For a window. Its start has the stack that was sampled then, and all other memory as a trace would find it. Only the
- * stack is compared at its end, which is the stop unless a sample of that is given too.
+ * For a window. Its start has the stack that was sampled then, the pages that were set aside, and all other memory as
+ * a trace would find it. Only the stack is compared at its end, which is the stop unless a sample of that is given too.
  */
 struct page_source page_copies_looking_back(struct page_copies *copies, struct stack_copy at_start,
 					    struct stack_copy at_end);

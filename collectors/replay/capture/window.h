@@ -1,7 +1,7 @@
 /*
  * What an interpreter is given and what it gives back, as plain data. A trace runs ahead from a stop. A window runs
  * from an earlier sample until it reaches the state at the stop, so it fails if its path depends on memory that changed
- * meanwhile, other than the sampled stack.
+ * meanwhile, other than the sampled stack and the pages that an earlier stop has copied.
  */
 #pragma once
 

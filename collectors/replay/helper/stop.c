@@ -161,8 +161,9 @@ static bool is_worth_keeping_pages(const struct gathering *gathering)
 {
 	struct probed_thread *thread = gathering->thread;
 
-	return !gathering->aim.address && !gathering->place->rate_is_sure && thread->written.was_foreseen &&
-	       tries_mostly_fail(&thread->places.windows) && tries_is_due(&thread->places.kept_pages, FINDS_A_SPEED);
+	return !gathering->aim.address && !gathering->place->rate_is_sure && !gathering->place->repeats &&
+	       thread->written.was_foreseen && tries_mostly_fail(&thread->places.windows) &&
+	       tries_is_due(&thread->places.kept_pages, FINDS_A_SPEED);
 }
 
 static bool wants_second_stop(struct gathering *gathering)
@@ -172,9 +173,9 @@ static bool wants_second_stop(struct gathering *gathering)
 	/* A wait may run through several libraries. Its first trace finds the counters. */
 	if (gathering->aim.is_a_wait)
 		return gathering->aim.is_for_speed && gathering->thread->progress.count;
-	if (gathering->is_in_a_loop && place->needs_two_stops)
-		return tries_is_due(&place->two_stops, FINDS_A_SPEED);
-	return gathering->keeps_written_pages = is_worth_keeping_pages(gathering);
+	gathering->keeps_written_pages = is_worth_keeping_pages(gathering);
+	return gathering->keeps_written_pages ||
+	       (gathering->is_in_a_loop && place->needs_two_stops && tries_is_due(&place->two_stops, FINDS_A_SPEED));
 }
 
 /* They lack the red zone. A window would skip ahead with the stop's counter, and might still meet its end next time. */

@@ -176,6 +176,25 @@ static void a_window_starts_on_the_sampled_stack_and_ends_on_that_of_the_stop(vo
 	assert_null(source.at_end(source.context, address_of(rig, HEAP_PAGE)));
 }
 
+static void a_window_between_stops_starts_on_the_pages_of_the_first(void **state)
+{
+	struct rig *rig = *state;
+
+	page_copies_keep(&rig->copies, address_of(rig, HEAP_PAGE));
+	page_copies_set_aside(&rig->copies);
+	resume(rig);
+	stop(rig, INFINITY);
+	struct page_source source =
+		page_copies_looking_back(&rig->copies, (struct stack_copy){0}, (struct stack_copy){0});
+
+	assert_int_equal(page_of(rig, source, HEAP_PAGE)[0], AT_THE_STOP);
+	assert_int_equal(page_of(rig, source, 2 * HEAP_PAGE)[0], LATER);
+	assert_int_equal(*(const char *)source.at_end(source.context, address_of(rig, STACK_PAGE)), LATER);
+	assert_int_equal(page_of(rig, page_copies_looking_ahead(&rig->copies), HEAP_PAGE)[0], LATER);
+	page_copies_choose_target(&rig->copies, getpid(), rig->copies.reader->pagemap, false);
+	assert_int_equal(page_of(rig, source, HEAP_PAGE)[0], LATER);
+}
+
 static void a_window_may_end_on_a_sampled_stack(void **state)
 {
 	struct rig *rig = *state;
@@ -205,6 +224,7 @@ int main(void)
 		TEST(a_second_stop_keeps_nothing_of_the_first),
 		TEST(reading_crosses_kept_pages_and_ends_with_them),
 		TEST(pages_past_the_limit_are_not_kept),
+		TEST(a_window_between_stops_starts_on_the_pages_of_the_first),
 		TEST(a_window_may_end_on_a_sampled_stack),
 		TEST(a_window_starts_on_the_sampled_stack_and_ends_on_that_of_the_stop),
 	};
