@@ -26,7 +26,7 @@ struct code_place {
 	double rate;		     /* instructions a second, when it was last timed; 0 if it never was */
 	double traced, system_calls; /* instructions, and the calls that ended those traces; both fade */
 	double trend;		     /* the mean of look_back_trend() */
-	bool needs_two_stops;
+	bool needs_two_stops, needs_kept_pages;
 	bool rate_is_sure; /* no loop can have started again unseen while that was measured */
 	bool repeats;	   /* a window has met its end twice, and none has verified since */
 	struct tries windows, long_windows, two_stops, long_traces; /* at finding a speed */
@@ -40,7 +40,7 @@ void code_place_note_trend(struct code_place *place, double trend);
 struct code_places {
 	struct tries windows;	   /* anywhere; a new place starts from these */
 	struct tries long_windows; /* outside loops */
-	struct tries kept_pages;   /* windows that start on copies of the written pages */
+	struct tries kept_pages;   /* windows that start on copies of the used pages */
 	struct code_place items[REMEMBERED_PLACES];
 };
 

@@ -20,7 +20,8 @@ void gathering_begin_stop(struct gathering *gathering, const struct probe *probe
 
 void gathering_interpret(struct gathering *gathering, struct window window, struct window_result *result)
 {
-	window.may_skip = true;
+	/* Skipping would spoil the data that was copied so as to be right. */
+	window.may_skip = !(gathering->keeps_used_pages && window.end);
 	window.translating = &gathering->translating;
 	window.context = gathering;
 	gathering->worker->architecture->run(gathering->program->interpreter, &window, result);
@@ -95,10 +96,11 @@ void gathering_set_time(struct gathering *gathering, enum stretch_kind kind, dou
 {
 	gathering->place->rate = instructions / duration.seconds;
 	gathering->place->rate_is_sure = kind == STRETCH_WINDOW || all_samples_agree(&gathering->speed);
+	gathering->place->needs_kept_pages = gathering->keeps_used_pages;
 	gathering->stretch.kind = kind;
 	gathering->stretch.seconds = duration.seconds;
 	/* The cost of stops at both ends varies widely with the host's load, and copying pages cools the caches. */
-	gathering->stretch.seconds_error = gathering->worker->has_perf_events && !gathering->keeps_written_pages
+	gathering->stretch.seconds_error = gathering->worker->has_perf_events && !gathering->keeps_used_pages
 						   ? duration.error
 						   : hypot(duration.error, WIDEST_ERROR * duration.seconds);
 	gathering->outcome = ATTEMPT_VERIFIED;

@@ -31,7 +31,7 @@ struct gathering {
 	double stopped_at;
 	bool is_in_a_loop; /* the samples before the stop were all in code near it */
 	bool may_replay_window;
-	bool keeps_written_pages; /* at a first stop, for a window to a second */
+	bool keeps_used_pages; /* at a first stop, for a window to a second */
 	enum { TRACE_BRIEFLY, TRACE_WHILE_PROMISING, TRACE_FAR } reach;
 	double work_began, cpu_time_then; /* by clock_now(); the helper's */
 	double translating;		  /* seconds, since then */

@@ -7,7 +7,7 @@
 #include "collectors/replay/capture/siblings.h"
 #include "collectors/replay/helper/code_places.h"
 #include "collectors/replay/helper/progress.h"
-#include "collectors/replay/helper/written_pages.h"
+#include "collectors/replay/helper/used_pages.h"
 #include "collectors/replay/models/memory_model.h"
 #include "model/profile.h"
 
@@ -26,7 +26,7 @@ struct probed_thread {
 	unsigned legs_too_long;	     /* for it to make no system call in them, where they are traced */
 	struct turn_leftover leftover;
 	struct progress progress;
-	struct written_pages written;
+	struct used_pages used;
 	struct siblings siblings;
 
 	unsigned probes;

@@ -73,7 +73,7 @@ void stop_learn(struct gathering *gathering)
 {
 	const struct speed *speed = &gathering->speed;
 
-	if (gathering->keeps_written_pages)
+	if (gathering->keeps_used_pages)
 		tries_note(&gathering->thread->places.kept_pages, gathering->outcome == ATTEMPT_VERIFIED);
 	if (gathering->is_for_a_call)
 		tries_note(whole_calls_of(gathering), gathering->outcome == ATTEMPT_VERIFIED);
@@ -109,14 +109,10 @@ static bool is_in_a_loop(const struct look_back *back, uint64_t address)
 	return back->count;
 }
 
-/* A trace of code that is spread wide outlasts a short pause, and needs what it will write as it is now. */
-static void keep_written_pages(struct gathering *gathering)
+static void keep_pages(struct page_copies *copies, const struct page_list *pages)
 {
-	const struct written_pages *written = &gathering->thread->written;
-	struct page_copies *copies = &gathering->worker->copies;
-
-	for (size_t i = 0; i < written->count && clock_now() < copies->pause_ends - TIME_TO_RELEASE; i++)
-		page_copies_keep(copies, written->addresses[i]);
+	for (size_t i = 0; i < pages->count && clock_now() < copies->pause_ends - TIME_TO_RELEASE; i++)
+		page_copies_keep(copies, pages->addresses[i]);
 }
 
 /* A word that moves while the thread is held is another thread's. */
@@ -142,8 +138,10 @@ static bool go_on_to_second_stop(struct gathering *gathering, struct probe *prob
 
 	gathering->is_pacing = false;
 	look_back_keep_stop(&worker->back, &probe->state, &worker->copies);
-	if (gathering->keeps_written_pages)
-		keep_written_pages(gathering);
+	if (gathering->keeps_used_pages) {
+		keep_pages(&worker->copies, &thread->used.written);
+		keep_pages(&worker->copies, &thread->used.read);
+	}
 	page_copies_set_aside(&worker->copies);
 	progress_read(&thread->progress, thread->id.pid, &gathering->earlier);
 	if (!probe_go_on(probe, (struct timer_request){thread->id.tid, WAKE_READER,
@@ -152,7 +150,7 @@ static bool go_on_to_second_stop(struct gathering *gathering, struct probe *prob
 	gathering_begin_stop(gathering, probe);
 	look_back_to_stop(&worker->back, &probe->samples, &worker->calibration);
 	gathering->is_in_a_loop = is_in_a_loop(&worker->back, probe->state.rip);
-	return (gathering->is_in_a_loop || gathering->aim.is_a_wait || gathering->keeps_written_pages) &&
+	return (gathering->is_in_a_loop || gathering->aim.is_a_wait || gathering->keeps_used_pages) &&
 	       !worker->copies.late_reads;
 }
 
@@ -160,9 +158,10 @@ static bool go_on_to_second_stop(struct gathering *gathering, struct probe *prob
 static bool is_worth_keeping_pages(const struct gathering *gathering)
 {
 	struct probed_thread *thread = gathering->thread;
+	const struct code_place *place = gathering->place;
 
-	return !gathering->aim.address && !gathering->place->rate_is_sure && !gathering->place->repeats &&
-	       thread->written.was_foreseen && tries_mostly_fail(&thread->places.windows) &&
+	return !gathering->aim.address && (!place->rate_is_sure || place->needs_kept_pages) && !place->repeats &&
+	       thread->used.were_foreseen && tries_mostly_fail(&thread->places.windows) &&
 	       tries_is_due(&thread->places.kept_pages, FINDS_A_SPEED);
 }
 
@@ -173,8 +172,8 @@ static bool wants_second_stop(struct gathering *gathering)
 	/* A wait may run through several libraries. Its first trace finds the counters. */
 	if (gathering->aim.is_a_wait)
 		return gathering->aim.is_for_speed && gathering->thread->progress.count;
-	gathering->keeps_written_pages = is_worth_keeping_pages(gathering);
-	return gathering->keeps_written_pages ||
+	gathering->keeps_used_pages = is_worth_keeping_pages(gathering);
+	return gathering->keeps_used_pages ||
 	       (gathering->is_in_a_loop && place->needs_two_stops && tries_is_due(&place->two_stops, FINDS_A_SPEED));
 }
 
@@ -192,8 +191,9 @@ static void gather(struct gathering *gathering, const struct probe *probe)
 	gathering->is_traced = true;
 	progress_read(&thread->progress, thread->id.pid, &gathering->at_stop);
 	gathering->stretch.context = python_frames_key(&thread->python);
+	/* A trace of code that is spread wide outlasts a short pause, and needs what it will write as it is now. */
 	if (gathering->longest_pause <= SHORT_PAUSE && !gathering->is_in_a_loop && !gathering->aim.address)
-		keep_written_pages(gathering);
+		keep_pages(&gathering->worker->copies, &thread->used.written);
 	if (gathering->is_pacing || gathering->worker->back.is_to_a_stop)
 		read_counters_again(gathering);
 	if (gathering->is_pacing)

@@ -92,7 +92,7 @@ static void learn(struct gathering *gathering)
 		tries_note(&gathering->place->long_traces, gathering->speed.agreeing);
 	code_place_note_trace(gathering->place, gathering->trace.total.instructions,
 			      gathering->trace.outcome == WINDOW_SYSTEM_CALL);
-	written_pages_note(&thread->written, &gathering->trace);
+	used_pages_note(&thread->used, &gathering->trace);
 	if (!gathering->speed.agreeing)
 		recent_add(&thread->trace_lengths, gathering->trace.interpreted);
 }

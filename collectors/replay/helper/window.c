@@ -154,8 +154,8 @@ static void find_a_speed(struct gathering *gathering)
 		try_window(gathering, FROM_FIRST_SAMPLE, &result) ||
 		(has_met_a_change(gathering, result.outcome) && try_window(gathering, BETWEEN_SAMPLES, &result));
 
-	if (gathering->keeps_written_pages)
-		written_pages_note(&gathering->thread->written, &result);
+	if (gathering->keeps_used_pages)
+		used_pages_note(&gathering->thread->used, &result);
 	else
 		learn(gathering, verified, result.outcome);
 	if (!verified && gathering->outcome == ATTEMPT_UNTIMED)
