@@ -157,7 +157,7 @@ static void take_packet(struct replay *replay, const struct report_packet *packe
 
 static void take_sample(const struct stop_sample *sample, struct sample_sink sink)
 {
-	uint64_t registers[MOST_SAMPLED_REGISTERS];
+	uint64_t registers[REGISTER_LIMIT];
 	size_t from = 0, to = 0;
 
 	for (uint64_t left = architecture_here()->sampled_registers; left; left &= left - 1, from++)

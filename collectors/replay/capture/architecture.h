@@ -2,10 +2,9 @@
 #pragma once
 
 #include "collectors/replay/capture/window.h"
+#include "collectors/stacks/registers.h"
 
 #include <sys/types.h>
-
-#define MOST_SAMPLED_REGISTERS 32
 
 struct effect;
 struct interpreter;

@@ -13,7 +13,7 @@ struct stop_sample {
 	double time, period;	 /* by clock_now(); the seconds that it stands for */
 	struct tick_share ticks; /* of those in turns of samples */
 	uint64_t address;
-	uint64_t registers[MOST_SAMPLED_REGISTERS]; /* the architecture's sampled ones */
+	uint64_t registers[REGISTER_LIMIT]; /* the architecture's sampled ones */
 	struct python_stack python;
 	size_t stack_size;
 	unsigned char stack[STOP_SAMPLE_STACK_BYTES];

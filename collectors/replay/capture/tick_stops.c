@@ -23,7 +23,7 @@ struct tick_stops {
 	struct tick_catcher catcher;
 	struct schedstat zero; /* from which its CPU time is counted */
 	uint64_t waited;       /* for a CPU, up to the last stop */
-	uint64_t registers[EARLY_SAMPLES][MOST_SAMPLED_REGISTERS];
+	uint64_t registers[EARLY_SAMPLES][REGISTER_LIMIT];
 	unsigned char stacks[EARLY_SAMPLES][SAMPLED_STACK_BYTES];
 };
 

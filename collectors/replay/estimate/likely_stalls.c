@@ -1,8 +1,5 @@
 #include "collectors/replay/estimate/likely_stalls.h"
 
-/* Cycles an instruction. A time cannot tell whether so few were real. */
-#define TRIFLING_STALLS 0.02
-
 static double unstalled_cycles(const struct kept_part *part)
 {
 	return part->measures[M_BUSY_CYCLES] + part->measures[M_BRANCH_STALL];
@@ -35,7 +32,8 @@ static void set_modelled_cycles(struct kept_stretch *kept)
 	kept->modelled_cycles = 0;
 	for (struct kept_part *part = kept->parts; part < kept->parts + kept->part_count; part++) {
 		const struct known_function *function = part->function;
-		double refuted = function->refuted_stalls / (function->modelled_stalls + TRIFLING_STALLS);
+		/* A time is too rough to refute stalls that are within its error. */
+		double refuted = function->refuted_stalls / (function->modelled_stalls + LEAST_ERROR);
 
 		part->modelled_cycles = unstalled_cycles(part) + (1 - refuted) * part->measures[M_LIKELY_STALL];
 		kept->modelled_cycles += part->modelled_cycles;

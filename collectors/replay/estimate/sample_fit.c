@@ -2,7 +2,6 @@
 
 /* Of the logarithm of slowness, among functions that run together. */
 #define SLOWNESS_VARIANCE 0.2
-#define PRIOR_SAMPLES (1 / SLOWNESS_VARIANCE)
 
 static void compare_with_samples(struct known_function *function, const struct known_function *whole,
 				 double sample_period)
@@ -10,7 +9,7 @@ static void compare_with_samples(struct known_function *function, const struct k
 	double expected = whole->sampled / sample_period * function->given / whole->given;
 	/* The sample that a rate is then applied to must not count toward it, or sums would come out low. */
 	double samples = fmax(0, function->sampled / sample_period - 1);
-	double ratio = (samples + PRIOR_SAMPLES) / (expected + PRIOR_SAMPLES);
+	double prior = 1 / SLOWNESS_VARIANCE, ratio = (samples + prior) / (expected + prior);
 
 	function->is_undersampled = ratio > MOST_SLOWNESS;
 	function->fit.excess = function->is_undersampled ? 0 : log(ratio);
@@ -60,7 +59,7 @@ static void correct(struct known_function *function, const struct known_function
 				    : in_run;
 
 	function->slowness *= exp(trust(in_run) * common + trust(in_company) * (fit->excess - common));
-	function->slowness_error = sqrt(1 / (PRIOR_SAMPLES + 1 / (in_run + 1 / (fit->samples + 1))));
+	function->slowness_error = sqrt(1 / (1 / SLOWNESS_VARIANCE + 1 / (in_run + 1 / (fit->samples + 1))));
 }
 
 void sample_fit_slowness(struct evidence *evidence, double sample_period)

@@ -159,9 +159,10 @@ static bool is_worth_keeping_pages(const struct gathering *gathering)
 {
 	struct probed_thread *thread = gathering->thread;
 	const struct code_place *place = gathering->place;
+	bool is_foreseen_for_a_leg = thread->used.foreseen > SHORTEST_TIMER_PERIOD * gathering->stretch.clock_hz;
 
 	return !gathering->aim.address && (!place->rate_is_sure || place->needs_kept_pages) && !place->repeats &&
-	       thread->used.were_foreseen && tries_mostly_fail(&thread->places.windows) &&
+	       is_foreseen_for_a_leg && tries_mostly_fail(&thread->places.windows) &&
 	       tries_is_due(&thread->places.kept_pages, FINDS_A_SPEED);
 }
 

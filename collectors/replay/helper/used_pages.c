@@ -1,8 +1,5 @@
 #include "collectors/replay/helper/used_pages.h"
 
-/* A good part of what runs between two stops. */
-#define TELLING_INSTRUCTIONS 250000
-
 static bool holds(const struct page_list *list, uint64_t address)
 {
 	for (size_t i = 0; i < list->count; i++)
@@ -31,6 +28,6 @@ static bool renew(struct page_list *list, const struct window_result *result, bo
 
 void used_pages_note(struct used_pages *used, const struct window_result *result)
 {
-	used->were_foreseen = renew(&used->written, result, true) && result->interpreted > TELLING_INSTRUCTIONS;
+	used->foreseen = renew(&used->written, result, true) ? result->interpreted : 0;
 	renew(&used->read, result, false);
 }

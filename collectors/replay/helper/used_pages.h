@@ -11,7 +11,7 @@ struct page_list {
 /* Zeroed is empty. */
 struct used_pages {
 	struct page_list written, read;
-	bool were_foreseen; /* the last path was long, and wrote only to pages that earlier ones had written */
+	uint64_t foreseen; /* the last path's instructions, if it wrote only to pages that earlier ones had written */
 };
 
 void used_pages_note(struct used_pages *used, const struct window_result *result);
