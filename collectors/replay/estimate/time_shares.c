@@ -195,13 +195,13 @@ static void count_try(const struct kept_stretch *kept)
 	kept->main_function->own_speeds += !kept->stretch.aimed && has_own_speed(&kept->stretch);
 }
 
-/* Where induction mostly fails, a rare or lone answer is often that of a loop that started again unseen. */
+/* A lone speed among many tries, or a rare one by induction, is often that of a loop that started again unseen. */
 static bool is_a_fluke(const struct kept_stretch *kept)
 {
 	unsigned tries = kept->main_function->tries, speeds = kept->main_function->own_speeds;
+	bool is_rare = kept->stretch.kind == STRETCH_INDUCED && tries > 10 * speeds;
 
-	return kept->stretch.kind == STRETCH_INDUCED && !kept->stretch.aimed &&
-	       (tries > 10 * speeds || (speeds == 1 && tries >= TRACES_WANTED));
+	return !kept->stretch.aimed && (is_rare || (speeds == 1 && tries >= TRACES_WANTED));
 }
 
 static void set_time(struct evidence *evidence, struct kept_stretch *kept)

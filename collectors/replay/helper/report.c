@@ -1,5 +1,6 @@
 #include "collectors/replay/helper/report.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -7,11 +8,14 @@
 static double busy_cycles(const struct executed_block *block, const struct work *total,
 			  const struct architecture *architecture, const struct machine *machine)
 {
+	/* One repeated string instruction can take longer than all the rest. No core stores over a line a cycle. */
+	double storing = (double)block->work.store_bytes / LINE_SIZE;
+
 	if (block->work.instructions < LEAST_PART * total->instructions)
-		return block->work.instructions / ISSUE_WIDTH;
+		return fmax(storing, block->work.instructions / ISSUE_WIDTH);
 	if (!(*block->note > 0))
 		*block->note = architecture->block_cycles(machine, block->address, block->code, block->size);
-	return block->runs * (double)*block->note;
+	return fmax(storing, block->runs * (double)*block->note);
 }
 
 static struct piece counted_piece(const struct executed_block *block)

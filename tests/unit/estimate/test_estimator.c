@@ -54,6 +54,16 @@ static void a_lone_speed_by_induction_waits_for_a_second(void **state)
 	assert_true(value_known(of_function(scene->run, SLOW, Q_INSTRUCTIONS)));
 }
 
+static void and_so_does_a_lone_window(void **state)
+{
+	struct scene *scene = *state;
+
+	add_windows(scene, first, 1, FAST, 1);
+	probe_by_induction(scene, FAST, 0, 3);
+	end_interval(scene);
+	assert_false(value_known(of_function(scene->run, FAST, Q_INSTRUCTIONS)));
+}
+
 static void functions_that_alternate_within_a_window_keep_their_own_counts(void **state)
 {
 	struct scene *scene = *state;
@@ -468,6 +478,7 @@ int main(void)
 		in_a_scene(windows_that_fail_in_one_function_do_not_bias_the_sum),
 		in_a_scene(a_rare_speed_by_induction_is_not_believed),
 		in_a_scene(a_lone_speed_by_induction_waits_for_a_second),
+		in_a_scene(and_so_does_a_lone_window),
 		in_a_scene(functions_that_alternate_within_a_window_keep_their_own_counts),
 		in_a_scene(time_with_no_stretch_is_unknown_and_is_settled_when_one_comes),
 		in_a_scene(traces_give_the_mix_but_no_speed),
