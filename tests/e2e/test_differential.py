@@ -280,7 +280,7 @@ def question_after_bg_and_fg(run, in_background):
     run.terminal.forget()
     run.terminal.type("answer\n")
     run.terminal.wait_for("got answer")
-    return re.findall("got .*", run.terminal.printed()), run.wait_for_shell()[0]
+    return re.findall(r"got \w*", run.terminal.printed()), run.wait_for_shell()[0]
 
 
 @case(ALL_PARENTS, "True True")
