@@ -75,14 +75,21 @@ static void add_moves(struct map *counters, const struct kept_stretch *kept)
 	}
 }
 
+/* One that often starts again is still a counter if its other moves agree closely with the traces. */
+static bool is_steady(const struct counter *counter)
+{
+	return counter->moves > counter->reversals + FEWEST_MOVES &&
+	       variance_of(&counter->pairs) < ASSUMED_SCATTER * ASSUMED_SCATTER;
+}
+
 /* A word that implies a crawl counts only some inner loop, and starts again between two readings. */
 static bool is_credible(const struct counter *counter)
 {
 	double per_cycle = ratio_of(&counter->pairs);
 
 	return counter->moves >= FEWEST_MOVES && counter->traced_moves >= FEWEST_MOVES &&
-	       keeps_its_direction(counter->moves, counter->reversals) && per_cycle * MOST_SLOWNESS > 1 &&
-	       per_cycle < MOST_INSTRUCTIONS_PER_CYCLE;
+	       (keeps_its_direction(counter->moves, counter->reversals) || is_steady(counter)) &&
+	       per_cycle * MOST_SLOWNESS > 1 && per_cycle < MOST_INSTRUCTIONS_PER_CYCLE;
 }
 
 struct vote {

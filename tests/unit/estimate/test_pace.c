@@ -68,6 +68,21 @@ static void nor_is_one_that_a_steadier_counter_contradicts(void **state)
 	assert_within(of_total(scene->run, Q_INSTRUCTIONS), 2e9, 1e-3);
 }
 
+static void a_steady_counter_may_start_again_in_two_readings_of_five(void **state)
+{
+	struct scene *scene = *state;
+	struct stretch paced = {first, STRETCH_PACED, .time = 0.5, .span = SPAN, .clock_hz = CLOCK, .move_count = 1};
+	const struct part part = part_of(scene, SLOW, 1, 1);
+
+	for (int i = 0; i < 40; i++) {
+		paced.moves[0] = (struct counter_move){1, i % 5 < 2 ? -1 : 2e9 / 1000, 1e-3};
+		add(scene, 1, paced, &part, 1);
+	}
+	sample(scene, first, SLOW, 1);
+	end_interval(scene);
+	assert_within(of_total(scene->run, Q_INSTRUCTIONS), 2e9, 1e-3);
+}
+
 static void many_readings_show_a_counter_that_often_starts_again(UNUSED_STATE)
 {
 	assert_false(keeps_its_direction(8, 3));
@@ -83,6 +98,7 @@ int main(void)
 		in_a_scene(nor_is_one_that_implies_several_times_the_modelled_speed),
 		in_a_scene(nor_is_the_index_of_a_short_loop),
 		in_a_scene(nor_is_one_that_a_steadier_counter_contradicts),
+		in_a_scene(a_steady_counter_may_start_again_in_two_readings_of_five),
 		cmocka_unit_test(many_readings_show_a_counter_that_often_starts_again),
 	};
 
