@@ -138,7 +138,7 @@ static void mark_as_partly_sampled(struct tally *row, double doubt)
 /* Stops come in bursts, so those since a thread's last reading tell only roughly how long it ran on. */
 static double doubt_about_the_end(const struct task *task, const struct profile *interval)
 {
-	return task->ended && strstr(interval->run.samples_from ?: "", "stops") ? task->sampled_since_reading : 0;
+	return strstr(interval->run.samples_from ?: "", "stops") ? task->sampled_since_reading : 0;
 }
 
 static void report_other_threads(struct cpu_time *cpu_time, const double *kernel_total,
@@ -171,9 +171,12 @@ void cpu_time_report(struct cpu_time *cpu_time, struct tasks *tasks, const struc
 		const struct thread_samples *own = samples_of(samples, task->id.tid);
 		struct thread *thread = profile_thread(interval, task->id);
 
-		if (task_ends_with_samples(task))
-			mark_as_partly_sampled(&thread->tally, doubt_about_the_end(task, interval));
-		doubt += doubt_about_the_end(task, interval);
+		if (task_ends_with_samples(task)) {
+			double own_doubt = doubt_about_the_end(task, interval);
+
+			mark_as_partly_sampled(&thread->tally, own_doubt);
+			doubt += own_doubt;
+		}
 		struct split split =
 			book_time(&task->book, TASK_GROWTH(task, run), TASK_GROWTH(task, system), own->seconds);
 		cpu_time->threads_cpu += split.cpu;

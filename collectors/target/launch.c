@@ -114,6 +114,11 @@ __attribute__((noreturn)) static void become_command(char **command, const struc
 	_exit(STATUS_FAILURE);
 }
 
+pid_t launch_fork(struct launch_setup setup)
+{
+	return setup.takes_locks ? fork_with_record_locks() : fork();
+}
+
 bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance,
 		 struct launch_setup setup, struct error *error)
 {
@@ -123,7 +128,7 @@ bool launch_init(struct launch *launch, char **command, const struct inheritance
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return fail(error, STATUS_FAILURE, "cannot prepare to start %s: %m; raise ulimit -n", command[0]);
 	struct timer_offer timer = setup.measured ? timer_offer_create() : (struct timer_offer){.id = -1};
-	pid_t pid = setup.takes_locks ? fork_with_record_locks() : fork();
+	pid_t pid = launch_fork(setup);
 	if (!pid) {
 		close(gate[0]);
 		timer_offer_accept(timer);

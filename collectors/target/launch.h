@@ -43,6 +43,8 @@ struct launch {
 /* Changes pftop's own limits and environment, and keeps the old ones for commands. */
 void inheritance_adapt_own_process(struct inheritance *inheritance);
 
+/* For the command, and for each process between it and pftop. */
+pid_t launch_fork(struct launch_setup setup);
 bool launch_init(struct launch *launch, char **command, const struct inheritance *inheritance,
 		 struct launch_setup setup, struct error *error);
 /* A command that was never released ends here. One that runs is left alone. */

@@ -8,7 +8,6 @@
 #include "collectors/target/launcher.h"
 #include "collectors/target/signal_witness.h"
 #include "procfs/machine.h"
-#include "procfs/record_locks.h"
 #include "procfs/thread_status.h"
 
 #include <linux/capability.h>
@@ -114,7 +113,7 @@ bool lineage_start(struct launcher *launcher)
 	pid_t self = getpid();
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	pid_t first = !linked ? -1 : launcher->setup.takes_locks ? fork_with_record_locks() : fork();
+	pid_t first = linked ? launch_fork(launcher->setup) : -1;
 	if (!first) {
 		close(links[0]);
 		cleanup_close(&sockets[0]);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collectors/target/terminal_keeper_process.h"
-#include "procfs/record_locks.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -32,7 +31,7 @@ static void close_links(struct keeper *keeper, struct launcher *launcher)
 static bool start(struct keeper *keeper, struct launcher *launcher, struct keeper_setup *setup, struct error *error)
 {
 	bool linked = connect_ends(&keeper->link, &setup->orders) && connect_ends(&launcher->parent, &setup->steps);
-	pid_t pid = !linked ? -1 : launcher->setup.takes_locks ? fork_with_record_locks() : fork();
+	pid_t pid = linked ? launch_fork(launcher->setup) : -1;
 
 	if (!pid) {
 		close_links(keeper, launcher);

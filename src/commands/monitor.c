@@ -58,8 +58,7 @@ static const char *screen_obstacle(struct watch *watch)
 		       "to a file, or give the whole pipeline to sh -c.";
 	if (inherited_input_is_silent_pipe())
 		return "an earlier program of the pipeline had written nothing, and might have needed the terminal. "
-		       "For "
-		       "the screen, take the input from a file, or give the whole pipeline to sh -c.";
+		       "For the screen, take the input from a file, or give the whole pipeline to sh -c.";
 	if (!terminal_has_type_ahead())
 		return NULL;
 	/* Nothing on the command line would tell the user, and the report may be far off. */

@@ -34,9 +34,9 @@ void page_copies_choose_target(struct page_copies *copies, pid_t pid, int pagema
 	map_clear(&copies->at_stop_before.copies);
 }
 
-static struct page_copy *find(const struct page_copies *copies, uint64_t address)
+static struct page_copy *find(const struct kept_pages *kept, uint64_t address)
 {
-	return map_find(&copies->at_stop.copies, &address, sizeof(address));
+	return map_find(&kept->copies, &address, sizeof(address));
 }
 
 static struct page_copy *obtain(struct page_copies *copies, uint64_t address)
@@ -52,7 +52,7 @@ static bool is_late(const struct page_copies *copies)
 
 void page_copies_keep(struct page_copies *copies, uint64_t address)
 {
-	if (copies->at_stop.arena_used == MOST_KEPT_PAGES || find(copies, address))
+	if (copies->at_stop.arena_used == MOST_KEPT_PAGES || find(&copies->at_stop, address))
 		return;
 	const void *bytes = page_reader_read(copies->reader, address);
 
@@ -94,7 +94,7 @@ size_t page_copies_read(const struct page_copies *copies, uint64_t address, unsi
 	size_t done = 0;
 
 	for (const struct page_copy *copy;
-	     done < size && (copy = find(copies, PAGE_OF(address + done))) && copy->bytes;) {
+	     done < size && (copy = find(&copies->at_stop, PAGE_OF(address + done))) && copy->bytes;) {
 		size_t offset = (address + done) % TARGET_PAGE_SIZE, part = MIN(size - done, TARGET_PAGE_SIZE - offset);
 
 		memcpy(bytes + done, copy->bytes + offset, part);
@@ -106,7 +106,7 @@ size_t page_copies_read(const struct page_copies *copies, uint64_t address, unsi
 static const void *kept_or_current(void *context, uint64_t address, enum page_use use)
 {
 	struct page_copies *copies = context;
-	const struct page_copy *copy = find(copies, address);
+	const struct page_copy *copy = find(&copies->at_stop, address);
 
 	if (copy && copy->bytes)
 		return copy->bytes;
@@ -122,7 +122,7 @@ static const void *kept_or_current(void *context, uint64_t address, enum page_us
 static void note_write(void *context, uint64_t address)
 {
 	struct page_copies *copies = context;
-	const struct page_copy *copy = find(copies, address);
+	const struct page_copy *copy = find(&copies->at_stop, address);
 
 	copies->late_writes += copy && !copy->bytes;
 }
@@ -148,8 +148,7 @@ static const void *overlay(struct page_copies *copies, uint64_t address, const v
 static const void *memory_at_start(void *context, uint64_t address, enum page_use use)
 {
 	struct page_copies *copies = context;
-
-	const struct page_copy *before = map_find(&copies->at_stop_before.copies, &address, sizeof(address));
+	const struct page_copy *before = find(&copies->at_stop_before, address);
 
 	return before ? before->bytes
 		      : overlay(copies, address, kept_or_current(copies, address, use), &copies->at_start);
