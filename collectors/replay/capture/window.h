@@ -140,7 +140,7 @@ struct window {
 	/* Iterations of counted loops, once the access stream has ended, and reads of floating-point data that steers
 	 * nothing. */
 	bool may_skip;
-	bool lacks_numbers; /* the start's floating-point values are not the real ones in any case */
+	bool is_from_a_sample; /* the start's floating-point values and its red zone are not the real ones */
 	/* More than the thread can have run in the window's time. A tight bound makes inconclusive windows cheaper. */
 	uint64_t instruction_limit;
 	/* An end that comes up sooner, or any if this is 0, is believed only if it does not come again by the limit. */
@@ -174,6 +174,7 @@ enum window_outcome {
 	WINDOW_UNSUPPORTED,   /* an instruction that is invalid, privileged or not modelled */
 	WINDOW_FAULT,	      /* such as a division by zero */
 	WINDOW_UNPREDICTABLE, /* it read a clock, a random number or the CPU's identity; a trace goes on */
+	WINDOW_RED_ZONE,      /* it counts there, and began at a sample */
 	WINDOW_OUTCOME_COUNT
 };
 

@@ -29,8 +29,8 @@ struct code_place {
 	bool needs_two_stops, needs_kept_pages;
 	bool rate_is_sure; /* no loop can have started again unseen while that was measured */
 	bool repeats;	   /* a window has met its end twice, and none has verified since */
-	struct tries windows, long_windows, two_stops, long_traces; /* at finding a speed */
-	struct tries consistency;				    /* of the samples, by induction variables */
+	struct tries one_stop, windows, long_windows, two_stops, long_traces; /* at finding a speed */
+	struct tries consistency; /* of the samples, by induction variables */
 };
 
 void code_place_note_trace(struct code_place *place, double instructions, bool met_a_system_call);

@@ -1,9 +1,4 @@
-/*
- * The samples that came just before a stop, and the speed that a trace's induction variables make of them.
- *
- * A sample lacks the red zone, so it starts no window in code that a trace shows to count there. A count that moves
- * only after the trace's stream of accesses has ended can escape that check.
- */
+/* The samples that came just before a stop, and the speed that a trace's induction variables make of them. */
 #pragma once
 
 #include "collectors/replay/capture/page_copies.h"

@@ -75,6 +75,8 @@ void stop_learn(struct gathering *gathering)
 
 	if (gathering->keeps_used_pages)
 		tries_note(&gathering->thread->places.kept_pages, gathering->outcome == ATTEMPT_VERIFIED);
+	if (gathering->is_traced && !gathering->is_for_a_call && !gathering->worker->back.is_to_a_stop)
+		tries_note(&gathering->place->one_stop, gathering->outcome == ATTEMPT_VERIFIED);
 	if (gathering->is_for_a_call)
 		tries_note(whole_calls_of(gathering), gathering->outcome == ATTEMPT_VERIFIED);
 	else if (!gathering->aim.address)
@@ -175,14 +177,8 @@ static bool wants_second_stop(struct gathering *gathering)
 		return gathering->aim.is_for_speed && gathering->thread->progress.count;
 	gathering->keeps_used_pages = is_worth_keeping_pages(gathering);
 	return gathering->keeps_used_pages ||
-	       (gathering->is_in_a_loop && place->needs_two_stops && tries_is_due(&place->two_stops, FINDS_A_SPEED));
-}
-
-/* They lack the red zone. A window would skip ahead with the stop's counter, and might still meet its end next time. */
-static bool samples_lack_a_counter(const struct gathering *gathering)
-{
-	return !gathering->worker->back.is_to_a_stop &&
-	       memory_model_updates_red_zone(gathering->thread->memory, gathering->state->gpr[GPR_RSP]);
+	       (gathering->is_in_a_loop && place->needs_two_stops && !tries_is_due(&place->one_stop, FINDS_A_SPEED) &&
+		tries_is_due(&place->two_stops, FINDS_A_SPEED));
 }
 
 static void gather(struct gathering *gathering, const struct probe *probe)
@@ -201,14 +197,6 @@ static void gather(struct gathering *gathering, const struct probe *probe)
 		gathering->between_readings = time_between_readings(gathering, probe);
 	gathering->may_replay_window = window_is_due(gathering);
 	trace_gather(gathering);
-	if (samples_lack_a_counter(gathering)) {
-		struct code_place *place = gathering->place;
-
-		/* A stop cools the caches, so two are the last resort. */
-		place->needs_two_stops =
-			!gathering->speed.agreeing && (!place->rate || tries_mostly_fail(&place->long_traces));
-		return;
-	}
 	if (gathering->speed.agreeing ? !long_window_is_due(gathering) : !gathering->may_replay_window)
 		return;
 	trace_describe(gathering);

@@ -46,7 +46,7 @@ static bool replay(struct gathering *gathering, const struct machine_state *end)
 		gathering,
 		(struct window){.start = gathering->state,
 				.end = end,
-				.lacks_numbers = true,
+				.is_from_a_sample = true,
 				.instruction_limit = gathering_most_instructions(gathering, back->ages[0].seconds),
 				.cannot_repeat = true,
 				.pages = gathering->pages,

@@ -72,7 +72,7 @@ static bool replay(struct gathering *gathering, enum span span, struct window_re
 	gathering_interpret(gathering,
 			    (struct window){.start = &start,
 					    .end = span == BETWEEN_SAMPLES ? &first : gathering->state,
-					    .lacks_numbers = !back->is_to_a_stop,
+					    .is_from_a_sample = !back->is_to_a_stop,
 					    .instruction_limit = gathering_most_instructions(gathering, seconds),
 					    .credible_from = place->rate_is_sure ? seconds * place->rate / 2 : 0,
 					    .pages = page_copies_looking_back(&gathering->worker->copies,
@@ -88,6 +88,11 @@ static void learn(struct gathering *gathering, bool verified, enum window_outcom
 {
 	struct code_place *place = gathering->place;
 
+	if (outcome == WINDOW_RED_ZONE) {
+		/* A stop cools the caches, so two are the last resort. */
+		place->needs_two_stops = !place->rate || tries_mostly_fail(&place->long_traces);
+		return;
+	}
 	place->repeats = outcome == WINDOW_REPEATS || (place->repeats && !verified);
 	if (gathering->worker->back.is_to_a_stop) {
 		tries_note(&place->two_stops, verified);
@@ -142,7 +147,8 @@ static bool try_window(struct gathering *gathering, enum span span, struct windo
 static bool has_met_a_change(const struct gathering *gathering, enum window_outcome outcome)
 {
 	return gathering->worker->back.count > 1 && outcome != WINDOW_REPEATS && outcome != WINDOW_UNPREDICTABLE &&
-	       !gathering_has_worked(gathering, LONGEST_WORK) && !tries_mostly_fail(tries_of(gathering));
+	       outcome != WINDOW_RED_ZONE && !gathering_has_worked(gathering, LONGEST_WORK) &&
+	       !tries_mostly_fail(tries_of(gathering));
 }
 
 /* The longer window is the better timed, but the likelier to take too long or to depend on memory that has changed. */
@@ -158,7 +164,7 @@ static void find_a_speed(struct gathering *gathering)
 		used_pages_note(&gathering->thread->used, &result);
 	else
 		learn(gathering, verified, result.outcome);
-	if (!verified && gathering->outcome == ATTEMPT_UNTIMED)
+	if (!verified && gathering->outcome == ATTEMPT_UNTIMED && result.outcome != WINDOW_RED_ZONE)
 		gathering->outcome = result.outcome == WINDOW_REPEATS ? ATTEMPT_SPINNING : ATTEMPT_DIVERGED;
 }
 

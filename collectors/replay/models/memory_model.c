@@ -251,25 +251,6 @@ double memory_model_footprint(const struct memory_model *model)
 	return model->footprint.bytes;
 }
 
-bool memory_model_updates_red_zone(const struct memory_model *model, uint64_t stack_pointer)
-{
-	enum { UNUSED, READ, OVERWRITTEN } words[RED_ZONE / sizeof(uint32_t)] = {UNUSED};
-
-	ARRAY_FOR_EACH (access, model->stream) {
-		uint64_t word = (access->address - (stack_pointer - RED_ZONE)) / sizeof(uint32_t);
-
-		if (word >= COUNT_OF(words) || words[word] == OVERWRITTEN)
-			continue;
-		if (access->flags & ACCESS_LOAD)
-			words[word] = READ;
-		if (access->flags & ACCESS_STORE && words[word] == READ)
-			return true;
-		if (access->flags & ACCESS_STORE)
-			words[word] = OVERWRITTEN;
-	}
-	return false;
-}
-
 /* Returns whether it was marked already. */
 static bool mark(uint64_t *bits, uint64_t number)
 {

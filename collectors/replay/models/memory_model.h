@@ -13,8 +13,6 @@ void memory_model_destroy(struct memory_model *model);
 /* The sink lasts until the next call. Code that it does not reach takes the miss ratios of earlier windows. */
 struct access_sink memory_model_begin_window(struct memory_model *model);
 bool memory_model_wants_more(const struct memory_model *model);
-/* Whether the window used a value that lay there at its start, and then changed it. */
-bool memory_model_updates_red_zone(const struct memory_model *model, uint64_t stack_pointer);
 /* Runs the models on what the sink was given. Call before the one below. */
 void memory_model_end_window(struct memory_model *model, double resident_bytes);
 

@@ -145,29 +145,6 @@ static void the_first_pass_through_an_array_that_fits_l1_is_no_miss(UNUSED_STATE
 	assert_near(load_in_new_phase(12000, 28 * KB, 4).measures[M_L1D_MISSES], 0, 0);
 }
 
-static bool updates_red_zone(int64_t offset, uint32_t first, uint32_t second)
-{
-	struct memory_model *model = memory_model_create(&machine);
-	struct access_sink sink = memory_model_begin_window(model);
-	const struct memory_access accesses[] = {{CODE, DATA + offset, 8, first}, {CODE, DATA + offset, 8, second}};
-
-	sink.consume(sink.context, accesses, COUNT_OF(accesses));
-	bool updates = memory_model_updates_red_zone(model, DATA);
-	memory_model_destroy(model);
-	return updates;
-}
-
-static void a_counter_in_the_red_zone_is_told_from_constants_and_callees(void **state)
-{
-	(void)state;
-	assert_true(updates_red_zone(-8, ACCESS_LOAD, ACCESS_STORE));
-	assert_true(updates_red_zone(-RED_ZONE, ACCESS_LOAD | ACCESS_STORE, ACCESS_LOAD));
-	assert_false(updates_red_zone(-8, ACCESS_LOAD, ACCESS_LOAD));
-	assert_false(updates_red_zone(-8, ACCESS_STORE, ACCESS_LOAD | ACCESS_STORE));
-	assert_false(updates_red_zone(0, ACCESS_LOAD, ACCESS_STORE));
-	assert_false(updates_red_zone(-RED_ZONE - 8, ACCESS_LOAD, ACCESS_STORE));
-}
-
 /* The cycles that one run of a block loses, if it forks as the function says. */
 static double cost_of_forking(bool (*taken)(unsigned step, unsigned short *random))
 {
@@ -257,7 +234,6 @@ int main(void)
 		cmocka_unit_test(the_first_pass_through_an_array_that_fits_l1_is_no_miss),
 		cmocka_unit_test(stored_lines_are_written_back),
 		cmocka_unit_test(pages_beyond_the_tlbs_reach_miss_it),
-		cmocka_unit_test(a_counter_in_the_red_zone_is_told_from_constants_and_callees),
 		cmocka_unit_test(only_branches_with_no_pattern_cost_time),
 		cmocka_unit_test(a_change_of_table_is_seen_in_the_next_window),
 	};

@@ -95,6 +95,7 @@ static void anything_can_be_replayed_safely(void **state)
 		const struct window window = {.start = &start,
 					      .end = i % 11 ? &end : NULL,
 					      .may_skip = i % 7 < 4,
+					      .is_from_a_sample = i % 11 && i % 5 < 2,
 					      .instruction_limit = LIMIT,
 					      .pages = {any_page, any_end_page, fuzzer},
 					      .accesses = {count_accesses, fuzzer, i % 3 * 100},

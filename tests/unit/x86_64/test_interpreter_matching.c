@@ -228,6 +228,31 @@ static void only_an_early_match_is_checked_to_the_limit(void **state)
 	assert_int_equal(real_window_replay(real), WINDOW_REPEATS);
 }
 
+#define ROWS(name, after_each) ROUTINE(name, "1: mov ecx, 300; 2: dec ecx; jnz 2b; inc edx; " after_each "; jmp 1b")
+ROWS(counts_rows_in_red_zone, "dec dword ptr [rsp - 128]");
+ROWS(loads_and_stores_a_count, "mov esi, [rsp - 4]; inc esi; mov [rsp - 8], rsi");
+ROWS(keeps_a_bound_in_red_zone, "cmp edx, [rsp - 8]; mov [rsp - 4], edx");
+ROWS(spills_to_red_zone, "mov [rsp - 16], rdx; inc dword ptr [rsp - 12]");
+ROWS(counts_rows_on_stack, "dec dword ptr [rsp]");
+
+static enum window_outcome from_a_sample(struct real_window *real, const unsigned char *routine)
+{
+	real->window.is_from_a_sample = real->window.may_skip = true;
+	real->window.accesses.consume = NULL;
+	real_window_begin_at(real, routine, data);
+	real_cpu_step(real->child, 700);
+	return real_window_replay(real);
+}
+
+static void a_sample_starts_no_window_that_counts_in_the_red_zone(void **state)
+{
+	assert_int_equal(from_a_sample(*state, counts_rows_in_red_zone), WINDOW_RED_ZONE);
+	assert_int_equal(from_a_sample(*state, loads_and_stores_a_count), WINDOW_RED_ZONE);
+	assert_int_equal(from_a_sample(*state, keeps_a_bound_in_red_zone), WINDOW_VERIFIED);
+	assert_int_equal(from_a_sample(*state, spills_to_red_zone), WINDOW_VERIFIED);
+	assert_int_equal(from_a_sample(*state, counts_rows_on_stack), WINDOW_VERIFIED);
+}
+
 ROUTINE(divides_by_zero, "xor ecx, ecx; div ecx");
 ROUTINE(loads, "nop; mov eax, [rdi]");
 ROUTINE(changes_a_segment, "nop; wrfsbase rax");
@@ -255,6 +280,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_counter_may_be_anywhere),
 		TEST(a_counter_may_be_in_a_frame_that_replay_has_yet_to_reach),
+		TEST(a_sample_starts_no_window_that_counts_in_the_red_zone),
 		TEST(a_state_that_repeats_proves_nothing),
 		TEST(a_loop_that_needs_no_page_still_ends_when_time_is_up),
 		TEST(other_threads_may_write_beside_it_but_not_over_it),

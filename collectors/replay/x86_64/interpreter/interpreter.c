@@ -100,7 +100,8 @@ static bool guesses_have_steered(const struct sandbox *sandbox, unsigned allowan
 static bool may_go_on(const struct attempt *attempt)
 {
 	return progress(attempt) < match_horizon(&attempt->match) && !is_out_of_time(attempt) &&
-	       !guesses_have_steered(attempt->interpreter->sandbox, STEERING_AT_ONCE);
+	       !guesses_have_steered(attempt->interpreter->sandbox, STEERING_AT_ONCE) &&
+	       !attempt->interpreter->stream.red_zone.holds_a_counter;
 }
 
 static struct block *block_of(const struct attempt *attempt, const struct exit_record *exit)
@@ -335,7 +336,7 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 	interpreter->pages.keeps_originals = false;
 	sandbox_load(interpreter->sandbox, window->start);
 	interpreter->sandbox->may_guess = window->may_skip;
-	stream_open(&interpreter->stream, cache, window->accesses);
+	stream_open(&interpreter->stream, cache, window);
 	code_cache_begin_attempt(cache);
 	match_begin(&attempt.match, cache, window);
 	sightings_begin(&attempt.sightings, cache, window);
@@ -351,6 +352,8 @@ static bool attempt_window(struct interpreter *interpreter, const struct window 
 	result->exact = match_is_exact(&attempt.match);
 	result->interpreted += progress(&attempt) - interpreter->sandbox->skipped;
 	stream_close(&interpreter->stream);
+	if (interpreter->stream.red_zone.holds_a_counter)
+		result->outcome = WINDOW_RED_ZONE;
 	code_cache_end_attempt(cache);
 	bool valid = !(window->end && code_cache_drop_stale(cache)) && !cache->overflowed;
 	pages_list_touched(&interpreter->pages);
@@ -384,7 +387,7 @@ static bool guessing_may_have_mattered(const struct interpreter *interpreter, co
 {
 	if (guesses_have_steered(interpreter->sandbox, 0))
 		return true;
-	if (!interpreter->sandbox->has_guessed || !window->end || window->lacks_numbers ||
+	if (!interpreter->sandbox->has_guessed || !window->end || window->is_from_a_sample ||
 	    result->outcome == WINDOW_VERIFIED)
 		return false;
 	return result->outcome == WINDOW_REPEATS || interpreter->sandbox->steered;

@@ -7,9 +7,10 @@ static uint64_t *trace_start(struct sandbox *sandbox)
 	return sandbox->trace + COUNT_OF(sandbox->trace);
 }
 
-void stream_open(struct stream *stream, const struct code_cache *cache, struct access_sink sink)
+void stream_open(struct stream *stream, const struct code_cache *cache, const struct window *window)
 {
-	stream->sink = sink;
+	stream->sink = window->accesses;
+	stream->red_zone = (struct red_zone){window->is_from_a_sample ? window->start->gpr[GPR_RSP] : 0};
 	stream->cache = cache;
 	stream->block = NULL;
 	stream->delivered = stream->flushed = stream->count = 0;
@@ -28,6 +29,10 @@ static void deliver(struct stream *stream)
 
 static void add(struct stream *stream, struct memory_access access)
 {
+	if (red_zone_contains(&stream->red_zone, access.address))
+		red_zone_note(&stream->red_zone, access.address, access.size, access.flags);
+	if (!stream->sink.consume)
+		return;
 	stream->batch[stream->count++] = access;
 	if (stream->count == STREAM_BATCH)
 		deliver(stream);
@@ -38,13 +43,18 @@ uint64_t stream_item_count(const struct stream *stream)
 	return stream->flushed + (trace_start(stream->cache->sandbox) - stream->cache->sandbox->trace_top);
 }
 
+static bool is_wanted(const struct stream *stream)
+{
+	return stream->sink.consume || stream->red_zone.stack_pointer;
+}
+
 void stream_flush(struct stream *stream)
 {
 	struct sandbox *sandbox = stream->cache->sandbox;
 	const struct block *block = stream->block;
 	size_t next_site = stream->site;
 
-	for (const uint64_t *item = trace_start(sandbox); stream->sink.consume && item-- > sandbox->trace_top;) {
+	for (const uint64_t *item = trace_start(sandbox); is_wanted(stream) && item-- > sandbox->trace_top;) {
 		if (!block || next_site == block->sites.count) {
 			block = stream->cache->blocks.items[*item];
 			next_site = 0;
@@ -61,6 +71,9 @@ void stream_flush(struct stream *stream)
 	stream->site = next_site;
 	stream->flushed = stream_item_count(stream);
 	sandbox->trace_top = trace_start(sandbox);
+	/* A call or a return ends the life of what lay there. */
+	if (sandbox->gpr[GPR_RSP] != stream->red_zone.stack_pointer)
+		stream->red_zone.stack_pointer = 0;
 }
 
 void stream_add_range(struct stream *stream, uint64_t instruction, uint64_t address, size_t size, unsigned flags)

@@ -1,12 +1,14 @@
 /* Turns the sandbox's trace into the caller's stream of memory accesses. */
 #pragma once
 
+#include "collectors/replay/x86_64/interpreter/red_zone.h"
 #include "collectors/replay/x86_64/interpreter/translator/code_cache.h"
 
 #define STREAM_BATCH 512
 
 struct stream {
 	struct access_sink sink; /* with no consume once it has closed */
+	struct red_zone red_zone;
 	const struct code_cache *cache;
 	const struct block *block;
 	size_t site;		     /* the next one of that block */
@@ -15,7 +17,7 @@ struct stream {
 	struct memory_access batch[STREAM_BATCH];
 };
 
-void stream_open(struct stream *stream, const struct code_cache *cache, struct access_sink sink);
+void stream_open(struct stream *stream, const struct code_cache *cache, const struct window *window);
 /* Empties the trace. */
 void stream_flush(struct stream *stream);
 /* That the trace has had since the stream was opened. */
