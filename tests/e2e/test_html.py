@@ -120,6 +120,33 @@ def test_tables_sort_filter_and_change_mode(page):
     assert row["B/F"] == "~10.00" and "MFLOPS" not in row
 
 
+def test_two_tables_of_one_section_have_their_own_controls(page):
+    rows = [{**function(name, 0, module="job.py"), "python": {"path": "/job.py", "line": line, "amounts": amounts(5)}}
+            for name, line in (("load", None), ("job.py:3", 3), ("solve", None), ("job.py:8", 8))]
+    page.open(snapshot(10, [*rows, function("native", 10)],
+                       stacks=stacks((None, 0, 0), (0, 1, 0), (1, 4, 5), (None, 2, 0), (3, 3, 0), (4, 4, 5))))
+    page.find("#python [aria-label='Filter functions']").send_keys("load")
+    page.find("#python [aria-label='Filter lines']").send_keys(":8")
+    assert page.each("#python tbody th span") == ["load", "job.py:8"]
+    page.find("#python [aria-label='Filter lines'] + .modes button:nth-child(2)").click()
+    functions, lines = page.each("#python thead", "e.innerText.split(/\\s+/)")
+    assert "MFLOPS" in functions and "B/F" not in functions
+    assert "B/F" in lines and "MFLOPS" not in lines
+
+
+def test_waits_sort_and_filter_by_their_kind(page):
+    waits = [{"kind": kind, "call": "read", "function": name, "seconds": seconds, "samples": 100,
+              "stack": [{"name": name, "module": "solver"}]}
+             for kind, name, seconds in (("pipe", "first", 3), ("network", "second", 2))]
+    page.open({**solver(), "waits": waits})
+    page.press("#waits", "KIND")
+    assert page.each("#waits tbody th span") == ["second", "first"]
+    page.find("#waits input").send_keys("pipe")
+    assert page.each("#waits tbody th span") == ["first"]
+    on_cpu, blocked = page.each("#flame-graph output, #blocked-graph output", "e.getBoundingClientRect().height")
+    assert on_cpu == blocked
+
+
 def test_the_flame_graph_zooms_and_highlights(page):
     page.open(solver())
     whole = {"all": (0, 100), "main": (0, 100), "step": (0, 80), "flux": (0, 50), "halo": (50, 30), "copy": (80, 20)}

@@ -121,7 +121,7 @@ static void put_graph(struct graph *graph)
 	struct document *document = graph->document;
 
 	put_introduction(graph);
-	put(document, "<div class=\"panel\"><div class=\"scroll\">");
+	put(document, "<div class=\"panel flame-panel\"><div class=\"scroll\">");
 	put_frames(graph);
 	put(document, "</div><output></output></div>\n<ul class=\"legend\">");
 	for (int i = 0; i < MODULE_COLOURS && graph->modules[i]; i++)

@@ -10,9 +10,13 @@ function matches(text, input) {
 	return text.toLowerCase().includes(input.value.trim().toLowerCase());
 }
 
+function isText(cell) {
+	return cell?.matches("th, .text");
+}
+
 // A missing figure sorts last in either direction.
 function compareCells(a, b, direction) {
-	if (a.tagName === "TH" || a.className === "text")
+	if (isText(a))
 		return direction * byName.compare(a.textContent, b.textContent);
 	if (!a.dataset.value || !b.dataset.value)
 		return !a.dataset.value - !b.dataset.value;
@@ -22,18 +26,16 @@ function compareCells(a, b, direction) {
 function sortBy(table, heading) {
 	const column = heading.cellIndex;
 	const before = heading.getAttribute("aria-sort");
-	const ascending = before ? before === "descending" : column === 0;
 	const body = table.tBodies[0];
+	const ascending = before ? before === "descending" : isText(body.rows[0]?.cells[column]);
 
 	all(table, "[aria-sort]").forEach(other => other.removeAttribute("aria-sort"));
 	heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
 	body.append(...[...body.rows].sort((a, b) => compareCells(a.cells[column], b.cells[column], ascending ? 1 : -1)));
 }
 
-function showMode(section, chosen) {
-	const table = section.querySelector("table");
-
-	for (const button of all(section, ".modes button"))
+function showMode(table, controls, chosen) {
+	for (const button of all(controls, ".modes button"))
 		button.setAttribute("aria-pressed", button === chosen);
 	for (const heading of all(table, "[data-modes]"))
 		for (const row of table.rows)
@@ -41,22 +43,23 @@ function showMode(section, chosen) {
 }
 
 function setUpTable(table) {
-	const section = table.closest("section");
-	const filter = section.querySelector("input");
+	const controls = table.parentElement.previousElementSibling;
+	const filter = controls.querySelector("input");
 
 	for (const heading of table.tHead.rows[0].cells)
 		heading.addEventListener("click", () => sortBy(table, heading));
-	for (const button of all(section, ".modes button"))
-		button.addEventListener("click", () => showMode(section, button));
+	for (const button of all(controls, ".modes button"))
+		button.addEventListener("click", () => showMode(table, controls, button));
 	for (const name of all(table, "tbody th"))
 		name.title ||= name.textContent;
 	for (const cell of all(table, "td:not([title], .text)"))
 		cell.title = table.rows[0].cells[cell.cellIndex].dataset.reason;
 	filter.addEventListener("input", () => {
 		for (const row of table.tBodies[0].rows)
-			row.hidden = ![row.cells[0].textContent, row.cells[0].title].some(text => matches(text, filter));
+			row.hidden = ![...row.cells].filter(isText).flatMap(cell => [cell.textContent, cell.title])
+				.some(text => matches(text, filter));
 	});
-	showMode(section, section.querySelector("[aria-pressed=true]"));
+	showMode(table, controls, controls.querySelector("[aria-pressed=true]"));
 }
 
 function setUpTimeline(timeline) {
