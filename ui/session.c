@@ -223,10 +223,14 @@ enum screen_request session_press(struct session *session, struct input input)
 {
 	struct scene scene = session_scene(session);
 	bool typed = input.key < PRESS_UP;
+	bool repeated = !memcmp(&input, &session->last_input, sizeof(input));
 
-	input = buttons_translate(&session->buttons, input);
 	if (!input.key)
 		return SCREEN_CARRY_ON;
+	session->last_input = input;
+	/* A double click on Quit must not choose the answer that has taken its place. */
+	if (!(repeated && session->focus == FOCUS_QUESTION))
+		input = buttons_translate(&session->buttons, input);
 	say(session, STYLE_PLAIN, NULL);
 	if (session->focus == FOCUS_QUESTION)
 		return answer_question(session, input.key);

@@ -18,6 +18,7 @@ struct session {
 	unsigned long names_version; /* of the figures whose functions it has */
 	struct page help;
 	struct buttons buttons;
+	struct input last_input;
 	const struct process_list *processes;
 	pid_t picked; /* 0 until Enter is pressed on one of them */
 	enum mode mode;

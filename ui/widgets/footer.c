@@ -44,7 +44,6 @@ static void draw_button(struct pen *pen, const char *name, const char *label, co
 	pen_skip(pen, text_width(space));
 }
 
-/* Ending comes first, far from Quit, so that a double click there cannot end the command. */
 void footer_draw_answers(struct pen pen, struct buttons *buttons)
 {
 	draw_button(&pen, "q", "End it", " ", 'q', buttons);

@@ -293,10 +293,13 @@ static void the_header_and_the_question_take_clicks(void **state)
 	assert_shown(stage, "1 hidden");
 
 	stage->settings.action = ACTION_LAUNCH;
-	struct input on_quit = {PRESS_CLICK, stage_row_of(stage, "Quit"), stage_column_of(stage, "Quit")};
-	stage_click(stage, "Quit");
-	assert_shown(stage, "still running");
-	assert_int_equal(session_press(&stage->session, on_quit), SCREEN_CARRY_ON);
+	for (int width = 14; width <= 80; width++) {
+		stage_resize(width, 24);
+		struct input on_quit = {PRESS_CLICK, stage_row_of(stage, "Quit"), stage_column_of(stage, "Quit")};
+		stage_click(stage, "Quit");
+		assert_shown(stage, "End it");
+		assert_int_equal(session_press(&stage->session, on_quit), SCREEN_CARRY_ON);
+	}
 	stage_click(stage, "Quit");
 	struct input on_end = {PRESS_CLICK, stage_row_of(stage, "End it"), stage_column_of(stage, "End it")};
 	assert_int_equal(session_press(&stage->session, on_end), SCREEN_END_COMMAND);
