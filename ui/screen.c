@@ -6,6 +6,7 @@
 #include "ui/terminal/terminal.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -136,6 +137,11 @@ enum screen_request screen_read_keys(struct screen *screen)
 	if (terminal_lost(screen->terminal))
 		return SCREEN_TERMINAL_LOST;
 	while (!screen->suspended && terminal_read(screen->terminal, &input)) {
+		if (input.key == PRESS_SUSPEND) {
+			screen_suspend(screen);
+			kill(0, SIGTSTP);
+			break;
+		}
 		enum screen_request request = session_press(&screen->session, input);
 
 		if (request != SCREEN_CARRY_ON) {

@@ -3,7 +3,6 @@
 #include "procfs/thread_stat.h"
 
 #include <stdint.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 /* Another program that the command has started, such as pkill, may well mean pftop itself. */
@@ -42,14 +41,15 @@ int caller_open_signals(void)
 	return signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-int caller_sift_signals(int signals, const struct inheritance *inheritance, pid_t command)
+bool caller_sift_signals(int signals, const struct inheritance *inheritance, pid_t command,
+			 struct signalfd_siginfo *caught)
 {
-	for (struct signalfd_siginfo caught; read(signals, &caught, sizeof(caught)) == sizeof(caught);) {
-		union sigval value = {.sival_ptr = (void *)(uintptr_t)caught.ssi_ptr};
+	while (read(signals, caught, sizeof(*caught)) == sizeof(*caught)) {
+		union sigval value = {.sival_ptr = (void *)(uintptr_t)caught->ssi_ptr};
 
-		if (!caller_takes(inheritance, command, (int)caught.ssi_signo, (pid_t)caught.ssi_pid,
-				  caught.ssi_code == SI_QUEUE ? &value : NULL))
-			return (int)caught.ssi_signo;
+		if (!caller_takes(inheritance, command, (int)caught->ssi_signo, (pid_t)caught->ssi_pid,
+				  caught->ssi_code == SI_QUEUE ? &value : NULL))
+			return true;
 	}
-	return 0;
+	return false;
 }

@@ -62,8 +62,9 @@ static void serve(struct launcher *launcher, int link, pid_t client)
 		struct pollfd waits[] = {{link, POLLIN, 0}, {signals, POLLIN, 0}};
 
 		poll(waits, COUNT_OF(waits), -1);
-		for (int number; (number = caller_sift_signals(signals, launcher->inheritance, launcher->launch.pid));)
-			if (number == SIGCHLD)
+		for (struct signalfd_siginfo caught;
+		     caller_sift_signals(signals, launcher->inheritance, launcher->launch.pid, &caught);)
+			if (caught.ssi_signo == SIGCHLD)
 				tend_children(&launcher->launch, client);
 		if (waits[0].revents && !launcher_serve(launcher, link))
 			return;

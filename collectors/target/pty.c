@@ -5,6 +5,7 @@
 #include "collectors/target/inherited.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -45,6 +46,15 @@ void pty_start_session(const struct pty *pty)
 void pty_take_foreground(const struct pty *pty)
 {
 	tcsetpgrp(pty->master, getpgrp());
+}
+
+void pty_signal_foreground(const struct pty *pty, int number)
+{
+	pid_t group = tcgetpgrp(pty->master);
+
+	/* A sandbox may lack the ioctl. */
+	if (ioctl(pty->master, TIOCSIG, number) && group > 0)
+		kill(-group, number);
 }
 
 void pty_follow_size(const struct pty *pty)

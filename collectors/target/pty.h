@@ -28,6 +28,8 @@ void pty_deinit(struct pty *pty);
 void pty_start_session(const struct pty *pty);
 /* Takes the foreground from the command, as a shell does, so that the end of the session signals nobody. */
 void pty_take_foreground(const struct pty *pty);
+/* As the key for SIGINT, SIGQUIT or SIGTSTP does. */
+void pty_signal_foreground(const struct pty *pty, int number);
 void pty_follow_size(const struct pty *pty);
 struct termios pty_modes(const struct pty *pty);
 void pty_set_real_modes(struct pty *pty, enum real_modes wanted);

@@ -92,6 +92,12 @@ void keeper_order(struct keeper *keeper, enum keeper_order order)
 		waitpid(keeper->pid, NULL, 0);
 }
 
+void keeper_signal(const struct keeper *keeper, int number)
+{
+	if (keeper->pid)
+		kill(keeper->pid, number);
+}
+
 void keeper_deinit(struct keeper *keeper)
 {
 	keeper_order(keeper, KEEPER_LEAVE);

@@ -45,4 +45,9 @@ bool keeper_init(struct keeper *keeper, struct launcher *launcher, struct error 
 void keeper_deinit(struct keeper *keeper);
 
 void keeper_order(struct keeper *keeper, enum keeper_order order); /* returns when it is done */
+/*
+ * For SIGCONT and what a terminal sends, which reach even another user's processes from within their session. It takes
+ * effect before the launcher's next step.
+ */
+void keeper_signal(const struct keeper *keeper, int number);
 enum keeper_news keeper_read_news(struct keeper *keeper);

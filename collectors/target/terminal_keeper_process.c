@@ -223,15 +223,39 @@ static void tick(struct keeping *keeping)
 	keeping->size_told = keeping->output->size;
 }
 
+/* A script that runs pftop gets the key too, and its shell may have taken the real terminal already. */
+static void press_key(const struct keeping *keeping, int number)
+{
+	if (keeping->displaced)
+		tcsetpgrp(keeping->pty->master, keeping->displaced);
+	pty_signal_foreground(keeping->pty, number);
+	if (keeping->displaced)
+		pty_take_foreground(keeping->pty);
+}
+
+/* As in keeper_signal(). */
+static void signal_command(const struct keeping *keeping, int number)
+{
+	pid_t command = keeping->launcher->launch.pid;
+
+	if (command && number == SIGCONT)
+		kill(-command, SIGCONT);
+	else if (number == SIGINT || number == SIGQUIT || number == SIGTSTP)
+		press_key(keeping, number);
+}
+
 static void take_signals(struct keeping *keeping)
 {
 	const struct launcher *launcher = keeping->launcher;
 
-	for (int number; (number = caller_sift_signals(keeping->signals, launcher->inheritance, launcher->launch.pid));)
-		if (number == SIGWINCH)
+	for (struct signalfd_siginfo caught;
+	     caller_sift_signals(keeping->signals, launcher->inheritance, launcher->launch.pid, &caught);)
+		if (caught.ssi_signo == SIGWINCH)
 			pty_follow_size(keeping->pty);
-		else if (number == SIGCHLD)
+		else if (caught.ssi_signo == SIGCHLD)
 			follow_command(keeping);
+		else if ((pid_t)caught.ssi_pid == keeping->pftop)
+			signal_command(keeping, (int)caught.ssi_signo);
 }
 
 static void serve(struct keeping *keeping, double deadline)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -14,6 +15,13 @@ int terminal_open_in_foreground(void)
 	if (tcgetpgrp(terminal) != getpgrp())
 		close_and_forget(&terminal);
 	return terminal;
+}
+
+bool terminal_is_withheld(void)
+{
+	AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+
+	return terminal < 0 && errno == ENXIO && isatty(STDIN_FILENO);
 }
 
 static bool has_several_bytes(int terminal)

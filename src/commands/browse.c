@@ -1,6 +1,7 @@
 #include "commands/browse.h"
 
 #include "base/clock.h"
+#include "base/terminal_modes.h"
 #include "collectors/target/process_list.h"
 #include "commands/monitor.h"
 #include "commands/signals.h"
@@ -66,9 +67,10 @@ static bool browse_until(struct browser *browser, double deadline)
 		for (struct caught_signal caught; signals_next(browser->signals, &caught);)
 			if (!obey_signal(browser->screen, caught.number))
 				return false;
-		if (waits[1].revents && screen_read_keys(browser->screen) != SCREEN_CARRY_ON)
+		if (!waits[1].revents)
+			screen_catch_up(browser->screen);
+		else if (screen_read_keys(browser->screen) != SCREEN_CARRY_ON)
 			return false;
-		screen_catch_up(browser->screen);
 	} while (clock_now() < deadline);
 	return true;
 }
@@ -79,7 +81,9 @@ bool browse_snapshots(const struct settings *settings, struct error *error)
 	struct browser browser;
 	bool shown = false;
 
-	if (profile && (settings->batch || !screen_possible())) {
+	if (profile && terminal_is_withheld()) {
+		fail(error, STATUS_USAGE, TERMINAL_WITHHELD);
+	} else if (profile && (settings->batch || !screen_possible())) {
 		fail(error, STATUS_USAGE, "'pftop view' needs a terminal; use 'pftop report FILE...' for text");
 	} else if (profile) {
 		shown = browser_init(&browser, settings, profile, error);
@@ -142,6 +146,8 @@ bool browse_processes(struct settings *settings, int *status, struct error *erro
 	struct process_list processes;
 	pid_t pid = 0;
 
+	if (!settings->process_name && terminal_is_withheld())
+		return fail(error, STATUS_USAGE, TERMINAL_WITHHELD);
 	if (!settings->process_name && !screen_possible())
 		return fail(error, STATUS_USAGE,
 			    "nothing to watch; use 'pftop -p PID' or 'pftop -- COMMAND', or see 'pftop --help'");

@@ -52,12 +52,30 @@ static bool was_sent_to_group(struct witness witness, struct caught_signal caugh
 	return true;
 }
 
-/* A shell that runs behind the screen gives its terminal to one job after another. */
-static pid_t group_for_keys(pid_t command)
+static void signal_group(const struct launched *launched, int number)
+{
+	if (launched->keeper.pid && number == SIGCONT)
+		keeper_signal(&launched->keeper, number);
+	else
+		kill(-launched->launcher.launch.pid, number);
+}
+
+/* As under `ssh -t host pftop`, no shell could continue it. A shell behind the screen does continue its own jobs. */
+static bool stands_for_orphaned_group(pid_t command)
 {
 	struct thread_stat stat;
 
-	return thread_read_stat(command, command, &stat) && stat.foreground_group > 0 ? stat.foreground_group : command;
+	return getpgrp() == getsid(0) && thread_read_stat(command, command, &stat) && stat.foreground_group == command;
+}
+
+static void pass_key(const struct launched *launched, int number)
+{
+	const struct launch *launch = &launched->launcher.launch;
+
+	if (number == SIGTSTP && stands_for_orphaned_group(launch->pid))
+		launch_signal_takers(launch, number);
+	else
+		keeper_signal(&launched->keeper, number);
 }
 
 static void pass_to_group(const struct launched *launched, struct caught_signal caught)
@@ -66,12 +84,16 @@ static void pass_to_group(const struct launched *launched, struct caught_signal 
 	pid_t command = launched->launcher.launch.pid;
 	/* One that has made a group of its own would, in pftop's place as the leader, have stayed in this one. */
 	bool has_pftops_place = getpgid(command) == command && (launched->keeper.pid || getpgrp() == getpid());
-	bool is_a_key = caught.from_terminal && caught.number != SIGHUP;
+	/* The screen may have read Ctrl-Z as a key, and sent the signal itself. */
+	bool is_a_key = caught.number == SIGTSTP || (caught.from_terminal && caught.number != SIGHUP);
 
 	/* What has reached a process outside the group has reached the command too. */
 	if (!has_pftops_place || witness_saw(job->outside, caught.number, caught.sender))
 		return;
-	kill(launched->keeper.pid && is_a_key ? -group_for_keys(command) : -command, caught.number);
+	if (launched->keeper.pid && is_a_key)
+		pass_key(launched, caught.number);
+	else
+		signal_group(launched, caught.number);
 	/* While this one is pending there, another of its kind would go unseen. */
 	if (job->shares_session)
 		witness_saw(job->outside, caught.number, getpid());
@@ -85,7 +107,7 @@ bool launched_pass_on(struct launched *launched, struct caught_signal caught)
 	if (caught.number == SIGCHLD)
 		return true;
 	if (caught.number == SIGWINCH && caught.from_terminal && launched->keeper.pid) {
-		kill(launched->keeper.pid, SIGWINCH);
+		keeper_signal(&launched->keeper, SIGWINCH);
 		return true;
 	}
 	bool to_group = !caught.queued && was_sent_to_group(launcher->job.inside, caught);
@@ -164,8 +186,8 @@ void launched_stop_job(struct launched *launched)
 	/* In an orphaned group the command would not have stopped either, and can never have the terminal. */
 	if (!stop_as(launched, number) && command && launched->launcher.setup.leads_group) {
 		if (wants_terminal)
-			kill(-command, SIGHUP);
-		kill(-command, SIGCONT);
+			signal_group(launched, SIGHUP);
+		signal_group(launched, SIGCONT);
 	}
 	witness_entrust(job->inside, 0);
 	launched->stop = STOP_NOT_ASKED;

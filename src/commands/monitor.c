@@ -86,8 +86,11 @@ static bool prepare_target(struct watch *watch, struct error *error)
 	bool streams_to_stdout = settings->stream && sink_is_stdout(settings->stream);
 	struct spared_descriptors spared = {descriptor_named_by(settings->output),
 					    streams_to_stdout ? STDOUT_FILENO : descriptor_named_by(settings->stream)};
+	bool wants_screen = !own_rank_runs_unattended() && !settings->batch && !streams_to_stdout;
 
-	watch->with_screen = !own_rank_runs_unattended() && !settings->batch && !streams_to_stdout && screen_possible();
+	watch->with_screen = wants_screen && screen_possible();
+	if (wants_screen && terminal_is_withheld())
+		warning_print("measuring without the screen: " TERMINAL_WITHHELD);
 	choose_screen(watch);
 	if (settings->action != ACTION_LAUNCH) {
 		inherited_release(spared);

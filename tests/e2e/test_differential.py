@@ -61,13 +61,18 @@ def signals_that_nobody_sent(run):
     return run.finish()
 
 
-@case(("launched", "attached"), "20 54321")
-def setuid_program_after_some_work(run):
+def make_setuid(run, path):
     if os.geteuid() or os.statvfs(run.directory).f_flag & os.ST_NOSUID:
         pytest.skip("making a setuid program needs root, and a file system that honours it")
-    program = shutil.copy("/usr/bin/id", run.directory)
+    program = shutil.copy(path, run.directory)
     os.chown(program, 54321, 54321)
     os.chmod(program, 0o4755)
+    return program
+
+
+@case(("launched", "attached"), "20 54321")
+def setuid_program_after_some_work(run):
+    make_setuid(run, "/usr/bin/id")
     script = "for i in $(seq 20); do (while [ $((n += 1)) -lt 10000 ]; do :; done; exec ./id -u); done | uniq -c"
     run.start("sh", "-c", script)
     return run.finish()
@@ -252,6 +257,47 @@ def script_stopped_by_its_command(run):
     stopped = status_at_prompt(run)[0]
     run.terminal.wait(lambda: not run.terminal.is_set(ALTERNATE_SCREEN), "the screen to close")
     run.terminal.type("fg\n")
+    return stopped, status_at_prompt(run)
+
+
+@case(("screen", "screen, limited"), "True")
+def ctrl_c_after_the_caller_has_died_of_it(run):
+    """The shell has the terminal back before pftop can pass the signal on."""
+    run.enter("self_report", "signals", under=("xargs", "-a", "/dev/null"))
+    run.wait_for_file("counting")
+    held = [pid for pid in run.processes() if run.launched and stat_of(pid)[1:2] == [str(run.job)]]
+    for pid in held:
+        os.kill(pid, signal.SIGSTOP)
+        run.terminal.wait(lambda: stat_of(pid)[0] == "T", "pftop to stop")
+    run.terminal.type("\003")
+    run.terminal.wait(lambda: os.tcgetpgrp(run.terminal.master) == run.terminal.shell.pid, "the shell")
+    for pid in held:
+        os.kill(pid, signal.SIGCONT)
+    run.wait_for_file("interrupted")
+    return has_ended(run.job)
+
+
+@case(("screen", "screen, limited"), "(148,")
+def script_stopped_by_ctrl_z(run):
+    run.enter("sh", "-c", f"touch started; {UNTIL_TOLD}; exit 5", under=("sh", "-c", '"$@"; exit $?', "-"))
+    run.wait_for_file("started")
+    run.terminal.type("\032")
+    stopped = status_at_prompt(run)
+    run.terminal.wait(lambda: stat_of(run.pid)[0] in "TD", "the stop")
+    return stopped
+
+
+@case(("screen", "screen, limited"), "(130,")
+def keys_for_a_program_that_becomes_another_user(run):
+    """As doas and pkexec do. pftop may then not signal it."""
+    program = make_setuid(run, shutil.which("setpriv"))
+    run.enter(program, "--reuid=54321", "sh", "-c", "touch started; exec sleep 600")
+    run.wait_for_file("started")
+    run.terminal.type("\032")
+    stopped = status_at_prompt(run)
+    run.terminal.type("fg\n")
+    run.terminal.wait(lambda: stat_of(run.pid)[0] != "T", "it to go on")
+    run.terminal.type("\003")
     return stopped, status_at_prompt(run)
 
 

@@ -167,6 +167,41 @@ def test_ctrl_c_reaches_the_foreground_job_of_a_shell_behind_the_screen(bench, t
     wait_until((bench.directory / "interrupted").exists, "the job's handler")
 
 
+def test_ctrl_z_stops_nothing_where_no_shell_could_continue_it(bench, terminal):
+    """As under `ssh -t host pftop`. A handler still runs. A stop would be followed by SIGCONT."""
+    (bench.directory / "script").write_text("""
+        trap 'touch continued' CONT
+        (trap 'taken=1' TSTP; : >started; until [ "$taken" ]; do :; done)
+        touch ended""")
+    terminal.enter("exec pftop -- sh script")
+    wait_until((bench.directory / "started").exists, "the command")
+    terminal.press("C-z")
+    wait_until((bench.directory / "ended").exists, "its end")
+    assert not (bench.directory / "continued").exists()
+    wait_until(lambda: has_ended(terminal.shell), "pftop to end")
+
+
+def test_mouse_events_that_were_not_read_do_not_reach_the_shell(bench, terminal):
+    """pftop reads no keys while it writes its file, which here waits for the test."""
+    bench.run("mkfifo", "run.html")
+    with open(bench.directory / "run.html", "r+b", buffering=0) as page:
+        fcntl.fcntl(page, fcntl.F_SETPIPE_SZ, 4096)
+        start_pftop(terminal, "-o run.html -- screen_subject")
+        release_command(bench)
+        assert select.select([page], [], [], PATIENCE)[0]
+        terminal.type("\033[Ma++")  # the wheel
+        with open(f"/proc/{terminal.shell}/fd/0", opener=lambda path, _: os.open(path, os.O_NOCTTY)) as keys:
+            assert select.select([keys], [], [], PATIENCE)[0]
+        read_until(page, b"</html>")
+    terminal.wait_for_shell()
+    assert terminal.ask_shell("echo clean") == "clean"
+
+
+def test_without_a_controlling_terminal_it_says_why_there_is_no_screen(terminal):
+    terminal.enter("for words in '-o run.json -- true' 'view run.json' ''; do setsid -w pftop $words; done")
+    terminal.wait(lambda text: text.count("as under su -c") == 3, "three reasons", terminal.history)
+
+
 def test_modes_that_a_killed_command_leaves_are_mended(terminal):
     modes = terminal.ask_shell("stty -g")
     terminal.enter("pftop -b --proginf no -- sh -c 'stty -echo -icanon; kill -KILL $$'")

@@ -11,13 +11,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct terminal_guard terminal_guard_start(int terminal, const struct termios *shell_modes, const char *leave)
+struct terminal_guard terminal_guard_start(int terminal, const struct termios *shell_modes,
+					   const struct termios *screen_modes, const char *leave)
 {
-	struct termios screen_modes;
 	sigset_t all;
 	int ends[2];
 
-	if (tcgetattr(terminal, &screen_modes) || pipe2(ends, O_CLOEXEC))
+	if (pipe2(ends, O_CLOEXEC))
 		return (struct terminal_guard){0};
 	pid_t pid = fork();
 	if (!pid) {
@@ -28,7 +28,7 @@ struct terminal_guard terminal_guard_start(int terminal, const struct termios *s
 		strncpy(program_invocation_name, "guard", strlen(program_invocation_name));
 		close(ends[1]);
 		if (read(ends[0], &(char){0}, 1) == 0) {
-			terminal_modes_undo(terminal, shell_modes, &screen_modes);
+			terminal_modes_undo(terminal, shell_modes, screen_modes);
 			write_all(terminal, leave, strlen(leave));
 		}
 		_exit(0);

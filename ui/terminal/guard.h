@@ -14,5 +14,6 @@ struct terminal_guard {
  * It holds a copy of each of pftop's descriptors, so whoever waits for those to close finds the terminal restored.
  * `leave` is what to write to leave the screen.
  */
-struct terminal_guard terminal_guard_start(int terminal, const struct termios *shell_modes, const char *leave);
+struct terminal_guard terminal_guard_start(int terminal, const struct termios *shell_modes,
+					   const struct termios *screen_modes, const char *leave);
 void terminal_guard_end(struct terminal_guard *guard);

@@ -21,6 +21,7 @@ enum {
 	PRESS_BACK_TAB,
 	PRESS_F1,
 	PRESS_F10,
+	PRESS_SUSPEND, /* Ctrl-Z, where it is no signal */
 	PRESS_WHEEL_UP,
 	PRESS_WHEEL_DOWN,
 	PRESS_CLICK,

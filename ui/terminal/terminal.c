@@ -1,6 +1,7 @@
 #include "ui/terminal/terminal.h"
 
 #include "base/memory.h"
+#include "base/terminal_modes.h"
 #include "ui/terminal/guard.h"
 
 #include <curses.h>
@@ -21,7 +22,7 @@ struct terminal {
 	SCREEN *curses;
 	WINDOW *keyboard;	    /* a pad, because reading from a window would also write it out */
 	ARRAY(MEVENT) mouse_events; /* that are still to be read, the newest first */
-	struct termios shell_modes;
+	struct termios shell_modes, screen_modes;
 	struct terminal_guard guard; /* while curses has the terminal */
 };
 
@@ -47,6 +48,15 @@ static SCREEN *start_curses_without_handlers(FILE *stream)
 	return curses;
 }
 
+/*
+ * A script that runs pftop would stop at once, and the shell would print its prompt on the screen. So Ctrl-Z is then
+ * read as a key.
+ */
+static bool must_leave_before_job_stops(void)
+{
+	return getpgrp() != getpid() && !kill(getpgrp(), 0);
+}
+
 static void set_modes(const struct terminal *terminal)
 {
 	struct termios modes;
@@ -56,6 +66,8 @@ static void set_modes(const struct terminal *terminal)
 	/* Ctrl-S would block the next write, and collection with it. */
 	if (tcgetattr(terminal_descriptor(terminal), &modes) == 0) {
 		modes.c_iflag &= ~IXON;
+		if (must_leave_before_job_stops())
+			modes.c_cc[VSUSP] = _POSIX_VDISABLE;
 		tcsetattr(terminal_descriptor(terminal), TCSANOW, &modes);
 	}
 	def_prog_mode();
@@ -102,7 +114,9 @@ static void start_guard(struct terminal *terminal)
 {
 	AUTO_FREE char *leave = leaving_sequence();
 
-	terminal->guard = terminal_guard_start(terminal_descriptor(terminal), &terminal->shell_modes, leave);
+	tcgetattr(terminal_descriptor(terminal), &terminal->screen_modes);
+	terminal->guard = terminal_guard_start(terminal_descriptor(terminal), &terminal->shell_modes,
+					       &terminal->screen_modes, leave);
 }
 
 struct terminal *terminal_open(struct error *error)
@@ -132,8 +146,19 @@ struct terminal *terminal_open(struct error *error)
 	return terminal;
 }
 
+/* The shell would take mouse events, such as those of a wheel that still turns, for typing. */
+static void discard_input(const struct terminal *terminal)
+{
+	set_term(terminal->curses);
+	if (isendwin() || terminal_in_background(terminal))
+		return;
+	mousemask(0, NULL);
+	tcflush(terminal_descriptor(terminal), TCIFLUSH);
+}
+
 void terminal_close(struct terminal *terminal)
 {
+	discard_input(terminal);
 	terminal_suspend(terminal);
 	delwin(terminal->keyboard);
 	delscreen(terminal->curses);
@@ -142,11 +167,23 @@ void terminal_close(struct terminal *terminal)
 	free(terminal);
 }
 
+/* If a script that runs pftop has died, a shell may have the terminal already, with modes of its own. */
+static void end_curses(const struct terminal *terminal)
+{
+	struct termios now;
+	bool taken = terminal_in_background(terminal) && !tcgetattr(terminal_descriptor(terminal), &now) &&
+		     !terminal_modes_equal(&now, &terminal->screen_modes);
+
+	endwin();
+	if (taken)
+		tcsetattr(terminal_descriptor(terminal), TCSANOW, &now);
+}
+
 void terminal_suspend(struct terminal *terminal)
 {
 	set_term(terminal->curses);
 	if (!isendwin())
-		endwin();
+		end_curses(terminal);
 	terminal_guard_end(&terminal->guard);
 }
 
@@ -275,6 +312,8 @@ bool terminal_read(struct terminal *terminal, struct input *input)
 		gather_mouse_events(terminal);
 	if (kind == KEY_CODE_YES)
 		*input = code == KEY_MOUSE ? read_mouse(terminal) : (struct input){.key = function_key(code)};
+	else if (code != _POSIX_VDISABLE && code == terminal->shell_modes.c_cc[VSUSP])
+		*input = (struct input){.key = PRESS_SUSPEND};
 	else if (code == PRESS_ESCAPE)
 		*input = (struct input){.key = read_after_escape(terminal->keyboard)};
 	else
