@@ -89,6 +89,7 @@ struct request_layout {
 struct adapter {
 	struct request_layout layout;
 	void (*identify)(struct mpi_process_record *process);
+	void (*expect_threads)(void);
 	/* Makes the call, books its messages and fills in its outcome. */
 	int (*perform)(struct call *call);
 	/* The same for a poll that has been made already, with room for its statuses. */

@@ -20,6 +20,7 @@ static struct {
 	struct mpi_channel *channel;
 	const struct adapter *adapter; /* NULL if nothing is measured */
 	pthread_key_t thread_sites;
+	atomic_bool has_thread;
 } recorder = {.once = PTHREAD_ONCE_INIT};
 
 static void free_thread_sites(void *value)
@@ -67,6 +68,8 @@ static bool make_own_sites(void)
 {
 	struct thread_sites *sites = calloc(1, sizeof(*sites));
 
+	if (atomic_exchange(&recorder.has_thread, true))
+		recorder.adapter->expect_threads();
 	if (sites && !pthread_setspecific(recorder.thread_sites, sites))
 		own_sites = sites;
 	else

@@ -16,6 +16,17 @@ def prefix(request, bench):
         yield prefix
 
 
+def test_threads_of_a_session_may_call_at_once_though_the_world_has_one_thread(bench):
+    """MPICH gives a later session no more than the world's thread level."""
+    skip_if_sanitized(bench.programs)
+    rounds = 5000
+    with conda_mpi(bench, "openmpi") as prefix:
+        program = build_with(prefix, "mpi_polls", f"-DROUNDS={rounds}", "-DVAIN_POLLS=1")
+        snapshot = bench.measure("--", prefix / "bin/mpirun", "-np", 1, program, "session")
+    callers, rounds_in_all = traffic_by_caller(snapshot), 3 * 5 * rounds
+    assert callers["post"] == callers["deliver"] == (rounds_in_all * 3, rounds_in_all * (1 + 2 + 3))
+
+
 def cpu_seconds(pid):
     return int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 

@@ -1,6 +1,7 @@
 /*
  * A rank that calls MPI as fast as it can. With "threads", several take in messages of known sizes with every kind of
- * test. With "exchange", it sends to itself. Otherwise it probes in vain for 0.4 s and computes for 0.8 s, by turns.
+ * test; with "session", they do so in a session, after the program has begun with one thread. With "exchange", it sends
+ * to itself. Otherwise it probes in vain for 0.4 s and computes for 0.8 s, by turns.
  */
 #include "tests/mpi/ranks.h"
 
@@ -9,10 +10,14 @@
 #include <time.h>
 
 #define THREADS 3
-#define ROUNDS 100
 #define REQUESTS 3
+#ifndef ROUNDS
+#define ROUNDS 100
 #define VAIN_POLLS 100
+#endif
 #define KINDS_OF_TEST 5
+
+static MPI_Comm self;
 
 /* Returns how many requests it completed. */
 static inline int test_once(int kind, MPI_Request *requests)
@@ -49,7 +54,7 @@ static inline int test_once(int kind, MPI_Request *requests)
 CALLER post(MPI_Request *requests, char (*buffers)[REQUESTS], int tag)
 {
 	for (int i = 0; i < REQUESTS; i++)
-		MPI_Irecv(buffers[i], REQUESTS, MPI_BYTE, 0, tag, MPI_COMM_SELF, &requests[i]);
+		MPI_Irecv(buffers[i], REQUESTS, MPI_BYTE, 0, tag, self, &requests[i]);
 }
 
 CALLER deliver(int tag)
@@ -57,7 +62,7 @@ CALLER deliver(int tag)
 	for (int bytes = 1; bytes <= REQUESTS; bytes++) {
 		MPI_Request request;
 
-		MPI_Isend("abc", bytes, MPI_BYTE, 0, tag, MPI_COMM_SELF, &request);
+		MPI_Isend("abc", bytes, MPI_BYTE, 0, tag, self, &request);
 		MPI_Wait(&request, MPI_STATUS_IGNORE);
 	}
 }
@@ -90,6 +95,27 @@ static void receive_in_threads(void)
 	}
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(ids[i], NULL);
+}
+
+static void receive_in_session(void)
+{
+#ifdef MPI_SESSION_NULL
+	MPI_Session session;
+	MPI_Group group;
+	MPI_Info info;
+	int found;
+
+	MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &found, MPI_STATUS_IGNORE);
+	MPI_Info_create(&info);
+	MPI_Info_set(info, "thread_level", "MPI_THREAD_MULTIPLE");
+	MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, &session);
+	MPI_Group_from_session_pset(session, "mpi://SELF", &group);
+	MPI_Comm_create_from_group(group, "self", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &self);
+	receive_in_threads();
+	MPI_Comm_free(&self);
+	MPI_Group_free(&group);
+	MPI_Session_finalize(&session);
+#endif
 }
 
 static double cpu_seconds(void)
@@ -128,7 +154,10 @@ int main(int argc, char **argv)
 
 	MPI_Init_thread(&argc, &argv, threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
 	if (threaded) {
+		self = MPI_COMM_SELF;
 		receive_in_threads();
+	} else if (argc > 1 && !strcmp(argv[1], "session")) {
+		receive_in_session();
 	} else if (argc > 1 && !strcmp(argv[1], "exchange")) {
 		exchange(1);
 	} else {

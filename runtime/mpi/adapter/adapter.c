@@ -12,14 +12,12 @@ static __thread uint64_t bytes_accessed;
 
 static void identify(struct mpi_process_record *process)
 {
-	int initialized = 0, finalized = 0, threads;
+	int initialized = 0, finalized = 0;
 
 	PMPI_Initialized(&initialized);
 	PMPI_Finalized(&finalized);
 	if (!initialized || finalized)
 		return;
-	if (PMPI_Query_thread(&threads) == MPI_SUCCESS && threads != MPI_THREAD_MULTIPLE)
-		transfers_expect_one_thread();
 	PMPI_Comm_rank(MPI_COMM_WORLD, &process->rank);
 	PMPI_Comm_size(MPI_COMM_WORLD, &process->world_size);
 }
@@ -128,6 +126,7 @@ EXPORTED const struct adapter pftop_mpi_adapter = {
 	.layout = {sizeof(MPI_Request), sizeof(MPI_Status), (word)MPI_REQUEST_NULL, (word)MPI_STATUS_IGNORE,
 		   &transfers_newest_serial},
 	.identify = identify,
+	.expect_threads = transfers_expect_threads,
 	.perform = perform,
 	.conclude = requests_conclude,
 };

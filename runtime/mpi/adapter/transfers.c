@@ -21,26 +21,19 @@ _Atomic uint64_t transfers_newest_serial;
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
-	bool one_thread;
+	atomic_bool many_threads;
 	struct known_request *buckets[1 << BUCKET_BITS];
 } table;
 
-void transfers_expect_one_thread(void)
+void transfers_expect_threads(void)
 {
-	table.one_thread = true;
+	table.many_threads = true;
 }
 
 static struct known_request **lock_bucket(MPI_Request handle)
 {
-	if (!table.one_thread)
-		pthread_mutex_lock(&table_lock);
+	pthread_mutex_lock(&table_lock);
 	return &table.buckets[(word)handle * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
-}
-
-static void unlock_bucket(void)
-{
-	if (!table.one_thread)
-		pthread_mutex_unlock(&table_lock);
 }
 
 /* The link to the newest request with that handle up to `serial`, or else the one that ends the chain. */
@@ -62,7 +55,7 @@ static void drop(struct known_request **link)
 void transfers_add(struct transfer transfer)
 {
 	/* Among threads, the end of a request that is not known would be taken for that of another with its handle. */
-	if (table.one_thread && !transfer.persistent && !transfer.receives && transfer.bytes <= NEGLIGIBLE_BYTES)
+	if (!table.many_threads && !transfer.persistent && !transfer.receives && transfer.bytes <= NEGLIGIBLE_BYTES)
 		return;
 	struct known_request *known = malloc(sizeof(*known));
 	if (!known)
@@ -71,14 +64,14 @@ void transfers_add(struct transfer transfer)
 	struct known_request **earlier = find(bucket, transfer.handle, UINT64_MAX);
 	unsigned earlier_count = *earlier ? (*earlier)->earlier_count + 1 : 0;
 
-	if (earlier_count > (table.one_thread ? 0 : EARLIER_LIMIT)) {
+	if (earlier_count > (table.many_threads ? EARLIER_LIMIT : 0)) {
 		drop(earlier);
 		earlier_count--;
 	}
 	*known = (struct known_request){transfer, transfers_newest_serial + 1, *bucket, earlier_count};
 	atomic_store_explicit(&transfers_newest_serial, known->serial, memory_order_relaxed);
 	*bucket = known;
-	unlock_bucket();
+	pthread_mutex_unlock(&table_lock);
 }
 
 struct transfer transfers_take(MPI_Request handle, uint64_t serial, enum fate fate)
@@ -95,6 +88,6 @@ struct transfer transfers_take(MPI_Request handle, uint64_t serial, enum fate fa
 		else if (fate != FATE_GOES_ON)
 			drop(link);
 	}
-	unlock_bucket();
+	pthread_mutex_unlock(&table_lock);
 	return transfer;
 }

@@ -17,8 +17,8 @@ struct transfer {
 
 extern _Atomic uint64_t transfers_newest_serial;
 
-/* Says that no two threads are ever in MPI at once. */
-void transfers_expect_one_thread(void);
+/* Before a second thread's first call. The thread level cannot tell, as each session has its own. */
+void transfers_expect_threads(void);
 void transfers_add(struct transfer transfer);
 
 enum fate { FATE_GOES_ON, FATE_COMPLETED, FATE_FREED };
