@@ -102,7 +102,8 @@ def test_callers_beyond_a_frame_larger_than_the_copy_are_marked_as_inferred(benc
 def test_a_later_call_through_a_pointer_does_not_pass_for_the_caller_of_a_large_frame(bench):
     _, stacks = measure(bench, "call_paths", "turns", 1.5)
     with estimate():
-        assert share(stacks, "through_pointer;[inferred];big_frame") < share(stacks, "big_frame") / 11
+        assert share(stacks, "main;turns;big;[inferred];big_frame") > 0.2
+        assert share(stacks, "through_pointer;[inferred];big_frame") == 0
 
 
 @only_x86

@@ -109,8 +109,13 @@ def test_waiting_is_idle_and_moving_data_is_not_with_one_rank_measured(mpi, benc
         assert 0.005 < snapshot.function("at_large_receive")["mpi_idle_time"] < float(waits.pop("at_large_receive"))
     with estimate():
         assert snapshot.function("at_file")["mpi_time"] == pytest.approx(float(waits.pop("at_file")), rel=0.05)
+    # Its polls are sampled, which leaves out the loop around them and time off the CPU.
+    polling, elapsed, on_cpu = snapshot.function("at_status"), waits.pop("at_status"), waits.pop("cpu_at_status")
+    idle = polling.metric("mpi_idle_time")
     with estimate():
-        assert snapshot.function("at_status")["mpi_idle_time"] > float(waits.pop("at_status")) / 4
+        assert float(elapsed) / 4 < idle["value"] < 1.05 * float(elapsed)
+        assert idle["value"] + idle["error"] > 0.75 * float(on_cpu)
+        assert idle["value"] > 0.95 * polling["mpi_time"]
     assert len(waits) == 6
     for name, seconds in waits.items():
         row = snapshot.function(name)

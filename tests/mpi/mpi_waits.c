@@ -88,11 +88,11 @@ CALLER moving_data(void)
 }
 
 /* MPI_Wtime ends with MPI. */
-static double now(void)
+static double seconds_on(clockid_t clock)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(clock, &time);
 	return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
@@ -100,10 +100,10 @@ static double now(void)
 	do {                                                                                                           \
 		MPI_Barrier(WORLD);                                                                                    \
 		usleep(rank *(seconds)*1e6);                                                                           \
-		double before = now();                                                                                 \
+		double before = seconds_on(CLOCK_MONOTONIC);                                                           \
 		call();                                                                                                \
 		if (!rank)                                                                                             \
-			printf(#call " %f\n", now() - before);                                                         \
+			printf(#call " %f\n", seconds_on(CLOCK_MONOTONIC) - before);                                   \
 	} while (0)
 
 static void wait_and_move(void)
@@ -112,7 +112,10 @@ static void wait_and_move(void)
 	COME_LATE(at_allreduce, 0.3);
 	COME_LATE(at_receive, 0.3);
 	COME_LATE(at_wait, 0.3);
+	double cpu_before = seconds_on(CLOCK_THREAD_CPUTIME_ID);
 	COME_LATE(at_status, 0.3);
+	if (!rank)
+		printf("cpu_at_status %f\n", seconds_on(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
 	COME_LATE(at_window, 0.3);
 	COME_LATE(at_file, 0.3);
 	memset(buffer, 1, sizeof(buffer));

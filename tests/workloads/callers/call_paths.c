@@ -105,11 +105,14 @@ FRAME through_pointer(void)
 	STAY();
 }
 
+/* A third of the time passes before there is any other call to mistake for the large frame's. */
 FRAME turns(void)
 {
 	const int rounds = 25;
 
-	duration /= 2 * rounds;
+	duration /= 3;
+	big();
+	duration /= rounds;
 	for (int i = 0; i < rounds; i++) {
 		big();
 		through_pointer();
