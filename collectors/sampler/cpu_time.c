@@ -92,7 +92,7 @@ static struct site *add_hit(struct profile *interval, struct thread *thread, con
 	add_to_code(rows, Q_SAMPLES, samples);
 	profile_add_to_thread(interval, thread, Q_SAMPLES, samples);
 	add_class_times(interval, thread, rows, hit->class, time);
-	time.bias_bound = seconds * split.unsampled_for_each;
+	time.bias_bound = fmax(seconds * split.unsampled_for_each, hit->bias_bound);
 	add_to_code(rows, Q_CPU_TIME, time);
 	add_to_code(rows, Q_USER_TIME, time);
 	return site;

@@ -4,6 +4,7 @@
 #include "collectors/isa/control.h"
 #include "collectors/perf/event.h"
 #include "collectors/perf/timer_rate.h"
+#include "collectors/sampler/brief_threads.h"
 #include "collectors/sampler/forkers.h"
 #include "collectors/sampler/timer_offer.h"
 #include "collectors/tasks/threads.h"
@@ -26,6 +27,7 @@ void sampler_init(struct sampler *sampler, struct sampler_options options)
 	sampler->stream = stream_create("", &sampler->refusal);
 	sampler->refused = !sampler->stream && perf_events_are_refused();
 	stack_sampler_init(&sampler->stacks, sampler->stream, options.frequency, options.from_exec);
+	unwaited_init(&sampler->unwaited);
 	sampler->stacks.loops = &sampler->samples.loops;
 }
 
@@ -140,6 +142,7 @@ void sampler_adapt(struct sampler *sampler, const struct tasks *tasks)
 {
 	timer_rest_update(&sampler->rest, &sampler->stacks, tasks);
 	forkers_update(&sampler->forkers, tasks);
+	unwaited_note_scan(&sampler->unwaited, tasks);
 	ticks_note_scan(&sampler->fallback.ticks, tasks);
 }
 
@@ -187,10 +190,12 @@ static void receive(void *context, const struct record *record)
 		break;
 	case RECORD_FORK:
 		sampler->rest.births++;
+		sampler->births++;
 		forkers_note_fork(&sampler->forkers, record->parent_tid, record->tid);
 		if (drain->tasks->scans <= SAMPLER_ATTACH_SCANS || sampler->options.open_ended)
 			mark_covered(sampler, record->tid);
 		if (record->pid != record->parent_pid) {
+			sampler->unwaited.births++;
 			address_spaces_fork(sampler->spaces, record->parent_pid, record->pid);
 			processes_add(&drain->tasks->processes, record->pid);
 		}
@@ -336,11 +341,35 @@ static void recover_from_loss(struct sampler *sampler, const struct tasks *tasks
 	read_mappings(sampler, tasks);
 }
 
+/* In seconds. */
+static double period_of_time_samples(const struct sampler *sampler)
+{
+	return 1e-9 * (sampler->rest.resting ? (double)sampler->stacks.timer.sample_period : sampler->period);
+}
+
 void sampler_disown_unknown_threads(struct sampler *sampler, const struct tasks *tasks)
 {
+	/* The preloaded timer starts at any point of its period. */
+	if (sampler->stream)
+		brief_threads_bound_bias(&sampler->samples, tasks, period_of_time_samples(sampler));
 	MAP_FOR_EACH (struct thread_samples, thread, &sampler->samples.by_tid)
 		if (thread->tid && !tasks_find(tasks, thread->tid))
 			samples_disown(&sampler->samples, thread);
+}
+
+void sampler_recover_time(struct sampler *sampler, struct tasks *tasks, bool last)
+{
+	if (sampler->followed)
+		unwaited_recover(&sampler->unwaited, sampler->stream,
+				 !sampler->left_out && !sampler->options.open_ended, tasks, last);
+	else
+		unwaited_bound(&sampler->unwaited, sampler->fallback.of_timer.seconds, &tasks->processes);
+}
+
+void sampler_qualify_times(struct sampler *sampler, struct profile *interval)
+{
+	unwaited_report(&sampler->unwaited, interval);
+	brief_threads_explain(sampler->births, period_of_time_samples(sampler), interval);
 }
 
 static void report_fallback(struct sampler *sampler, const struct tasks *tasks, struct profile *interval)
@@ -375,4 +404,5 @@ void sampler_end_interval(struct sampler *sampler)
 	address_spaces_sweep(sampler->spaces);
 	map_refresh_sweep(&sampler->fallback.refresh, sampler->spaces);
 	sampler->lost_lately = false;
+	sampler->births = 0;
 }

@@ -7,6 +7,7 @@
 #include "collectors/sampler/fallback.h"
 #include "collectors/sampler/samples.h"
 #include "collectors/sampler/timer_rest.h"
+#include "collectors/sampler/unwaited.h"
 #include "collectors/stacks/stack_sampler.h"
 
 #define SAMPLER_ATTACH_SCANS 3
@@ -31,6 +32,8 @@ struct sampler {
 	struct timer_rest rest;
 	struct map covered; /* struct thread_note; while attaching, the threads that have events */
 	struct map forkers;
+	struct unwaited unwaited;
+	double births; /* of threads and processes, in this interval */
 	unsigned followed, left_out;
 	int left_out_because; /* an errno */
 	double lost_records;
@@ -71,6 +74,10 @@ bool sampler_covers(const struct sampler *sampler, const struct task *task);
 bool sampler_sees_every_fork(const struct sampler *sampler);
 /* Gives the samples of threads that were never read to the row of the other threads. */
 void sampler_disown_unknown_threads(struct sampler *sampler, const struct tasks *tasks);
+/* Adds to the tasks' total what the kernel has not kept. */
+void sampler_recover_time(struct sampler *sampler, struct tasks *tasks, bool last);
+/* Once the interval has its CPU times: says how far brief threads and processes put them in doubt. */
+void sampler_qualify_times(struct sampler *sampler, struct profile *interval);
 /* Adds the rate, and notes on what is missing. */
 void sampler_report(struct sampler *sampler, const struct tasks *tasks, struct profile *interval);
 void sampler_end_interval(struct sampler *sampler);

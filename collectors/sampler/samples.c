@@ -188,6 +188,7 @@ void samples_disown(struct samples *samples, struct thread_samples *thread)
 
 		hit->class = from->class;
 		hit->loop = from->loop;
+		hit->bias_bound += from->bias_bound;
 		count(others, hit, from->samples, from->seconds);
 	}
 	forget(samples, thread);

@@ -16,6 +16,7 @@ struct hit {
 	struct sample_class class;
 	const struct machine_loop *loop; /* or NULL */
 	double samples, seconds;
+	double bias_bound; /* of the seconds, in brief threads */
 };
 
 struct thread_samples {

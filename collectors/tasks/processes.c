@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 /* A parent's times for its children are rounded down to clock ticks, so that much may stay expected for long. */
@@ -20,7 +21,7 @@ bool processes_init(struct processes *processes)
 {
 	enum pids_item items[] = {[PID] = PIDS_ID_PID, [PARENT] = PIDS_ID_PPID};
 
-	*processes = (struct processes){.started = (double)clock_tick_of_birth(0)};
+	*processes = (struct processes){.started = (double)clock_tick_of_birth(0), .scanned = clock_now()};
 	return !procps_pids_new(&processes->reader, items, COUNT_OF(items));
 }
 
@@ -137,6 +138,20 @@ static bool glance_at(const struct process *process, struct thread_stat *stat)
 	       stat->threads == process->threads;
 }
 
+/* What has not come within a scan never will: the parent ignores its children, or they were orphans. */
+static void write_off_expected(struct processes *processes, struct process *process)
+{
+	/* Unlike times, faults are handed on exactly. */
+	if (process->expected[USAGE_FAULTS] > 0)
+		processes->unaccounted += process->at_stake;
+	process->at_stake = 0;
+	for (enum usage usage = 0; usage < USAGE_COUNT; usage++) {
+		double rounding = usage <= USAGE_SYSTEM_TIME ? (double)ROUNDING_TICKS / sysconf(_SC_CLK_TCK) : 0;
+
+		process->expected[usage] = fmin(process->expected[usage], rounding);
+	}
+}
+
 static void read_again(struct processes *processes, struct process *process, enum scan_depth depth)
 {
 	const struct process before = *process;
@@ -154,18 +169,19 @@ static void read_again(struct processes *processes, struct process *process, enu
 		processes->total[usage] += process->own[usage] - before.own[usage];
 		process->expected[usage] -= process->children[usage] - before.children[usage];
 	}
+	write_off_expected(processes, process);
 }
 
 /* What was counted of a process while it lived will come again in the totals of the parent that waited for it. */
 static void hand_to_parent(struct processes *processes, struct process *gone)
 {
 	struct process *parent = processes_find(processes, gone->parent);
+	double unread =
+		gone->ended ? 0 : (processes->scanned - processes->scanned_before) * fmin(gone->threads, get_nprocs());
 
-	if (parent) {
-		for (enum usage usage = 0; usage < USAGE_COUNT; usage++)
-			parent->expected[usage] += gone->own[usage] + gone->children[usage] + gone->expected[usage];
-		parent->expecting = true;
-	}
+	*(parent ? &parent->at_stake : &processes->unaccounted) += unread + gone->at_stake;
+	for (enum usage usage = 0; parent && usage < USAGE_COUNT; usage++)
+		parent->expected[usage] += gone->own[usage] + gone->children[usage] + gone->expected[usage];
 	debug_log("tasks", "process %d has gone", gone->pid);
 	map_remove(&processes->by_pid, gone);
 }
@@ -173,24 +189,17 @@ static void hand_to_parent(struct processes *processes, struct process *gone)
 static void count_unseen_children(struct processes *processes, struct process *process)
 {
 	for (enum usage usage = 0; usage < USAGE_COUNT; usage++) {
-		double rounding = usage <= USAGE_SYSTEM_TIME ? (double)ROUNDING_TICKS / sysconf(_SC_CLK_TCK) : 0;
-		double *expected = &process->expected[usage];
-
-		if (*expected < 0) {
-			processes->total[usage] -= *expected;
-			*expected = 0;
-		} else if (!process->expecting) {
-			/* It has not come within a scan: the parent ignores its children, or they were orphans. */
-			*expected = fmin(*expected, rounding);
-		}
+		processes->total[usage] -= fmin(process->expected[usage], 0);
+		process->expected[usage] = fmax(process->expected[usage], 0);
 	}
-	process->expecting = false;
 }
 
 void processes_scan(struct processes *processes, enum scan_depth depth)
 {
 	ARRAY(struct process *) in_order = {0};
 
+	processes->scanned_before = processes->scanned;
+	processes->scanned = clock_now();
 	/* Parents first: a child that is in its parent's totals is then sure to be found gone. */
 	MAP_FOR_EACH (struct process, process, &processes->by_pid) {
 		read_again(processes, process, depth);

@@ -17,9 +17,11 @@ struct processes {
 	struct parent_inquiry parent; /* of that one; zeroed until there is one to ask */
 	struct map by_pid;	      /* struct process; a parent comes before its children */
 	struct pids_info *reader;
-	double started;		   /* clock ticks since boot */
-	double total[USAGE_COUNT]; /* since then, including processes that came and went unseen */
-	bool any_gone;		   /* at the last scan */
+	double started;			/* clock ticks since boot */
+	double total[USAGE_COUNT];	/* since then, including processes that came and went unseen */
+	double unaccounted;		/* the sum of at_stake, for processes that nobody in the target waited for */
+	double scanned_before, scanned; /* clock_now() */
+	bool any_gone;			/* at the last scan */
 };
 
 bool processes_init(struct processes *processes);

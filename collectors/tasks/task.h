@@ -34,7 +34,7 @@ struct process {
 	double own[USAGE_COUNT], children[USAGE_COUNT];
 	/* Counted while its children lived, and about to turn up again in children[]. */
 	double expected[USAGE_COUNT];
-	bool expecting;
+	double at_stake; /* the most that those children can have run since their last readings */
 	double resident_bytes, anonymous_bytes, peak_bytes, locked_bytes;
 	bool forked;		/* and has not called exec since */
 	double inherited_bytes; /* the most that it can still share with its parent; 0 until known */

@@ -38,6 +38,7 @@ static void read_calls(struct pass *pass)
 static void complete_readings(struct pass *pass)
 {
 	tasks_complete_readings(&pass->all->tasks);
+	sampler_recover_time(&pass->all->sampler, &pass->all->tasks, pass->last);
 }
 
 static void complete_samples(struct pass *pass)
@@ -71,6 +72,7 @@ static void add_teams(struct pass *pass)
 static void add_cpu_time(struct pass *pass)
 {
 	cpu_time_report(&pass->all->cpu_time, &pass->all->tasks, &pass->all->sampler.samples, pass->interval);
+	sampler_qualify_times(&pass->all->sampler, pass->interval);
 }
 
 static void add_estimates(struct pass *pass)

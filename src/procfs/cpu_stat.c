@@ -45,6 +45,26 @@ static struct cpu_reading growth_between(const struct cpu_reading *before, const
 	return growth;
 }
 
+/* Returns the busy time. */
+static double parse_columns(char *text, double seconds[COLUMN_COUNT])
+{
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		seconds[i] = (double)strtoull(text, &text, 10) / sysconf(_SC_CLK_TCK);
+	return seconds[USER] + seconds[NICE] + seconds[SYSTEM] + seconds[IRQ] + seconds[SOFTIRQ];
+}
+
+struct machine_time machine_time_now(void)
+{
+	AUTO_FCLOSE FILE *stream = fopen("/proc/stat", "re");
+	double seconds[COLUMN_COUNT];
+	char line[512];
+
+	if (!stream || !fgets(line, sizeof(line), stream) || strncmp(line, "cpu ", 4) != 0)
+		return (struct machine_time){0};
+	double busy = parse_columns(line + 4, seconds);
+	return (struct machine_time){busy, seconds[IRQ] + seconds[SOFTIRQ] + seconds[STEAL]};
+}
+
 static void read_cpu(struct cpus *cpus, char *line)
 {
 	size_t number = strtoul(line, &line, 10);
@@ -52,11 +72,8 @@ static void read_cpu(struct cpus *cpus, char *line)
 
 	if (number >= CPU_LIMIT)
 		return;
-	for (int i = 0; i < COLUMN_COUNT; i++)
-		seconds[i] = (double)strtoull(line, &line, 10) / sysconf(_SC_CLK_TCK);
-	struct cpu_reading now = {.busy = seconds[USER] + seconds[NICE] + seconds[SYSTEM] + seconds[IRQ] +
-					  seconds[SOFTIRQ],
-				  .steal = seconds[STEAL]};
+	double busy = parse_columns(line, seconds);
+	struct cpu_reading now = {busy, seconds[STEAL]};
 	for (enum level level = 0; level < LEVEL_COUNT; level++)
 		now.levels[level] = read_throttling(cpus, number, level);
 

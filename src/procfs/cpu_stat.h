@@ -30,6 +30,14 @@ struct cpus {
 	bool has_steal, has_thermal, has_power_limits;
 };
 
+/* Seconds since boot, over all CPUs. */
+struct machine_time {
+	double busy;
+	double diverted; /* to interrupts and the hypervisor */
+};
+
+struct machine_time machine_time_now(void); /* zeros if it cannot be read */
+
 void cpus_init(struct cpus *cpus, const char *root);
 void cpus_deinit(struct cpus *cpus);
 void cpus_read(struct cpus *cpus);

@@ -64,6 +64,17 @@ def test_children_that_nobody_waits_for_are_counted(bench):
     assert_rows_add_up(run)
 
 
+@statistical
+def test_so_are_those_too_brief_for_a_sample_and_with_an_error(bench):
+    run = bench.measure("--", "shapes", "brief-unwaited-children")
+    total = run.total.metric("cpu_time")
+    assert_rows_add_up(run)
+    with estimate():
+        assert total["value"] == pytest.approx(float(run.stdout.split()[0]), rel=0.15)
+        assert total["source"] == "estimated" and total["error"] > 0
+        assert "were brief" in " ".join(run.report.split())
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize("shape", ["generations", "main-exits-first"])
 def test_attaching_follows_threads_and_processes_present_and_future(bench, shape):

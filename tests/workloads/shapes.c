@@ -146,6 +146,24 @@ static void unwaited_children(void)
 	fork_children(4, 0.4);
 }
 
+/* Each is too brief to be sampled or read. Prints the CPU time of all, as getrusage() would if it had them. */
+static void brief_unwaited_children(void)
+{
+	_Atomic clock_t *used = mmap(NULL, sizeof(*used), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	signal(SIGCHLD, SIG_IGN);
+	for (int i = 0; i < 300; i++) {
+		if (!fork()) {
+			while (clock() < CLOCKS_PER_SEC / 1000)
+				continue;
+			*used += clock();
+			_exit(0);
+		}
+		wait(NULL);
+	}
+	printf("%f\n", (double)(*used + clock()) / CLOCKS_PER_SEC);
+}
+
 static void *exec_from_thread(void *unused)
 {
 	early_work(1.3);
@@ -202,6 +220,7 @@ int main(int argc, char **argv)
 		      {"thread-churn", thread_churn},
 		      {"process-churn", process_churn},
 		      {"unwaited-children", unwaited_children},
+		      {"brief-unwaited-children", brief_unwaited_children},
 		      {"thread-execs", thread_execs},
 		      {"after-exec", after_exec},
 		      {"crowd", crowd},

@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "collectors/sampler/brief_threads.h"
 #include "collectors/sampler/cpu_time.h"
 #include "model/merge.h"
 
@@ -133,10 +134,31 @@ static void an_end_that_only_stops_have_seen_has_an_error(void **state)
 	profile_destroy(interval);
 }
 
+/* A moment of it may come just as each of them is sampled. */
+static void a_function_of_brief_threads_may_be_off_by_a_period_in_each(void **state)
+{
+	struct scene *scene = *state;
+	struct record sample = {.pid = TID, .sample = {.period = PERIOD * 1e9}};
+
+	for (int i = 0; i < 3 * 100; i++) {
+		sample.tid = TID + 1 + i / 3;
+		samples_add(&scene->samples, scene->spaces, &(struct own_code){0}, &sample);
+	}
+	brief_threads_bound_bias(&scene->samples, &scene->tasks, PERIOD);
+	MAP_FOR_EACH (struct thread_samples, thread, &scene->samples.by_tid)
+		if (thread->tid)
+			samples_disown(&scene->samples, thread);
+	pass_interval(scene, 0, 0, 0);
+	const struct tally *row = &profile_function(scene->whole, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN)->tally;
+	assert_near(tally_sum(row, Q_CPU_TIME), 300 * PERIOD, 1e-6);
+	assert_near(profile_value(scene->whole, row, Q_CPU_TIME).error, 100 * PERIOD, 1e-6);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scene_test(what_samples_do_not_cover_has_its_own_rows),
+		scene_test(a_function_of_brief_threads_may_be_off_by_a_period_in_each),
 		scene_test(an_end_that_only_stops_have_seen_has_an_error),
 		scene_test(a_functions_error_allows_for_the_time_that_had_no_samples),
 		scene_test(samples_never_exceed_the_kernels_time),
