@@ -25,8 +25,14 @@ struct last_met {
 
 struct sample_fit {
 	double samples, excess; /* the logarithm of its samples for each that the stretches account for */
+	double left_out;	/* relative: how much more of a stretch it would get with all its samples */
 	/* Sums over its parts, by their time: of the others' share and mean_square_weight(), and of all excesses. */
 	double company, company_unevenness, common_excess;
+};
+
+struct stall_sums {
+	double instructions, branches, misses; /* in all its stretches; the last two in cycles */
+	double timed_misses, refuted_misses;   /* for each instruction of a timed stretch */
 };
 
 struct known_function {
@@ -54,7 +60,8 @@ struct known_function {
 	double misfit;	       /* how much the logarithm of its slowness differs among those */
 	/* Sums over stretches, for the fit. The logarithms are of slowness. */
 	double given, given_squares, errors, logarithms, logarithm_squares;
-	double modelled_stalls, refuted_stalls; /* in its timed stretches, for each instruction */
+	double paced_traces, paced_instructions; /* of the stretches that are mostly in it, and read counters */
+	struct stall_sums stalls;
 	struct sample_fit fit;
 };
 

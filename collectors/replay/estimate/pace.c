@@ -8,27 +8,29 @@
 /* Between the speeds that two true counters of the same code can imply. */
 #define WIDEST_DISAGREEMENT 2
 
-/* Weighted sums over pairs of a real rate and a traced one. */
+/* Sums over weighted pairs of a real rate and a traced one. */
 struct pairs {
 	double weight, weight_squares;
 	double real, traced, real_squares, traced_squares, products;
 };
 
 struct counter {
-	struct pairs pairs; /* steps a cycle, and steps an instruction */
+	struct pairs pairs; /* steps a real cycle, and steps a modelled one */
 	unsigned moves, traced_moves, reversals;
 	double weight;
 };
 
 static void add_pair(struct pairs *pairs, double real, double traced, double weight)
 {
+	real *= weight;
+	traced *= weight;
 	pairs->weight += weight;
 	pairs->weight_squares += weight * weight;
-	pairs->real += weight * real;
-	pairs->traced += weight * traced;
-	pairs->real_squares += weight * real * real;
-	pairs->traced_squares += weight * traced * traced;
-	pairs->products += weight * real * traced;
+	pairs->real += real;
+	pairs->traced += traced;
+	pairs->real_squares += real * real;
+	pairs->traced_squares += traced * traced;
+	pairs->products += real * traced;
 }
 
 /* A ratio of sums stays true where a short trace catches a counter at rest or in a burst. A mean of ratios would not.
@@ -43,19 +45,24 @@ static double effective_count(const struct pairs *pairs)
 	return pairs->weight * pairs->weight / pairs->weight_squares;
 }
 
-/* Of one pair, relative to the mean. */
+/* Of one pair of the usual weight, relative to the mean. Those of little weight may scatter far more. */
 static double variance_of(const struct pairs *pairs)
 {
 	double ratio = ratio_of(pairs), count = effective_count(pairs);
 	double residuals = pairs->real_squares - 2 * ratio * pairs->products + ratio * ratio * pairs->traced_squares;
 
-	return fmax(0, residuals) * pairs->weight / (pairs->real * pairs->real) * count / fmax(1, count - 1) +
+	return fmax(0, residuals) * count / (pairs->real * pairs->real) * count / fmax(1, count - 1) +
 	       ASSUMED_SCATTER * ASSUMED_SCATTER / count;
 }
 
 static struct counter *counter_of(struct map *counters, const struct counter_move *move)
 {
 	return map_obtain(counters, &move->counter, sizeof(move->counter), sizeof(struct counter));
+}
+
+static double per_modelled_cycle(const struct counter_move *move, const struct kept_stretch *kept)
+{
+	return move->per_instruction * kept->instructions / kept->modelled_cycles;
 }
 
 static void add_moves(struct map *counters, const struct kept_stretch *kept)
@@ -70,7 +77,7 @@ static void add_moves(struct map *counters, const struct kept_stretch *kept)
 			continue;
 		counter->moves += move->per_second > 0;
 		counter->traced_moves += move->per_instruction > 0;
-		add_pair(&counter->pairs, move->per_second / stretch->clock_hz, move->per_instruction,
+		add_pair(&counter->pairs, move->per_second / stretch->clock_hz, per_modelled_cycle(move, kept),
 			 kept->progress_weight);
 	}
 }
@@ -82,14 +89,17 @@ static bool is_steady(const struct counter *counter)
 	       variance_of(&counter->pairs) < ASSUMED_SCATTER * ASSUMED_SCATTER;
 }
 
-/* A word that implies a crawl counts only some inner loop, and starts again between two readings. */
+/*
+ * A word that implies a crawl counts only some inner loop, and starts again between two readings. One that implies a
+ * race is a pointer that leaps to its next row too seldom for the traces to see.
+ */
 static bool is_credible(const struct counter *counter)
 {
 	double per_cycle = ratio_of(&counter->pairs);
 
 	return counter->moves >= FEWEST_MOVES && counter->traced_moves >= FEWEST_MOVES &&
 	       (keeps_its_direction(counter->moves, counter->reversals) || is_steady(counter)) &&
-	       per_cycle * MOST_SLOWNESS > 1 && per_cycle < MOST_INSTRUCTIONS_PER_CYCLE;
+	       per_cycle * MOST_SLOWNESS > 1 && per_cycle < FASTEST_PACE;
 }
 
 struct vote {
@@ -138,7 +148,7 @@ static void measure_progress(struct map *counters, struct kept_stretch *kept)
 		if (fabs(log(ratio_of(&counter->pairs) / median)) > log(WIDEST_DISAGREEMENT))
 			continue;
 		real += unit * vote->move->per_second;
-		traced += unit * vote->move->per_instruction * kept->instructions / kept->modelled_cycles;
+		traced += unit * per_modelled_cycle(vote->move, kept);
 		weights += counter->weight;
 	}
 	/* Counters that move together are one piece of evidence, and a rough one alone is less than that. */
@@ -148,20 +158,56 @@ static void measure_progress(struct map *counters, struct kept_stretch *kept)
 		kept->parts[i].function->moves_counters = true;
 }
 
-void pace_measure_progress(struct evidence *evidence)
+static bool has_readings(const struct kept_stretch *kept)
 {
-	struct map counters = {0};
-	double usual = 0;
+	return kept->stretch.kind == STRETCH_PACED || kept->stretch.move_count;
+}
 
-	for (size_t i = 0; i < evidence->count; i++)
-		usual += evidence_stretch(evidence, i)->instructions / (double)evidence->count;
+static void count_trace(struct known_function *function, const struct kept_stretch *kept)
+{
+	function->paced_traces += has_readings(kept);
+	function->paced_instructions += has_readings(kept) * kept->instructions;
+}
+
+/* That of all code counts as one more trace. */
+static double usual_length(const struct known_function *function, const struct known_function *whole)
+{
+	return (function->paced_instructions + whole->paced_instructions / whole->paced_traces) /
+	       (function->paced_traces + 1);
+}
+
+/*
+ * A trace that meets a burst of steps often ends soon after, so traces count by their length. But only among their
+ * like: a simple loop gets far longer ones than other code.
+ */
+static void weigh_traces(struct evidence *evidence)
+{
+	struct known_function *whole = &evidence->whole;
+
+	whole->paced_traces = whole->paced_instructions = 0;
+	MAP_FOR_EACH (struct known_function, function, &evidence->functions)
+		function->paced_traces = function->paced_instructions = 0;
+	for (size_t i = 0; i < evidence->count; i++) {
+		const struct kept_stretch *kept = evidence_stretch(evidence, i);
+
+		count_trace(kept->main_function, kept);
+		count_trace(whole, kept);
+	}
 	for (size_t i = 0; i < evidence->count; i++) {
 		struct kept_stretch *kept = evidence_stretch(evidence, i);
 
-		/* In a short trace, one step more or less changes a rate many times over. */
-		kept->progress_weight = kept->instructions / (kept->instructions + usual);
-		add_moves(&counters, kept);
+		kept->progress_weight =
+			has_readings(kept) ? kept->instructions / usual_length(kept->main_function, whole) : 0;
 	}
+}
+
+void pace_measure_progress(struct evidence *evidence)
+{
+	struct map counters = {0};
+
+	weigh_traces(evidence);
+	for (size_t i = 0; i < evidence->count; i++)
+		add_moves(&counters, evidence_stretch(evidence, i));
 	MAP_FOR_EACH (struct counter, counter, &counters)
 		counter->weight = is_credible(counter) ? 1 / variance_of(&counter->pairs) : 0;
 	for (size_t i = 0; i < evidence->count; i++)
@@ -184,8 +230,7 @@ struct pace pace_of(struct evidence *evidence, const struct kept_stretch *trace)
 	for (size_t i = 0; i < evidence->count; i++) {
 		const struct kept_stretch *kept = evidence_stretch(evidence, i);
 
-		if ((kept->stretch.kind == STRETCH_PACED || kept->stretch.move_count) &&
-		    kept->stretch.program == trace->stretch.program)
+		if (has_readings(kept) && kept->stretch.program == trace->stretch.program)
 			add_pair(&pairs, kept->real_progress, kept->traced_progress,
 				 kept->progress_weight * likeness(kept, trace));
 	}

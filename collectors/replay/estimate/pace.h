@@ -3,6 +3,9 @@
 
 #include "collectors/replay/estimate/evidence.h"
 
+/* Code does not beat its models by so much: some word that is no counter has passed for one. */
+#define FASTEST_PACE 1.5
+
 struct pace {
 	double cycles_per_second; /* of the models' */
 	double scatter;		  /* of one trace's evidence for it, as a relative standard deviation */

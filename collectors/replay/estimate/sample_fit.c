@@ -13,6 +13,7 @@ static void compare_with_samples(struct known_function *function, const struct k
 
 	function->is_undersampled = ratio > MOST_SLOWNESS;
 	function->fit.excess = function->is_undersampled ? 0 : log(ratio);
+	function->fit.left_out = (function->sampled / sample_period - samples) / (samples + prior);
 	function->fit.samples = fmax(samples, expected);
 }
 
@@ -51,7 +52,7 @@ static double trust(double chance)
 /* Probes that miss a phase miss all of its functions alike, so how those differ is the surer part of the excess. */
 static void correct(struct known_function *function, const struct known_function *whole)
 {
-	const struct sample_fit *fit = &function->fit;
+	struct sample_fit *fit = &function->fit;
 	double in_run = chance_beside(function, mean_square_weight(whole)),
 	       common = fit->common_excess / function->given;
 	double in_company = fit->company > 0
@@ -59,6 +60,7 @@ static void correct(struct known_function *function, const struct known_function
 				    : in_run;
 
 	function->slowness *= exp(trust(in_run) * common + trust(in_company) * (fit->excess - common));
+	fit->left_out *= trust(in_company) * fit->company / function->given;
 	function->slowness_error = sqrt(1 / (1 / SLOWNESS_VARIANCE + 1 / (in_run + 1 / (fit->samples + 1))));
 }
 
@@ -76,4 +78,13 @@ void sample_fit_slowness(struct evidence *evidence, double sample_period)
 	MAP_FOR_EACH (struct known_function, function, &evidence->functions)
 		if (function->given > 0 && !function->is_undersampled)
 			correct(function, &evidence->whole);
+}
+
+double sample_fit_counted_share(const struct kept_stretch *kept)
+{
+	double whole = 1;
+
+	for (const struct kept_part *part = kept->parts; part < kept->parts + kept->part_count; part++)
+		whole += part->function->is_undersampled ? 0 : part->share * part->function->fit.left_out;
+	return 1 / whole;
 }

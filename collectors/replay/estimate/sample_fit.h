@@ -6,3 +6,5 @@
 
 /* Corrects each function's slowness. The shares and sums must be those of the stretches that began at random. */
 void sample_fit_slowness(struct evidence *evidence, double sample_period);
+/* Of a stretch's time. Each function's share lacks one of its samples, and that time must not go to the others. */
+double sample_fit_counted_share(const struct kept_stretch *kept);

@@ -9,8 +9,6 @@
 /* From what the start of a probe disturbs, and from code that no counter follows. */
 #define PACE_ERROR 0.15
 #define WIDEST_PACE_ERROR 0.5
-/* Code does not beat its models by so much: some word that is no counter has passed for one. */
-#define FASTEST_PACE 1.5
 /* A misprediction costs more where its branch waits for data. */
 #define WORST_BRANCH_COST 2
 
@@ -174,6 +172,7 @@ static void enlist(struct kept_part *part, const struct kept_stretch *kept)
 static void finish(struct evidence *evidence, struct kept_stretch *kept)
 {
 	share_out(kept);
+	kept->seconds *= sample_fit_counted_share(kept);
 	keep_to_what_is_possible(kept);
 	kept->whole =
 		(struct kept_part){.function = &evidence->whole, .share = 1, .real_misses = 1, .real_branches = 1};
