@@ -20,10 +20,10 @@ struct probed_thread {
 	double last_used;
 	struct memory_model *memory;
 	struct code_places places;
-	struct recent trace_lengths; /* in instructions, of those that found no speed */
-	struct recent steady_cpis;   /* of its probes; 0 unless all samples agreed */
-	double wait;		     /* from the start of its next probe to the stop, at least */
-	unsigned legs_too_long;	     /* for it to make no system call in them, where they are traced */
+	struct recent brief_lengths, far_lengths; /* in instructions, of those that found no speed */
+	struct recent steady_cpis;		  /* of its probes; 0 unless all samples agreed */
+	double wait;				  /* from the start of its next probe to the stop, at least */
+	unsigned legs_too_long;			  /* for it to make no system call in them, where they are traced */
 	struct turn_leftover leftover;
 	struct progress progress;
 	struct used_pages used;

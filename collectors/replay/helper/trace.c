@@ -54,6 +54,11 @@ static bool has_gone_far_enough(void *context, uint64_t instructions)
 	       gathering_has_worked(gathering, goes_far ? LONGEST_WORK : BRIEF_WORK);
 }
 
+static struct recent *lengths_of_its_like(const struct gathering *gathering)
+{
+	return gathering->reach == TRACE_FAR ? &gathering->thread->far_lengths : &gathering->thread->brief_lengths;
+}
+
 static void start_over(void *context)
 {
 	struct gathering *gathering = context;
@@ -67,7 +72,8 @@ static void start_over(void *context)
 		worker->back.inductions[i].sightings = 0;
 	memory_model_begin_window(thread->memory);
 	progress_follow(&thread->progress, &gathering->at_stop, &worker->words);
-	worker->words.spacing = recent_quantile(&thread->trace_lengths, 0.5) / LOOKS_IN_A_TRACE;
+	/* Traces grow as their code is translated, and a slow counter must have moved by the first few looks. */
+	worker->words.spacing = recent_quantile(lengths_of_its_like(gathering), 0.75) / LOOKS_IN_A_TRACE;
 	gathering_begin_work(gathering);
 }
 
@@ -94,7 +100,7 @@ static void learn(struct gathering *gathering)
 			      gathering->trace.outcome == WINDOW_SYSTEM_CALL);
 	used_pages_note(&thread->used, &gathering->trace);
 	if (!gathering->speed.agreeing)
-		recent_add(&thread->trace_lengths, gathering->trace.interpreted);
+		recent_add(lengths_of_its_like(gathering), gathering->trace.interpreted);
 }
 
 /* The program's counters need long traces, both to be found and to be followed, in code that nothing else has timed. */
