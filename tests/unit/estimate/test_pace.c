@@ -83,6 +83,47 @@ static void a_steady_counter_may_start_again_in_two_readings_of_five(void **stat
 	assert_within(of_total(scene->run, Q_INSTRUCTIONS), 2e9, 1e-3);
 }
 
+/* The real run has its leaps from row to row, and the traces, which agree closely, have none. */
+static void a_pointer_that_outruns_the_models_gives_way_to_a_rougher_counter(void **state)
+{
+	struct scene *scene = *state;
+
+	add_paced_traces(scene,
+			 (const struct counter_move[]){{2, 7 * CLOCK / 1000, 1e-3}, {2, 7 * CLOCK / 1000, 1e-3}});
+	assert_within(of_total(scene->run, Q_INSTRUCTIONS), 2e9, 1e-3);
+}
+
+/* The first traces, before any counter is known, meet a branch predictor that has learnt nothing. */
+static void cold_models_do_not_make_the_start_of_a_run_seem_slow(void **state)
+{
+	struct scene *scene = *state;
+	struct part cold = part_of(scene, SLOW, 1, 1);
+
+	cold.measures[M_BRANCH_STALL] = cold.measures[M_BUSY_CYCLES];
+	add(scene, 30, (struct stretch){first, STRETCH_TRACE, .time = 0.5, .span = SPAN, .clock_hz = CLOCK}, &cold, 1);
+	add_paced_traces(scene, NULL);
+	assert_within(of_total(scene->run, Q_INSTRUCTIONS), 2e9, 1e-3);
+}
+
+/* One step in a trace of a hundredth of the usual length is twenty times the true rate. */
+static void a_very_short_trace_hardly_widens_the_error(void **state)
+{
+	struct scene *scene = *state;
+	struct stretch paced = {first,		STRETCH_PACED,	   .time = 0.5,
+				.span = SPAN,	.clock_hz = CLOCK, .moves = {{1, 2e9 / 4e5, 1 / 4e5}},
+				.move_count = 1};
+	const struct part whole = part_of(scene, SLOW, 1, 1), brief = part_of(scene, SLOW, 0.01, 1);
+
+	add(scene, 10, paced, &whole, 1);
+	paced.moves[0].per_instruction = 1 / brief.measures[M_INSTRUCTIONS];
+	add(scene, 1, paced, &brief, 1);
+	sample(scene, first, SLOW, 1);
+	end_interval(scene);
+	struct value total = known(of_total(scene->run, Q_INSTRUCTIONS));
+	assert_within(total, 2e9 * 50.05 / 51, 1e-3);
+	assert_true(total.error < 0.25 * 2e9);
+}
+
 static void many_readings_show_a_counter_that_often_starts_again(UNUSED_STATE)
 {
 	assert_false(keeps_its_direction(8, 3));
@@ -99,6 +140,9 @@ int main(void)
 		in_a_scene(nor_is_the_index_of_a_short_loop),
 		in_a_scene(nor_is_one_that_a_steadier_counter_contradicts),
 		in_a_scene(a_steady_counter_may_start_again_in_two_readings_of_five),
+		in_a_scene(a_pointer_that_outruns_the_models_gives_way_to_a_rougher_counter),
+		in_a_scene(cold_models_do_not_make_the_start_of_a_run_seem_slow),
+		in_a_scene(a_very_short_trace_hardly_widens_the_error),
 		cmocka_unit_test(many_readings_show_a_counter_that_often_starts_again),
 	};
 
