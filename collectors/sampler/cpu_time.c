@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Less than this is rounding, and not worth a row. */
 #define NEGLIGIBLE_SECONDS 1e-7
@@ -136,9 +135,9 @@ static void mark_as_partly_sampled(struct tally *row, double doubt)
 }
 
 /* Stops come in bursts, so those since a thread's last reading tell only roughly how long it ran on. */
-static double doubt_about_the_end(const struct task *task, const struct profile *interval)
+static double doubt_about_the_end(const struct task *task, const struct samples *samples)
 {
-	return strstr(interval->run.samples_from ?: "", "stops") ? task->sampled_since_reading : 0;
+	return samples->some_from_stops ? task->sampled_since_reading : 0;
 }
 
 static void report_other_threads(struct cpu_time *cpu_time, const double *kernel_total,
@@ -172,7 +171,7 @@ void cpu_time_report(struct cpu_time *cpu_time, struct tasks *tasks, const struc
 		struct thread *thread = profile_thread(interval, task->id);
 
 		if (task_ends_with_samples(task)) {
-			double own_doubt = doubt_about_the_end(task, interval);
+			double own_doubt = doubt_about_the_end(task, samples);
 
 			mark_as_partly_sampled(&thread->tally, own_doubt);
 			doubt += own_doubt;

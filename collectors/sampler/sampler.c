@@ -266,6 +266,7 @@ void sampler_add_stop(struct sampler *sampler, struct tasks *tasks, const struct
 	map_refresh_note_program(&fallback->refresh, sampler->spaces, sample->pid, sample->tid);
 	map_refresh_for(&fallback->refresh, sampler->spaces, sample, STOPPED_MAPS_SECONDS);
 	add_plain(sampler, tasks, sample, &fallback->of_stops);
+	sampler->samples.some_from_stops = fallback->of_stops.samples > 0;
 	address_spaces_set_time(sampler->spaces, 0);
 }
 

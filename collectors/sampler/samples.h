@@ -47,6 +47,7 @@ struct samples {
 	struct loop_finder loops;		    /* likewise */
 	struct sampled_time latest[LATEST_SAMPLES]; /* a ring */
 	size_t latest_count;			    /* since they were last taken, with those that were overwritten */
+	bool some_from_stops;			    /* of replay, in this interval or an earlier one */
 };
 
 void samples_deinit(struct samples *samples);

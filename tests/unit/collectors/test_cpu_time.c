@@ -125,7 +125,7 @@ static void an_end_that_only_stops_have_seen_has_an_error(void **state)
 	struct profile *interval = profile_create();
 
 	interval->run.frequency = 50;
-	interval->run.samples_from = string_copy("stops");
+	scene->samples.some_from_stops = true;
 	scene->task->ended = true;
 	scene->task->sampled_since_reading = 0.05;
 	scene->task->latest.run = scene->tasks.processes.total[USAGE_CPU_TIME] = 1;
