@@ -30,12 +30,12 @@ static bool has_woken(const struct blocked_look *look, struct thread_files *file
 	return !thread_files_schedstat(files, &now) || now.switches != look->before.switches;
 }
 
-void blocked_capture(struct blocked_look *look, struct descriptors *descriptors, struct thread_files *files)
+void blocked_capture(struct blocked_look *look, struct descriptors *descriptors, struct thread_files *files,
+		     unsigned char bytes[OUTSIDE_COPY_BYTES])
 {
 	const struct thread_id id = {files->pid, files->tid};
 	uint64_t start = look->call.stack_pointer, top = outside_stack_top(id);
 	size_t size = top > start ? MIN(top - start, OUTSIDE_COPY_BYTES) : OUTSIDE_COPY_BYTES;
-	unsigned char *bytes = reallocate(NULL, size, 1);
 	ssize_t size_read = process_memory_read(id.tid, start, bytes, size);
 
 	look->stack_top = top;

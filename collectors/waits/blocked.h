@@ -32,15 +32,16 @@ struct blocked_look {
 	struct wait wait;
 	enum holder holder;
 	uint64_t stack_top;
-	struct stack_bytes stack; /* to free */
-	bool is_late;		  /* so it tells nothing about waits */
-	bool woke;		  /* meanwhile, so that its stack is worth nothing */
+	struct stack_bytes stack;
+	bool is_late; /* so it tells nothing about waits */
+	bool woke;    /* meanwhile, so that its stack is worth nothing */
 };
 
 /* Whether it is still in the wait where it was last seen, going by its count of switches at a clock_now() time. */
 bool blocked_confirm(struct blocked_thread *thread, uint64_t switches, double time);
-/* Completes a look whose call has been read. */
-void blocked_capture(struct blocked_look *look, struct descriptors *descriptors, struct thread_files *files);
+/* Completes a look whose call has been read. Its stack goes into `bytes`. */
+void blocked_capture(struct blocked_look *look, struct descriptors *descriptors, struct thread_files *files,
+		     unsigned char bytes[OUTSIDE_COPY_BYTES]);
 /* Names the place, once the sampler knows the mappings. */
 struct sighting *blocked_identify(struct blocked_thread *thread, struct known_waits *known, struct blocked_look *look,
 				  struct sampler *sampler, struct thread_files *files);

@@ -76,20 +76,25 @@ static bool goes_through_pointer(const struct call_chain *chain)
 	return false;
 }
 
-/* Now and then, left-over frames pass for a call that ended long ago. A few such looks must not make a row. */
-static bool is_confirmed(struct kernel_knowledge *knowledge, struct sighted_place place)
+/*
+ * Now and then, left-over frames pass for a call that ended long ago. A few such looks must not make a row, so the
+ * first are held back. Returns how many count now.
+ */
+static unsigned confirmed_looks(struct kernel_knowledge *knowledge, struct sighted_place place)
 {
 	const struct symbol *innermost[] = {place.depth ? place.frames[0] : NULL,
 					    place.depth > 1 ? place.frames[1] : NULL};
 	unsigned *looks = map_obtain(&knowledge->places, innermost, sizeof(innermost), sizeof(*looks));
 
-	return ++*looks > SURE_SIGHTINGS;
+	return ++*looks == SURE_SIGHTINGS + 1 ? *looks : *looks > SURE_SIGHTINGS;
 }
 
 static void add_sighting(struct kernel_thread *thread, struct kernel_knowledge *knowledge, struct sighted_place place,
 			 bool by_pointer, double weight, double fault_rate)
 {
-	if (!(weight > 0) || (place.kind == KERNEL_SYSTEM_CALL && !is_confirmed(knowledge, place)))
+	if (weight > 0 && place.kind == KERNEL_SYSTEM_CALL)
+		weight *= confirmed_looks(knowledge, place);
+	if (!(weight > 0))
 		return;
 	struct sighting *sighting = sightings_obtain(&thread->sightings, place);
 

@@ -101,16 +101,6 @@ static bool has_cpu(struct stack_window *window, struct schedstat counts, struct
 	return balance < window->uncounted_arrivals;
 }
 
-/* Whether it has had a CPU since the last look, and has not slept. */
-static bool was_preempted(struct stack_window *window, struct sched_file file)
-{
-	bool preempted =
-		window->has_counted && file.sleeps == window->last.sleeps && file.departures > window->last.departures;
-
-	window->last = file;
-	return preempted;
-}
-
 void running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
 		       bool queues, bool in_kernel)
 {
@@ -124,15 +114,14 @@ void running_look_take(struct running_look *look, struct stack_window *window, c
 		return;
 	look->time = clock_now();
 	look->displaced = look->stat.last_cpu == onlooker->cpu;
-	look->goes_on = look->counts = in_kernel && !queues && look->stat.state == 'R';
+	look->counts = in_kernel && !queues && look->stat.state == 'R';
 	if (queues && look->stat.state == 'R') {
-		bool preempted = was_preempted(window, file), runs = has_cpu(window, look->before, file);
+		bool runs = has_cpu(window, look->before, file);
 		bool just_now =
 			fabs(onlooker->charged_at - file.charged_at) <= onlooker->awake_seconds + SWITCH_SECONDS;
 
 		/* A late onlooker may have got the CPU because the thread woke another. */
-		look->goes_on = in_kernel && (look->displaced ? just_now && onlooker->on_time : runs);
-		look->counts = look->goes_on || (in_kernel && preempted);
+		look->counts = in_kernel && (look->displaced ? just_now && onlooker->on_time : runs);
 		look->queued = onlooker->on_time && !(look->displaced ? just_now : runs);
 	}
 	/* A short stay in the queue is over before it can be read, but its length is then known. */

@@ -10,7 +10,6 @@ struct stack_window {
 	uint64_t low_of_late, bytes_to_search;
 	int looks, blind_looks;
 	double uncounted_arrivals; /* at a CPU, which schedstat now and then misses */
-	struct sched_file last;
 	bool has_counted;
 };
 
@@ -31,8 +30,7 @@ struct running_look {
 	struct thread_stat stat;
 	bool is_delayed; /* its stack is of a later moment, as the round had to wait for the memory map */
 	double time;
-	bool goes_on;		  /* it is not in a queue, and can be read again */
-	bool counts;		  /* as a sample of its CPU time */
+	bool counts;		  /* as a sample of its CPU time; it can then be read again */
 	bool queued;		  /* it waits for a CPU, and not for the onlooker's sake */
 	bool displaced;		  /* by the onlooker, so it goes on only once that sleeps */
 	struct stack_bytes stack; /* to free */
@@ -47,8 +45,8 @@ struct running_look {
 long onlooker_sleeps(void);
 struct onlooker onlooker_now(struct thread_files *own_files, double woke_at, bool on_time);
 /*
- * /proc calls a thread running while it waits for a CPU too, and that is mostly right after a wait. It counts only if
- * it has a CPU, or has been preempted. `queues` is whether it has lately waited for one at all.
+ * /proc calls a thread running while it waits for a CPU too. It counts only if it has one, since threads lose theirs
+ * in certain calls, however brief, as those that wake another. `queues` is whether it has lately waited for one at all.
  */
 void running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
 		       bool queues, bool in_kernel);

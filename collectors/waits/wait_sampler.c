@@ -61,6 +61,7 @@ struct watched_thread {
 void wait_sampler_init(struct wait_sampler *watch, struct address_spaces *spaces)
 {
 	*watch = (struct wait_sampler){.knowledge.sites.spaces = spaces};
+	watch->stacks = reallocate(NULL, LOOKS_IN_A_ROUND, sizeof(*watch->stacks));
 	pace_init(&watch->pace);
 }
 
@@ -95,6 +96,7 @@ void wait_sampler_deinit(struct wait_sampler *watch)
 	known_waits_deinit(&watch->known);
 	descriptors_deinit(&watch->descriptors);
 	kernel_knowledge_deinit(&watch->knowledge);
+	free(watch->stacks);
 	pace_deinit(&watch->pace);
 }
 
@@ -332,15 +334,15 @@ static void look_at_running_threads(struct wait_sampler *watch, double woke_at, 
 		running_look_take(&look->running, &thread->kernel.window, &onlooker, thread->queues,
 				  works_in_kernel(thread));
 		look->running.is_delayed = look->running.counts && onlooker_sleeps() > sleeps;
-		if (look->running.goes_on && thread->faults && !look->running.displaced)
+		if (look->running.counts && thread->faults && !look->running.displaced)
 			running_look_again(&look->running);
-		nap |= look->running.goes_on && thread->faults && look->running.displaced;
+		nap |= look->running.counts && thread->faults && look->running.displaced;
 	}
 	if (!nap)
 		return;
 	nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
 	for (struct look *look = watch->looks; look < watch->looks + watch->look_count; look++)
-		if (look->running.goes_on && look->thread->faults && look->running.displaced)
+		if (look->running.counts && look->thread->faults && look->running.displaced)
 			running_look_again(&look->running);
 }
 
@@ -368,7 +370,8 @@ void wait_sampler_look(struct wait_sampler *watch)
 	long sleeps = onlooker_sleeps();
 	for (struct look *look = watch->looks; look < watch->looks + watch->look_count; look++)
 		if (!look->blocked.call.runnable)
-			blocked_capture(&look->blocked, &watch->descriptors, &look->thread->files);
+			blocked_capture(&look->blocked, &watch->descriptors, &look->thread->files,
+					watch->stacks[look - watch->looks]);
 	look_at_running_threads(watch, now, on_time, sleeps);
 	watch->round_cost += clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 	watch->rounds++;
@@ -394,7 +397,6 @@ void wait_sampler_identify(struct wait_sampler *watch, struct sampler *sampler)
 		if (look->running.counts || look->running.queued)
 			kernel_note(&thread->kernel, &look->running, &watch->knowledge, sampler);
 		put_files_away(watch, thread);
-		free((void *)blocked->stack.bytes);
 		free((void *)look->running.stack.bytes);
 		free((void *)look->running.later.bytes);
 	}

@@ -33,6 +33,7 @@ struct wait_sampler {
 
 	/* The round that is under way. */
 	struct look looks[LOOKS_IN_A_ROUND];
+	unsigned char (*stacks)[OUTSIDE_COPY_BYTES]; /* one for each, kept: a short wait ends while fresh pages fault */
 	size_t look_count;
 	bool in_round;
 	double round_cost;
