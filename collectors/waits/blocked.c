@@ -67,6 +67,13 @@ void known_waits_deinit(struct known_waits *known)
 	*known = (struct known_waits){0};
 }
 
+static void copy_purpose(struct sighting *to, const struct sighting *from)
+{
+	to->for_work = from->for_work;
+	to->has_output = from->has_output;
+	to->has_no_work = from->has_no_work;
+}
+
 static void learn(struct known_waits *known, uint64_t signature, const struct sighting *seen)
 {
 	if (map_count(&known->by_signature) >= SIGNATURE_LIMIT || known->places.all.count >= KNOWN_PLACE_LIMIT)
@@ -75,8 +82,7 @@ static void learn(struct known_waits *known, uint64_t signature, const struct si
 	size_t count = map_count(&known->by_signature);
 	struct sighting **only = map_obtain(&known->by_signature, &signature, sizeof(signature), sizeof(*only));
 
-	place->for_work = seen->for_work;
-	place->has_no_work = seen->has_no_work;
+	copy_purpose(place, seen);
 	*only = map_count(&known->by_signature) > count || *only == place ? place : NULL;
 }
 
@@ -86,10 +92,8 @@ static struct sighting *recall(const struct known_waits *known, uint64_t signatu
 	struct sighting **only = map_find(&known->by_signature, &signature, sizeof(signature));
 	struct sighting *own = only && *only ? sightings_obtain(&thread->sightings, (*only)->place) : NULL;
 
-	if (own) {
-		own->for_work = (*only)->for_work;
-		own->has_no_work = (*only)->has_no_work;
-	}
+	if (own)
+		copy_purpose(own, *only);
 	return own;
 }
 
@@ -118,6 +122,8 @@ static bool has_no_work(const struct wait *wait, const struct unwound *stack)
 {
 	if (stack->openmp.wait)
 		return stack->openmp.wait == OPENMP_IDLE;
+	if (!fnmatch("accept*", wait->call, 0))
+		return true;
 	for (size_t i = 0; i < stack->depth; i++) {
 		if (frame_can_own_time(stack->symbols[i]->name, stack->symbols[i]->module))
 			return false;
@@ -158,6 +164,7 @@ struct sighting *blocked_identify(struct blocked_thread *thread, struct known_wa
 		(struct sighted_place){wait->target.kind, wait->call, variable ?: wait->target.object, unwound.symbols,
 				       unwound.depth, unwound.complete, outside_stack_site(sampler, id.pid, &unwound)});
 	sighting->for_work = wait->for_work;
+	sighting->has_output = wait->target.has_output;
 	sighting->holder = look->holder;
 	sighting->has_no_work = has_no_work(wait, &unwound);
 	if (!look->woke)

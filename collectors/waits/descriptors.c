@@ -80,6 +80,14 @@ struct wait_target descriptor_target(pid_t tid, long descriptor)
 	return target;
 }
 
+struct wait_target output_target(pid_t tid, long descriptor)
+{
+	struct wait_target target = descriptor_target(tid, descriptor);
+
+	target.has_output = true;
+	return target;
+}
+
 struct choice {
 	struct wait_target best;
 	unsigned tried;
@@ -114,6 +122,9 @@ struct wait_target poll_target(pid_t tid, uint64_t address, uint64_t count)
 	if (size && process_memory_read(tid, address, waits, size) != (ssize_t)size)
 		return (struct wait_target){WAIT_OTHER};
 	for (size_t i = 0; i < size / sizeof(*waits); i++)
+		if (waits[i].fd >= 0 && waits[i].events & POLLOUT)
+			return output_target(tid, waits[i].fd);
+	for (size_t i = 0; i < size / sizeof(*waits); i++)
 		if (waits[i].fd >= 0 && consider(&choice, tid, waits[i].fd))
 			break;
 	return choice.best;
@@ -121,7 +132,7 @@ struct wait_target poll_target(pid_t tid, uint64_t address, uint64_t count)
 
 struct wait_target select_target(pid_t tid, uint64_t count, uint64_t readable, uint64_t writable)
 {
-	const uint64_t addresses[] = {readable, writable};
+	const uint64_t addresses[] = {writable, readable};
 	struct choice choice = {{WAIT_SLEEP}};
 	size_t descriptors = MIN(count, FD_SETSIZE), size = howmany(descriptors, CHAR_BIT);
 
@@ -131,8 +142,8 @@ struct wait_target select_target(pid_t tid, uint64_t count, uint64_t readable, u
 		if (addresses[i] && size && process_memory_read(tid, addresses[i], &set, size) != (ssize_t)size)
 			return (struct wait_target){WAIT_OTHER};
 		for (size_t descriptor = 0; descriptor < descriptors; descriptor++)
-			if (FD_ISSET(descriptor, &set) && consider(&choice, tid, (long)descriptor))
-				return choice.best;
+			if (FD_ISSET(descriptor, &set) && (!i || consider(&choice, tid, (long)descriptor)))
+				return i ? choice.best : output_target(tid, (long)descriptor);
 	}
 	return choice.best;
 }

@@ -16,7 +16,7 @@
 #define CONTENDED 2
 
 /* Where the kind or the object is to be found. */
-enum clue { NO_CLUE, IN_FILE, IN_DESCRIPTOR, IN_PATH, IN_PATH_AT, IN_POLL, IN_SELECT, IN_EPOLL, IN_FUTEX };
+enum clue { NO_CLUE, IN_FILE, IN_DESCRIPTOR, IN_OUTPUT, IN_PATH, IN_PATH_AT, IN_POLL, IN_SELECT, IN_EPOLL, IN_FUTEX };
 
 /* By name, since each CPU lacks some of them. */
 static const struct call_family {
@@ -28,8 +28,9 @@ static const struct call_family {
 	{WAIT_CONDITION, IN_FUTEX, true, " futex "},
 	{WAIT_CONDITION, NO_CLUE, true, " futex_wait futex_waitv pause rt_sigsuspend rt_sigtimedwait "},
 	{WAIT_OTHER, IN_DESCRIPTOR, false,
-	 " read write pread64 pwrite64 readv writev preadv pwritev preadv2 pwritev2 sendfile splice tee vmsplice ioctl "
-	 "copy_file_range recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg connect shutdown "},
+	 " read pread64 readv preadv preadv2 splice tee vmsplice ioctl copy_file_range recvfrom recvmsg recvmmsg "},
+	{WAIT_OTHER, IN_OUTPUT, false,
+	 " write pwrite64 writev pwritev pwritev2 sendfile sendto sendmsg sendmmsg connect shutdown "},
 	{WAIT_NETWORK, IN_FILE, true, " accept accept4 "},
 	{WAIT_DISK, IN_FILE, false,
 	 " fsync fdatasync sync_file_range syncfs ftruncate fallocate fstat getdents64 readahead fadvise64 lseek "},
@@ -122,6 +123,8 @@ static struct wait_target target_of_call(struct descriptors *descriptors, pid_t 
 		break;
 	case IN_DESCRIPTOR:
 		return descriptor_target(tid, (int)call->first);
+	case IN_OUTPUT:
+		return output_target(tid, (int)call->first);
 	case IN_PATH:
 	case IN_PATH_AT:
 		return path_target(pid, tid, family->clue == IN_PATH ? call->first : call->second);
@@ -146,8 +149,11 @@ struct wait wait_of_call(struct descriptors *descriptors, pid_t pid, pid_t tid, 
 
 	if (call->number < 0)
 		return (struct wait){target_outside_calls(pid, tid), ""};
-	return (struct wait){target_of_call(descriptors, pid, tid, call, family), name,
-			     family->clue == IN_FUTEX ? call->first : 0, family->for_work};
+	struct wait wait = {target_of_call(descriptors, pid, tid, call, family), name,
+			    family->clue == IN_FUTEX ? call->first : 0};
+
+	wait.for_work = family->for_work && !wait.target.has_output;
+	return wait;
 }
 
 static pid_t owner_of_mutex(pid_t tid, uint64_t address)

@@ -34,9 +34,9 @@ struct sighting {
 
 	/* For the collectors. */
 	uint64_t sought; /* the signature of those whose stack was dropped, if they had but one */
-	bool for_work;
+	bool for_work, has_output;
 	enum holder holder; /* at the last look */
-	bool has_no_work;   /* an OpenMP worker that has done its share */
+	bool has_no_work;   /* as its call or stack shows: an OpenMP worker that has done its share, say */
 	bool by_pointer;    /* a call on the way went through a pointer */
 	double faults_per_second;
 };

@@ -62,6 +62,9 @@ static void book_share(void *context, const struct sighting *sighting, struct ti
 	booking->has_only_rested |= rests;
 	if (sighting->has_no_work || (stayed && for_work) || (rests && rests_idly(booking, kind, stayed)))
 		amount.idle_seconds = amount.seconds;
+	/* Any other thread that seems idle may be waiting for room in a queue, or for an answer that never comes. */
+	if (sighting->has_no_work || kind == WAIT_CHILD)
+		amount.surely_idle_seconds = amount.idle_seconds;
 	if (at_lock && (for_work || sighting->holder == HOLDER_WAITS_FOR_PEER))
 		amount.holder_waiting_seconds = amount.seconds;
 	if (at_lock)
@@ -77,7 +80,7 @@ static void book_share(void *context, const struct sighting *sighting, struct ti
 	crowd->threads++;
 	crowd->unwanted += sighting->has_no_work || !booking->figures.switches ? amount.seconds : 0;
 	crowd->holder_unknown += at_lock && sighting->holder == HOLDER_UNKNOWN ? amount.seconds : 0;
-	crowd->may_be_pool |= !never_idle && (stayed || for_work);
+	crowd->may_be_pool |= !never_idle && !sighting->has_output && (stayed || for_work);
 	*ARRAY_PUSH(booking->joined) = crowd;
 }
 

@@ -80,6 +80,7 @@ void time_amount_add(struct time_amount *into, struct time_amount from)
 	into->calls += from.calls;
 	into->counted_seconds += from.counted_seconds;
 	into->holder_waiting_seconds += from.holder_waiting_seconds;
+	into->surely_idle_seconds += from.surely_idle_seconds;
 }
 
 double time_amount_calls(struct time_amount amount)
@@ -187,6 +188,7 @@ void stack_times_divide(struct stack_times *times, double runs)
 		row->amount.calls /= runs;
 		row->amount.counted_seconds /= runs;
 		row->amount.holder_waiting_seconds /= runs;
+		row->amount.surely_idle_seconds /= runs;
 	}
 }
 

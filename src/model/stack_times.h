@@ -67,10 +67,11 @@ struct time_place {
 /* Every field adds up. */
 struct time_amount {
 	double seconds, variance, samples;
-	double idle_seconds;	       /* the part in which its threads had nothing to do */
+	double idle_seconds;	       /* the part in which its threads seemed to have nothing to do */
 	double faults, calls;	       /* 0 where they were not counted */
 	double counted_seconds;	       /* the part in which the calls were */
 	double holder_waiting_seconds; /* at a lock: the part in which its holder was not seen at work */
+	double surely_idle_seconds;    /* of the idle ones: those that cannot be a queue that is stuck */
 };
 
 struct stack_time {

@@ -14,6 +14,11 @@ bool time_group_is_idle(const struct time_group *group)
 	return is_idle(group->amount);
 }
 
+bool time_group_is_surely_idle(const struct time_group *group)
+{
+	return group->amount.surely_idle_seconds > group->amount.seconds / 2;
+}
+
 int time_group_compare(const void *first, const void *second)
 {
 	const struct time_group *a = first, *b = second;
@@ -72,11 +77,22 @@ bool time_group_holds(const struct time_group *group, const struct stack_time *r
 	       time_place_owner(place) == group->owner && is_idle(row->amount) == time_group_is_idle(group);
 }
 
+/* From outside, a pool that awaits its next job at a condition looks like threads that queue there. */
+static const char *idleness_of(const struct time_group *group)
+{
+	if (time_group_is_surely_idle(group))
+		return "idle";
+	return time_group_is_idle(group) || group->heaviest->place.kind == WAIT_CONDITION ? "idle or held up" : "";
+}
+
 char *time_group_subject(const struct time_group *group)
 {
 	if (group->heaviest->place.kind == KERNEL_PAGE_FAULT && group->amount.faults >= 1)
 		return string_format("about %.0f faults", group->amount.faults);
-	return time_place_subject(&group->heaviest->place);
+	AUTO_FREE char *subject = time_place_subject(&group->heaviest->place);
+	const char *idleness = idleness_of(group);
+
+	return string_format("%s%s%s", subject, *subject && *idleness ? ", " : "", idleness);
 }
 
 const struct stack_times *placed_times(const struct profile *profile, enum quantity quantity)

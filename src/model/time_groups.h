@@ -26,8 +26,9 @@ struct time_groups {
 struct time_groups time_groups_of(const struct stack_times *times, enum time_grouping grouping);
 int time_group_compare(const void *first, const void *second);			     /* gives that order */
 bool time_group_holds(const struct time_group *group, const struct stack_time *row); /* BY_FUNCTION_AND_OBJECT */
-bool time_group_is_idle(const struct time_group *group);
-/* As time_place_subject(), but page faults are counted. */
+bool time_group_is_idle(const struct time_group *group);			     /* as far as can be seen */
+bool time_group_is_surely_idle(const struct time_group *group);
+/* As time_place_subject(), but page faults are counted, and it says if the threads may have no work. */
 char *time_group_subject(const struct time_group *group);
 
 /* What has a stack, and what has none, of Q_BLOCKED_TIME, Q_SYSTEM_TIME or Q_WAIT_TIME. */

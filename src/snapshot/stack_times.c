@@ -25,13 +25,14 @@ json_t *stack_time_json(const struct stack_time *row)
 								  : json_pack("{ss ss}", "name", frame->name, "module",
 									      frame->module));
 	}
-	return json_pack("{ss ss* ss* ss ss* sf sf so* so* so* so* so* so* so* so}", "kind",
+	return json_pack("{ss ss* ss* ss ss* sf sf so* so* so* so* so* so* so* so* so}", "kind",
 			 time_kind_info(place->kind)->name, "call", *place->call ? place->call : NULL, "object",
 			 *place->object ? place->object : NULL, "function", time_place_owner(place)->name, "line",
 			 time_place_line(place), "seconds", amount->seconds, "error", time_amount_value(*amount).error,
 			 "variance", real_unless_zero(amount->variance), "samples", real_unless_zero(amount->samples),
-			 "idle_seconds", real_unless_zero(amount->idle_seconds), "page_faults",
-			 real_unless_zero(amount->faults), "calls", real_unless_zero(amount->calls), "counted_seconds",
+			 "idle_seconds", real_unless_zero(amount->idle_seconds), "surely_idle_seconds",
+			 real_unless_zero(amount->surely_idle_seconds), "page_faults", real_unless_zero(amount->faults),
+			 "calls", real_unless_zero(amount->calls), "counted_seconds",
 			 real_unless_zero(amount->counted_seconds), "holder_waiting_seconds",
 			 real_unless_zero(amount->holder_waiting_seconds), "stack", stack);
 }
@@ -84,10 +85,15 @@ void stack_time_read(const struct node *node, enum time_kind usual, struct stack
 				   stack->frames,
 				   stack->depth,
 				   .line = node_text_or(node_member(node, "line"), NULL)};
-	struct time_amount amount = {read_figure(node, "seconds"),	   read_figure(node, "variance"),
-				     read_figure(node, "samples"),	   read_figure(node, "idle_seconds"),
-				     read_figure(node, "page_faults"),	   read_figure(node, "calls"),
-				     read_figure(node, "counted_seconds"), read_figure(node, "holder_waiting_seconds")};
+	struct time_amount amount = {read_figure(node, "seconds"),
+				     read_figure(node, "variance"),
+				     read_figure(node, "samples"),
+				     read_figure(node, "idle_seconds"),
+				     read_figure(node, "page_faults"),
+				     read_figure(node, "calls"),
+				     read_figure(node, "counted_seconds"),
+				     read_figure(node, "holder_waiting_seconds"),
+				     read_figure(node, "surely_idle_seconds")};
 
 	node_required(node_member(node, "seconds"), "a number");
 	if (node_expect(node_member(node, "stack"), stack->depth > 0, "a list of frames"))

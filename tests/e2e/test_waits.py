@@ -14,7 +14,7 @@ pytestmark = pytest.mark.parallel
 
 REFUSED = ("forbid", "perf_event_open", 13)
 POOL_THREADS = 6
-STUCK_THREADS = 10 + POOL_THREADS + 2
+STUCK_THREADS = 14 + POOL_THREADS + 2
 
 
 def folded(bench, metric, *files):
@@ -57,7 +57,8 @@ def test_each_wait_has_its_stack_kind_and_object(bench, program, attached, under
     expected = {"post_entry": ("lock", "ledger_lock"), "browse": ("lock", "catalogue+0x108"),
                 "claim_file": ("lock", str(bench.directory / "claimed")), "await_work": ("condition", "work_ready"),
                 "read_pipe": ("pipe", None), "epoll_pipe": ("pipe", None), "receive": ("network", "UNIX"),
-                "poll_socket": ("network", "UNIX"), "doze": ("sleep", None), "reap": ("child", None)}
+                "poll_socket": ("network", "UNIX"), "doze": ("sleep", None), "reap": ("child", None),
+                "write_pipe": ("pipe", None), "poll_output": ("pipe", None), "select_output": ("pipe", None)}
     for function, (kind, what) in expected.items():
         row = longest[function]
         assert (row["kind"], row.get("object", "").removesuffix("-STREAM") or None) == (kind, what)
@@ -69,7 +70,9 @@ def test_each_wait_has_its_stack_kind_and_object(bench, program, attached, under
     assert seconds_in(stacks, "post_entry", "[lock: ledger_lock]") > 0
     assert seconds_in(stacks, "await_work") > 3 * seconds_in(stacks, "post_entry")
     assert longest["await_work"]["idle_seconds"] > longest["await_work"]["seconds"] / 2
-    assert "idle_seconds" not in longest["post_entry"]
+    assert not any("idle_seconds" in longest[name]
+                   for name in ("post_entry", "write_pipe", "poll_output", "select_output"))
+    assert not any("surely_idle_seconds" in longest[name] for name in expected.keys() - {"reap"})
     assert longest["follow"]["idle_seconds"] > longest["follow"]["seconds"] / 2
     assert snapshot.total["pause_time"] == 0
 
@@ -210,6 +213,20 @@ def test_reports_put_the_wait_that_matters_first(bench):
         "page_faults": ("serve", 0.75), "system_calls": ("serve", 0.25)}
     page = bench.run("pftop", "report", "run.json", "--format", "html").stdout
     assert '<section id="waits">' in page and "&lt;b&gt;store_lock" in page and "<b>store_lock" not in page
+
+
+@pytest.mark.parametrize("idleness, mark", [
+    ({}, "idle or held up"), ({"idle_seconds": 30}, "idle or held up"),
+    ({"idle_seconds": 30, "surely_idle_seconds": 30}, "idle")])
+def test_a_busy_pool_and_a_stuck_queue_are_not_told_apart_by_guessing(bench, idleness, mark):
+    save_service(bench)
+    data = json.loads((bench.directory / "run.json").read_text())
+    waits = [row("condition", 30, "main", "take", call="futex", object="ready", **idleness)]
+    made_up.save(bench, "run.json", {**data, "waits": waits, "kernel": []})
+    again = bench.run("pftop", "report", "run.json", "-o", "again.json")
+    assert again.returncode == 0, again.stderr
+    assert f"take (ready, {mark})" in bench.run("pftop", "report", "again.json").stdout
+    assert f"ready, {mark}<" in bench.run("pftop", "report", "run.json", "--format", "html").stdout
 
 
 def test_the_openmp_runtimes_own_calls_get_no_advice_to_batch_them(bench):

@@ -19,7 +19,7 @@
 #define DETAIL_INDENT 9
 #define FRAMES_IN_DETAIL 12
 #define LEAST_KIND_SECONDS 0.005
-#define IDLE "idle"
+#define IDLE "idle?"
 
 struct waits_state {
 	struct outline stacks;
@@ -43,7 +43,7 @@ static const struct column columns[] = {
 	{COLUMN_FIGURE, .value = time_row_busy_seconds, .unit = UNIT_SECONDS, .width = 7, .decimals = 2, .rank = 1,
 	 .sorts_first = true, .heading = "TIME", .help = TIME_ROW_BUSY_HELP},
 	{COLUMN_FIGURE, .value = time_row_idle_seconds, .unit = UNIT_SECONDS, .width = 7, .decimals = 2, .rank = 2,
-	 .heading = "IDLE", .help = TIME_ROW_IDLE_HELP},
+	 .heading = "IDLE?", .help = TIME_ROW_IDLE_HELP},
 	{COLUMN_FIGURE, .value = time_row_threads, .unit = UNIT_RATIO, .width = 7, .decimals = 2, .rank = 4,
 	 .heading = "THREADS", .help = TIME_ROW_THREADS_HELP},
 	{COLUMN_TEXT, .text = time_row_kind, .width = 11, .rank = 1, .heading = "KIND", .help = TIME_ROW_KIND_HELP},
@@ -161,7 +161,7 @@ static int longer_first_but_idle_last(const void *first, const void *second)
 	return !strcmp(a->name, IDLE) - !strcmp(b->name, IDLE) ?: (a->seconds < b->seconds) - (a->seconds > b->seconds);
 }
 
-/* The sums of the table's rows, as "lock 2.10s  disk 0.40s  idle 12.0s". */
+/* The sums of the table's rows, as "lock 2.10s  disk 0.40s  idle? 12.0s". */
 static void draw_kinds(const struct time_rows *rows, struct pen pen)
 {
 	ARRAY(struct kind_time) kinds = {0};
@@ -219,12 +219,12 @@ static void describe_row(struct page *page, const struct scene *scene, const str
 	}
 	AUTO_FREE char *seconds = format_with_error(time_amount_value(group->amount), UNIT_SECONDS);
 	const char *line = time_place_line(&group->heaviest->place);
-	AUTO_FREE char *time = string_format("%s, sampled through /proc, in %zu stack%s%s%s%s", seconds, group->stacks,
+	AUTO_FREE char *time = string_format("%s, sampled through /proc, in %zu stack%s%s%s", seconds, group->stacks,
 					     group->stacks == 1 ? "" : "s",
 					     !line		  ? ""
 					     : group->stacks == 1 ? ", at "
 								  : ", most at ",
-					     line ?: "", time_group_is_idle(group) ? "; idle" : "");
+					     line ?: "");
 	AUTO_FREE char *elapsed = describe_elapsed(scene, elapsed_under(scene->shown, cpu, group->owner));
 	AUTO_FREE char *stack = describe_stack(scene, &group->heaviest->place);
 	page_define(page, " Time", DETAIL_INDENT, STYLE_PLAIN, time);

@@ -29,8 +29,8 @@ struct value time_row_threads(const struct profile *profile, const struct row *r
 const char *time_row_kind(const struct row *row);
 const char *time_row_subject(const struct row *row);
 
-#define TIME_ROW_BUSY_HELP "Seconds blocked, queued or in the kernel, summed over threads that had work to do"
-#define TIME_ROW_IDLE_HELP "Seconds of threads with nothing to do: a pool that waits for work, or one long sleep"
+#define TIME_ROW_BUSY_HELP "Seconds blocked, queued or in the kernel, summed over threads"
+#define TIME_ROW_IDLE_HELP "Seconds of threads that seem to have nothing to do; a queue that is stuck looks the same"
 #define TIME_ROW_THREADS_HELP "How many threads were there, on average"
 #define TIME_ROW_KIND_HELP "What blocks it; run queue, if it waits for a CPU; system call or page fault, in the kernel"
 #define TIME_ROW_SUBJECT_HELP "The lock's symbol or address, or the system call with its file"

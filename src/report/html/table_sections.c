@@ -152,7 +152,7 @@ void put_waits(struct document *document)
 		 .help = "Share of the elapsed time of all threads", .modes = IN_ALL_MODES},
 		{COLUMN_FIGURE, .value = time_row_busy_seconds, .unit = UNIT_SECONDS, .heading = "TIME",
 		 .help = TIME_ROW_BUSY_HELP, .modes = IN_ALL_MODES},
-		{COLUMN_FIGURE, .value = time_row_idle_seconds, .unit = UNIT_SECONDS, .heading = "IDLE",
+		{COLUMN_FIGURE, .value = time_row_idle_seconds, .unit = UNIT_SECONDS, .heading = "IDLE?",
 		 .help = TIME_ROW_IDLE_HELP, .modes = IN_ALL_MODES},
 		{COLUMN_FIGURE, .value = time_row_threads, .unit = UNIT_RATIO, .heading = "THREADS",
 		 .help = TIME_ROW_THREADS_HELP, .modes = IN_ALL_MODES},

@@ -30,9 +30,7 @@ static void print_row(struct page *page, const struct time_row *row)
 	used += print_cell(page->stream, &columns[1], time_row_threads(page->profile, &cells), &page->rows);
 	used += fprintf(page->stream, "  %-*s  ", KIND_WIDTH, row->kind);
 	AUTO_FREE char *name = name_clipped(short_name(&page->names, cells.name), REPORT_WIDTH - used, ELLIPSIS);
-	AUTO_FREE char *what =
-		string_format("%s%s%s", row->subject, *row->subject && time_group_is_idle(&row->group) ? ", " : "",
-			      time_group_is_idle(&row->group) ? "idle" : "");
+	const char *what = row->subject;
 	AUTO_FREE char *clipped = prose_clipped(what, REPORT_WIDTH - prose_width("    ()"));
 	int width = prose_width(clipped) + prose_width(" ()");
 
@@ -53,7 +51,7 @@ static bool print_table(struct page *page, const char *title, struct time_rows r
 	size_t counts[2] = {0};
 
 	ARRAY_FOR_EACH (row, rows.all) {
-		bool idle = time_group_is_idle(&row->group);
+		bool idle = time_group_is_surely_idle(&row->group);
 		double seconds = row->group.amount.seconds;
 
 		any_placed |= row->group.heaviest && row->group.heaviest->place.kind != QUEUED_FOR_CPU &&

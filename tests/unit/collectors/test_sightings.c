@@ -89,6 +89,7 @@ struct crowd {
 	enum time_kind kind;
 	double blocked, switches;
 	enum holder holder;
+	bool has_no_work;
 };
 
 /* Returns the amount of the first crowd. */
@@ -104,6 +105,7 @@ static struct time_amount book_crowds(struct crowd first, struct crowd second)
 
 		sighting->for_work = crowd.kind != WAIT_SLEEP && crowd.kind != WAIT_DISK;
 		sighting->holder = crowd.holder;
+		sighting->has_no_work = crowd.has_no_work;
 		blocked_note(&thread, sighting, 1, 1);
 		wait_books_add(&books, &thread, (struct blocked_figures){crowd.blocked, 1, crowd.switches, true});
 		sightings_deinit(&thread.sightings);
@@ -124,6 +126,18 @@ static void a_crowd_is_an_idle_pool_unless_one_of_it_is_always_at_work(UNUSED_ST
 	assert_near(book_crowds((struct crowd){100, WAIT_CONDITION, 0.98, 2}, none).idle_seconds, 0, 0);
 	assert_near(book_crowds(two_at_work, (struct crowd){20, WAIT_CONDITION, 1, 0}).idle_seconds, 20, 1e-9);
 	assert_near(book_crowds((struct crowd){8, WAIT_NETWORK, 0.75, 50}, none).idle_seconds, 6, 1e-9);
+}
+
+static void a_crowd_that_is_never_woken_may_be_a_stuck_queue(UNUSED_STATE)
+{
+	const struct crowd none = {0};
+
+	assert_near(book_crowds((struct crowd){4, WAIT_CONDITION, 1, 0}, none).surely_idle_seconds, 0, 0);
+	assert_near(book_crowds((struct crowd){4, WAIT_NETWORK, 1, 0}, none).surely_idle_seconds, 0, 0);
+	assert_near(book_crowds((struct crowd){4, WAIT_LOCK, 1, 0, HOLDER_WAITS_FOR_WORK}, none).surely_idle_seconds, 0,
+		    0);
+	assert_near(book_crowds((struct crowd){4, WAIT_CONDITION, 1, 0, .has_no_work = true}, none).surely_idle_seconds,
+		    4, 1e-9);
 }
 
 static void a_lock_is_contended_only_while_its_holder_works(UNUSED_STATE)
@@ -297,6 +311,7 @@ int main(void)
 		cmocka_unit_test(a_wait_for_a_cpu_that_is_counted_late_is_taken_back),
 		cmocka_unit_test(an_earlier_wait_stands_in_only_while_looks_are_too_few),
 		cmocka_unit_test(a_crowd_is_an_idle_pool_unless_one_of_it_is_always_at_work),
+		cmocka_unit_test(a_crowd_that_is_never_woken_may_be_a_stuck_queue),
 		cmocka_unit_test(a_lock_is_contended_only_while_its_holder_works),
 		cmocka_unit_test(the_sleep_of_a_process_with_one_thread_is_not_idle),
 		cmocka_unit_test(a_thread_that_sleeps_while_others_work_is_idle),

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,7 +30,7 @@ static struct {
 	pthread_rwlock_t lock;
 } catalogue = {.lock = PTHREAD_RWLOCK_INITIALIZER};
 static const char *path;
-static int pipe_ends[2], sockets[2];
+static int pipe_ends[2], full_pipe[2], sockets[2];
 static volatile size_t scratch_bytes = 3000;
 static pid_t child;
 
@@ -80,6 +81,38 @@ static NAMED void poll_socket(void)
 	leader = gettid();
 	poll((struct pollfd[]){{pipe_ends[0], POLLIN}, {sockets[0], POLLIN}}, 2, -1);
 	NO_TAIL_CALL;
+}
+
+static NAMED void write_pipe(void)
+{
+	if (write(full_pipe[1], "", 1) < 0)
+		abort();
+}
+
+/* These two would take input as well. */
+static NAMED void poll_output(void)
+{
+	poll((struct pollfd[]){{sockets[0], POLLIN}, {full_pipe[1], POLLOUT}}, 2, -1);
+	NO_TAIL_CALL;
+}
+
+static NAMED void select_output(void)
+{
+	fd_set readable = {0}, writable = {0};
+
+	FD_SET(sockets[0], &readable);
+	FD_SET(full_pipe[1], &writable);
+	select(FD_SETSIZE, &readable, &writable, NULL, NULL);
+	NO_TAIL_CALL;
+}
+
+static bool make_full_pipe(void)
+{
+	if (pipe2(full_pipe, O_NONBLOCK))
+		return false;
+	while (write(full_pipe[1], "", 1) > 0)
+		continue;
+	return !fcntl(full_pipe[1], F_SETFL, 0);
 }
 
 static bool leader_is_asleep(void)
@@ -152,8 +185,9 @@ static void await_end_of_input(void)
 
 int main(int count, char **words)
 {
-	void (*const jobs[])(void) = {post_entry,  browse,     claim_file, read_pipe, receive,
-				      poll_socket, epoll_pipe, doze,	   reap,      follow};
+	void (*const jobs[])(void) = {post_entry,  browse,     claim_file,  read_pipe,	  receive,
+				      poll_socket, epoll_pipe, doze,	    reap,	  follow,
+				      write_pipe,  write_pipe, poll_output, select_output};
 
 	if (count < 2)
 		return 2;
@@ -162,7 +196,7 @@ int main(int count, char **words)
 		await_end_of_input();
 		return 0;
 	}
-	if (pipe(pipe_ends) || socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) ||
+	if (pipe(pipe_ends) || !make_full_pipe() || socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) ||
 	    flock(open(path, O_CREAT | O_WRONLY, 0600), LOCK_EX))
 		return 1;
 	pthread_mutex_lock(&ledger_lock);
