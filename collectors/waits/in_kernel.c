@@ -92,9 +92,11 @@ static unsigned confirmed_looks(struct kernel_knowledge *knowledge, struct sight
 static void add_sighting(struct kernel_thread *thread, struct kernel_knowledge *knowledge, struct sighted_place place,
 			 bool by_pointer, double weight, double fault_rate)
 {
-	if (weight > 0 && place.kind == KERNEL_SYSTEM_CALL)
-		weight *= confirmed_looks(knowledge, place);
 	if (!(weight > 0))
+		return;
+	function_looks_count(&thread->functions, place.frames, place.depth, weight);
+	weight *= place.kind == KERNEL_SYSTEM_CALL ? confirmed_looks(knowledge, place) : 1;
+	if (!weight)
 		return;
 	struct sighting *sighting = sightings_obtain(&thread->sightings, place);
 
@@ -102,7 +104,6 @@ static void add_sighting(struct kernel_thread *thread, struct kernel_knowledge *
 	sighting->weight += weight;
 	sighting->samples += weight;
 	sighting->faults_per_second += (fault_rate - sighting->faults_per_second) * weight / sighting->weight;
-	function_looks_count(&thread->functions, place.frames, place.depth, weight);
 }
 
 /* Python's frames are read from the interpreter, and so are never left over. The depth if there are none. */

@@ -43,7 +43,8 @@ void pace_deinit(struct pace *pace)
 
 double pace_gap(const struct pace *pace)
 {
-	return pace->credit > 0 ? LEAST_GAP_SECONDS : fmax(LEAST_GAP_SECONDS, pace->cost / SHARE_OF_CPU);
+	return pace->credit > 0 && !pace->is_sparing ? LEAST_GAP_SECONDS
+						     : fmax(LEAST_GAP_SECONDS, pace->cost / SHARE_OF_CPU);
 }
 
 void pace_plan(struct pace *pace, double now, double wanted)
@@ -64,11 +65,6 @@ void pace_charge(struct pace *pace, double now, double cpu_seconds)
 	pace->credit = fmax(credit, -MOST_CHARGE_SECONDS);
 	pace->credited_at = now;
 	pace->cost += (charge - pace->cost) / REMEMBERED_ROUNDS;
-}
-
-void pace_forgo_credit(struct pace *pace)
-{
-	pace->credit = fmin(pace->credit, 0);
 }
 
 bool pace_is_on_time(const struct pace *pace, double now)

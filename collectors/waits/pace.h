@@ -8,6 +8,7 @@ struct pace {
 	double due;  /* clock_now(); infinite while there is nothing to look at */
 	double cost; /* of a round, in CPU seconds; a running mean */
 	double credit, credited_at;
+	bool is_sparing; /* it keeps to the steady rate, and its credit for later */
 	bool has_short_slice;
 	unsigned short random[3];
 };
@@ -20,8 +21,6 @@ double pace_gap(const struct pace *pace);
 /* Plans the next round, for a clock_now() time at which there is something to look at. */
 void pace_plan(struct pace *pace, double now, double wanted);
 void pace_charge(struct pace *pace, double now, double cpu_seconds);
-/* Keeps to the steady rate. */
-void pace_forgo_credit(struct pace *pace);
 /*
  * A round that began late may have waited for one of the target's threads to block, and would see too many waits that
  * have just begun.

@@ -101,12 +101,15 @@ static void offer_callee(struct search *search, size_t index)
 static void find_links(struct search *search, struct stack_bytes stack)
 {
 	for (size_t words = stack.size / WORD_BYTES; words-- && search->links.count < LINK_LIMIT;) {
-		struct link link = {stack.start + words * WORD_BYTES, .caller = NO_LINK, .callee = NO_LINK};
+		uint64_t word;
 
-		memcpy(&link.return_address, stack.bytes + words * WORD_BYTES, WORD_BYTES);
-		if (!link.return_address || link.return_address - stack.start < stack.size ||
-		    !(link.site = call_site_at(search->sites, search->pid, link.return_address)))
+		memcpy(&word, stack.bytes + words * WORD_BYTES, WORD_BYTES);
+		if (!word || word - stack.start < stack.size)
 			continue;
+		const struct call_site *site = call_site_at(search->sites, search->pid, word);
+		if (!site)
+			continue;
+		struct link link = {stack.start + words * WORD_BYTES, word, site, NO_LINK, NO_LINK};
 		if (link.site->outermost) {
 			link.leads_to_program = true;
 			*ARRAY_PUSH(search->links) = link;

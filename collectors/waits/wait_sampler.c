@@ -237,8 +237,7 @@ void wait_sampler_scan(struct wait_sampler *watch, const struct tasks *tasks, st
 			choose(watch, tasks, task, sampler);
 	}
 	/* Such a target feels every preemption, and gives each look plenty to see. */
-	if (sampler->rest.meter.heavy)
-		pace_forgo_credit(&watch->pace);
+	watch->pace.is_sparing = sampler->rest.meter.heavy;
 	if (watch->pace.due > now + 2 * pace_gap(&watch->pace))
 		plan_round(watch, now);
 }

@@ -1,4 +1,5 @@
 """Where threads are blocked or in the kernel, against what the workloads are written to do and to time."""
+import collections
 import gzip
 import json
 import re
@@ -105,24 +106,33 @@ def test_short_and_long_waits_get_their_own_time(bench):
             assert -slack - without_callers <= seconds_in(stacks, name) - own[name]["blocked"] <= slack
 
 
+def measure_kernel_rounds(bench, under, name):
+    """Returns each job's CPU time by its own clock."""
+    result = bench.run(*under, "pftop", "-b", "-o", name, "--no-replay", "--", "rounds", "kernel", 2.5)
+    assert result.returncode == 0, result.stderr
+    snapshot = Snapshot(bench.directory / name, result.stdout, result.stderr)
+    system = snapshot.total["system_time"]
+    assert sum(folded(bench, "system_time", name).values()) == pytest.approx(system, abs=0.03)
+    assert snapshot.function("[kernel]")["cpu_time"] == pytest.approx(system, abs=1e-6)
+    assert sum(folded(bench, "cpu_time", name).values()) == pytest.approx(snapshot.total["cpu_time"], rel=0.01)
+    return collections.Counter({job: usage["cpu"] for job, usage in own_timing(snapshot).items()})
+
+
 @pytest.mark.parametrize("under", [(), REFUSED])
 @statistical
 def test_kernel_time_goes_to_the_function_that_caused_it(bench, under):
-    result = bench.run(*under, "pftop", "-b", "-o", "run.json", "--no-replay", "--", "rounds", "kernel", 2.5)
-    assert result.returncode == 0, result.stderr
-    snapshot = Snapshot(bench.directory / "run.json", result.stdout, result.stderr)
-    own, stacks = own_timing(snapshot), folded(bench, "system_time")
-    system = snapshot.total["system_time"]
-    assert sum(stacks.values()) == pytest.approx(system, abs=0.03)
-    assert snapshot.function("[kernel]")["cpu_time"] == pytest.approx(system, abs=1e-6)
-    assert sum(folded(bench, "cpu_time").values()) == pytest.approx(snapshot.total["cpu_time"], rel=0.01)
+    """In two runs, since a sanitized pftop can afford many looks only in the first second or so of each."""
+    names = "1.json", "2.json"
+    own = sum((measure_kernel_rounds(bench, under, name) for name in names), collections.Counter())
+    stacks = folded(bench, "system_time", *names)
+    merged = json.loads(bench.run("pftop", "report", *names, "--format", "json").stdout)
     assert seconds_in(stacks, "compute") == seconds_in(stacks, "_dl_fixup") == 0
     with estimate():
-        assert seconds_in(stacks, "touch_pages") == pytest.approx(own["touch_pages"]["cpu"], rel=0.5)
+        assert seconds_in(stacks, "touch_pages") == pytest.approx(own["touch_pages"], rel=0.5)
         assert seconds_in(stacks, "touch_pages", "[page fault]") > seconds_in(stacks, "touch_pages", "munmap")
         assert seconds_in(stacks, "[system call: getppid]") == seconds_in(stacks, "small_calls", "syscall") > 0
-        assert seconds_in(stacks, "large_reads", "[system call: read]") > own["large_reads"]["cpu"] / 4
-        assert "page_faults" in [advice.get("cause") for advice in snapshot.data["advice"]]
+        assert seconds_in(stacks, "large_reads", "[system call: read]") > own["large_reads"] / 4
+        assert "page_faults" in [advice.get("cause") for advice in merged["advice"]]
         assert seconds_in(stacks, "fresh_buffer", "[page fault]") < seconds_in(stacks, "[page fault]") / 3
 
 
