@@ -128,6 +128,7 @@ void unwaited_report(struct unwaited *unwaited, struct profile *interval)
 		  (struct amount){.bias_bound = either / FAULT_SECONDS, .source = source});
 	if (notable)
 		profile_note(interval, "unwaited", false,
-			     "The kernel keeps no totals for processes that the program does not wait for. Their CPU "
-			     "time is an estimate, and their system time and page faults are too low.");
+			     "The kernel gives a process's last figures only to its parent, and some had none in the "
+			     "target that waited. Their CPU time is an estimate, and their system time and page faults "
+			     "are too low.");
 }

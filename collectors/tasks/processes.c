@@ -170,14 +170,17 @@ static void read_again(struct processes *processes, struct process *process, enu
 		process->expected[usage] -= process->children[usage] - before.children[usage];
 	}
 	write_off_expected(processes, process);
+	double ran = process->own[USAGE_CPU_TIME] - before.own[USAGE_CPU_TIME];
+	if (!process->glanced_at)
+		process->cpus_in_use = fmin(ceil(ran / (processes->scanned - processes->scanned_before)),
+					    fmin(process->threads, get_nprocs()));
 }
 
 /* What was counted of a process while it lived will come again in the totals of the parent that waited for it. */
 static void hand_to_parent(struct processes *processes, struct process *gone)
 {
 	struct process *parent = processes_find(processes, gone->parent);
-	double unread =
-		gone->ended ? 0 : (processes->scanned - processes->scanned_before) * fmin(gone->threads, get_nprocs());
+	double unread = gone->ended ? 0 : (processes->scanned - processes->scanned_before) * gone->cpus_in_use;
 
 	*(parent ? &parent->at_stake : &processes->unaccounted) += unread + gone->at_stake;
 	for (enum usage usage = 0; parent && usage < USAGE_COUNT; usage++)

@@ -25,6 +25,7 @@ struct process {
 	bool glanced_at;	  /* the last scan left own[] as it was */
 	bool main_thread_seen;
 	int threads;
+	double cpus_in_use; /* between its last two readings, rounded up */
 	/* As of the last listing of its threads: how many there were, and its CPU time that was not theirs. */
 	int listed_threads;
 	double unlisted_time;
