@@ -171,7 +171,7 @@ def test_ctrl_z_stops_nothing_where_no_shell_could_continue_it(bench, terminal):
     """As under `ssh -t host pftop`. A handler still runs. A stop would be followed by SIGCONT."""
     (bench.directory / "script").write_text("""
         trap 'touch continued' CONT
-        (trap 'taken=1' TSTP; : >started; until [ "$taken" ]; do :; done)
+        (trap 'taken=1' TSTP; : >started; until [ "$taken" ] || [ ! -e running ]; do :; done)
         touch ended""")
     terminal.enter("exec pftop -- sh script")
     wait_until((bench.directory / "started").exists, "the command")
