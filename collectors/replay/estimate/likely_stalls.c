@@ -28,22 +28,29 @@ static void learn_from(const struct kept_stretch *kept)
 	}
 }
 
-/* The models start cold, and see little of each stretch. By its own stalls, an early one would seem slow. */
-static double stalls_per_instruction(const struct stall_sums *sums)
+/*
+ * The models start cold and see little of each stretch, so a function's mean stalls are the better guess, unless a
+ * stretch that it fills is many times slower or faster: it then has other data.
+ */
+static double likely_cycles(const struct kept_part *part, double share_of_instructions)
 {
+	const struct stall_sums *sums = &part->function->stalls;
+	const float *measures = part->measures;
 	/* A time is too rough to refute stalls that are within its error. */
-	double refuted = sums->refuted_misses / (sums->timed_misses + LEAST_ERROR);
+	double real_misses = 1 - sums->refuted_misses / (sums->timed_misses + LEAST_ERROR);
+	double own = measures[M_BUSY_CYCLES] + measures[M_BRANCH_STALL] + real_misses * measures[M_LIKELY_STALL];
+	double usual = measures[M_BUSY_CYCLES] + measures[M_INSTRUCTIONS] / fmax(sums->instructions, FLT_EPSILON) *
+							 (sums->branches + real_misses * sums->misses);
+	double apart = pow(log(own / usual), 2);
 
-	return sums->instructions > 0 ? (sums->branches + (1 - refuted) * sums->misses) / sums->instructions : 0;
+	return usual * pow(own / usual, share_of_instructions * apart / (1 + apart));
 }
 
 static void set_modelled_cycles(struct kept_stretch *kept)
 {
 	kept->modelled_cycles = 0;
 	for (struct kept_part *part = kept->parts; part < kept->parts + kept->part_count; part++) {
-		part->modelled_cycles =
-			part->measures[M_BUSY_CYCLES] +
-			part->measures[M_INSTRUCTIONS] * stalls_per_instruction(&part->function->stalls);
+		part->modelled_cycles = likely_cycles(part, part->measures[M_INSTRUCTIONS] / kept->instructions);
 		kept->modelled_cycles += part->modelled_cycles;
 	}
 }

@@ -6,5 +6,5 @@
 
 #include "collectors/replay/estimate/evidence.h"
 
-/* Sets the modelled cycles of every part and stretch, with each function's mean stalls. */
+/* Sets the modelled cycles of every part and stretch. */
 void likely_stalls_fit(struct evidence *evidence);

@@ -472,6 +472,23 @@ static void old_stretches_and_idle_threads_are_forgotten(void **state)
 	assert_int_equal(map_count(&scene->estimator.ledgers), 0);
 }
 
+static void an_untimed_trace_that_waits_for_memory_is_not_taken_for_the_fast_threads(void **state)
+{
+	struct scene *scene = *state;
+	struct part waiting = part_of(scene, FAST, 1, 0.005);
+	struct stretch trace = window_of(scene, second);
+
+	waiting.measures[M_LIKELY_STALL] = 199 * waiting.measures[M_BUSY_CYCLES];
+	add_windows(scene, first, 10, FAST, 1);
+	add(scene, 10, trace, &waiting, 1);
+	trace.kind = STRETCH_TRACE;
+	add(scene, 2, trace, &waiting, 1);
+	sample(scene, first, FAST, 1);
+	sample(scene, second, FAST, 1);
+	end_interval(scene);
+	assert_within(of_thread(scene->run, second, Q_INSTRUCTIONS), 9e9 * 0.005, 0.03);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -504,6 +521,7 @@ int main(void)
 		in_a_scene(time_lost_to_branches_is_not_miss_time),
 		in_a_scene(narrow_errors_ask_for_little_more_until_another_function_is_hot),
 		in_a_scene(old_stretches_and_idle_threads_are_forgotten),
+		in_a_scene(an_untimed_trace_that_waits_for_memory_is_not_taken_for_the_fast_threads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

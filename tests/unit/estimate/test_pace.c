@@ -102,7 +102,8 @@ static void cold_models_do_not_make_the_start_of_a_run_seem_slow(void **state)
 	cold.measures[M_BRANCH_STALL] = cold.measures[M_BUSY_CYCLES];
 	add(scene, 30, (struct stretch){first, STRETCH_TRACE, .time = 0.5, .span = SPAN, .clock_hz = CLOCK}, &cold, 1);
 	add_paced_traces(scene, NULL);
-	assert_within(of_total(scene->run, Q_INSTRUCTIONS), 2e9, 1e-3);
+	/* At the speed that the models give them, they would take off a sixth. */
+	assert_within(of_total(scene->run, Q_INSTRUCTIONS), 2e9, 0.03);
 }
 
 /* One step in a trace of a hundredth of the usual length is twenty times the true rate. */
