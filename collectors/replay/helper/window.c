@@ -104,6 +104,7 @@ static void learn(struct gathering *gathering, bool verified, enum window_outcom
 	place->needs_two_stops = outcome == WINDOW_REPEATS || tries_mostly_fail(&place->windows);
 }
 
+/* The readings of the counters stay, or they would seem to be read only where windows fail. */
 static void take_as_evidence(struct gathering *gathering, enum span span, const struct window_result *result)
 {
 	struct worker *worker = gathering->worker;
@@ -111,7 +112,6 @@ static void take_as_evidence(struct gathering *gathering, enum span span, const 
 	struct duration duration = duration_of(&worker->back, span);
 
 	gathering_describe(gathering, result);
-	gathering->stretch.move_count = 0;
 	/* A long interrupt leaves next to nothing of a short leg, and no second leg is there to show that. */
 	if (span == FROM_SECOND_SAMPLE || worker->back.is_to_a_stop ||
 	    gathering_fits_the_models(gathering, duration.seconds)) {
