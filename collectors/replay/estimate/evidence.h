@@ -125,7 +125,7 @@ void evidence_share_out_time(struct evidence *evidence, double sample_period);
 /* An aimed trace adds nothing there. Elsewhere, a counter may be only that of some wait beside the function. */
 static inline bool evidence_is_left_to_pacing(const struct evidence *evidence, const struct known_function *function)
 {
-	return function->is_in_paced_code && 3 * evidence->paced_count > evidence->count;
+	return function->is_in_paced_code && !function->spins && 3 * evidence->paced_count > evidence->count;
 }
 
 static inline double seconds_so_far(const struct known_function *function)

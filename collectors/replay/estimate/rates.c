@@ -8,6 +8,8 @@
 #define ENOUGH_FOR_SCATTER 3
 /* With less, windows have only brushed the function. */
 #define LEAST_TIMED_SHARE 0.04
+/* Seconds. A trace that ends sooner is too small a part of its time to stand for all of it. */
+#define BRIEFEST_TRACE 1e-6
 
 /* Weighted sums over parts. `time` is of the shares, and the arrays are of measures per second of the stretch. */
 struct moments {
@@ -62,13 +64,20 @@ static void add_difference(struct moments *moments, double time, double speed)
 	moments->previous_speed = speed;
 }
 
-/* A weight that followed the error would favour the fast stretches. */
+/* One that followed the error would favour the fast stretches. */
+static double weight_of(const struct kept_stretch *kept)
+{
+	double weight = kept->is_timed && !kept->stretch.aimed ? 1 : WEIGHT_OF_A_STOPGAP;
+
+	return has_own_speed(&kept->stretch) && kept->is_timed ? weight
+							       : weight * fmin(1, kept->seconds / BRIEFEST_TRACE);
+}
+
 static void add_part(struct moments *moments, const struct kept_part *part, double fading)
 {
 	const struct kept_stretch *kept = part->stretch;
-	double weight =
-		       kept->stretch.span * fading * (kept->is_timed && !kept->stretch.aimed ? 1 : WEIGHT_OF_A_STOPGAP),
-	       time = weight * part->share, values[MEASURE_COUNT];
+	double weight = kept->stretch.span * fading * weight_of(kept), time = weight * part->share,
+	       values[MEASURE_COUNT];
 
 	moments->time += time;
 	moments->time_squares += time * time;

@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 
-#define FITTING_ROUNDS 3
 /* From what the start of a probe disturbs, and from code that no counter follows. */
 #define PACE_ERROR 0.15
 #define WIDEST_PACE_ERROR 0.5
@@ -212,8 +211,9 @@ static void set_time(struct evidence *evidence, struct kept_stretch *kept)
 	if (!has_own_speed(stretch) || is_a_fluke(kept)) {
 		struct pace pace = pace_of(evidence, kept);
 
-		if (!kept->main_function->moves_counters || pace.error > WIDEST_PACE_ERROR ||
-		    pace.cycles_per_second > FASTEST_PACE * stretch->clock_hz)
+		/* A wait's polls come in bursts, far shorter than the time between two readings. */
+		if (!kept->main_function->moves_counters || kept->main_function->spins ||
+		    pace.error > WIDEST_PACE_ERROR || pace.cycles_per_second > FASTEST_PACE * stretch->clock_hz)
 			return;
 		kept->is_timed = true;
 		kept->seconds = kept->modelled_cycles / pace.cycles_per_second;
@@ -256,8 +256,7 @@ void evidence_share_out_time(struct evidence *evidence, double sample_period)
 	start_from_common_slowness(evidence);
 	sum_shares(evidence, false);
 	sample_fit_slowness(evidence, sample_period);
-	for (int round = 0; round < FITTING_ROUNDS; round++)
-		fit_to_windows(evidence);
+	fit_to_windows(evidence);
 	for (size_t i = 0; i < evidence->count; i++)
 		finish(evidence, evidence_stretch(evidence, i));
 }

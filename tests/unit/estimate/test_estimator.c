@@ -489,6 +489,23 @@ static void an_untimed_trace_that_waits_for_memory_is_not_taken_for_the_fast_thr
 	assert_within(of_thread(scene->run, second, Q_INSTRUCTIONS), 9e9 * 0.005, 0.03);
 }
 
+/* As when a wait ends at once, on memory that has since changed. */
+static void a_trace_of_a_few_instructions_does_not_set_the_speed(void **state)
+{
+	struct scene *scene = *state;
+	struct part polling = part_of(scene, SLOW, 1, 1), leaving = part_of(scene, SLOW, 1e-5, 1);
+	struct stretch trace = window_of(scene, first);
+
+	polling.measures[M_BUSY_CYCLES] = WINDOW * CLOCK;
+	leaving.measures[M_BUSY_CYCLES] = 1e-5 * WINDOW * CLOCK / 10;
+	add(scene, 4, trace, &polling, 1);
+	trace.kind = STRETCH_TRACE;
+	add(scene, 1, trace, &leaving, 1);
+	sample(scene, first, SLOW, 1);
+	end_interval(scene);
+	assert_within(of_total(scene->run, Q_INSTRUCTIONS), 2e9, 0.01);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -522,6 +539,7 @@ int main(void)
 		in_a_scene(narrow_errors_ask_for_little_more_until_another_function_is_hot),
 		in_a_scene(old_stretches_and_idle_threads_are_forgotten),
 		in_a_scene(an_untimed_trace_that_waits_for_memory_is_not_taken_for_the_fast_threads),
+		in_a_scene(a_trace_of_a_few_instructions_does_not_set_the_speed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
