@@ -160,12 +160,20 @@ static double share_error(const struct moments *moments, const struct known_func
 	return Z_95 * function->slowness_error * fmax(0, 1 - moments->alone / moments->time);
 }
 
+static bool is_brushed(const struct moments *moments)
+{
+	return moments->timed < LEAST_TIMED_SHARE * moments->probed;
+}
+
+/* Untimed traces agree with each other however wrong the few speeds are from which theirs are guessed. */
 double rate_reducible_error(struct rate_pool *pool, const struct known_function *function)
 {
 	const struct moments *all = pooled(pool, function);
 	double chance = sqrt(variance_of_one(all, M_INSTRUCTIONS) / effective_count(all)) / mean(all, M_INSTRUCTIONS);
 
-	return hypot(Z_95 * chance, share_error(all, function));
+	return is_brushed(all)
+		       ? 1
+		       : hypot(hypot(Z_95 * chance, all->guessing_error / all->time), share_error(all, function));
 }
 
 static void add_means(struct rate *rate, const struct moments *moments, const struct known_function *function,
@@ -221,8 +229,7 @@ struct rate rate_in_thread(struct rate_pool *pool, const struct known_function *
 	bool differs = has_own && fabs(mean(&own, M_INSTRUCTIONS) / mean(all, M_INSTRUCTIONS) - 1) > ASSUMED_SCATTER;
 	const struct moments *earlier = differs ? &own : all;
 	double freshness = fresh.time > 0 ? fmin(1, fresh.stretches) : 0;
-	bool is_brushed = all->timed < LEAST_TIMED_SHARE * all->probed;
-	struct rate rate = {.guessed = !function->is_timed || is_brushed,
+	struct rate rate = {.guessed = !function->is_timed || is_brushed(all),
 			    .is_own = has_own,
 			    .fills_stretches = all->alone > all->time / 2};
 

@@ -57,6 +57,22 @@ static void only_what_runs_now_and_lacks_evidence_is_aimed_at(void **state)
 	assert_near(hints_for(scene, samples, 2).need, 0, 0);
 }
 
+static void one_speed_among_many_untimed_traces_is_not_enough(void **state)
+{
+	struct scene *scene = *state;
+	struct sampled_time sample = sample_in(scene, "hot", first, 0x1000);
+	struct stretch stretch = {first, STRETCH_TRACE, .span = 0.1, .seconds = WINDOW, .clock_hz = 3e9};
+	const struct part part = {sample.symbol, {[M_INSTRUCTIONS] = 3e6, [M_BUSY_CYCLES] = 1e6}};
+
+	for (int i = 0; i < 30; i++)
+		evidence_add(&scene->estimator.evidence, &stretch, &part, 1);
+	stretch.kind = STRETCH_WINDOW;
+	stretch.aimed = true;
+	evidence_add(&scene->estimator.evidence, &stretch, &part, 1);
+	report(scene, "hot", 1);
+	assert_int_equal(hints_for(scene, &sample, 1).aim_count, 1);
+}
+
 /* It runs in every fifth list, so an aim meets it only if it comes with one of the two lists before. */
 static void code_that_takes_turns_is_aimed_at_before_its_turn(void **state)
 {
@@ -164,6 +180,7 @@ int main(void)
 		in_a_scene(the_worthiest_are_kept_when_there_are_too_many),
 		in_a_scene(a_call_is_timed_whole_unless_the_thread_stays_in_it),
 		in_a_scene(no_breakpoint_waits_in_a_line_that_has_samples),
+		in_a_scene(one_speed_among_many_untimed_traces_is_not_enough),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
