@@ -6,7 +6,7 @@
  * function are this close share their evidence. */
 #define ASSUMED_SCATTER 0.2
 #define ENOUGH_FOR_SCATTER 3
-/* With less, windows have only brushed the function. */
+/* With less, windows have only brushed the function, unless it has filled more than one. */
 #define LEAST_TIMED_SHARE 0.04
 /* Seconds. A trace that ends sooner is too small a part of its time to stand for all of it. */
 #define BRIEFEST_TRACE 1e-6
@@ -15,7 +15,7 @@
 struct moments {
 	double time, time_squares, stretches;
 	double alone, error, guessing_error, hidden_variance; /* each times the time */
-	double probed, timed;
+	double probed, timed, timed_stretches;
 	/* Of the speed, from each part to the next. */
 	double previous_time, previous_speed, pair_weights, differences;
 	double sums[MEASURE_COUNT], squares[MEASURE_COUNT], with_time[MEASURE_COUNT], with_partner[MEASURE_COUNT];
@@ -88,6 +88,7 @@ static void add_part(struct moments *moments, const struct kept_part *part, doub
 	moments->hidden_variance += time * kept->scatter * kept->scatter;
 	moments->probed += kept->stretch.span * fading * part->share;
 	moments->timed += kept->is_timed * kept->stretch.span * fading * part->share;
+	moments->timed_stretches += kept->is_timed * part->share;
 	for (enum measure m = 0; m < MEASURE_COUNT; m++)
 		values[m] = weight * part_measure(part, m) / kept->seconds;
 	if (time > 0)
@@ -162,7 +163,7 @@ static double share_error(const struct moments *moments, const struct known_func
 
 static bool is_brushed(const struct moments *moments)
 {
-	return moments->timed < LEAST_TIMED_SHARE * moments->probed;
+	return moments->timed < LEAST_TIMED_SHARE * moments->probed && round(moments->timed_stretches) < 2;
 }
 
 /* Untimed traces agree with each other however wrong the few speeds are from which theirs are guessed. */
