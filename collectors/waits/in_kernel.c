@@ -5,6 +5,7 @@
 #include "model/python.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <string.h>
 
 void kernel_knowledge_deinit(struct kernel_knowledge *knowledge)
@@ -12,6 +13,7 @@ void kernel_knowledge_deinit(struct kernel_knowledge *knowledge)
 	call_sites_deinit(&knowledge->sites);
 	known_faults_deinit(&knowledge->faults);
 	map_clear(&knowledge->places);
+	map_clear(&knowledge->in_doubt);
 }
 
 void kernel_knowledge_age(struct kernel_knowledge *knowledge, const struct samples *samples, double now)
@@ -95,8 +97,11 @@ static void add_sighting(struct kernel_thread *thread, struct kernel_knowledge *
 	if (!(weight > 0))
 		return;
 	function_looks_count(&thread->functions, place.frames, place.depth, weight);
-	weight *= place.kind == KERNEL_SYSTEM_CALL ? confirmed_looks(knowledge, place) : 1;
-	if (!weight)
+	unsigned looks = place.kind == KERNEL_SYSTEM_CALL ? confirmed_looks(knowledge, place) : 1;
+
+	thread->held_back = fmax(0, thread->held_back + weight - looks * weight);
+	weight *= looks;
+	if (!looks)
 		return;
 	struct sighting *sighting = sightings_obtain(&thread->sightings, place);
 
@@ -203,6 +208,8 @@ void kernel_note(struct kernel_thread *thread, const struct running_look *look, 
 			run_queue_note(&thread->queued, NULL);
 		return;
 	}
+	if (chain.in_doubt)
+		map_obtain(&knowledge->in_doubt, &chain.in_doubt, sizeof(chain.in_doubt), 1);
 	thread->last_return = chain.calls[0].return_address;
 	uint64_t target = chain.calls[0].site->target;
 	const struct callee *callee = target ? callee_at(&knowledge->sites, look->id.pid, target) : NULL;

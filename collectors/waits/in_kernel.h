@@ -13,8 +13,9 @@
 struct kernel_knowledge {
 	struct call_sites sites;
 	struct known_faults faults;
-	struct map places; /* how many looks found a system call, by the two innermost symbols */
-	double sightings;  /* lately, in all threads */
+	struct map places;   /* how many looks found a system call, by the two innermost symbols */
+	struct map in_doubt; /* the symbols that any chain has had in doubt */
+	double sightings;    /* lately, in all threads */
 };
 
 /* Zeroed is ready. */
@@ -27,6 +28,7 @@ struct kernel_thread {
 	double looks;		/* in this interval */
 	double blind_looks;	/* of these: the innermost function was not known */
 	double hidden;		/* looks lately, which must have taken a function for another */
+	double held_back;	/* looks lately, at calls whose place was not yet confirmed */
 	double found, expected; /* looks in the kernel, lately */
 };
 

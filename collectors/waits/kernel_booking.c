@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CHANCE_DEVIATIONS 2
 /* Less is what remains of looks that mostly found user time. */
@@ -31,6 +32,36 @@ static double drop_doubtful_sightings(struct kernel_thread *thread)
 	return all > 0 ? fmin(1, sure / all * thread->found / thread->expected) : 1;
 }
 
+/* Samples have registers, so they find nothing that is left over. Only some of them have stacks. */
+static bool is_seen_to_run(const struct kernel_knowledge *knowledge, const struct profile *interval,
+			   const struct symbol *symbol)
+{
+	const struct function *function = profile_find_function(interval, symbol->name, symbol->module);
+	double samples = function ? tally_sum(&function->tally, Q_SAMPLES) : 0;
+
+	if (samples >= LEAST_SIGHTINGS || map_find(&knowledge->faults.faulting, &symbol, sizeof(symbol)))
+		return true;
+	MAP_FOR_EACH (const struct stack_frame, frame, &interval->stacks.frames) {
+		const struct stack_frame *above = frame->samples > 0 && frame->function != function ? frame : NULL;
+
+		while (above && strcmp(above->function->name, symbol->name) != 0)
+			above = above->caller;
+		if (above && (samples += frame->samples) >= LEAST_SIGHTINGS)
+			return true;
+	}
+	return false;
+}
+
+static bool may_be_left_over(const struct kernel_knowledge *knowledge, const struct profile *interval,
+			     const struct sighted_place *place)
+{
+	for (size_t i = 0; i < place->depth; i++)
+		if (map_find(&knowledge->in_doubt, &place->frames[i], sizeof(place->frames[i])) &&
+		    !is_seen_to_run(knowledge, interval, place->frames[i]))
+			return true;
+	return false;
+}
+
 /* The share of the kernel's figure that the looks account for: more, if a shortfall can be chance. */
 static double coverage(const struct kernel_thread *thread)
 {
@@ -38,14 +69,19 @@ static double coverage(const struct kernel_thread *thread)
 
 	if (thread->found > TOO_OFTEN * (thread->expected + chance + 1))
 		return 0;
-	/* Where few were expected, chance would excuse any shortfall, and one look would answer for all. */
-	return fmin(1, (thread->found >= thread->expected - chance ? 2 : 1) * thread->found / thread->expected);
+	/* Where few were expected, chance would excuse any shortfall, and one look would answer for all. Nor is it
+	 * chance if many were held back. */
+	double most_scaling = thread->held_back > thread->found / 2 ? 1 : 2;
+
+	return fmin(1,
+		    (thread->found >= thread->expected - chance ? most_scaling : 1) * thread->found / thread->expected);
 }
 
 static void forget_a_little(struct kernel_thread *thread)
 {
 	thread->looks = thread->blind_looks = 0;
 	thread->hidden *= EVIDENCE_KEPT;
+	thread->held_back *= EVIDENCE_KEPT;
 	thread->found *= EVIDENCE_KEPT;
 	thread->expected *= EVIDENCE_KEPT;
 	function_looks_age(&thread->functions);
@@ -53,6 +89,7 @@ static void forget_a_little(struct kernel_thread *thread)
 
 struct booking {
 	struct sighting_writer *writer;
+	double relative_variance; /* of the time that is shared out, where the looks decide how much that is */
 	booked_shares shares;
 	double faults;
 };
@@ -60,6 +97,8 @@ struct booking {
 static void book_share(void *context, const struct sighting *sighting, struct time_amount amount)
 {
 	struct booking *booking = context;
+
+	amount.variance += booking->relative_variance * amount.seconds * amount.seconds;
 	struct stack_time *row = sighting_write(booking->writer, &sighting->place, amount);
 
 	amount.faults = amount.seconds * sighting->faults_per_second;
@@ -98,6 +137,10 @@ void kernel_book(struct kernel_thread *thread, const struct kernel_knowledge *kn
 	ARRAY_FOR_EACH (sighting, thread->sightings.all) {
 		double share = function_looks_share_in_kernel(&thread->functions, &(*sighting)->place);
 
+		if (may_be_left_over(knowledge, interval, &(*sighting)->place)) {
+			thread->held_back += share * (*sighting)->weight;
+			share = 0;
+		}
 		(*sighting)->weight *= share;
 		/* A difference is as noisy as the larger figure. */
 		(*sighting)->samples *= share * share;
@@ -112,6 +155,7 @@ void kernel_book(struct kernel_thread *thread, const struct kernel_knowledge *kn
 			  "thread %d: of %.0f looks, %.1f were expected in the kernel; lately %.1f of %.1f were",
 			  row->id.tid, thread->looks, expected, thread->found, thread->expected);
 	bool by_chance = watched && expected <= SURE_SIGHTINGS;
+	booking.relative_variance = coverage(thread) < 1 ? 1 / fmax(1, thread->found) : 0;
 	if (knowledge->sightings >= LEAST_SIGHTINGS && thread->found >= LEAST_FOUND)
 		sightings_share_out(&thread->sightings, system * coverage(thread) * undoubted,
 				    by_chance && undoubted == 1, (struct share_receiver){book_share, &booking});

@@ -20,7 +20,8 @@
 /* After so many may have missed a function with a large frame, all the stack is read. */
 #define BLIND_LOOKS 3
 #define REREAD_BYTES (32 << 10)
-#define SWITCH_SECONDS 20e-6
+/* Between the two clocks. */
+#define SLACK_SECONDS 10e-6
 #define LONGEST_STAY_SECONDS 400e-6
 /* The resident size is rough, and all threads change it; but a step of this many pages is a huge one. */
 #define HUGE_PAGES 256
@@ -32,14 +33,18 @@ long onlooker_sleeps(void)
 	return process_memory_is_delegated() || getrusage(RUSAGE_THREAD, &usage) ? 0 : usage.ru_nvcsw;
 }
 
-struct onlooker onlooker_now(struct thread_files *own_files, double woke_at, bool on_time)
+struct onlooker onlooker_now(struct thread_files *own_files, double due, double woke_at, bool on_time)
 {
 	struct sched_file own = {NAN};
 
 	own_files->pid = getpid();
 	own_files->tid = gettid();
+	/* This has the scheduler charge the thread, which ties its clock to the other. */
+	clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double since_due = clock_now() - due;
+
 	thread_files_sched(own_files, &own);
-	return (struct onlooker){woke_at, own.charged_at, clock_now() - woke_at, sched_getcpu(), on_time};
+	return (struct onlooker){woke_at, own.charged_at - since_due, sched_getcpu(), on_time};
 }
 
 /* Passes over a guard page, and over what the stack has yet to grow into. */
@@ -101,6 +106,16 @@ static bool has_cpu(struct stack_window *window, struct schedstat counts, struct
 	return balance < window->uncounted_arrivals;
 }
 
+/* Otherwise its stack is not of a random moment, but of one at which it blocked or gave way. */
+static bool has_kept_its_turn(const struct running_look *look)
+{
+	struct thread_stat stat;
+	struct schedstat counts;
+
+	return (look->displaced || (thread_files_stat(look->files, &stat) && stat.state == 'R')) &&
+	       thread_files_schedstat(look->files, &counts) && counts.switches == look->first.switches;
+}
+
 void running_look_take(struct running_look *look, struct stack_window *window, const struct onlooker *onlooker,
 		       bool queues, bool in_kernel)
 {
@@ -117,8 +132,9 @@ void running_look_take(struct running_look *look, struct stack_window *window, c
 	look->counts = in_kernel && !queues && look->stat.state == 'R';
 	if (queues && look->stat.state == 'R') {
 		bool runs = has_cpu(window, look->before, file);
-		bool just_now =
-			fabs(onlooker->charged_at - file.charged_at) <= onlooker->awake_seconds + SWITCH_SECONDS;
+		/* One that left the CPU any earlier may have slept and been woken, and is then in the call that
+		 * blocked. */
+		bool just_now = file.charged_at >= onlooker->due - SLACK_SECONDS;
 
 		/* A late onlooker may have got the CPU because the thread woke another. */
 		look->counts = in_kernel && (look->displaced ? just_now && onlooker->on_time : runs);
@@ -130,6 +146,7 @@ void running_look_take(struct running_look *look, struct stack_window *window, c
 			       (double)(look->before.wait - look->first.wait) * 1e-9 > look->time - onlooker->woke_at;
 	if (look->counts || look->queued)
 		look->stack = read_window(look, window);
+	look->counts = look->counts && has_kept_its_turn(look);
 }
 
 void running_look_again(struct running_look *look)
@@ -175,11 +192,11 @@ void stack_window_fit(struct stack_window *window, const struct call_chain *chai
 		window->low = window->high = window->looks = 0;
 		return;
 	}
-	uint64_t low = (lowest - MARGIN_BYTES) & -sizeof(uint64_t);
+	uint64_t low = (MIN(lowest, chain->rivals_slot ?: lowest) - MARGIN_BYTES) & -sizeof(uint64_t);
 
 	window->blind_looks += chain->may_go_on;
 	window->low_of_late = window->looks++ ? MIN(window->low_of_late, low) : low;
-	window->low = window->low ? MIN(window->low, low) : low;
+	window->low = MIN(window->low ?: chain->start_slot - FIRST_SEARCH_BYTES, low);
 	if (window->looks == LOOKS_TO_SHRINK) {
 		window->low = window->low_of_late;
 		window->looks = 0;

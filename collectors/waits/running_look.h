@@ -16,7 +16,7 @@ struct stack_window {
 /* The thread that looks. */
 struct onlooker {
 	double woke_at; /* clock_now() */
-	double charged_at, awake_seconds;
+	double due;	/* when it asked for a CPU, by the scheduler's clock */
 	int cpu;
 	bool on_time;
 };
@@ -43,7 +43,7 @@ struct running_look {
 
 /* Grows when a read of memory has to wait for a thread that changes the memory map. */
 long onlooker_sleeps(void);
-struct onlooker onlooker_now(struct thread_files *own_files, double woke_at, bool on_time);
+struct onlooker onlooker_now(struct thread_files *own_files, double due, double woke_at, bool on_time);
 /*
  * /proc calls a thread running while it waits for a CPU too. It counts only if it has one, since threads lose theirs
  * in certain calls, however brief, as those that wake another. `queues` is whether it has lately waited for one at all.

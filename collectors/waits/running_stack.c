@@ -12,6 +12,8 @@
 #define CALLERS_TRIED 16
 #define NO_LINK SIZE_MAX
 #define ALIGNMENT_BYTES 128
+/* Such a frame has arrays, whose unused parts keep old words. */
+#define LARGE_FRAME_BYTES 1024
 #define DYNAMIC_LINKER "ld-linux"
 
 /* A return address from which calls that fit lead to the thread's start. */
@@ -19,6 +21,8 @@ struct link {
 	uint64_t slot, return_address;
 	const struct call_site *site;
 	size_t caller, callee;
+	size_t lost_to;	      /* the link that was preferred to it or to a caller, though it fits no better */
+	uint64_t large_rival; /* the slot of a large frame that lost to it, and may contain it; or 0 */
 	enum { FITS_LOOSELY, FITS_BY_SIZE, FITS_BY_TARGET } fit; /* with its caller */
 	bool leads_to_program;					 /* it and all its callers are system code */
 };
@@ -96,6 +100,12 @@ static void offer_callee(struct search *search, size_t index)
 	if (!rival || link->fit > rival->fit ||
 	    (link->fit == rival->fit && rival->leads_to_program && !link->leads_to_program))
 		caller->callee = index;
+	link->lost_to = caller->lost_to;
+	if (rival && caller->callee != index && link->fit == rival->fit && link->site->symbol != rival->site->symbol &&
+	    !answers_for_nothing(rival))
+		link->lost_to = caller->callee;
+	if (link->lost_to != NO_LINK && link->site->frame_bytes >= LARGE_FRAME_BYTES)
+		search->links.items[link->lost_to].large_rival = link->slot;
 }
 
 static void find_links(struct search *search, struct stack_bytes stack)
@@ -109,7 +119,7 @@ static void find_links(struct search *search, struct stack_bytes stack)
 		const struct call_site *site = call_site_at(search->sites, search->pid, word);
 		if (!site)
 			continue;
-		struct link link = {stack.start + words * WORD_BYTES, word, site, NO_LINK, NO_LINK};
+		struct link link = {stack.start + words * WORD_BYTES, word, site, NO_LINK, NO_LINK, NO_LINK};
 		if (link.site->outermost) {
 			link.leads_to_program = true;
 			*ARRAY_PUSH(search->links) = link;
@@ -146,12 +156,18 @@ void running_stack_find(struct call_sites *sites, pid_t pid, struct stack_bytes 
 	innermost = past_helper(&search, innermost);
 	chain->may_go_on = innermost != NO_LINK && (!search.links.items[innermost].site->target ||
 						    search.links.items[innermost].leads_to_program);
+	chain->in_doubt = NULL;
+	chain->rivals_slot = 0;
 	for (chain->depth = 0; innermost != NO_LINK && chain->depth < STACK_DEPTH_LIMIT; chain->depth++) {
 		const struct link *link = &search.links.items[innermost];
 
 		chain->calls[chain->depth].slot = link->slot;
 		chain->calls[chain->depth].return_address = link->return_address;
 		chain->calls[chain->depth].site = link->site;
+		if (link->large_rival) {
+			chain->in_doubt = link->site->symbol;
+			chain->rivals_slot = link->large_rival;
+		}
 		innermost = link->caller;
 	}
 	free(search.links.items);

@@ -18,6 +18,9 @@ struct call_chain {
 	size_t depth;		    /* 0 if none was found */
 	/* Beyond the copy: it ends in a call through a pointer, or before any of the program's own frames. */
 	bool may_go_on;
+	/* A function that may be left over in the arrays of another, which fits as well; or NULL. */
+	const struct symbol *in_doubt;
+	uint64_t rivals_slot;
 };
 
 void running_stack_find(struct call_sites *sites, pid_t pid, struct stack_bytes stack, struct call_chain *chain);

@@ -327,7 +327,7 @@ static void look_at_running_threads(struct wait_sampler *watch, double woke_at, 
 		    !(works_in_kernel(thread) || (thread->queues && on_time)))
 			continue;
 		if (!onlooker.woke_at)
-			onlooker = onlooker_now(&watch->own_files, woke_at, on_time);
+			onlooker = onlooker_now(&watch->own_files, watch->pace.due, woke_at, on_time);
 		look->running = (struct running_look){thread->id, &thread->files, look->blocked.before,
 						      look->blocked.call.runnable, thread->faults};
 		running_look_take(&look->running, &thread->kernel.window, &onlooker, thread->queues,

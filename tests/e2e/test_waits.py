@@ -157,6 +157,14 @@ def test_a_leaf_called_through_a_pointer_adds_no_kernel_time_to_its_sibling(benc
         assert seconds_in(stacks, "small_calls") <= rest + slack and seconds_in(stacks, "large_reads") > 0
 
 
+@statistical
+def test_a_call_that_is_left_over_in_another_handlers_array_gets_no_kernel_time(bench):
+    snapshot = bench.measure("--no-replay", "--", "rounds", "handlers", 0.7)
+    stacks = folded(bench, "system_time")
+    with estimate():
+        assert seconds_in(stacks, "greet") < snapshot.total["system_time"] / 10
+
+
 def row(kind, seconds, *frames, **more):
     stack = [{"name": name, "module": "libc.so.6" if name in ("read", "fsync", "munmap") else "solver"}
              for name in frames]

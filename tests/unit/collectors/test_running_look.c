@@ -2,6 +2,7 @@
 
 #include "collectors/waits/running_look.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -61,8 +62,11 @@ static void a_thread_that_has_lost_its_cpu_is_no_sample_of_its_cpu_time(UNUSED_S
 			sched_yield();
 		struct thread_files files = {getpid(), yielder.tid};
 		struct running_look look = {{files.pid, files.tid}, &files};
+		/* The round is due only after the thread has left the CPU. */
+		struct onlooker onlooker = {.due = INFINITY, .cpu = cpu, .on_time = true};
 
-		running_look_take(&look, &window, &(struct onlooker){.cpu = cpu, .on_time = true}, true, true);
+		assert_true(thread_files_schedstat(&files, &look.first));
+		running_look_take(&look, &window, &onlooker, true, true);
 		samples += look.counts;
 		free((void *)look.stack.bytes);
 		thread_files_close(&files);

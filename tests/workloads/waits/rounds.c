@@ -1,6 +1,6 @@
 /*
- * rounds waits|kernel|compute|siblings|faults SECONDS: repeats a few jobs in turn, and prints each one's blocked and
- * CPU seconds by the kernel's own clocks, with its page faults.
+ * rounds waits|kernel|compute|siblings|faults|handlers SECONDS: repeats a few jobs in turn, and prints each one's
+ * blocked and CPU seconds by the kernel's own clocks, with its page faults.
  */
 #include "tests/workloads/burn.h"
 
@@ -129,6 +129,36 @@ static NAMED void faulting_siblings(void)
 	NO_TAIL_CALL;
 }
 
+static NAMED void greet(void)
+{
+	char frame[256];
+
+	__asm__ volatile("" : : "r"(frame));
+	if (getuid() == (uid_t)-1)
+		abort();
+}
+
+/* The return address that greet() left stays for good in its array. */
+static NAMED void serve(void)
+{
+	char unused[4096];
+
+	__asm__ volatile("" : : "r"(unused));
+	for (int i = 0; i < 100; i++)
+		if (read(zeros, pages, sizeof(pages)) < 0)
+			abort();
+}
+
+static NAMED void handlers(void)
+{
+	static void (*volatile const steps[])(void) = {greet, serve};
+	volatile size_t count = 2;
+
+	for (size_t i = 0; i < count; i++)
+		steps[i]();
+	NO_TAIL_CALL;
+}
+
 static struct usage usage_so_far(int schedstat)
 {
 	char text[96] = "", *rest = text;
@@ -167,6 +197,7 @@ int main(int count, char **words)
 			       {0}};
 	struct job mixed[] = {{"siblings", siblings}, {"large_reads", large_reads}, {0}};
 	struct job faults[] = {{"faulting_siblings", faulting_siblings}, {0}};
+	struct job events[] = {{"handlers", handlers}, {0}};
 	int schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
 
 	__asm__ volatile("" : : "r"(keeps_old_frames));
@@ -176,6 +207,7 @@ int main(int count, char **words)
 			   : !strcmp(words[1], "kernel")   ? kernel
 			   : !strcmp(words[1], "siblings") ? mixed
 			   : !strcmp(words[1], "faults")   ? faults
+			   : !strcmp(words[1], "handlers") ? events
 							   : (struct job[]){{"compute", compute}, {0}};
 	struct usage first = usage_so_far(schedstat), last = first;
 	zeros = open("/dev/zero", O_RDONLY);
