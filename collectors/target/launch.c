@@ -7,7 +7,6 @@
 #include "collectors/sampler/timer_offer.h"
 #include "collectors/tasks/processes.h"
 #include "procfs/record_locks.h"
-#include "procfs/thread_status.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -224,12 +223,6 @@ static bool signal_and_wake(pid_t pid, int signal_number)
 	return !kill(pid, signal_number) && !kill(pid, SIGCONT);
 }
 
-static void list_family(struct processes *family, pid_t command)
-{
-	if (processes_init(family) && processes_add(family, command))
-		processes_find_descendants(family);
-}
-
 bool launch_end(const struct launch *launch, int signal_number)
 {
 	struct processes family;
@@ -237,7 +230,8 @@ bool launch_end(const struct launch *launch, int signal_number)
 	if (!launch->pid)
 		return false;
 	/* Listed first, as a shell that ends leaves its children to another parent. */
-	list_family(&family, launch->pid);
+	if (processes_init(&family) && processes_add(&family, launch->pid))
+		processes_find_descendants(&family);
 	pid_t session = getsid(launch->pid);
 	bool reached = signal_and_wake(launch->pid, signal_number);
 	MAP_FOR_EACH (const struct process, process, &family.by_pid)
@@ -245,19 +239,6 @@ bool launch_end(const struct launch *launch, int signal_number)
 			signal_and_wake(process->pid, signal_number);
 	processes_deinit(&family);
 	return reached;
-}
-
-void launch_signal_takers(const struct launch *launch, int signal_number)
-{
-	struct processes family;
-	struct thread_status status;
-
-	list_family(&family, launch->pid);
-	MAP_FOR_EACH (const struct process, process, &family.by_pid)
-		if (getpgid(process->pid) == launch->pid && thread_status_read(&status, process->pid, process->pid) &&
-		    (status.caught_signals | status.blocked_signals) >> (signal_number - 1) & 1)
-			kill(process->pid, signal_number);
-	processes_deinit(&family);
 }
 
 int launch_exit_status(const struct launch *launch)

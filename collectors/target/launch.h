@@ -60,6 +60,4 @@ bool launch_awaits_terminal(const struct launch *launch); /* it stopped for usin
 void launch_reap(struct launch *launch);
 /* Signals its descendants too, except daemons, and wakes the stopped. False if the command was not reached. */
 bool launch_end(const struct launch *launch, int signal_number);
-/* Signals those of its group that would not take the default action. */
-void launch_signal_takers(const struct launch *launch, int signal_number);
 int launch_exit_status(const struct launch *launch); /* after launch_reap(), as a shell gives it */

@@ -4,6 +4,7 @@
 #include "base/terminal_modes.h"
 #include "collectors/target/caller.h"
 #include "procfs/thread_stat.h"
+#include "procfs/thread_status.h"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -68,14 +69,23 @@ static bool stands_for_orphaned_group(pid_t command)
 	return getpgrp() == getsid(0) && thread_read_stat(command, command, &stat) && stat.foreground_group == command;
 }
 
+static bool would_take_default_action(pid_t pid, int number)
+{
+	struct thread_status status;
+
+	return !thread_status_read(&status, pid, pid) ||
+	       !((status.caught_signals | status.blocked_signals) >> (number - 1) & 1);
+}
+
+/* A handler often stops its process after all. Only the command's own stop would be seen, and undone. */
 static void pass_key(const struct launched *launched, int number)
 {
-	const struct launch *launch = &launched->launcher.launch;
+	pid_t command = launched->launcher.launch.pid;
 
-	if (number == SIGTSTP && stands_for_orphaned_group(launch->pid))
-		launch_signal_takers(launch, number);
-	else
+	if (number != SIGTSTP || !stands_for_orphaned_group(command))
 		keeper_signal(&launched->keeper, number);
+	else if (!would_take_default_action(command, number))
+		kill(command, number);
 }
 
 static void pass_to_group(const struct launched *launched, struct caught_signal caught)

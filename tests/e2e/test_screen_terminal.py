@@ -168,14 +168,20 @@ def test_ctrl_c_reaches_the_foreground_job_of_a_shell_behind_the_screen(bench, t
 
 
 def test_ctrl_z_stops_nothing_where_no_shell_could_continue_it(bench, terminal):
-    """As under `ssh -t host pftop`. A handler still runs. A stop would be followed by SIGCONT."""
+    """As under `ssh -t host pftop`. The command's handler runs. Its child's would stop it, as an editor's does."""
+    (bench.directory / "child").write_text(
+        f"trap 'trap - TSTP; kill -TSTP $$' TSTP; : >started; {UNTIL_TOLD}")
     (bench.directory / "script").write_text("""
-        trap 'touch continued' CONT
-        (trap 'taken=1' TSTP; : >started; until [ "$taken" ] || [ ! -e running ]; do :; done)
-        touch ended""")
+        trap ': >continued' CONT
+        trap ': >taken' TSTP
+        sh child &
+        until wait; do :; done
+        : >ended""")
     terminal.enter("exec pftop -- sh script")
     wait_until((bench.directory / "started").exists, "the command")
     terminal.press("C-z")
+    wait_until((bench.directory / "taken").exists, "its handler")
+    release_command(bench)
     wait_until((bench.directory / "ended").exists, "its end")
     assert not (bench.directory / "continued").exists()
     wait_until(lambda: has_ended(terminal.shell), "pftop to end")
