@@ -37,7 +37,7 @@ void unwaited_note_scan(struct unwaited *unwaited, const struct tasks *tasks)
 
 void unwaited_compare(struct unwaited *unwaited, struct clock_comparison clocks, bool last)
 {
-	double excess = clocks.by_events - clocks.by_kernel, diverted = clocks.machine.diverted;
+	double excess = clocks.by_events - clocks.by_kernel - clocks.rounding, diverted = clocks.machine.diverted;
 	/* Events go on through steal and interrupts, which the kernel may leave out. */
 	double own_diverted = diverted * fmin(1, 2 * clocks.by_events / fmax(clocks.machine.busy, TICK_SECONDS));
 	bool suspected = excess > own_diverted + clocks.skew + TICK_SECONDS;
@@ -47,7 +47,7 @@ void unwaited_compare(struct unwaited *unwaited, struct clock_comparison clocks,
 	unwaited->due = unwaited->suspected = suspected && !unwaited->found;
 	if (!unwaited->found)
 		return;
-	double doubt = clocks.complete ? diverted + clocks.skew + unwaited->exit_time : INFINITY;
+	double doubt = clocks.complete ? own_diverted + clocks.skew + clocks.rounding + unwaited->exit_time : INFINITY;
 	unwaited->now.recovered = fmax(unwaited->now.recovered, fmin(excess, unwaited->room));
 	unwaited->now.doubt = fmax(unwaited->now.doubt, fmin(doubt, unwaited->room));
 }
@@ -60,6 +60,7 @@ void unwaited_recover(struct unwaited *unwaited, const struct stream *stream, bo
 	if (!unwaited->due && !(last && unwaited->found))
 		return;
 	struct clock_comparison clocks = {stream_total(stream, CHANNEL_TIME, NULL).running, *total - before,
+					  .rounding = processes_rounded_off(&tasks->processes),
 					  .machine = machine_time_now(), .complete = complete};
 	double running = fmin(tasks->active_threads, get_nprocs());
 

@@ -26,6 +26,7 @@ struct unwaited {
 struct clock_comparison {
 	double by_events, by_kernel;
 	double skew;		     /* that comes of reading them one after the other */
+	double rounding;	     /* the most that the kernel's lacks only until living parents end */
 	struct machine_time machine; /* since the start */
 	bool complete;		     /* every thread has had events all along */
 };

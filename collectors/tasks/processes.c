@@ -217,3 +217,12 @@ void processes_scan(struct processes *processes, enum scan_depth depth)
 	processes->any_gone = map_count(&processes->by_pid) < in_order.count;
 	free(in_order.items);
 }
+
+double processes_rounded_off(const struct processes *processes)
+{
+	double parents = 0;
+
+	MAP_FOR_EACH (const struct process, process, &processes->by_pid)
+		parents += process->children[USAGE_FAULTS] > 0;
+	return parents * ROUNDING_TICKS / (double)sysconf(_SC_CLK_TCK);
+}

@@ -34,5 +34,7 @@ struct process *processes_add(struct processes *processes, pid_t pid);
 void processes_find_descendants(struct processes *processes);
 /* Brings the totals up to date, and forgets the processes that are gone. */
 void processes_scan(struct processes *processes, enum scan_depth depth);
+/* The most CPU time that the total lacks for now, because parents' times for their children are in ticks. */
+double processes_rounded_off(const struct processes *processes);
 
 char *process_command_line(pid_t pid); /* a new string, or NULL */

@@ -15,6 +15,28 @@ static void steal_is_not_taken_for_a_process(UNUSED_STATE)
 	assert_near(unwaited.now.recovered + unwaited.now.doubt, 0, 1e-9);
 }
 
+static void nor_is_what_living_parents_round_off(UNUSED_STATE)
+{
+	struct unwaited unwaited = {.room = 100};
+	struct clock_comparison of_32_parents = clocks(1.16, 1, 0);
+
+	of_32_parents.rounding = 32 * 0.02;
+	unwaited_compare(&unwaited, of_32_parents, false);
+	unwaited_compare(&unwaited, of_32_parents, false);
+	unwaited_compare(&unwaited, clocks(1.2, 1.2, 0), true);
+	assert_near(unwaited.now.recovered + unwaited.now.doubt, 0, 1e-9);
+}
+
+static void the_steal_of_other_work_adds_no_doubt(UNUSED_STATE)
+{
+	struct unwaited unwaited = {.room = 100, .found = true};
+	struct clock_comparison on_a_large_host = clocks(1, 1, 5);
+
+	on_a_large_host.machine.busy = 100;
+	unwaited_compare(&unwaited, on_a_large_host, true);
+	assert_near(unwaited.now.doubt, 2 * 5.0 / 100, 1e-9);
+}
+
 static void a_shortfall_counts_only_if_it_lasts(UNUSED_STATE)
 {
 	struct unwaited unwaited = {.room = 100, .exit_time = 0.1};
@@ -41,6 +63,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(steal_is_not_taken_for_a_process),
+		cmocka_unit_test(nor_is_what_living_parents_round_off),
+		cmocka_unit_test(the_steal_of_other_work_adds_no_doubt),
 		cmocka_unit_test(a_shortfall_counts_only_if_it_lasts),
 		cmocka_unit_test(one_daemon_does_not_get_the_steal_of_a_long_run),
 	};
