@@ -159,9 +159,11 @@ def test_a_leaf_called_through_a_pointer_adds_no_kernel_time_to_its_sibling(benc
 
 @statistical
 def test_a_call_that_is_left_over_in_another_handlers_array_gets_no_kernel_time(bench):
-    snapshot = bench.measure("--no-replay", "--", "rounds", "handlers", 0.7)
+    snapshot = bench.measure("--no-replay", "--debug", "log", "--", "rounds", "handlers", 0.7)
     stacks = folded(bench, "system_time")
+    looks = re.findall(r"of (\d+) looks", (bench.directory / "log").read_text())
     with estimate():
+        assert sum(map(int, looks)) > 0
         assert seconds_in(stacks, "greet") < snapshot.total["system_time"] / 10
 
 
