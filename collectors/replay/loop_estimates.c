@@ -147,7 +147,7 @@ void loop_estimates_report(struct loop_estimates *estimates, const struct sample
 
 static bool lacks_traces(const struct evidence *evidence, const struct known_function *loop)
 {
-	return 2 * seconds_so_far(loop) > HOT_SHARE * seconds_so_far(&evidence->whole) && !loop->spins &&
+	return 2 * seconds_so_far(loop) > HOT_SHARE * seconds_so_far(&evidence->whole) && !is_a_wait(loop) &&
 	       !evidence_is_left_to_pacing(evidence, loop) && loop->aims < AIMS_PER_LOOP &&
 	       loop->part_count < (loop->is_timed || loop->new_speeds ? 1 : 2) * TRACES_WANTED;
 }

@@ -100,7 +100,7 @@ void evidence_add_samples(struct evidence *evidence, const struct sampled *sampl
 		struct known_function *function = evidence_obtain(evidence, samples[i].symbol);
 
 		function->sampled += samples[i].seconds;
-		function->spins |= samples[i].spinning;
+		function->spinning += samples[i].spinning * samples[i].seconds;
 		evidence->whole.sampled += samples[i].seconds;
 	}
 }
@@ -116,6 +116,7 @@ void evidence_end_epoch(struct evidence *evidence, double sample_period)
 	evidence->whole.sampled *= WEIGHT_OF_A_STOPGAP;
 	MAP_FOR_EACH (struct known_function, function, &evidence->functions) {
 		function->sampled *= WEIGHT_OF_A_STOPGAP;
+		function->spinning *= WEIGHT_OF_A_STOPGAP;
 		function->aims *= WEIGHT_OF_A_STOPGAP;
 		function->failed_aims *= WEIGHT_OF_A_STOPGAP;
 		if (!function->part_count && function->sampled < sample_period / 2)

@@ -38,9 +38,9 @@ struct stall_sums {
 struct known_function {
 	const struct symbol *symbol;
 	unsigned part_count;
-	bool spins; /* some of its samples were of a thread that waited */
-	/* Seconds; how many were tried, and how many gave no speed. All fade with each epoch. */
-	double sampled, aims, failed_aims;
+	/* Seconds, and those of busy waits; how many were tried, and how many gave no speed. All fade with each epoch.
+	 */
+	double sampled, spinning, aims, failed_aims;
 	/* Since the last report: seconds, as far as aims have seen them, and timed stretches that are mostly in it. */
 	double unreported, new_speeds;
 	double reducible_error; /* set by probe_need() */
@@ -122,10 +122,15 @@ const struct known_function *evidence_usable(const struct evidence *evidence, co
 /* A stretch has only one time, or none, so the samples must help to divide it. Call after the two that add. */
 void evidence_share_out_time(struct evidence *evidence, double sample_period);
 
+static inline bool is_a_wait(const struct known_function *function)
+{
+	return function->spinning > function->sampled / 2;
+}
+
 /* An aimed trace adds nothing there. Elsewhere, a counter may be only that of some wait beside the function. */
 static inline bool evidence_is_left_to_pacing(const struct evidence *evidence, const struct known_function *function)
 {
-	return function->is_in_paced_code && !function->spins && 3 * evidence->paced_count > evidence->count;
+	return function->is_in_paced_code && !is_a_wait(function) && 3 * evidence->paced_count > evidence->count;
 }
 
 static inline double seconds_so_far(const struct known_function *function)

@@ -17,7 +17,8 @@ static double reducible_error(struct rate_pool *pool, const struct known_functio
 {
 	if (!function->is_timed)
 		return function->part_count < (function->is_in_paced_code ? TRACES_TO_FIND_A_PACE : TRACES_WANTED);
-	return rate_reducible_error(pool, function);
+	return hypot(rate_reducible_error(pool, function),
+		     function->aims < MOST_AIMS_AT_A_FUNCTION ? rate_guessing_error(pool, function) : 0);
 }
 
 /* Errors fall with the root of the evidence, so the need grows with their square. */
@@ -33,7 +34,7 @@ double probe_need(struct evidence *evidence, struct rate_pool *pool)
 
 		*ARRAY_PUSH(times) = function->sampled;
 		function->reducible_error = reducible_error(pool, function);
-		widest = fmax(widest, share >= HOT_SHARE && !function->spins ? function->reducible_error : 0);
+		widest = fmax(widest, share >= HOT_SHARE && !is_a_wait(function) ? function->reducible_error : 0);
 		total_variance += pow(share * function->reducible_error, 2);
 	}
 	if (!times.count)

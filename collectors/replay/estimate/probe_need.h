@@ -4,6 +4,7 @@
 #include "collectors/replay/estimate/rates.h"
 
 #define HOT_SHARE 0.02
+#define MOST_AIMS_AT_A_FUNCTION (TRACES_WANTED * 2)
 /* A relative half-width that counts as narrow. The total must reach what no evidence would remove. */
 #define NARROW_FUNCTION 0.35
 

@@ -166,15 +166,19 @@ static bool is_brushed(const struct moments *moments)
 	return moments->timed < LEAST_TIMED_SHARE * moments->probed && round(moments->timed_stretches) < 2;
 }
 
-/* Untimed traces agree with each other however wrong the few speeds are from which theirs are guessed. */
 double rate_reducible_error(struct rate_pool *pool, const struct known_function *function)
 {
 	const struct moments *all = pooled(pool, function);
 	double chance = sqrt(variance_of_one(all, M_INSTRUCTIONS) / effective_count(all)) / mean(all, M_INSTRUCTIONS);
 
-	return is_brushed(all)
-		       ? 1
-		       : hypot(hypot(Z_95 * chance, all->guessing_error / all->time), share_error(all, function));
+	return hypot(Z_95 * chance, share_error(all, function));
+}
+
+double rate_guessing_error(struct rate_pool *pool, const struct known_function *function)
+{
+	const struct moments *all = pooled(pool, function);
+
+	return is_brushed(all) ? 1 : all->guessing_error / all->time;
 }
 
 static void add_means(struct rate *rate, const struct moments *moments, const struct known_function *function,

@@ -31,3 +31,5 @@ struct rate rate_in_thread(struct rate_pool *pool, const struct known_function *
 			   double since);
 /* The part of the relative error of the function's speed, over all threads, that more evidence would narrow. */
 double rate_reducible_error(struct rate_pool *pool, const struct known_function *function);
+/* The part that only more timings would: untimed traces agree however wrong the speed is that they are given. */
+double rate_guessing_error(struct rate_pool *pool, const struct known_function *function);

@@ -212,7 +212,7 @@ static void set_time(struct evidence *evidence, struct kept_stretch *kept)
 		struct pace pace = pace_of(evidence, kept);
 
 		/* A wait's polls come in bursts, far shorter than the time between two readings. */
-		if (!kept->main_function->moves_counters || kept->main_function->spins ||
+		if (!kept->main_function->moves_counters || is_a_wait(kept->main_function) ||
 		    pace.error > WIDEST_PACE_ERROR || pace.cycles_per_second > FASTEST_PACE * stretch->clock_hz)
 			return;
 		kept->is_timed = true;

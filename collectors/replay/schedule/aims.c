@@ -135,10 +135,10 @@ void aims_offer_functions(struct probe_hints *hints, struct evidence *evidence, 
 			(function->is_timed ? fmin(1, function->reducible_error) : 1) / (1 + function->new_speeds);
 		bool is_hot = seconds_so_far(function) >= HOT_SHARE * seconds_so_far(&evidence->whole);
 
-		if (error < NARROW_FUNCTION || function->aims >= 2 * TRACES_WANTED ||
+		if (error < NARROW_FUNCTION || function->aims >= MOST_AIMS_AT_A_FUNCTION ||
 		    evidence_is_left_to_pacing(evidence, function) || !is_worth_figures(evidence, function, is_hot))
 			continue;
-		if (aims_offer(hints, evidence, function, error * error) && is_hot && !function->spins)
+		if (aims_offer(hints, evidence, function, error * error) && is_hot && !is_a_wait(function))
 			hints->need = 1;
 	}
 	quarries_clear(&quarries);

@@ -71,6 +71,13 @@ static void one_speed_among_many_untimed_traces_is_not_enough(void **state)
 	evidence_add(&scene->estimator.evidence, &stretch, &part, 1);
 	report(scene, "hot", 1);
 	assert_int_equal(hints_for(scene, &sample, 1).aim_count, 1);
+
+	double need = scene->estimator.need;
+
+	for (int i = 0; i < 8; i++)
+		aims_count(&scene->estimator.evidence, sample.symbol, false);
+	report(scene, "hot", 1);
+	assert_true(scene->estimator.need < need);
 }
 
 /* It runs in every fifth list, so an aim meets it only if it comes with one of the two lists before. */

@@ -29,6 +29,15 @@ static void a_counter_that_moves_in_bursts_gives_the_true_speed(void **state)
 	assert_true(total.error > 0.25 * 2e9);
 }
 
+static void a_moment_at_a_spin_lock_does_not_make_it_a_wait(void **state)
+{
+	struct scene *scene = *state;
+
+	sample(scene, first, SLOW, SCENE_PERIOD)->spinning = true;
+	add_paced_traces(scene, NULL);
+	assert_within(of_total(scene->run, Q_INSTRUCTIONS), 2e9, 0.01);
+}
+
 static void a_word_that_goes_back_as_often_as_forward_is_no_counter(void **state)
 {
 	struct scene *scene = *state;
@@ -136,6 +145,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		in_a_scene(a_counter_that_moves_in_bursts_gives_the_true_speed),
+		in_a_scene(a_moment_at_a_spin_lock_does_not_make_it_a_wait),
 		in_a_scene(a_word_that_goes_back_as_often_as_forward_is_no_counter),
 		in_a_scene(nor_is_one_that_implies_several_times_the_modelled_speed),
 		in_a_scene(nor_is_the_index_of_a_short_loop),
