@@ -65,9 +65,11 @@ def test_a_spinning_thread_adds_no_flops(bench):
     assert snapshot.function("spin")["flop_count"] == 0
 
 
+# A counter that looks like a float; system calls so close that only the slowest moments fit between them.
+@pytest.mark.parametrize("kernel", ["counting 1 1", "calling 1000 2"])
 @statistical
-def test_a_loop_counter_that_looks_like_a_float_gives_no_wrong_count(bench):
-    snapshot, truth = measure(bench, "kernels", "counting", 1, 1)
+def test_a_loop_that_may_not_be_timed_gives_no_wrong_count(bench, kernel):
+    snapshot, truth = measure(bench, "kernels", *kernel.split())
     with estimate():
         assert snapshot.total["flop_count"] in (None, pytest.approx(truth["flops"], rel=TIMING))
 

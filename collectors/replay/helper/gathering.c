@@ -91,6 +91,18 @@ bool gathering_fits_without_misses(const struct gathering *gathering, double sec
 	return fits(gathering, seconds, 0);
 }
 
+/* Traces begin half way between two calls, on average, so this asks whether the leg is over half of that distance. */
+bool gathering_is_cramped_by_calls(const struct gathering *gathering)
+{
+	const double *totals = gathering->worker->report.totals;
+	double cycles = gathering->worker->back.ages[0].seconds * gathering->stretch.clock_hz;
+
+	return !gathering->worker->back.is_to_a_stop &&
+	       cycles * totals[M_INSTRUCTIONS] * gathering->place->system_calls >
+		       gathering->place->traced *
+			       (totals[M_BUSY_CYCLES] + totals[M_LIKELY_STALL] + totals[M_BRANCH_STALL]);
+}
+
 void gathering_set_time(struct gathering *gathering, enum stretch_kind kind, double instructions,
 			struct duration duration)
 {

@@ -80,6 +80,8 @@ void gathering_watch_written_lines(struct gathering *gathering);
 /* Whether the models could account for so much time in the report. */
 bool gathering_fits_the_models(const struct gathering *gathering, double seconds);
 bool gathering_fits_without_misses(const struct gathering *gathering, double seconds);
+/* Whether even the shortest leg fits between system calls only while the thread is slow, so that its speed misleads. */
+bool gathering_is_cramped_by_calls(const struct gathering *gathering);
 /* Gives the evidence a time, in which the thread ran so many instructions. */
 void gathering_set_time(struct gathering *gathering, enum stretch_kind kind, double instructions,
 			struct duration duration);

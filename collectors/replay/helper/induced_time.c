@@ -49,7 +49,8 @@ void trace_time_by_induction(struct gathering *gathering)
 	double traced = gathering->trace.total.instructions, in_kernel = share_in_kernel(gathering);
 	double seconds = speed->duration.seconds * traced / speed->instructions;
 
-	if (is_slower_than_credible(gathering, seconds * (1 - in_kernel))) {
+	if (is_slower_than_credible(gathering, seconds * (1 - in_kernel)) ||
+	    (!all_samples_agree(speed) && gathering_is_cramped_by_calls(gathering))) {
 		gathering->speed = (struct speed){0};
 		return;
 	}

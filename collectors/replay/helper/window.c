@@ -114,7 +114,7 @@ static void take_as_evidence(struct gathering *gathering, enum span span, const 
 	gathering_describe(gathering, result);
 	/* A long interrupt leaves next to nothing of a short leg, and no second leg is there to show that. */
 	if (span == FROM_SECOND_SAMPLE || worker->back.is_to_a_stop ||
-	    gathering_fits_the_models(gathering, duration.seconds)) {
+	    (gathering_fits_the_models(gathering, duration.seconds) && !gathering_is_cramped_by_calls(gathering))) {
 		gathering_set_time(gathering, STRETCH_WINDOW, instructions, duration);
 	} else {
 		gathering->stretch.kind = STRETCH_TRACE;
