@@ -20,8 +20,8 @@ def measure(bench, *command):
 
 
 @pytest.mark.parametrize("command", [
-    "dgemm 400 5", "kernels nbody 2000 3", "kernels calling 64000 3", "kernels blocking 1000 2",
-    "kernels stencil 600 3"])
+    "dgemm 400 5", "kernels nbody 2000 7", "kernels calling 64000 3", "kernels blocking 1000 2",
+    "kernels stencil 600 5"])
 @statistical
 def test_flop_count(bench, command):
     snapshot, truth = measure(bench, *command.split())
