@@ -58,6 +58,9 @@ void stream_flush(struct stream *stream)
 		if (!block || next_site == block->sites.count) {
 			block = stream->cache->blocks.items[*item];
 			next_site = 0;
+			/* Code that calls keeps nothing there, and the watch slows a window by a good part. */
+			if (block->ending == ENDS_IN_DIRECT_CALL)
+				stream->red_zone.stack_pointer = 0;
 			add(stream, (struct memory_access){block->address, block->address, block->size,
 							   ACCESS_FETCH | (block->forks ? ACCESS_FORKS : 0)});
 			continue;
