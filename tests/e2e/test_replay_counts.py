@@ -156,7 +156,7 @@ def test_a_wait_that_counts_its_polls_is_timed(bench):
 
 @statistical
 def test_a_triangular_loop(bench):
-    snapshot, truth = measure(bench, "uneven", "triangle", 2)
+    snapshot, truth = measure(bench, "uneven", "triangle", 4)
     with estimate():
         assert snapshot.total["flop_count"] == pytest.approx(truth["flops"], rel=TIMING)
 

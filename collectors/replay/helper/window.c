@@ -2,6 +2,8 @@
  * memory that has changed since only makes it fail. */
 #include "collectors/replay/helper/gathering.h"
 
+#include <math.h>
+
 static struct tries *tries_of(const struct gathering *gathering)
 {
 	return gathering->is_in_a_loop ? &gathering->place->windows : &gathering->thread->places.windows;
@@ -14,10 +16,10 @@ bool window_is_due(struct gathering *gathering)
 	return back->count && (back->is_to_a_stop || tries_is_due(tries_of(gathering), FINDS_A_SPEED));
 }
 
-/* The shortest leg alone gives only a rough one, since its interrupt takes about as long. */
+/* The shortest leg alone gives a rough one, since its interrupt takes about as long. So do iterations that grow. */
 static bool has_a_good_speed(const struct gathering *gathering)
 {
-	return gathering->speed.agreeing > 1;
+	return gathering->speed.agreeing > 1 && fabs(gathering->place->trend) < NARROW_DISTANCE;
 }
 
 static struct tries *long_tries_of(const struct gathering *gathering)
